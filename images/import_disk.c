@@ -123,7 +123,7 @@ bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scrat
     int64_t disk_bytes = disk->format.disk_bytes;
     g_autoptr(GError) failure = NULL;
     g_autoptr(GBytes) head =
-        hd_slice_read(&disk->tool, 0, MIN(disk_bytes, HD_PARTITIONS_HEAD_BYTES), &failure);
+        hd_tool_disk_read(&disk->tool, 0, MIN(disk_bytes, HD_PARTITIONS_HEAD_BYTES), &failure);
     return head ? hd_partitions_read(head, disk_bytes, path, &disk->firmware, error)
                 : blame_file(disk, failure, error);
 }
@@ -156,7 +156,7 @@ bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware *hardware
     return (fchmod(fd, 0666) == 0 || hd_fail_errno(error, "cannot write %s", target)) &&
            hd_fd_write(fd, g_bytes_get_data(blank, NULL), g_bytes_get_size(blank), target, error) &&
            fill(disk, fd, error) &&
-           (!variables || hd_slice_write(&copy, hardware->disk_bytes, variables, error)) &&
+           (!variables || hd_tool_disk_write(&copy, hardware->disk_bytes, variables, error)) &&
            ((fchmod(fd, 0444) == 0 && fsync(fd) == 0) ||
             hd_fail_errno(error, "cannot write %s", target));
 }

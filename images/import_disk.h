@@ -3,7 +3,7 @@
 
 #include "desktop/hardware.h"
 #include "images/disk_format.h"
-#include "snapshots/slice.h"
+#include "snapshots/tool_disk.h"
 
 /* All zeroes is a closed one. */
 typedef struct {

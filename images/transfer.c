@@ -4,7 +4,7 @@
 #include "common/task.h"
 #include "images/store.h"
 #include "snapshots/files.h"
-#include "snapshots/layer.h"
+#include "snapshots/layer_check.h"
 #include "snapshots/template.h"
 
 #include <fcntl.h>

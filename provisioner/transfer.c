@@ -8,7 +8,7 @@
 #include "provisioner/quota.h"
 #include "snapshots/archive.h"
 #include "snapshots/files.h"
-#include "snapshots/layer.h"
+#include "snapshots/layer_check.h"
 #include "snapshots/pack.h"
 
 typedef struct {

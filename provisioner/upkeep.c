@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
+#include "snapshots/layer_check.h"
 
 enum {
     /* Syncing at once would hold up the flush with which the next snapshot starts. */

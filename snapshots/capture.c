@@ -6,7 +6,7 @@
 #include "desktop/socket.h"
 #include "snapshots/delta.h"
 #include "snapshots/files.h"
-#include "snapshots/layer.h"
+#include "snapshots/layer_check.h"
 #include "snapshots/wire.h"
 
 #include <sys/socket.h>

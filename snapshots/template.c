@@ -4,10 +4,7 @@
 #include "desktop/memory.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
-
-enum {
-    BLANK_LAYER_MAX_BYTES = 4 * 1024 * 1024
-};
+#include "snapshots/layer_check.h"
 
 static HdTemplate *template_new(const char *disk, const char *directory, HdState *state,
                                 GBytes *blank_layer) {
@@ -41,7 +38,7 @@ static HdId find_id(const char *directory) {
 HdTemplate *hd_template_open(const char *disk, const char *directory, GError **error) {
     g_autofree char *blank_path = g_build_filename(directory, HD_TEMPLATE_BLANK_LAYER, NULL);
     g_autoptr(HdState) state = hd_files_read_state(directory, find_id(directory).text, error);
-    GBytes *blank_layer = state ? hd_file_read(blank_path, BLANK_LAYER_MAX_BYTES, error) : NULL;
+    GBytes *blank_layer = state ? hd_file_read(blank_path, HD_LAYER_BLANK_MAX_BYTES, error) : NULL;
     g_autoptr(HdTemplate) template =
         blank_layer ? template_new(disk, directory, g_steal_pointer(&state), blank_layer) : NULL;
     if (!template ||

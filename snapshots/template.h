@@ -2,7 +2,7 @@
  * starts as a copy-on-write clone of it, and every snapshot is a difference from it. */
 #pragma once
 
-#include "snapshots/layer.h"
+#include "snapshots/layer_check.h"
 #include "snapshots/state.h"
 
 /* The boot of a system that we did not build, which only its screen and its processors tell of. */

@@ -1,7 +1,7 @@
 #include "snapshots/template_start.h"
 
 #include "common/file.h"
-#include "snapshots/slice.h"
+#include "snapshots/tool_disk.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -37,7 +37,7 @@ static bool copy_variables(const HdVolume *volume, int64_t offset, int to, GErro
         }
         hd_tool_disk_add(&disk, "qcow2", fd);
     }
-    g_autoptr(GBytes) variables = hd_slice_read(&disk, offset, HD_UEFI_VARIABLES_BYTES, error);
+    g_autoptr(GBytes) variables = hd_tool_disk_read(&disk, offset, HD_UEFI_VARIABLES_BYTES, error);
     return variables && hd_fd_write_at(to, g_bytes_get_data(variables, NULL),
                                        HD_UEFI_VARIABLES_BYTES, offset, "UEFI's variables", error);
 }

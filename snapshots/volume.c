@@ -5,6 +5,7 @@
 #include "desktop/disk.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
+#include "snapshots/layer_check.h"
 
 HdVolume *hd_volume_new(const HdTemplate *template, const char *directory, const GArray *layers) {
     HdVolume *volume = g_new(HdVolume, 1);

@@ -1,4 +1,4 @@
-#include "snapshots/slice.h"
+#include "snapshots/tool_disk.h"
 
 #include "common/file.h"
 #include "desktop/process.h"
@@ -70,7 +70,7 @@ static int new_buffer(size_t size, GError **error) {
     return g_steal_fd(&buffer);
 }
 
-GBytes *hd_slice_read(const HdToolDisk *disk, int64_t offset, size_t size, GError **error) {
+GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, GError **error) {
     hd_autofd int buffer = new_buffer(size, error);
     g_autofree void *content = g_malloc(size);
     return buffer >= 0 && copy(disk, offset, size, buffer, false, error) &&
@@ -79,7 +79,7 @@ GBytes *hd_slice_read(const HdToolDisk *disk, int64_t offset, size_t size, GErro
                : NULL;
 }
 
-bool hd_slice_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error) {
+bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error) {
     size_t size = 0;
     const void *data = g_bytes_get_data(content, &size);
     hd_autofd int buffer = new_buffer(size, error);

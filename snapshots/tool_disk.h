@@ -1,4 +1,4 @@
-/* Reading and writing a small range of a disk that no machine has open, through qemu-img. */
+/* Disks that no machine has open, reached through qemu-img. */
 #pragma once
 
 #include "common/json.h"
@@ -19,6 +19,7 @@ void hd_tool_disk_add(HdToolDisk *disk, const char *format, int fd);
 /* What to call it on a command line whose first descriptors are `disk->fds`. */
 char *hd_tool_disk_name(const HdToolDisk *disk);
 
-/* Task only. The range is of whole sectors. Writing needs a top file that any user may write. */
-GBytes *hd_slice_read(const HdToolDisk *disk, int64_t offset, size_t size, GError **error);
-bool hd_slice_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error);
+/* Task only. For a small range of whole sectors. Writing needs a top file that any user may write.
+ */
+GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, GError **error);
+bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error);
