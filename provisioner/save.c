@@ -4,6 +4,10 @@
 #include "common/crash.h"
 #include "snapshots/files.h"
 
+enum {
+    TIDY_DELAY_MS = 200
+};
+
 static bool store_volume(void *desktop, GError **error) {
     return hd_desktop_store(desktop, error);
 }
@@ -19,6 +23,17 @@ static bool await_shorter_chain(HdDesktop *desktop, GError **error) {
                    "the desktop's disk has %u layers, and merging them fails: the service's log "
                    "says why",
                    volume->layers->len);
+}
+
+/* Closing what a capture left open takes QEMU a command for each file, which no reply waits for. */
+static void tidy_disk(void *data) {
+    g_autoptr(HdDesktop) desktop = data;
+    hd_task_sleep_ms(TIDY_DELAY_MS);
+    g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
+    desktop->tidying_is_due = false;
+    if (held && desktop->machine) {
+        hd_volume_tidy(desktop->volume, desktop->machine);
+    }
 }
 
 HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
@@ -45,6 +60,10 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
     } else {
         desktop->has_booted |= request.by_migration;
         hd_desktop_remove_spare_files(desktop); /* at once, as the disk may be full of them */
+    }
+    if (!desktop->tidying_is_due) {
+        desktop->tidying_is_due = true;
+        hd_task_start(tidy_disk, hd_desktop_ref(desktop));
     }
     hd_desktop_upkeep_soon(desktop);
     return state;

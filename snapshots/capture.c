@@ -173,9 +173,7 @@ static bool run(Capture *capture, GError **error) {
     hd_crash_point("captured");
     GArray *layers = request->volume->layers;
     g_array_append_vals(capture->state->layers, layers->data, layers->len - 1);
-    HdWork *writing = ok ? hd_work_start(write_state, capture) : NULL;
-    hd_volume_tidy(request->volume, request->machine);
-    if (!finish_work(capture, writing, error) || !ok) {
+    if (!ok || !finish_work(capture, hd_work_start(write_state, capture), error)) {
         hd_machine_tell(request->machine, "cont", NULL, NULL);
         return false;
     }

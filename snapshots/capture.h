@@ -31,5 +31,5 @@ typedef struct {
 } HdCaptureReport;
 
 /* Task only. Writes the state without syncing it. After a failure the machine runs on, and the
- * directory may hold files that nothing names. */
+ * directory may hold files that nothing names. Either way the caller owes it a hd_volume_tidy. */
 HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error);
