@@ -33,9 +33,9 @@ static void send_pages(void *data) {
     Load *load = data;
     const HdState *state = load->saved.state ? load->saved.state : load->base->template->state;
     load->writer = hd_wire_writer_new(load->fd, state, &load->failure);
-    if (load->writer) {
-        hd_base_visit_difference(load->base, load->saved, hd_wire_write_page, load->writer,
-                                 &load->failure);
+    if (load->writer && hd_base_visit_difference(load->base, load->saved, hd_wire_write_page,
+                                                 load->writer, &load->failure)) {
+        hd_wire_writer_end_memory(load->writer, &load->failure);
     }
 }
 

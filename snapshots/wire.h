@@ -17,6 +17,8 @@ HdWireWriter *hd_wire_writer_new(int fd, const HdState *state, GError **error);
 /* An HdPageVisitor. */
 bool hd_wire_write_page(uint32_t number, const void *content, void *writer, GError **error);
 
+/* The first sends the last of memory, and unpacks the devices. The second sends those. */
+bool hd_wire_writer_end_memory(HdWireWriter *writer, GError **error);
 bool hd_wire_writer_finish(HdWireWriter *writer, GError **error);
 void hd_wire_writer_free(HdWireWriter *writer);
 

@@ -13,6 +13,7 @@ struct HdWireWriter {
     const HdState *state;
     GByteArray *pending;
     bool named_block;
+    GBytes *devices;
 };
 
 static void put_number(HdWireWriter *writer, uint64_t number, guint size) {
@@ -69,17 +70,25 @@ bool hd_wire_write_page(uint32_t number, const void *content, void *data, GError
     return writer->pending->len < FLUSH_BYTES || flush(writer, error);
 }
 
-bool hd_wire_writer_finish(HdWireWriter *writer, GError **error) {
+bool hd_wire_writer_end_memory(HdWireWriter *writer, GError **error) {
     if (!put_part(writer, HD_PART_SMALL_BLOCKS, error)) {
         return false;
     }
     put_number(writer, HD_WIRE_LAST_RECORD, 8);
     put_number(writer, HD_WIRE_SECTION_FOOTER, 1);
     put_number(writer, writer->state->memory_section, 4);
-    return put_part(writer, HD_PART_DEVICES, error);
+    return flush(writer, error) &&
+           (writer->devices = hd_state_get_part(writer->state, HD_PART_DEVICES, error));
+}
+
+bool hd_wire_writer_finish(HdWireWriter *writer, GError **error) {
+    size_t size = 0;
+    const void *devices = g_bytes_get_data(writer->devices, &size);
+    return send_bytes(writer, devices, size, error);
 }
 
 void hd_wire_writer_free(HdWireWriter *writer) {
     g_byte_array_unref(writer->pending);
+    g_bytes_unref(writer->devices);
     g_free(writer);
 }

@@ -23,6 +23,6 @@ void fuzz(GBytes *input) {
         hd_autofd int copy = memfd_create("copy", MFD_CLOEXEC);
         g_autoptr(HdWireWriter) writer = hd_wire_writer_new(copy, state, NULL);
         g_assert(writer && hd_wire_write_page(0, NULL, writer, NULL) &&
-                 hd_wire_writer_finish(writer, NULL));
+                 hd_wire_writer_end_memory(writer, NULL) && hd_wire_writer_finish(writer, NULL));
     }
 }

@@ -36,6 +36,7 @@ static int write_stream(HdState *state) {
     g_autoptr(HdWireWriter) writer = hd_wire_writer_new(fd, state, NULL);
     assert_true(hd_wire_write_page(3, page, writer, NULL));
     assert_true(hd_wire_write_page(9, NULL, writer, NULL));
+    assert_true(hd_wire_writer_end_memory(writer, NULL));
     assert_true(hd_wire_writer_finish(writer, NULL));
     lseek(fd, 0, SEEK_SET);
     return fd;
