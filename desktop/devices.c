@@ -231,6 +231,11 @@ static bool sync_guest(void *data, bool focus, HdKeyLocks *locks, GError **error
     return hd_guest_sync(devices->machine, focus, locks, error);
 }
 
+static bool knows_locks(void *data) {
+    const HdDevices *devices = data;
+    return hd_guest_knows_locks(devices->machine);
+}
+
 static bool type_text(void *data, const char *text, size_t *typed, GError **error) {
     const HdDevices *devices = data;
     return hd_guest_type(devices->machine, text, typed, error);
@@ -266,6 +271,7 @@ const HdSink *hd_devices_init(HdDevices *devices, HdMachine *machine, HdCancel *
         devices->sink.scroll_sideways = scroll_sideways;
         devices->sink.await_programs = await_programs;
         devices->sink.is_wine_focused = is_wine_focused;
+        devices->sink.knows_locks = knows_locks;
     }
     return &devices->sink;
 }

@@ -126,13 +126,21 @@ bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **err
 }
 
 bool hd_guest_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error) {
+    uint64_t doubts = machine->lock_doubts + 1; /* this call itself counts as one */
     g_autoptr(json_t) reply =
-        ask(machine, json_pack("{s:s, s:b}", "op", "sync", "focus", focus), error);
+        ask(machine,
+            json_pack("{s:s, s:b, s:b}", "op", "sync", "focus", focus, "watch_locks", true), error);
     if (reply && locks) {
         locks->caps_lock = json_is_true(json_object_get(reply, "caps_lock"));
         locks->num_lock = json_is_true(json_object_get(reply, "num_lock"));
+        machine->locks_known_at =
+            json_is_true(json_object_get(reply, "watches_locks")) ? doubts : 0;
     }
     return reply != NULL;
+}
+
+bool hd_guest_knows_locks(const HdMachine *machine) {
+    return machine->locks_known_at > 0 && machine->locks_known_at == machine->lock_doubts;
 }
 
 bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error) {

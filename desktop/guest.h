@@ -1,5 +1,5 @@
 /* Our own program in the guest (docs/guest-protocol.md). Its answers are untrusted. All but the
- * first two are task only, and fail with HD_ERROR_GUEST_UNAVAILABLE where it is not there. */
+ * first three are task only, and fail with HD_ERROR_GUEST_UNAVAILABLE where it is not there. */
 #pragma once
 
 #include "desktop/machine.h"
@@ -15,6 +15,9 @@
 #define HD_GUEST_MAX_HEIGHT 2160
 
 bool hd_guest_is_present(const HdMachine *machine);
+
+/* Whether the locks are still as the last hd_guest_sync gave them, as far as the guest has said. */
+bool hd_guest_knows_locks(const HdMachine *machine);
 
 /* Fails the calls under way, for when the guest may be stuck and its answer no longer matters. */
 void hd_guest_interrupt(HdMachine *machine);

@@ -116,6 +116,7 @@ json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, 
         return NULL;
     }
     json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);
+    machine->lock_doubts++;
     if (!reply && hd_channel_is_closed(port->channel)) {
         g_clear_error(error);
         hd_machine_fail_with_fate(machine, error);
@@ -142,6 +143,11 @@ static HdChannel *connect_channel(HdMachine *machine, HdInherited socket, const 
     return fd < 0 ? NULL : hd_channel_new(fd, peer, on_event, machine);
 }
 
+/* The guest program has only one event: that the locks have changed. */
+static void on_guest_event(const json_t *message, void *machine) {
+    ((HdMachine *)machine)->lock_doubts++;
+}
+
 static bool connect_channels(HdMachine *machine, GError **error) {
     machine->monitor =
         connect_channel(machine, HD_INHERIT_MONITOR, &monitor_peer, hd_monitor_on_event, error);
@@ -151,7 +157,7 @@ static bool connect_channels(HdMachine *machine, GError **error) {
     }
     if (machine->agent.channel) {
         machine->guest.channel =
-            connect_channel(machine, HD_INHERIT_GUEST, &guest_peer, NULL, error);
+            connect_channel(machine, HD_INHERIT_GUEST, &guest_peer, on_guest_event, error);
     }
     return machine->guest.channel != NULL;
 }

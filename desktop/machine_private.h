@@ -31,6 +31,8 @@ struct HdMachine {
     HdPort agent;
     HdLock asking_agent;
     HdPort guest;
+    uint64_t lock_doubts;    /* rises with whatever may have changed Caps Lock or Num Lock */
+    uint64_t locks_known_at; /* its value when the guest last told them; 0 for never */
     HdDisplay *display;
     struct HdNetwork *network; /* that serves it, or NULL */
 

@@ -21,6 +21,7 @@ static void set_port(HdMachine *machine, const char *name, bool open) {
         return;
     }
     port->open = open;
+    machine->lock_doubts++;
     if (!open) {
         hd_channel_interrupt(port->channel);
     }

@@ -68,6 +68,11 @@ typedef struct {
      * HD_SINK_PROGRAMS_PATIENCE_MS it returns, whether they have or not. */
     bool (*await_programs)(void *data, GError **error);
 
-    /* Whether the focus is in a program of Wine's. May be NULL where the others are not. */
+    /* The last two may be NULL where the others are not. */
+
+    /* Whether the focus is in a program of Wine's. */
     bool (*is_wine_focused)(void *data);
+
+    /* Whether the locks are still as the last `sync` gave them. Does not wait. */
+    bool (*knows_locks)(void *data);
 } HdSink;

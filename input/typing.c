@@ -160,9 +160,10 @@ static bool send_to_wine(HdPeripherals *devices, const HdSink *sink, Piece *piec
             hd_peripherals_send_one(devices, sink, HD_INPUT_KEY, stroke->keys[0], false, error));
 }
 
-/* A program in the guest may have changed the locks, so ask. */
+/* A program in the guest may have changed the locks. Asking would delay every key. */
 static bool refresh_locks(HdPeripherals *devices, const HdSink *sink, GError **error) {
-    return !sink->sync || hd_peripherals_sync(devices, sink, false, error);
+    bool known = devices->unacknowledged == 0 && sink->knows_locks && sink->knows_locks(sink->data);
+    return known || !sink->sync || hd_peripherals_sync(devices, sink, false, error);
 }
 
 /* Caps Lock is turned off rather than undone with Shift, which gives no `é` or `ß` under it.

@@ -6,6 +6,7 @@
 #include "guest/agent/screen.h"
 #include "guest/agent/windows.h"
 
+#include <X11/XKBlib.h>
 #include <X11/extensions/XTest.h>
 #include <stdlib.h>
 
@@ -22,6 +23,8 @@ static void handle_event(const XEvent *event, void *data) {
     HdDesktop *desktop = data;
     hd_barrier_handle(desktop->barrier, event);
     hd_selection_handle(desktop->selection, event);
+    desktop->locks_changed |= event->type == desktop->keyboard_event &&
+                              ((const XkbEvent *)event)->any.xkb_type == XkbStateNotify;
 }
 
 HdDesktop *hd_desktop_connect(void) {
@@ -33,6 +36,10 @@ HdDesktop *hd_desktop_connect(void) {
     desktop->barrier = hd_barrier_new(desktop->display);
     desktop->selection = hd_selection_new(desktop->display);
     desktop->typist = hd_typist_new(desktop->display);
+    Display *x = desktop->display->x;
+    XkbQueryExtension(x, NULL, &desktop->keyboard_event, NULL, NULL, NULL);
+    XkbSelectEventDetails(x, XkbUseCoreKbd, XkbStateNotify, XkbAllStateComponentsMask,
+                          XkbModifierLockMask);
     return g_steal_pointer(&desktop);
 }
 
@@ -91,9 +98,14 @@ bool hd_operation_sync(HdDesktop *desktop, const json_t *request, json_t *reply,
     int y = 0;
     int unused = 0;
     unsigned state = 0;
+    if (json_is_true(json_object_get(request, "watch_locks"))) {
+        desktop->watches_locks = true;
+        desktop->locks_changed = false;
+    }
     XQueryPointer(display->x, display->root, &window, &window, &x, &y, &unused, &unused, &state);
     json_object_set_new(reply, "caps_lock", json_boolean(state & LockMask));
     json_object_set_new(reply, "num_lock", json_boolean(state & NUM_LOCK_MASK));
+    json_object_set_new(reply, "watches_locks", json_boolean(desktop->watches_locks));
     json_object_set_new(reply, "pointer", json_pack("[ii]", x, y));
     return true;
 }

@@ -10,6 +10,9 @@ typedef struct {
     HdBarrier *barrier;
     HdSelection *selection;
     HdTypist *typist;
+    int keyboard_event; /* the type of XKB's events */
+    bool watches_locks; /* the host wants to hear of their next change */
+    bool locks_changed; /* since it asked */
 } HdDesktop;
 
 /* NULL if there is no X server yet. */

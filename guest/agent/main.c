@@ -98,16 +98,25 @@ static void answer(HdPort *port, HdDesktop **desktop, const json_t *request) {
     hd_port_send(port, reply);
 }
 
+static void report_locks(HdPort *port, HdDesktop *desktop) {
+    if (desktop->watches_locks && (desktop->locks_changed || desktop->display->lost)) {
+        desktop->watches_locks = false;
+        g_autoptr(json_t) event = json_pack("{ss}", "event", "locks");
+        hd_port_send(port, event);
+    }
+}
+
 G_NORETURN static void serve(HdPort *port) {
     HdDesktop *desktop = NULL;
     for (;;) {
-        g_autoptr(json_t) request = hd_port_receive(port);
         if (desktop) {
             hd_display_dispatch(desktop->display);
+            report_locks(port, desktop);
             if (desktop->display->lost) {
                 g_clear_pointer(&desktop, hd_desktop_free);
             }
         }
+        g_autoptr(json_t) request = hd_port_receive(port);
         if (request) {
             answer(port, &desktop, request);
             continue;

@@ -1,3 +1,4 @@
+import json
 import signal
 import time
 
@@ -122,3 +123,14 @@ def test_sync_reports_the_locks(guest, press):
         press(keycode)
         state = guest.call("sync")
         assert (state["caps_lock"], state["num_lock"]) == expected
+
+
+def test_a_change_of_the_locks_is_told_once_to_a_host_that_asks(guest, press):
+    assert not guest.call("sync")["watches_locks"]
+    assert guest.call("sync", watch_locks=True)["watches_locks"]
+    press(KEY_A)
+    assert guest.call("sync")["watches_locks"]
+    press(KEY_CAPS_LOCK)
+    assert json.loads(guest.lines.readline()) == {"event": "locks"}
+    press(KEY_NUM_LOCK)
+    assert not guest.call("sync")["watches_locks"]

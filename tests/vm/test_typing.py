@@ -5,7 +5,7 @@ import time
 
 import pytest
 from harness import count, refusal
-from received_input import ASCII, CAPS_LOCK, NUM_LOCK, key, stopped, typing
+from received_input import ASCII, CAPS_LOCK, NUM_LOCK, action, key, stopped, typing
 
 pytest_plugins = ["received_input"]
 
@@ -83,6 +83,17 @@ def test_a_stall_repeats_no_key(service, logger, victim):
                 time.sleep(0.8)
             assert socket.reply(request)["ok"]
     assert logger.events().text == amounts * rounds
+
+
+def test_caps_lock_that_a_program_sets_between_two_actions_changes_no_text(spent_logger):
+    desktop = spent_logger.desktop
+    # It shows on the screen that it is done, as any question to the guest would give it away.
+    desktop.exec("sh", "-c", "until grep -q ' F7 ' events; do sleep 0.1; done;"
+                 " xdotool key Caps_Lock; xterm -xrm '*overrideRedirect: true'", background=True)
+    desktop.act(key("F7"), action("wait_for_change", timeout_ms=60_000), typing("aB"))
+    events = spent_logger.events()
+    assert events.story.index("+Caps_Lock") < events.story.index("+a")
+    assert events.text == "aB"
 
 
 def test_the_locks_change_no_text_and_stay_on_also_after_a_restore(spent_logger):
