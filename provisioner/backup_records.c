@@ -1,9 +1,10 @@
 /* A backup's database, and the files that it names. The service goes on meanwhile, so the copy of
  * the database is afterwards made to agree with the files that were caught. All but the last
- * function run on a worker, with connections of their own. */
+ * two functions run on a worker, with connections of their own. */
 #include "provisioner/backup_private.h"
 
 #include "common/file.h"
+#include "provisioner/commit_table.h"
 #include "provisioner/snapshot.h"
 #include "snapshots/tree.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     HdBackup *backup;
     const char *home;
     HdDatabase *copy;
+    GArray *commits; /* of HdCommit: those that the copy names */
     int64_t entries;
     GError **error;
     bool ok;
@@ -126,15 +128,30 @@ static void finish_copy(void *data) {
               link_in(finish, finish->home, "master.key", error) &&
               link_in(finish, finish->home, "admin.token", error) &&
               check_none_is_gone(data_keys, error);
+    finish->commits = ok ? hd_commit_table_list(finish->copy, NULL) : NULL;
     g_clear_pointer(&finish->copy, hd_database_free);
     g_autoptr(GArray) tree = hd_tree_new();
     finish->ok = ok && hd_tree_add(tree, finish->backup->directory, "", error);
     finish->entries = tree->len;
 }
 
+/* An image's record goes before its files do, so one that is still recorded was linked whole. */
+static bool check_commits(HdDatabase *database, const GArray *commits, GError **error) {
+    for (guint i = 0; i < commits->len; i++) {
+        const HdCommit *commit = &g_array_index(commits, HdCommit, i);
+        if (!hd_commit_table_has_state(database, commit->state_id.text)) {
+            return hd_fail(error, HD_ERROR_CONFLICT,
+                           "the image '%s' was replaced or deleted during the backup: run it again",
+                           commit->label.name);
+        }
+    }
+    return true;
+}
+
 bool hd_backup_finish(HdBackup *backup, int64_t *entries, GError **error) {
     Finish finish = {backup, backup->provisioner->options.home, .error = error};
     hd_task_offload(finish_copy, &finish);
     *entries = finish.entries;
-    return finish.ok;
+    g_autoptr(GArray) commits = finish.commits;
+    return finish.ok && check_commits(backup->provisioner->database, commits, error);
 }
