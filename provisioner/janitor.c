@@ -75,6 +75,9 @@ static void delete_expired_snapshots(HdProvisioner *provisioner) {
         hd_tables_expired_snapshots(provisioner->database, hd_clock_now_ms());
     for (guint i = 0; i < expired->len; i++) {
         hd_snapshot_expire(provisioner, &g_array_index(expired, HdSnapshot, i));
+        hd_task_sleep_ms(0);
+    }
+    if (expired->len > 0) {
         hd_database_sync(provisioner->database, NULL);
     }
 }
