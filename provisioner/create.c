@@ -140,10 +140,6 @@ static void make_forks(void *data) {
     hd_condition_notify(&fork->finished);
 }
 
-static void desktop_release(void *desktop) {
-    hd_desktop_unref(desktop);
-}
-
 GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request, unsigned count,
                            GError **error) {
     g_auto(HdOpenSnapshot) open = {0};
@@ -157,7 +153,7 @@ GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request, 
     hd_admission_clear(&all); /* that only refuses early; each fork is admitted as it starts */
     hd_stock_expect_loads(open.source.stock, request->identity_id, open.state, open.directory,
                           count);
-    g_autoptr(GPtrArray) desktops = g_ptr_array_new_with_free_func(desktop_release);
+    g_autoptr(GPtrArray) desktops = hd_desktops_new();
     Fork fork = {
         provisioner,         request, &open.source, count, MIN(count, g_get_num_processors()),
         .desktops = desktops};

@@ -57,6 +57,10 @@ void hd_desktop_unref(HdDesktop *desktop) {
     g_rc_box_release_full(desktop, desktop_clear);
 }
 
+GPtrArray *hd_desktops_new(void) {
+    return g_ptr_array_new_with_free_func((GDestroyNotify)hd_desktop_unref);
+}
+
 static bool fail_deleted(const HdDesktop *desktop, GError **error) {
     return hd_fail(error, HD_ERROR_NOT_FOUND, "the desktop %s was deleted",
                    desktop->record.id.text);

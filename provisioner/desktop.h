@@ -47,6 +47,9 @@ typedef struct {
 HdDesktop *hd_desktop_ref(HdDesktop *desktop);
 void hd_desktop_unref(HdDesktop *desktop);
 
+/* An empty array that owns a reference to each desktop in it. */
+GPtrArray *hd_desktops_new(void);
+
 /* As the API shows it. */
 json_t *hd_desktop_to_json(const HdDesktop *desktop);
 

@@ -131,7 +131,7 @@ static void attend(HdDesktop *desktop, bool is_urgent) {
 }
 
 void hd_hold_enforce(HdProvisioner *provisioner, const char *identity_id) {
-    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)hd_desktop_unref);
+    g_autoptr(GPtrArray) owned = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         if (g_str_equal(desktop->record.identity_id.text, identity_id)) {

@@ -54,10 +54,6 @@ static bool store_rules(HdDatabase *database, const char *identity_id, const cha
                            identity_id, desktop_id, text);
 }
 
-static void desktop_release(void *desktop) {
-    hd_desktop_unref(desktop);
-}
-
 bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
                           const char *desktop_id, HdRules *rules, GError **error) {
     if (desktop_id && !hd_provisioner_find(provisioner, desktop_id)) {
@@ -67,7 +63,7 @@ bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
                      error)) {
         return false;
     }
-    g_autoptr(GPtrArray) reached = g_ptr_array_new_with_free_func(desktop_release);
+    g_autoptr(GPtrArray) reached = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         const HdDesktopRecord *record = &desktop->record;

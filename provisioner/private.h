@@ -39,7 +39,7 @@ HdLayout *hd_provisioner_layout(HdProvisioner *provisioner, const char *name, GE
 char *hd_provisioner_directory(HdProvisioner *provisioner, const char *identity_id,
                                const char *kind, const char *id);
 
-/* Runs a task that closing waits for. */
+/* chores.c. Runs a task that closing waits for. */
 void hd_provisioner_chore(HdProvisioner *provisioner, HdTaskFunc func, void *data);
 
 /* Takes the machine, and ends it in the background. */

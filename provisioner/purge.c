@@ -19,13 +19,9 @@ GArray *hd_purge_list_snapshots(HdProvisioner *provisioner, const char *id) {
         "SELECT id FROM snapshots WHERE id = ?1 OR desktop_id = ?1 OR identity_id = ?1", "s", id));
 }
 
-static void desktop_release(void *desktop) {
-    hd_desktop_unref(desktop);
-}
-
 /* All are out of reach before the first wait. */
 static bool destroy_desktops(HdProvisioner *provisioner, const GArray *ids, GError **error) {
-    g_autoptr(GPtrArray) removed = g_ptr_array_new_with_free_func(desktop_release);
+    g_autoptr(GPtrArray) removed = hd_desktops_new();
     bool ok = true;
     for (guint i = 0; ok && i < ids->len; i++) {
         HdDesktop *found = hd_provisioner_find(provisioner, g_array_index(ids, HdId, i).text);
@@ -44,7 +40,7 @@ static bool destroy_desktops(HdProvisioner *provisioner, const GArray *ids, GErr
 /* A fork that is under way has links to its snapshot's files. It fails when it comes to be stored,
  * and takes them away. */
 static void await_unfinished_desktops(HdProvisioner *provisioner) {
-    g_autoptr(GPtrArray) unfinished = g_ptr_array_new_with_free_func(desktop_release);
+    g_autoptr(GPtrArray) unfinished = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         if (desktop->revision == 0) {
