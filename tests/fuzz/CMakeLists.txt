@@ -28,7 +28,8 @@ set(parsers
     images/disk_format.c images/partitions.c images/recipe*.c images/yaml.c
     input/*.c
     session/observe.c session/recording/part_reader.c
-    snapshots/archive.c snapshots/checksum.c snapshots/state.c snapshots/wire_*.c
+    snapshots/archive.c snapshots/backup_read.c snapshots/checksum.c snapshots/state.c
+    snapshots/wire_*.c
     streaming/frame.c streaming/picture.c streaming/recording_delta.c)
 list(TRANSFORM parsers PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${parsers})
