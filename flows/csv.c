@@ -52,7 +52,7 @@ static GPtrArray *read_record(HdCsv *csv, const char **problem) {
         }
         csv->next += csv->is_spaced && csv->next[1] == ' ' ? 2 : 1;
     }
-    *problem = "there are more than " G_STRINGIFY(HD_CSV_MAX_COLUMNS) " columns";
+    *problem = HD_CSV_TOO_WIDE;
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include "common/error.h"
 
 #define HD_CSV_MAX_COLUMNS 16384
+#define HD_CSV_TOO_WIDE "there are more than " G_STRINGIFY(HD_CSV_MAX_COLUMNS) " columns"
 
 typedef struct {
     const char *next; /* in text whose lines end in "\n" */

@@ -73,13 +73,18 @@ static guint count_filled(const GPtrArray *cells, guint first) {
     return count;
 }
 
-/* A title may be a column's name too, so a fuller row wins over an earlier one. */
-static void offer_rows(HdCsv csv, const char *const *columns, Header *best) {
+/* A title may be a column's name too, so a fuller row wins over an earlier one. Gives the first
+ * line that had too many columns to be read, or 0. */
+static size_t offer_rows(HdCsv csv, const char *const *columns, Header *best) {
+    size_t wide_line = 0;
     for (int seen = 0; seen <= HD_SHEET_MAX_TITLE_ROWS && !hd_csv_is_over(&csv);) {
         const char *problem = NULL;
         g_auto(Header) row = {.line = csv.line};
         row.names = hd_csv_next(&csv, &problem);
         row.rest = csv;
+        if (!wide_line && g_strcmp0(problem, HD_CSV_TOO_WIDE) == 0) {
+            wide_line = row.line;
+        }
         row.filled = row.names ? count_filled(row.names, 0) : 0;
         seen += !row.names || row.filled > 0;
         for (guint i = 0, index = 0; row.filled > 0 && columns[i]; i++) {
@@ -93,21 +98,34 @@ static void offer_rows(HdCsv csv, const char *const *columns, Header *best) {
             row.names = NULL;
         }
     }
+    return wide_line;
 }
 
-static void find_header(const char *text, const char *const *columns, Header *best) {
+static bool find_header(const char *file_name, const char *text, const char *const *columns,
+                        Header *best, GError **error) {
     const char *hint = text + (*text == '"');
+    size_t wide_line = 0;
     if (g_ascii_strncasecmp(hint, "sep=", 4) == 0 && hint[4] > 0 && !strchr("\n\"", hint[4])) {
-        offer_rows((HdCsv){text + strcspn(text, "\n"), 1, hint[4]}, columns, best);
-        return;
+        wide_line = offer_rows((HdCsv){text + strcspn(text, "\n"), 1, hint[4]}, columns, best);
+    } else {
+        for (const char *separator = ",;\t|"; *separator; separator++) {
+            size_t line = offer_rows((HdCsv){text, 1, *separator}, columns, best);
+            wide_line = wide_line ? wide_line : line;
+        }
+        /* With one column, nothing tells a spreadsheet to quote "Smith, Ann". */
+        if (best->names && best->names->len == 1) {
+            best->rest.separator = '\0';
+        }
     }
-    for (const char *separator = ",;\t|"; *separator; separator++) {
-        offer_rows((HdCsv){text, 1, *separator}, columns, best);
+    /* Where no row has all the columns, the one that could not be read may be the header. */
+    if (wide_line && best->found < g_strv_length((GStrv)columns)) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST, "%s:%zu: " HD_CSV_TOO_WIDE, file_name,
+                       wide_line);
     }
-    /* With one column, nothing tells a spreadsheet to quote "Smith, Ann". */
-    if (best->names && best->names->len == 1) {
-        best->rest.separator = '\0';
-    }
+    return best->names ||
+           hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                   "%s is empty: it needs a row with the columns' names, such as \"%s\"", file_name,
+                   columns[0]);
 }
 
 static bool is_spaced(const GPtrArray *names) {
@@ -121,11 +139,6 @@ static bool is_spaced(const GPtrArray *names) {
 
 static bool place_columns(const char *file_name, const Header *header, const char *const *columns,
                           guint *indexes, GError **error) {
-    if (!header->names) {
-        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                       "%s is empty: it needs a row with the columns' names, such as \"%s\"",
-                       file_name, columns[0]);
-    }
     for (guint i = 0; columns[i]; i++) {
         guint count = locate(header->names, columns[i], &indexes[i]);
         if (count == 1) {
@@ -239,11 +252,11 @@ static bool check_lines(const char *file_name, const char *text, GError **error)
 HdSheet *hd_sheet_read(const char *file_name, GBytes *bytes, const char *const *columns,
                        const char *encoding, GError **error) {
     g_autofree char *text = hd_encoding_decode(file_name, bytes, &encoding, error);
-    if (!text || !check_lines(file_name, text, error)) {
+    g_auto(Header) header = {0};
+    if (!text || !check_lines(file_name, text, error) ||
+        !find_header(file_name, text, columns, &header, error)) {
         return NULL;
     }
-    g_auto(Header) header = {0};
-    find_header(text, columns, &header);
     g_autoptr(HdSheet) sheet = g_new(HdSheet, 1);
     *sheet = (HdSheet){g_array_new(FALSE, FALSE, sizeof(HdSheetRow)), encoding,
                        header.rest.separator, header.line};

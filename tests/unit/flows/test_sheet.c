@@ -1,3 +1,4 @@
+#include "flows/csv.h"
 #include "flows/sheet.h"
 #include "tests/unit/unit.h"
 
@@ -95,6 +96,24 @@ static void what_is_in_doubt_is_refused_with_its_line(void **state) {
     }
 }
 
+static void a_header_with_too_many_columns_is_called_that(void **state) {
+    static const struct {
+        const char *start;
+        size_t more_columns;
+        const char *expected;
+    } cases[] = {
+        {"Code;Full name", HD_CSV_MAX_COLUMNS - 2, "2:1|a;"},
+        {"Code;Full name", HD_CSV_MAX_COLUMNS - 1, "a.csv:1: there are more than 16384 columns"},
+        {"sep=;\nCode;Full name", HD_CSV_MAX_COLUMNS, "a.csv:2: there are more than 16384 columns"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *more = g_strnfill(cases[i].more_columns, ';');
+        g_autofree char *data = g_strconcat(cases[i].start, more, "\n1;a\n", NULL);
+        g_autofree char *read = read_as(data, strlen(data), columns, NULL);
+        assert_string_equal(read, cases[i].expected);
+    }
+}
+
 static void any_bytes_give_text_or_an_error(void **state) {
     static const char pieces[][12] = {"Code", "Full name", ",",    ";",        "\"", "\n", "\r",
                                       " ",    "sep=",      "\xeb", "\xff\xfe", "é",  ""};
@@ -117,6 +136,7 @@ int main(void) {
         cmocka_unit_test(another_encoding_can_be_named),
         cmocka_unit_test(one_column_has_no_separator_and_a_title_may_share_its_name),
         cmocka_unit_test(what_is_in_doubt_is_refused_with_its_line),
+        cmocka_unit_test(a_header_with_too_many_columns_is_called_that),
         cmocka_unit_test(any_bytes_give_text_or_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
