@@ -2,16 +2,10 @@
 
 #include "common/file.h"
 #include "common/id.h"
-#include "common/task.h"
 #include "images/store.h"
 
-#include <fcntl.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 
-#define LOCK_POLL_MS 100
-#define FORMAT 1
 #define MAX_DESCRIPTION_BYTES 65536
 
 void hd_image_free(HdImage *image) {
@@ -67,7 +61,7 @@ static bool read_description(HdImage *image, const char *path, GError **error) {
     g_autoptr(json_t) json =
         hd_json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &cause);
     int format = 0;
-    if (json && read_int(json, "format", &format, &cause) && format != FORMAT) {
+    if (json && read_int(json, "format", &format, &cause) && format != HD_IMAGE_FORMAT) {
         return hd_fail(error, HD_ERROR_INCOMPATIBLE,
                        "%s was written by a later release of Hotdesk; upgrade this one", path);
     }
@@ -100,8 +94,7 @@ static void report_missing(const char *images_dir, const char *name, GError **er
     }
     hd_error_set(error, HD_ERROR_IMAGE_NOT_FOUND,
                  "there is no image '%s'; build it with `hotdesk image build %s` or, if it was "
-                 "committed, have it granted. Images that "
-                 "exist: %s",
+                 "committed, have it granted. Images that exist: %s",
                  name, g_str_equal(name, "desktop") ? name : "RECIPE",
                  images->len ? names->str : "none");
 }
@@ -121,7 +114,7 @@ static HdImage *open_version(const char *images_dir, const char *name, const cha
                      name, version);
         return NULL;
     }
-    g_autofree char *path = g_build_filename(directory, "image.json", NULL);
+    g_autofree char *path = g_build_filename(directory, HD_IMAGE_DESCRIPTION_FILE, NULL);
     return read_description(image, path, error) ? g_steal_pointer(&image) : NULL;
 }
 
@@ -186,59 +179,4 @@ json_t *hd_image_to_json(const HdImage *image) {
                      "height", image->screen_height, "keyboard", image->keyboard, "memory_mib",
                      image->memory_mib, "cpus", image->cpus, "disk_bytes",
                      (json_int_t)image->disk_bytes, "created_at", hd_json_time(image->created_ms));
-}
-
-char *hd_store_scratch_path(const char *images_dir) {
-    return g_build_filename(images_dir, HD_STORE_BUILD_AREA, "work", "import", NULL);
-}
-
-char *hd_store_template_path(const char *directory, HdAccel accel) {
-    return g_strdup_printf("%s/template-%s", directory, hd_accel_name(accel));
-}
-
-bool hd_store_describe(const char *directory, const HdImage *image, GError **error) {
-    g_autoptr(json_t) json = json_pack(
-        "{si ss si si si si sI sI ss ss}", "format", FORMAT, "keyboard", image->keyboard,
-        "screen_width", image->screen_width, "screen_height", image->screen_height, "memory_mib",
-        image->memory_mib, "cpus", image->cpus, "disk_bytes", (json_int_t)image->disk_bytes,
-        "created_ms", (json_int_t)image->created_ms, "hardware", hd_profile_name(image->profile),
-        "firmware", hd_firmware_name(image->firmware));
-    g_autofree char *text = hd_json_dump(json);
-    g_autofree char *path = g_build_filename(directory, "image.json", NULL);
-    return hd_file_replace(path, text, strlen(text), 0444, error);
-}
-
-bool hd_store_publish(const char *from, const char *to, GError **error) {
-    g_autofree char *parent = g_path_get_dirname(to);
-    if (!hd_file_sync(from, error) || !hd_directory_make(parent, error)) {
-        return false;
-    }
-    if (rename(from, to) < 0) {
-        return hd_fail_errno(error, "cannot make %s", to);
-    }
-    return hd_file_sync(parent, error);
-}
-
-bool hd_store_set_current(const char *images_dir, const HdImage *image, GError **error) {
-    g_autofree char *path = g_build_filename(images_dir, image->name, "current", NULL);
-    g_autofree char *line = g_strconcat(image->version, "\n", NULL);
-    return hd_file_replace(path, line, strlen(line), 0644, error);
-}
-
-int hd_store_lock(const char *images_dir, HdBuildProgress progress, void *data, GError **error) {
-    g_autofree char *area = g_build_filename(images_dir, HD_STORE_BUILD_AREA, NULL);
-    g_autofree char *path = g_build_filename(area, "lock", NULL);
-    hd_autofd int fd =
-        hd_directory_make(area, error) ? hd_file_open(path, O_RDWR | O_CREAT, error) : -1;
-    for (int tries = 0; fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0; tries++) {
-        if (errno != EWOULDBLOCK) {
-            hd_error_set_errno(error, "cannot lock %s", path);
-            return -1;
-        }
-        if (tries == 0 && progress) {
-            progress("Waiting for another build to finish", data);
-        }
-        hd_task_sleep_ms(LOCK_POLL_MS);
-    }
-    return g_steal_fd(&fd);
 }

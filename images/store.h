@@ -3,7 +3,9 @@
 
 #include "images/build.h"
 
+#define HD_IMAGE_FORMAT 1
 #define HD_IMAGE_VERSION_DIGITS 16
+#define HD_IMAGE_DESCRIPTION_FILE "image.json"
 #define HD_IMAGE_DISK_FILE "disk.qcow2"
 #define HD_STORE_BUILD_AREA ".build"
 
