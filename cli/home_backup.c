@@ -145,11 +145,12 @@ static bool add_home(GArray *tree, const Source *source, GError **error) {
 /* A folder that holds none was named by mistake, and the backup could not be restored. */
 static bool add_images(GArray *tree, const char *images, GError **error) {
     g_auto(GStrv) names = hd_directory_list(images);
-    return names[0] ? add_below(tree, images, HD_BACKUP_IMAGES, (const char *const *)names, error)
-                    : hd_fail(error, HD_ERROR_IMAGE_NOT_FOUND,
-                              "there are no images in %s: give the service's --images, or "
-                              "--no-images",
-                              images);
+    guint count_before = tree->len;
+    return add_below(tree, images, HD_BACKUP_IMAGES, (const char *const *)names, error) &&
+           (tree->len > count_before ||
+            hd_fail(error, HD_ERROR_IMAGE_NOT_FOUND,
+                    "there are no images in %s: give the service's --images, or --no-images",
+                    images));
 }
 
 static json_t *describe(const GArray *tree) {

@@ -4,6 +4,7 @@
 
 #include "common/file.h"
 #include "common/task.h"
+#include "images/homes.h"
 #include "images/store.h"
 #include "snapshots/backup_file.h"
 
@@ -143,6 +144,9 @@ static void run(void *data) {
     restore->home_aside = home_aside;
     restore->images_aside = images_aside;
     restore->ok = unpack(restore, error);
+    if (restore->ok) {
+        hd_image_homes_add(restore->images, restore->home);
+    }
     hd_file_remove(home_aside, NULL);
     if (images_aside) {
         hd_file_remove(images_aside, NULL);

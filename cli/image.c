@@ -201,14 +201,14 @@ const HdCommand hd_commands_image[] = {
         .summary = "Delete an image",
         .arguments = "NAME",
         .details = "The desktops of a committed image stay whole. A built or imported image is\n"
-                   "deleted only if nothing in this home stands on it; other homes are not asked.",
+                   "deleted only if nothing stands on it, and no other home shares the images.",
         .examples = HD_STRINGS("hotdesk image delete erp-signed-in"),
         HD_REMOTE("DELETE", "/v1/images/{0}", .note = "Deleted."),
     },
     {
         .name = "image prune",
         .summary = "Remove old versions that nothing in this home stands on",
-        .details = "Other homes that share the images directory are not asked.",
+        .details = "It removes nothing while another home shares the images directory.",
         .options = HD_OPTIONS({"dry-run", NULL, "Only list them"}),
         .examples = HD_STRINGS("hotdesk image prune --dry-run"),
         HD_REMOTE("POST", "/v1/images/prune", HD_STRINGS("name", "version")),

@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "desktop/confine_probe.h"
 #include "identity/audit.h"
+#include "images/homes.h"
 
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -93,6 +94,7 @@ static bool open_home(Service *service, GError **error) {
 static bool serve(Service *service, GError **error) {
     const HdServiceOptions *options = &service->options;
     HdApi *api = &service->api;
+    hd_image_homes_add(options->provisioner.images, options->provisioner.home);
     api->public_address = options->public_address;
     api->hub = hd_hub_new(
         &(HdHubOptions){api->provisioner, api->identities, api->database, options->help_webhook},

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/id.h"
 #include "common/task.h"
+#include "images/homes.h"
 #include "images/store.h"
 
 #include <stdio.h>
@@ -33,7 +34,7 @@ bool hd_image_withdraw(const char *images_dir, const HdImage *image, GError **er
     g_autofree char *target = g_build_filename(scratch, hd_id_new("old").text, NULL);
     g_autofree char *parent = g_path_get_dirname(image->directory);
     g_autofree char *pointer = g_build_filename(parent, "current", NULL);
-    if (!hd_directory_make(scratch, error) ||
+    if (!hd_image_homes_check_alone(images_dir, error) || !hd_directory_make(scratch, error) ||
         (hd_image_is_current(images_dir, image) && !hd_file_remove(pointer, error))) {
         return false;
     }

@@ -1,5 +1,5 @@
-/* Taking versions out of the store. Whether anything still stands on them is the caller's to know.
- */
+/* Taking versions out of the store. Whether anything in its own home still stands on them is the
+ * caller's to know. */
 #pragma once
 
 #include "images/image.h"
@@ -11,7 +11,8 @@ GPtrArray *hd_image_list_versions(const char *images_dir);
  * descriptor is closed. Gives -1 on failure. */
 int hd_image_begin_removal(const char *images_dir, GError **error);
 
-/* Makes the version vanish at once. Without its current version, an image is gone. */
+/* Makes the version vanish at once. Without its current version, an image is gone. Fails
+ * with HD_ERROR_CONFLICT while several homes use the store. */
 bool hd_image_withdraw(const char *images_dir, const HdImage *image, GError **error);
 
 /* Task only. Frees the space of what was withdrawn, and of an import that was cut short. */

@@ -1,8 +1,10 @@
 """The command line against a real service."""
 
 import json
+import shutil
 
 from harness import picture
+from storage import IMAGES
 
 
 def test_the_main_job_from_the_command_line(service, agent, tmp_path):
@@ -30,6 +32,27 @@ def test_the_main_job_from_the_command_line(service, agent, tmp_path):
     assert len(reply("snapshot", "fork", snapshot["id"], "--count", "2")["items"]) == 2
     service.cli("desktop", "delete", "--all", "--identity", name)
     assert agent.items("/v1/desktops") == []
+
+
+def test_no_image_is_removed_while_homes_share_the_directory(own_service, tmp_path):
+    store, other = tmp_path / "images", tmp_path / "other"
+    service = own_service("--pool", "0", "--images", store)
+    empty = service.cli("home", "backup", tmp_path / "backup", "--images", store, check=False)
+    assert b"there are no images" in empty.stderr
+    service.cli("home", "backup", tmp_path / "backup", "--no-images")
+    service.cli("home", "restore", tmp_path / "backup", "--home", other, "--images", store)
+    for digit in "01":
+        (store / "own" / (digit * 16)).mkdir(parents=True)
+        shutil.copy(next(IMAGES.glob("desktop/*/image.json")), store / "own" / (digit * 16))
+    (store / "own/current").write_text("1" * 16)
+
+    for words in (["prune"], ["delete", "own"]):
+        refused = service.cli("image", *words, check=False)
+        assert refused.returncode == 1 and bytes(other) in refused.stderr
+    assert len(list(store.rglob("image.json"))) == 2
+    shutil.rmtree(other)
+    service.cli("image", "prune")
+    assert [path.parent.name for path in store.rglob("image.json")] == ["1" * 16]
 
 
 def test_doctor_finds_this_host_fit(service):

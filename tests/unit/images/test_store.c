@@ -1,6 +1,10 @@
 #include "common/file.h"
+#include "images/homes.h"
+#include "images/remove.h"
 #include "images/store.h"
 #include "tests/unit/images/scratch.h"
+
+#include <unistd.h>
 
 #define OLD "0123456789abcdef"
 #define NEW "fedcba9876543210"
@@ -71,11 +75,31 @@ static void an_unreadable_image_is_refused_and_not_listed(void **state) {
     assert_int_equal(images->len, 1);
 }
 
+static void no_version_is_removed_while_another_home_is_there(void **state) {
+    publish("erp", OLD, 512);
+    assert_true(hd_directory_make("ours", NULL) && hd_directory_make("theirs", NULL));
+    assert_int_equal(symlink("ours", "link"), 0);
+    hd_image_homes_add("images", "ours");
+    hd_image_homes_add("images", "link");
+    hd_image_homes_add("images", "theirs");
+    g_autoptr(HdImage) image = hd_image_open("images", "erp", NULL, NULL);
+    GError *error = NULL;
+    assert_false(hd_image_withdraw("images", image, &error));
+    assert_error(&error, HD_ERROR_CONFLICT, "2 homes share");
+    assert_true(hd_image_is_current("images", image));
+    assert_true(g_file_test(image->directory, G_FILE_TEST_IS_DIR));
+
+    assert_true(hd_file_remove("theirs", NULL));
+    assert_true(hd_image_withdraw("images", image, NULL));
+    assert_false(g_file_test(image->directory, G_FILE_TEST_EXISTS));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_old_version_outlives_a_rebuild),
         SCRATCH_TEST(what_is_missing_comes_with_the_way_out),
         SCRATCH_TEST(an_unreadable_image_is_refused_and_not_listed),
+        SCRATCH_TEST(no_version_is_removed_while_another_home_is_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
