@@ -2,11 +2,15 @@
 
 #include <glib.h>
 
+/* The end of the year 9999, which is the last that GLib knows. */
+#define MAX_TIME_MS INT64_C(253402300799999)
+
 int64_t hd_clock_now_ms(void) {
     return g_get_real_time() / 1000;
 }
 
 char *hd_clock_format(int64_t time_ms) {
+    time_ms = CLAMP(time_ms, 0, MAX_TIME_MS);
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_utc(time_ms / 1000);
     g_autofree char *seconds = g_date_time_format(time, "%Y-%m-%dT%H:%M:%S");
     return g_strdup_printf("%s.%03dZ", seconds, (int)(time_ms % 1000));

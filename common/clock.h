@@ -9,7 +9,7 @@
 
 int64_t hd_clock_now_ms(void);
 
-/* RFC 3339 in UTC with milliseconds. The caller frees it. */
+/* RFC 3339 in UTC with milliseconds, held to the years 1970 to 9999. The caller frees it. */
 char *hd_clock_format(int64_t time_ms);
 
 /* Reads RFC 3339, or a date alone as its first moment in UTC. */

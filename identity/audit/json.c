@@ -2,19 +2,16 @@
 
 #include "common/clock.h"
 
-/* The end of the year 9999. */
-#define MAX_TIME_MS INT64_C(253402300799999)
-
 json_t *hd_audit_to_json(const HdAuditLink *link, const json_t *content, bool is_erased) {
     json_t *actor = content ? json_incref(json_object_get(content, "actor"))
                             : json_pack("{s:s, s:o}", "kind", link->actor_kind, "key_id",
                                         hd_json_text_or_null(link->key_id.text));
     return json_pack(
         "{s:I, s:o, s:s, s:s, s:o, s:o?, s:o?, s:O?, s:o, s:o, s:O?, s:b, s:o}", "seq",
-        (json_int_t)link->seq, "time", hd_json_time(CLAMP(link->time_ms, 0, MAX_TIME_MS)), "event",
-        link->event, "outcome", link->outcome, "code", hd_json_text_or_null(link->code),
-        "started_seq", link->started_seq ? json_integer(link->started_seq) : NULL, "actor", actor,
-        "identity", json_object_get(content, "identity"), "identity_id",
+        (json_int_t)link->seq, "time", hd_json_time(link->time_ms), "event", link->event, "outcome",
+        link->outcome, "code", hd_json_text_or_null(link->code), "started_seq",
+        link->started_seq ? json_integer(link->started_seq) : NULL, "actor", actor, "identity",
+        json_object_get(content, "identity"), "identity_id",
         hd_json_text_or_null(link->identity_id.text), "desktop",
         hd_json_text_or_null(link->desktop_id.text), "details", json_object_get(content, "details"),
         "erased", is_erased, "hash", hd_audit_hex(&link->hash, sizeof link->hash));
