@@ -7,7 +7,7 @@
 #include "identity/audit/verify.h"
 
 #include <inttypes.h>
-#include <sodium.h>
+#include <string.h>
 
 enum {
     CHECKPOINTS_MAX_BYTES = 64 * 1024 * 1024,
@@ -80,30 +80,28 @@ static bool print_checkpoint(HdCall *call, GError **error) {
     return reply != NULL;
 }
 
-static FILE *open_input(const char *path, GError **error) {
-    FILE *file = fopen(strcmp(path, "-") == 0 ? "/dev/stdin" : path, "re");
-    if (!file) {
-        hd_error_set_errno(error, "cannot open %s", path);
-    }
-    return file;
+static const char *input_path(const char *argument) {
+    return strcmp(argument, "-") == 0 ? "/dev/stdin" : argument;
 }
 
-/* It may be a pipe. */
 static bool read_checkpoints(HdAuditCheck *check, const char *path, GError **error) {
-    g_autoptr(FILE) file = open_input(path, error);
-    g_autoptr(GString) text = g_string_new(NULL);
-    char piece[4096];
-    for (size_t size; file && (size = fread(piece, 1, sizeof piece, file)) > 0;) {
-        if (g_string_append_len(text, piece, (gssize)size)->len > CHECKPOINTS_MAX_BYTES) {
-            return hd_fail(error, HD_ERROR_TOO_LARGE, "checkpoints may have 64 MiB at most");
-        }
+    g_autoptr(GBytes) content = hd_file_read(input_path(path), CHECKPOINTS_MAX_BYTES, error);
+    if (!content) {
+        return false;
     }
-    return file && hd_audit_check_expect(check, text->str, error);
+    /* A power cut can leave zeroes in a file that is appended to. */
+    const char *text = g_bytes_get_data(content, NULL);
+    if (strlen(text) < g_bytes_get_size(content)) {
+        return hd_fail(error, HD_ERROR_DAMAGED,
+                       "%s has zeroes among its checkpoints: remove them with `tr -d '\\0'`", path);
+    }
+    return hd_audit_check_expect(check, text, error);
 }
 
 static bool verify_export(HdAuditCheck *check, const char *path, GError **error) {
-    g_autoptr(FILE) file = open_input(path, error);
-    return file && hd_audit_verify_export(check, file, error);
+    g_autoptr(FILE) file = fopen(input_path(path), "re");
+    return file ? hd_audit_verify_export(check, file, error)
+                : hd_fail_errno(error, "cannot open %s", path);
 }
 
 static void report(const HdCall *call, const HdAuditCheck *check, bool key_was_given) {
@@ -133,8 +131,7 @@ static bool verify(HdCall *call, GError **error) {
     const char *key = hd_call_option(call, "key", NULL);
     const char *checkpoints = hd_call_option(call, "checkpoint", NULL);
     g_auto(HdAuditCheck) check = {0};
-    bool ok = (sodium_init() >= 0 || hd_fail(error, HD_ERROR_INTERNAL, "libsodium cannot start")) &&
-              (!key || hd_audit_check_trust(&check, key, error)) &&
+    bool ok = (!key || hd_audit_check_trust(&check, key, error)) &&
               (!checkpoints || read_checkpoints(&check, checkpoints, error)) &&
               (file ? verify_export(&check, file, error)
                     : hd_audit_verify_home(&check, hd_call_home(call), error));

@@ -101,6 +101,11 @@ def test_a_key_that_is_gone_without_an_erasure_is_found(home):
     assert_fault("no erasure", "--home", home)
 
 
+def test_zeroes_in_a_file_of_checkpoints_hide_none(made, tmp_path):
+    (tmp_path / "kept").write_bytes(made.kept.read_bytes().replace(b"\n", b"\n\0\0", 1))
+    assert_fault("has zeroes", made.whole, "--checkpoint", tmp_path / "kept")
+
+
 def test_what_is_no_home_or_no_checkpoint_is_said(made, home, tmp_path):
     assert_fault("give a service's --home", "--home", tmp_path / "nothing")
     assert_fault("no checkpoint", "--home", home, "--checkpoint", made.whole)
