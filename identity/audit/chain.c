@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <sodium.h>
 
+/* Changing either would give every home another key, and void its checkpoints. */
 #define KEY_CONTEXT "hd-audit"
+#define KEY_NUMBER 1
 
 void hd_audit_signer_derive(const HdCipherKey *master_key, HdAuditSigner *signer) {
     unsigned char seed[crypto_sign_SEEDBYTES];
-    crypto_kdf_derive_from_key(seed, sizeof seed, HD_AUDIT_VERSION, KEY_CONTEXT, master_key->bytes);
+    crypto_kdf_derive_from_key(seed, sizeof seed, KEY_NUMBER, KEY_CONTEXT, master_key->bytes);
     crypto_sign_seed_keypair(signer->public_key.bytes, signer->secret, seed);
     sodium_memzero(seed, sizeof seed);
 }

@@ -26,6 +26,10 @@ bool hd_audit_tables_migrate(HdDatabase *database, GError **error) {
     return hd_database_migrate(database, "audit", migrations, error);
 }
 
+int64_t hd_audit_tables_version(void) {
+    return g_strv_length((GStrv)migrations);
+}
+
 /* A value of the wrong size reads as zeroes, which no check accepts. */
 static void read_blob(HdQuery *query, int column, void *value, size_t size) {
     const void *blob = sqlite3_column_blob(query, column);

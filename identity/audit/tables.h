@@ -6,6 +6,9 @@
 
 bool hd_audit_tables_migrate(HdDatabase *database, GError **error);
 
+/* The latest version of the tables, which is apart from that of the entries' format. */
+int64_t hd_audit_tables_version(void);
+
 /* The newest entry's number and hash; all zeroes while there is none. */
 int64_t hd_audit_tables_head(HdDatabase *database, HdAuditHash *hash);
 

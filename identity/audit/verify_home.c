@@ -49,7 +49,7 @@ static char *ask(const Reader *reader, const char *sql, const char *const *value
 static bool check_version(const Reader *reader, GError **error) {
     g_autofree char *version =
         ask(reader, "SELECT version FROM versions WHERE component = 'audit'", NULL, error);
-    return version && (g_ascii_strtoll(version, NULL, 10) <= HD_AUDIT_VERSION ||
+    return version && (g_ascii_strtoll(version, NULL, 10) <= hd_audit_tables_version() ||
                        hd_fail(error, HD_ERROR_INCOMPATIBLE,
                                "this record was written by a later Hotdesk: upgrade Hotdesk"));
 }
