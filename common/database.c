@@ -167,6 +167,11 @@ int64_t hd_query_int(HdQuery *query, int column) {
     return sqlite3_column_int64(query, column);
 }
 
+GBytes *hd_query_bytes(HdQuery *query, int column) {
+    const void *data = sqlite3_column_blob(query, column); /* before its size, as SQLite asks */
+    return g_bytes_new(data, (size_t)sqlite3_column_bytes(query, column));
+}
+
 void hd_query_free(HdQuery *query) {
     sqlite3_reset(query);
     sqlite3_clear_bindings(query);

@@ -41,6 +41,7 @@ HdQuery *hd_database_query(HdDatabase *database, const char *sql, const char *ty
 bool hd_query_next(HdQuery *query);
 const char *hd_query_text(HdQuery *query, int column);
 int64_t hd_query_int(HdQuery *query, int column);
+GBytes *hd_query_bytes(HdQuery *query, int column); /* a copy */
 void hd_query_free(HdQuery *query);
 
 /* Transactions nest. `hd_database_end` commits if `ok`, else rolls back, and says whether it

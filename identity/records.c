@@ -138,8 +138,7 @@ bool hd_records_find_key(HdDatabase *database, const char *token_hash, HdKey *ke
 GBytes *hd_records_get_sealed_secret(HdDatabase *database, const char *key_id) {
     g_autoptr(HdQuery) query =
         hd_database_query(database, "SELECT sealed_secret FROM keys WHERE id = ?", "s", key_id);
-    const void *data = hd_query_next(query) ? sqlite3_column_blob(query, 0) : NULL;
-    return g_bytes_new(data, data ? (size_t)sqlite3_column_bytes(query, 0) : 0);
+    return hd_query_next(query) ? hd_query_bytes(query, 0) : g_bytes_new(NULL, 0);
 }
 
 int64_t hd_records_count_live_keys(HdDatabase *database, const char *identity_id, int64_t now_ms) {

@@ -122,8 +122,8 @@ GBytes *hd_secret_open(HdIdentityStore *store, const char *identity_id, const Hd
     g_autoptr(HdQuery) query = hd_database_query(
         store->database, "SELECT sealed FROM secrets WHERE identity_id = ? AND name = ?", "ss",
         identity_id, secret->name);
-    const void *data = hd_query_next(query) ? sqlite3_column_blob(query, 0) : NULL;
-    g_autoptr(GBytes) sealed = g_bytes_new(data, data ? (size_t)sqlite3_column_bytes(query, 0) : 0);
+    g_autoptr(GBytes) sealed =
+        hd_query_next(query) ? hd_query_bytes(query, 0) : g_bytes_new(NULL, 0);
     g_autofree char *context = seal_context(secret);
     return hd_vault_open(&key, context, sealed, error);
 }

@@ -36,8 +36,7 @@ static GBytes *find_sealed(HdIdentityStore *store, const char *desktop_id, HdId 
         return NULL;
     }
     *identity_id = hd_id_from(hd_query_text(query, 1));
-    const void *sealed = sqlite3_column_blob(query, 0);
-    return g_bytes_new(sealed, sqlite3_column_bytes(query, 0));
+    return hd_query_bytes(query, 0);
 }
 
 HdId hd_vault_desktop_owner(HdIdentityStore *store, const char *desktop_id) {

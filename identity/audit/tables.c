@@ -86,8 +86,7 @@ GBytes *hd_audit_tables_read(HdQuery *query, HdAuditLink *link) {
     read_blob(query, 12, &link->previous, sizeof link->previous);
     read_blob(query, 13, &link->hash, sizeof link->hash);
     read_blob(query, 14, &link->signature, sizeof link->signature);
-    const void *data = sqlite3_column_blob(query, 15);
-    GBytes *sealed = g_bytes_new(data, sqlite3_column_bytes(query, 15));
+    GBytes *sealed = hd_query_bytes(query, 15);
     link->sealed_hash = hd_audit_hash_bytes(sealed);
     return sealed;
 }
