@@ -17,7 +17,6 @@ typedef struct {
         HdId id; /* empty if it was signed offline */
         HdId desktop_id;
         char holder[HD_HOLDER_MAX_BYTES + 1]; /* UTF-8 without control characters; may be empty */
-        int64_t signed_ms;
         int64_t revocations; /* how often all the desktop's URLs had been revoked on connecting */
     } url;
 } HdActor;

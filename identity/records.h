@@ -1,4 +1,4 @@
-/* This folder's tables, and all its SQL. A getter gives false if there is no such row. */
+/* The tables of identities, keys and URLs. A getter gives false if there is no such row. */
 #pragma once
 
 #include "identity/key.h"
@@ -23,6 +23,7 @@ bool hd_records_find_key(HdDatabase *database, const char *token_hash, HdKey *ke
 
 /* Empty if there is no such key. */
 GBytes *hd_records_get_sealed_secret(HdDatabase *database, const char *key_id);
+
 /* Keeps the `kept` newest of those that are revoked or expired. */
 bool hd_records_sweep_keys(HdDatabase *database, const char *identity_id, int64_t now_ms,
                            int64_t kept, GError **error);

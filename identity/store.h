@@ -1,5 +1,6 @@
-/* A home's identities, keys and URLs. Everything in this folder runs on the loop thread and never
- * waits. Call hd_database_sync before acknowledging a new key or a revocation. */
+/* A home's identities, keys and URLs. Unless its header says otherwise, all in this folder runs on
+ * the loop thread and never waits. Call hd_database_sync before acknowledging a new key or a
+ * revocation. */
 #pragma once
 
 #include "common/database.h"

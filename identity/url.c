@@ -230,7 +230,6 @@ static void describe_actor(const HdKey *key, const HdUrlRequest *request, const 
     actor->scope = claims->scope;
     actor->url.id = hd_id_from(claims->url_id);
     actor->url.desktop_id = hd_id_from(request->desktop_id);
-    actor->url.signed_ms = claims->signed_ms;
     bool nameless = claims->scope == HD_SCOPE_ASSIST && !claims->holder[0];
     g_strlcpy(actor->url.holder, nameless ? actor->identity.name : claims->holder,
               sizeof actor->url.holder);
