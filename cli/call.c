@@ -138,10 +138,8 @@ static bool check_count(HdCall *call, GError **error) {
     return true;
 }
 
-/* NULL if neither the command line nor the environment gives it. */
-static const char *option_or_variable(const HdCall *call, const char *option,
-                                      const char *variable) {
-    const char *given = g_hash_table_lookup(call->values, option);
+const char *hd_call_option_or_variable(const HdCall *call, const char *name, const char *variable) {
+    const char *given = g_hash_table_lookup(call->values, name);
     given = given ? given : g_getenv(variable);
     return given && *given ? given : NULL;
 }
@@ -150,7 +148,7 @@ static bool read_settings(HdCall *call, GError **error) {
     if (!(call->command->uses & (HD_USES_HOME | HD_USES_IMAGES))) {
         return true;
     }
-    const char *named = option_or_variable(call, "config", "HOTDESK_CONFIG");
+    const char *named = hd_call_option_or_variable(call, "config", "HOTDESK_CONFIG");
     call->config_path =
         named ? g_strdup(named)
               : g_build_filename(g_get_user_config_dir(), "hotdesk", "hotdesk.conf", NULL);
@@ -171,7 +169,7 @@ static const char *setting(const HdCall *call, const char *name) {
 
 static char *choose_directory(const HdCall *call, const char *option, const char *variable,
                               const char *below_data) {
-    const char *chosen = option_or_variable(call, option, variable);
+    const char *chosen = hd_call_option_or_variable(call, option, variable);
     chosen = chosen ? chosen : setting(call, option);
     return chosen ? g_canonicalize_filename(chosen, NULL)
                   : g_build_filename(g_get_user_data_dir(), below_data, NULL);

@@ -67,6 +67,9 @@ const char *hd_call_argument(const HdCall *call, unsigned index);
 const char *hd_call_option(const HdCall *call, const char *name, const char *fallback);
 bool hd_call_has(const HdCall *call, const char *name);
 
+/* From the command line, else the environment, else NULL. An empty variable is not set. */
+const char *hd_call_option_or_variable(const HdCall *call, const char *name, const char *variable);
+
 /* Leaves `*value` alone if the option was not given. */
 bool hd_call_int(HdCall *call, const char *name, int64_t min, int64_t max, int64_t *value,
                  GError **error);

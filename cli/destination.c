@@ -12,8 +12,8 @@
 
 static char *find_setting(const HdCall *call, const char *option, const char *variable,
                           const char *file) {
-    const char *given = hd_call_option(call, option, g_getenv(variable));
-    if (given && *given) {
+    const char *given = hd_call_option_or_variable(call, option, variable);
+    if (given) {
         return g_strstrip(g_strdup(given));
     }
     g_autofree char *path = g_build_filename(hd_call_home(call), file, NULL);
@@ -60,8 +60,8 @@ static bool choose_token(HdDestination *destination, const HdCall *call, GError 
 }
 
 static bool choose_trust(HdDestination *destination, const HdCall *call, GError **error) {
-    const char *given_url = hd_call_option(call, "url", g_getenv("HOTDESK_URL"));
-    destination->pinned_key = given_url && *given_url ? NULL : hd_trust_own_key(call);
+    bool is_named = hd_call_option_or_variable(call, "url", "HOTDESK_URL") != NULL;
+    destination->pinned_key = is_named ? NULL : hd_trust_own_key(call);
     destination->authorities = g_strdup(hd_trust_authorities(call));
     return !destination->authorities || access(destination->authorities, R_OK) == 0 ||
            hd_fail_errno(error, "cannot read the authorities in %s", destination->authorities);

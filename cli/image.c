@@ -32,7 +32,7 @@ static json_t *list_directory(const HdCall *call) {
 static bool list_images(HdCall *call, GError **error) {
     g_autofree char *url_file = g_build_filename(hd_call_home(call), HD_URL_FILE, NULL);
     bool is_local = hd_call_has(call, "images");
-    bool is_named = !is_local && hd_call_option(call, "url", g_getenv("HOTDESK_URL")) != NULL;
+    bool is_named = !is_local && hd_call_option_or_variable(call, "url", "HOTDESK_URL");
     g_autoptr(json_t) list = NULL;
     if (is_named || (!is_local && g_file_test(url_file, G_FILE_TEST_EXISTS))) {
         g_autoptr(HdCaller) caller = hd_caller_new(call, is_named ? error : NULL);

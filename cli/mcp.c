@@ -202,8 +202,7 @@ static json_t *read_settings(HdCall *call, GError **error) {
 
 static bool run(HdCall *call, GError **error) {
     /* Other commands fall back on the admin's token, which no model should get by an oversight. */
-    const char *token = hd_call_option(call, "token", g_getenv("HOTDESK_TOKEN"));
-    if (!token || !*token) {
+    if (!hd_call_option_or_variable(call, "token", "HOTDESK_TOKEN")) {
         return hd_call_misuse(call, error,
                               "set HOTDESK_TOKEN to an identity's token, which `hotdesk identity "
                               "create NAME` prints");

@@ -12,8 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
 
 const char *hd_trust_authorities(const HdCall *call) {
-    const char *path = hd_call_option(call, "ca-cert", g_getenv("HOTDESK_CA_CERT"));
-    return path && *path ? path : NULL;
+    return hd_call_option_or_variable(call, "ca-cert", "HOTDESK_CA_CERT");
 }
 
 char *hd_trust_own_key(const HdCall *call) {

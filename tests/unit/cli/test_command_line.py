@@ -195,6 +195,12 @@ def test_options_win_over_the_environment_and_that_over_the_home(hotdesk, servic
     assert service.authorization == "Bearer c"
 
 
+def test_an_empty_variable_names_no_service(hotdesk, service):
+    service.replies = [(502, b"<html>")] * 2
+    assert json.loads(hotdesk("image", "list", "--json", HOTDESK_URL="").stdout)["items"] == []
+    hotdesk("image", "list", HOTDESK_URL=service.url, code=1)
+
+
 def test_failures_are_explained(hotdesk, service):
     error = {"error": {"code": "conflict", "message": "it \33[31mis taken"}}
     service.replies = [(409, error), (200, {"ok": False, **error}), (502, b"<html>")]
