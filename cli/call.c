@@ -1,9 +1,13 @@
 #include "cli/call.h"
 
 #include "cli/config.h"
+#include "cli/values.h"
 #include "common/nearest.h"
 
 #include <string.h>
+
+/* Times are later counted in microseconds, and added to dates. */
+#define MAX_DAYS 36500
 
 struct HdCall {
     const HdCommand *command;
@@ -227,6 +231,28 @@ bool hd_call_int(HdCall *call, const char *name, int64_t min, int64_t max, int64
                           "--%s must be a whole number from %" G_GINT64_FORMAT
                           " to %" G_GINT64_FORMAT ", not \"%s\"",
                           name, min, max, text);
+}
+
+static bool read_amount(HdCall *call, const char *name, const char *kind, int64_t *value,
+                        GError **error) {
+    const char *text = hd_call_option(call, name, NULL);
+    if (!text) {
+        return true;
+    }
+    const char *expected = NULL;
+    g_autoptr(json_t) amount = hd_value_parse(kind, text, &expected);
+    *value = json_integer_value(amount);
+    return amount || hd_call_misuse(call, error, "--%s takes %s, not \"%s\"", name, expected, text);
+}
+
+bool hd_call_seconds(HdCall *call, const char *name, int64_t *value, GError **error) {
+    return read_amount(call, name, "SECONDS", value, error) &&
+           (*value <= (int64_t)MAX_DAYS * 24 * 60 * 60 ||
+            hd_call_misuse(call, error, "--%s takes %dd at most", name, MAX_DAYS));
+}
+
+bool hd_call_bytes(HdCall *call, const char *name, int64_t *value, GError **error) {
+    return read_amount(call, name, "BYTES", value, error);
 }
 
 const char *hd_call_home(const HdCall *call) {

@@ -70,9 +70,12 @@ bool hd_call_has(const HdCall *call, const char *name);
 /* From the command line, else the environment, else NULL. An empty variable is not set. */
 const char *hd_call_option_or_variable(const HdCall *call, const char *name, const char *variable);
 
-/* Leaves `*value` alone if the option was not given. */
+/* These leave `*value` alone if the option was not given. A time or a size may have a unit, as in
+ * 15m or 2G, and a time is 100 years at most. */
 bool hd_call_int(HdCall *call, const char *name, int64_t min, int64_t max, int64_t *value,
                  GError **error);
+bool hd_call_seconds(HdCall *call, const char *name, int64_t *value, GError **error);
+bool hd_call_bytes(HdCall *call, const char *name, int64_t *value, GError **error);
 
 /* Absolute paths, from the option, else the environment, else the configuration file, else the
  * default. They may not exist. */

@@ -2,7 +2,6 @@
 #include "cli/client.h"
 #include "cli/flow.h"
 #include "cli/output.h"
-#include "cli/values.h"
 #include "common/file.h"
 #include "flows/check.h"
 #include "flows/job.h"
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 enum {
+    DEFAULT_WAIT_S = 120,
     MIN_RETRY_MS = 50,
     MAX_RETRY_MS = 60000,
 };
@@ -150,11 +150,9 @@ static bool check(Run *run, GError **error) {
 }
 
 static bool read_options(HdCall *call, HdJob *job, GError **error) {
-    const char *expected = NULL;
-    g_autoptr(json_t) wait_s =
-        hd_value_parse("SECONDS", hd_call_option(call, "wait", "120"), &expected);
-    if (!wait_s) {
-        return hd_call_misuse(call, error, "--wait takes %s", expected);
+    int64_t wait_s = DEFAULT_WAIT_S;
+    if (!hd_call_seconds(call, "wait", &wait_s, error)) {
+        return false;
     }
     if (!hd_call_has(call, "rows")) {
         return hd_call_misuse(call, error, "give the CSV file with --rows");
@@ -162,7 +160,7 @@ static bool read_options(HdCall *call, HdJob *job, GError **error) {
     if (hd_call_has(call, "setup") && hd_call_has(call, "no-setup")) {
         return hd_call_misuse(call, error, "give either --setup or --no-setup");
     }
-    job->patience_ms = (int64_t)MIN(json_number_value(wait_s), G_MAXINT32) * 1000;
+    job->patience_ms = wait_s * 1000;
     job->setup = hd_call_has(call, "setup")      ? HD_SETUP_ALWAYS
                  : hd_call_has(call, "no-setup") ? HD_SETUP_NEVER
                                                  : HD_SETUP_IF_NEEDED;

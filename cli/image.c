@@ -110,8 +110,11 @@ static bool import_image(HdCall *call, GError **error) {
     int64_t memory_mib = 2048, cpus = 2, quiet_s = 20;
     if (!hd_call_int(call, "memory-mib", 64, 65536, &memory_mib, error) ||
         !hd_call_int(call, "cpus", 1, 64, &cpus, error) ||
-        !hd_call_int(call, "quiet-for", 1, 3600, &quiet_s, error)) {
+        !hd_call_seconds(call, "quiet-for", &quiet_s, error)) {
         return false;
+    }
+    if (quiet_s < 1 || quiet_s > 3600) {
+        return hd_call_misuse(call, error, "--quiet-for takes a time from 1s to 1h");
     }
     g_autoptr(GTimeZone) host_zone = g_time_zone_new_local();
     HdImport import = {
@@ -157,7 +160,7 @@ const HdCommand hd_commands_image[] = {
             {"time-zone", "ZONE", "That its clock shows; the host's by default"},
             {"memory-mib", "N", "Its memory; 2048 by default"},
             {"cpus", "N", "Its processors; 2 by default"},
-            {"quiet-for", "N", "Seconds of rest after which it counts as booted; 20 by default"},
+            {"quiet-for", "SECONDS", "The rest after which it counts as booted; 20 by default"},
             {"accel", "ACCEL", "auto (the default), kvm or tcg"}),
         .uses = HD_USES_IMAGES | HD_USES_JSON,
         .examples =

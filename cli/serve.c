@@ -2,7 +2,6 @@
 #include "cli/command.h"
 #include "cli/serve_edge.h"
 #include "cli/service.h"
-#include "cli/values.h"
 #include "session/webhook.h"
 
 enum {
@@ -13,16 +12,6 @@ enum {
 
 #define DEFAULT_DISK_RESERVE_BYTES ((int64_t)1024 * 1024 * 1024)
 #define DEFAULT_RECORDING_LIMIT_BYTES ((int64_t)2 * 1024 * 1024 * 1024)
-
-/* `kind` is SECONDS or BYTES, which may have a unit. */
-static bool read_amount(HdCall *call, const char *name, const char *kind, int64_t *amount,
-                        GError **error) {
-    const char *text = hd_call_option(call, name, NULL);
-    const char *expected = "";
-    g_autoptr(json_t) value = text ? hd_value_parse(kind, text, &expected) : json_integer(*amount);
-    *amount = json_integer_value(value);
-    return value || hd_call_misuse(call, error, "--%s takes %s, not \"%s\"", name, expected, text);
-}
 
 static bool read_launcher(HdCall *call, HdServiceOptions *options, GError **error) {
     options->libvirt_uri = hd_call_option(call, "libvirt-uri", NULL);
@@ -40,10 +29,8 @@ static bool read_recording(HdCall *call, HdServiceOptions *options, GError **err
     *recorder =
         (HdRecorderOptions){hd_call_has(call, "no-recording"), DEFAULT_RECORDING_RETENTION_S,
                             DEFAULT_RECORDING_LIMIT_BYTES, options->provisioner.disk_reserve_bytes};
-    bool ok = read_amount(call, "recording-retention", "SECONDS", &recorder->retention_s, error) &&
-              read_amount(call, "recording-limit", "BYTES", &recorder->limit_bytes, error);
-    recorder->retention_s = MIN(recorder->retention_s, G_MAXINT32);
-    return ok;
+    return hd_call_seconds(call, "recording-retention", &recorder->retention_s, error) &&
+           hd_call_bytes(call, "recording-limit", &recorder->limit_bytes, error);
 }
 
 static bool read_log(HdCall *call, HdLogOptions *log, GError **error) {
@@ -71,11 +58,10 @@ static bool serve(HdCall *call, GError **error) {
     int64_t pool_size = DEFAULT_POOL_SIZE;
     if (!read_launcher(call, &options, error) ||
         !hd_call_int(call, "pool", 0, MAX_POOL_SIZE, &pool_size, error) ||
-        !read_amount(call, "memory-limit", "BYTES", &provisioner->memory_limit_bytes, error) ||
-        !read_amount(call, "disk-reserve", "BYTES", &provisioner->disk_reserve_bytes, error) ||
-        !read_amount(call, "idle-suspend-after", "SECONDS", &provisioner->idle_suspend_s, error) ||
-        !read_amount(call, "snapshot-retention", "SECONDS", &provisioner->snapshot_retention_s,
-                     error) ||
+        !hd_call_bytes(call, "memory-limit", &provisioner->memory_limit_bytes, error) ||
+        !hd_call_bytes(call, "disk-reserve", &provisioner->disk_reserve_bytes, error) ||
+        !hd_call_seconds(call, "idle-suspend-after", &provisioner->idle_suspend_s, error) ||
+        !hd_call_seconds(call, "snapshot-retention", &provisioner->snapshot_retention_s, error) ||
         !read_recording(call, &options, error) || !read_log(call, &options.log, error) ||
         !hd_accel_choose(hd_call_option(call, "accel", "auto"), &provisioner->accel, error) ||
         (public_url && !hd_address_parse(public_url, &public_address, error)) ||

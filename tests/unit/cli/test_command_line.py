@@ -158,6 +158,8 @@ def test_every_command_has_help_with_examples(hotdesk):
         ("desktop create --screen big", "1280x800"),
         ("desktop act a {", "not JSON"),
         ("desktop type a two words", "quote the text"),
+        ("serve --snapshot-retention 99999999999999999 --log-level x", "36500d at most"),
+        ("image import a b --quiet-for 61m", "from 1s to 1h"),
     ],
 )
 def test_misuse_exits_with_2_and_calls_nothing(hotdesk, service, line, words):
