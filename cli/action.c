@@ -22,22 +22,13 @@ static bool screenshot(HdCall *call, GError **error) {
         bool is_jpeg = g_regex_match_simple("\\.jpe?g$", file, G_REGEX_CASELESS | G_REGEX_RAW, 0);
         json_object_set_new(fields, "format", json_string(is_jpeg ? "jpeg" : "png"));
     }
-    g_autoptr(json_t) reply = hd_remote_send(call, fields, NULL, file, error);
-    if (reply && strcmp(file, "-") != 0) {
-        hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
-    }
-    return reply != NULL;
+    return hd_remote_download(call, fields, file, error);
 }
 
 /* What a result says beyond its success. A picture's data is of use only with --json. */
 static void print_findings(json_t *result) {
     if (json_object_get(result, "words")) {
-        g_auto(GStrv) rows =
-            g_strsplit(json_string_value(json_object_get(result, "text")), "\n", 0);
-        for (char **row = rows; *row; row++) {
-            g_autofree char *clean = hd_output_clean(*row);
-            puts(clean);
-        }
+        hd_output_lines(json_string_value(json_object_get(result, "text")));
         return;
     }
     const json_t *windows = json_object_get(result, "windows");

@@ -64,11 +64,7 @@ static bool list_entries(HdCall *call, GError **error) {
 static bool export_entries(HdCall *call, GError **error) {
     const char *file = hd_call_argument(call, 0);
     g_autoptr(json_t) fields = hd_remote_options(call, error);
-    g_autoptr(json_t) reply = fields ? hd_remote_send(call, fields, NULL, file, error) : NULL;
-    if (reply && strcmp(file, "-") != 0) {
-        hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
-    }
-    return reply != NULL;
+    return fields && hd_remote_download(call, fields, file, error);
 }
 
 static bool print_checkpoint(HdCall *call, GError **error) {

@@ -4,7 +4,6 @@
 #include "cli/output.h"
 #include "cli/remote.h"
 
-#include <string.h>
 #include <unistd.h>
 
 static void pass_through(const json_t *reply, const char *key, FILE *stream) {
@@ -70,14 +69,8 @@ static bool get_file(HdCall *call, GError **error) {
     const char *target = hd_call_argument(call, 2) ? hd_call_argument(call, 2) : ".";
     g_autofree char *file = place(path, target, g_file_test(target, G_FILE_TEST_IS_DIR));
     g_autoptr(json_t) fields = json_object();
-    if (!hd_remote_set_text(call, fields, "path", path, error)) {
-        return false;
-    }
-    g_autoptr(json_t) reply = hd_remote_send(call, fields, NULL, file, error);
-    if (reply && strcmp(file, "-") != 0) {
-        hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
-    }
-    return reply != NULL;
+    return hd_remote_set_text(call, fields, "path", path, error) &&
+           hd_remote_download(call, fields, file, error);
 }
 
 static bool get_clipboard(HdCall *call, GError **error) {
@@ -89,11 +82,7 @@ static bool get_clipboard(HdCall *call, GError **error) {
     if (hd_call_has(call, "json")) {
         hd_output_reply(call, reply, NULL);
     } else if (text && isatty(STDOUT_FILENO)) {
-        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-        for (GStrv line = lines; *line; line++) {
-            g_autofree char *clean = hd_output_clean(*line);
-            puts(clean);
-        }
+        hd_output_lines(text);
     } else {
         pass_through(reply, "text", stdout);
     }

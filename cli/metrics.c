@@ -3,8 +3,7 @@
 #include "cli/remote.h"
 
 static bool show(HdCall *call, GError **error) {
-    g_autoptr(json_t) reply = hd_remote_send(call, NULL, NULL, "-", error);
-    return reply != NULL;
+    return hd_remote_download(call, NULL, "-", error);
 }
 
 const HdCommand hd_commands_metrics[] = {

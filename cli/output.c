@@ -40,6 +40,14 @@ char *hd_output_clean(const char *text) {
     return g_string_free(clean, FALSE);
 }
 
+void hd_output_lines(const char *text) {
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (GStrv line = lines; *line; line++) {
+        g_autofree char *clean = hd_output_clean(*line);
+        puts(clean);
+    }
+}
+
 static size_t width_of(const char *text) {
     size_t width = 0;
     for (; *text; text = g_utf8_next_char(text)) {

@@ -7,6 +7,9 @@
  * The caller frees it. */
 char *hd_output_clean(const char *text);
 
+/* Prints each line of the text, cleaned. */
+void hd_output_lines(const char *text);
+
 /* An array of objects under a row of headings. A column that no row has is left out; NULL
  * `columns` means the first row's fields. The caller frees it. */
 char *hd_output_format_table(const json_t *rows, const char *const *columns);

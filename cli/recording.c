@@ -2,8 +2,6 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
 
-#include <string.h>
-
 static bool export_recording(HdCall *call, GError **error) {
     const char *file = hd_call_argument(call, 1);
     const char *format =
@@ -12,11 +10,7 @@ static bool export_recording(HdCall *call, GError **error) {
         return hd_call_misuse(call, error, "--format takes mp4 or jsonl, not \"%s\"", format);
     }
     g_autoptr(json_t) fields = json_pack("{s:s}", "format", format);
-    g_autoptr(json_t) reply = hd_remote_send(call, fields, NULL, file, error);
-    if (reply && strcmp(file, "-") != 0) {
-        hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
-    }
-    return reply != NULL;
+    return hd_remote_download(call, fields, file, error);
 }
 
 /* For a table: who did it by name, and the action or the event's fields in one column. */

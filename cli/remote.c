@@ -105,6 +105,14 @@ bool hd_remote_print(const HdCall *call, json_t *reply) {
     return true;
 }
 
+bool hd_remote_download(HdCall *call, const json_t *fields, const char *file, GError **error) {
+    g_autoptr(json_t) reply = hd_remote_send(call, fields, NULL, file, error);
+    if (reply && strcmp(file, "-") != 0) {
+        hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
+    }
+    return reply != NULL;
+}
+
 bool hd_remote_run(HdCall *call, GError **error) {
     g_autoptr(json_t) fields = hd_remote_options(call, error);
     if (!fields) {

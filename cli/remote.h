@@ -37,6 +37,9 @@ json_t *hd_remote_options(HdCall *call, GError **error);
 json_t *hd_remote_send(HdCall *call, const json_t *fields, const char *upload, const char *download,
                        GError **error);
 
+/* Makes the call, streams its reply to `file`, and says so unless that is "-". */
+bool hd_remote_download(HdCall *call, const json_t *fields, const char *file, GError **error);
+
 /* Prints the reply and the note, and frees the reply. False if it is NULL. */
 bool hd_remote_print(const HdCall *call, json_t *reply);
 

@@ -2,16 +2,10 @@
 #include "cli/commands.h"
 #include "cli/remote.h"
 
-#include <string.h>
-
 static bool export_archive(HdCall *call, GError **error) {
     const char *file = hd_call_argument(call, 1);
     g_autoptr(json_t) fields = hd_remote_options(call, error);
-    g_autoptr(json_t) reply = fields ? hd_remote_send(call, fields, NULL, file, error) : NULL;
-    if (reply && strcmp(file, "-") != 0) {
-        hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
-    }
-    return reply != NULL;
+    return fields && hd_remote_download(call, fields, file, error);
 }
 
 static bool import_archive(HdCall *call, GError **error) {
