@@ -1,6 +1,7 @@
 #include "cli/local_file.h"
 
 #include "common/file.h"
+#include "common/id.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -15,6 +16,7 @@ enum {
 struct HdDownload {
     char *path;
     char *partial_path; /* NULL when writing in place */
+    bool has_name;      /* the partial file is under that path */
     int fd;
 };
 
@@ -73,6 +75,26 @@ GString *hd_standard_input_read(GError **error) {
     return NULL;
 }
 
+/* A file without a name goes with the process, so Ctrl-C leaves nothing. Not every file system has
+ * those. */
+static void open_partial(HdDownload *download, mode_t mode) {
+    g_autofree char *directory = g_path_get_dirname(download->path);
+    download->partial_path = g_strdup_printf("%s/hotdesk-%s", directory, hd_id_new("tmp").text);
+    download->fd = open(directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (download->fd < 0) {
+        download->fd = open(download->partial_path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+        download->has_name = download->fd >= 0;
+    }
+}
+
+static bool give_name(HdDownload *download) {
+    g_autofree char *self = g_strdup_printf("/proc/self/fd/%d", download->fd);
+    download->has_name =
+        download->has_name ||
+        linkat(AT_FDCWD, self, AT_FDCWD, download->partial_path, AT_SYMLINK_FOLLOW) == 0;
+    return download->has_name;
+}
+
 HdDownload *hd_download_new(const char *path, GError **error) {
     g_autoptr(HdDownload) download = g_new(HdDownload, 1);
     *download = (HdDownload){.path = g_strdup(path), .fd = -1};
@@ -89,10 +111,7 @@ HdDownload *hd_download_new(const char *path, GError **error) {
             g_free(download->path);
             download->path = g_steal_pointer(&target);
         }
-        g_autofree char *directory = g_path_get_dirname(download->path);
-        download->partial_path = g_build_filename(directory, "hotdesk-partial-XXXXXX", NULL);
-        download->fd = g_mkstemp_full(download->partial_path, O_WRONLY | O_CLOEXEC,
-                                      exists ? (int)status.st_mode & 0777 : 0666);
+        open_partial(download, exists ? status.st_mode & 0777 : 0666);
     }
     if (download->fd < 0) {
         hd_error_set_errno(error, "cannot write %s", path);
@@ -106,16 +125,16 @@ bool hd_download_write(HdDownload *download, const void *data, size_t size, GErr
 }
 
 bool hd_download_finish(HdDownload *download, GError **error) {
-    if (download->partial_path &&
-        (fsync(download->fd) < 0 || rename(download->partial_path, download->path) < 0)) {
+    if (download->partial_path && (fsync(download->fd) < 0 || !give_name(download) ||
+                                   rename(download->partial_path, download->path) < 0)) {
         return hd_fail_errno(error, "cannot write %s", download->path);
     }
-    g_clear_pointer(&download->partial_path, g_free);
+    download->has_name = false;
     return true;
 }
 
 void hd_download_free(HdDownload *download) {
-    if (download->partial_path && download->fd >= 0) {
+    if (download->has_name) {
         unlink(download->partial_path);
     }
     hd_fd_close(&download->fd);

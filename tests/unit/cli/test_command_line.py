@@ -4,6 +4,8 @@ import json
 import os
 import re
 import shlex
+import signal
+import socket
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -240,6 +242,18 @@ def test_a_failed_download_leaves_the_old_file(hotdesk, service, tmp_path, reply
     hotdesk("file", "get", ID, "/x", "kept", code=1)
     assert (tmp_path / "kept").read_text() == "old"
     assert sorted(os.listdir(tmp_path)) == ["home", "kept"]
+
+
+def test_an_interrupted_download_leaves_nothing(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(60)
+        url = "http://%s:%d" % silent.getsockname()
+        words = ["file", "get", ID, "/x", "--url", url, "--token", "t"]
+        with subprocess.Popen([PROGRAM, *words], cwd=tmp_path, env={"HOME": tmp_path}) as process:
+            with silent.accept()[0]:
+                process.terminate()
+                assert process.wait() == -signal.SIGTERM
+    assert not os.listdir(tmp_path)
 
 
 def test_a_screenshot_takes_its_format_from_its_name(hotdesk, service, tmp_path):
