@@ -166,7 +166,7 @@ static json_t *export_recording(HdContext *context, GError **error) {
     g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.%s\"",
                                                    recording.id.text, is_lines ? "jsonl" : "mp4");
     Download download = {context, is_lines ? "application/x-ndjson" : "video/mp4", disposition};
-    if (hd_recording_export(context->api->recorder, &recording,
+    if (hd_recording_export(context->api->recorder, context->actor.identity.id, &recording,
                             is_lines ? HD_EXPORT_JSON_LINES : HD_EXPORT_MP4,
                             (HdExportSink){send_piece, &download}, error) &&
         send_piece(NULL, 0, &download, error)) {

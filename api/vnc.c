@@ -25,6 +25,7 @@ enum {
 typedef struct {
     HdSession *session;
     HdActor actor;
+    HdPlace place;
     HdSocket *socket; /* NULL until it opens, and once it is closing */
     HdRelay *relay;
     HdClient *client;
@@ -45,7 +46,7 @@ typedef struct {
 static void viewer_clear(void *data) {
     Viewer *viewer = data;
     g_clear_pointer(&viewer->client, hd_client_unref);
-    hd_session_remove_vnc_viewer(viewer->session);
+    hd_session_remove_vnc_viewer(viewer->session, &viewer->place);
     hd_session_unref(viewer->session);
 }
 
@@ -272,12 +273,14 @@ static void on_closed(void *context) {
 
 bool hd_vnc_accept(HdSession *session, const HdActor *actor, HdUpgrade *upgrade, GError **error) {
     static const HdSocketHandlers handlers = {on_opened, on_message, on_drained, on_closed};
+    Viewer *viewer = g_rc_box_new(Viewer);
+    *viewer = (Viewer){session, *actor, .process.process_fd = -1};
     if (!hd_session_authorize(session, actor, HD_OPERATION_STREAM, error) ||
-        !hd_session_add_vnc_viewer(session, actor, error)) {
+        !hd_session_add_vnc_viewer(session, actor, &viewer->place, error)) {
+        g_rc_box_release(viewer);
         return false;
     }
-    Viewer *viewer = g_rc_box_new(Viewer);
-    *viewer = (Viewer){hd_session_ref(session), *actor, .process.process_fd = -1};
+    hd_session_ref(session);
     *upgrade = (HdUpgrade){&handlers, viewer};
     return true;
 }

@@ -22,7 +22,7 @@ struct HdHub {
     uint64_t clients_made;
     HdShares shares;
     HdMetrics *metrics;
-    unsigned vnc_viewers;
+    HdLine vnc_viewers;
     HdTextReader *text_reader;
     HdWebhook *help_webhook; /* may be NULL */
 };

@@ -66,23 +66,32 @@ bool hd_session_authorize(HdSession *session, const HdActor *actor, HdOperation 
                         (HdTarget){record->identity_id.text, record->id.text}, error);
 }
 
-bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, GError **error) {
-    unsigned quarters = actor->scope == HD_SCOPE_VIEW ? 3 : 4;
-    bool is_full = session->vnc_viewers >= HD_SESSION_MAX_VNC_VIEWERS * quarters / 4;
-    if (is_full || session->hub->vnc_viewers >= HD_HUB_MAX_VNC_VIEWERS * quarters / 4) {
-        return hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
-                       "the %s has %u VNC viewers already: close one, or open the `watch_url`",
-                       is_full ? "desktop" : "service",
-                       is_full ? session->vnc_viewers : session->hub->vnc_viewers);
+static bool check_vnc_room(const HdActor *actor, const char *whose, unsigned count, unsigned limit,
+                           GError **error) {
+    return count < (actor->scope == HD_SCOPE_VIEW ? limit / 4 * 3 : limit) ||
+           hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
+                   "the %s has %u VNC viewers already: close one, or open the `watch_url`", whose,
+                   count);
+}
+
+bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, HdPlace *place,
+                               GError **error) {
+    HdLine *all = &session->hub->vnc_viewers;
+    if (!check_vnc_room(actor, "desktop", session->vnc_viewers, HD_SESSION_MAX_VNC_VIEWERS,
+                        error) ||
+        !check_vnc_room(actor, "identity", hd_line_count(all, actor->identity.id),
+                        HD_IDENTITY_MAX_VNC_VIEWERS, error) ||
+        !check_vnc_room(actor, "service", all->places.length, HD_HUB_MAX_VNC_VIEWERS, error)) {
+        return false;
     }
     session->vnc_viewers++;
-    session->hub->vnc_viewers++;
+    hd_line_join(all, actor->identity.id, place);
     return true;
 }
 
-void hd_session_remove_vnc_viewer(HdSession *session) {
+void hd_session_remove_vnc_viewer(HdSession *session, HdPlace *place) {
     session->vnc_viewers--;
-    session->hub->vnc_viewers--;
+    hd_place_leave(place);
 }
 
 void hd_session_tap(HdSession *session, const json_t *event) {

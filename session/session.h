@@ -7,10 +7,12 @@
 #include "identity/authorize.h"
 #include "identity/share.h"
 #include "provisioner/desktop.h"
+#include "session/line.h"
 
 #define HD_QUEUE_MAX_TURNS 1024
 #define HD_QUEUE_MAX_BYTES ((size_t)64 * 1024 * 1024)
 #define HD_SESSION_MAX_VNC_VIEWERS 32
+#define HD_IDENTITY_MAX_VNC_VIEWERS 64
 #define HD_HUB_MAX_VNC_VIEWERS 256
 
 typedef struct HdHub HdHub;
@@ -45,10 +47,12 @@ bool hd_session_permit_revoking(const HdSession *session, const HdActor *actor, 
  * nobody in particular. */
 bool hd_session_may_see(const HdSession *session, const HdActor *actor, GError **error);
 
-/* Each VNC viewer costs a process, so they are counted. Those who only watch get three quarters of
- * the places, and so cannot shut out a person who comes to help. */
-bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, GError **error);
-void hd_session_remove_vnc_viewer(HdSession *session);
+/* Each VNC viewer costs a process, so they are counted: for the desktop, the URL's signer and the
+ * service. Those who only watch get three quarters of each, and so cannot shut out a person who
+ * comes to help. */
+bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, HdPlace *place,
+                               GError **error);
+void hd_session_remove_vnc_viewer(HdSession *session, HdPlace *place);
 
 /* Task only, in a turn. What is set in private is emptied before anyone else uses the desktop. */
 bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,

@@ -1,5 +1,6 @@
 #include "session/text_reader.h"
 
+#include "session/line.h"
 #include "session/text_engine.h"
 #include "streaming/ocr/lines.h"
 
@@ -15,7 +16,9 @@ typedef struct {
 
 struct HdTextReader {
     Slot slots[HD_TEXT_ENGINES];
-    HdLock queue; /* of those who want a slot */
+    HdLine readings;
+    HdLine watchers;     /* pass this first, so that one at most is ahead of their signer */
+    HdLine wanting_slot; /* all under the empty id, so that the earliest is served first */
     HdCondition slot_freed;
     GHashTable *known; /* by a line's digest: the page of its words */
     int64_t used_us;
@@ -118,13 +121,19 @@ static Slot *best_free_slot(HdTextReader *reader, const char *language) {
     return best;
 }
 
-static Slot *take_slot(HdTextReader *reader, const HdTextOrder *order, GError **error) {
-    hd_lock_acquire(&reader->queue);
+static Slot *await_free_slot(HdTextReader *reader, const HdTextOrder *order, GError **error) {
+    g_auto(HdPlace) place = {0};
     Slot *slot = NULL;
-    while (!(slot = best_free_slot(reader, order->language)) &&
-           hd_cancel_wait(order->cancel, &reader->slot_freed, HD_NO_DEADLINE, error)) {
+    bool ok =
+        hd_line_await_turn(&reader->wanting_slot, hd_id_from(NULL), &place, order->cancel, error);
+    while (ok && !(slot = best_free_slot(reader, order->language))) {
+        ok = hd_cancel_wait(order->cancel, &reader->slot_freed, HD_NO_DEADLINE, error);
     }
-    hd_lock_release(&reader->queue);
+    return slot;
+}
+
+static Slot *take_slot(HdTextReader *reader, const HdTextOrder *order, GError **error) {
+    Slot *slot = await_free_slot(reader, order, error);
     if (!slot) {
         return NULL;
     }
@@ -178,7 +187,7 @@ static void add_words(GArray *page, const GArray *words, HdRect line) {
     }
 }
 
-GArray *hd_text_read(HdTextReader *reader, const HdTextOrder *order, GError **error) {
+static GArray *read_page(HdTextReader *reader, const HdTextOrder *order, GError **error) {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
     g_array_set_clear_func(lines, clear_line);
     Cutting cutting = {order, lines};
@@ -213,4 +222,16 @@ GArray *hd_text_read(HdTextReader *reader, const HdTextOrder *order, GError **er
         hd_ocr_page_arrange(page);
     }
     return page;
+}
+
+GArray *hd_text_read(HdTextReader *reader, const HdTextOrder *order, GError **error) {
+    g_auto(HdPlace) as_watcher = {0};
+    g_auto(HdPlace) place = {0};
+    HdId id = order->identity_id;
+    if ((order->only_watches &&
+         !hd_line_await_turn(&reader->watchers, id, &as_watcher, order->cancel, error)) ||
+        !hd_line_await_turn(&reader->readings, id, &place, order->cancel, error)) {
+        return NULL;
+    }
+    return read_page(reader, order, error);
 }

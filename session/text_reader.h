@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/cancel.h"
+#include "common/id.h"
 #include "streaming/frame.h"
 #include "streaming/ocr/page.h"
 
@@ -25,7 +26,10 @@ typedef struct {
     const char *language;
     const char *owner; /* what one owner had read is never recalled for another */
     HdCancel *cancel;
+    HdId identity_id; /* of whoever asks */
+    bool only_watches;
 } HdTextOrder;
 
-/* Task only. Gives an arranged page, in the frame's pixels. */
+/* Task only. Gives an arranged page, in the frame's pixels. An identity's readings take turns,
+ * so it has one engine at most. */
 GArray *hd_text_read(HdTextReader *reader, const HdTextOrder *order, GError **error);

@@ -73,16 +73,22 @@ static bool export_lines(HdRecorder *recorder, const HdRecording *recording, HdE
     return true;
 }
 
-bool hd_recording_export(HdRecorder *recorder, const HdRecording *recording, HdExportFormat format,
-                         HdExportSink sink, GError **error) {
-    if (recorder->exports >= HD_EXPORT_MAX_AT_ONCE) {
-        return hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
-                       "%d exports are under way already: try again when one has ended",
-                       HD_EXPORT_MAX_AT_ONCE);
+static bool check_room(const char *whose, unsigned count, unsigned limit, GError **error) {
+    return count < limit ||
+           hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
+                   "the %s has %u exports under way already: try again when one has ended", whose,
+                   count);
+}
+
+bool hd_recording_export(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
+                         HdExportFormat format, HdExportSink sink, GError **error) {
+    HdLine *all = &recorder->exports;
+    if (!check_room("identity", hd_line_count(all, reader_id), HD_EXPORT_MAX_FOR_IDENTITY, error) ||
+        !check_room("service", all->places.length, HD_EXPORT_MAX_AT_ONCE, error)) {
+        return false;
     }
-    recorder->exports++;
-    bool ok = (format == HD_EXPORT_MP4 ? hd_video_export : export_lines)(recorder, recording, sink,
-                                                                         error);
-    recorder->exports--;
-    return ok;
+    g_auto(HdPlace) place = {0};
+    hd_line_join(all, reader_id, &place);
+    return (format == HD_EXPORT_MP4 ? hd_video_export : export_lines)(recorder, recording, sink,
+                                                                      error);
 }

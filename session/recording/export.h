@@ -4,6 +4,7 @@
 #include "session/recording/recorder.h"
 
 #define HD_EXPORT_MAX_AT_ONCE 4
+#define HD_EXPORT_MAX_FOR_IDENTITY 2
 
 typedef enum {
     HD_EXPORT_MP4,
@@ -16,6 +17,6 @@ typedef struct {
     void *data;
 } HdExportSink;
 
-/* Task only. */
-bool hd_recording_export(HdRecorder *recorder, const HdRecording *recording, HdExportFormat format,
-                         HdExportSink sink, GError **error);
+/* Task only. It counts against `reader_id`, the identity that asks. */
+bool hd_recording_export(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
+                         HdExportFormat format, HdExportSink sink, GError **error);

@@ -14,7 +14,7 @@ struct HdRecorder {
     HdProvisioner *provisioner;
     GHashTable *tracks; /* by desktop id */
     bool is_closed;
-    unsigned exports;
+    HdLine exports;
 
     HdLock disk;          /* held to write, open or remove a part */
     GQueue waiting;       /* the tracks that have a backlog, each with a reference */

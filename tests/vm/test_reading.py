@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import HOTDESK, picture, refusal, wait_until
+from received_input import stopped
 
 SCREEN = (
     "\033[2J\033[?25l"
@@ -153,3 +154,22 @@ def test_tesseract_runs_apart_on_one_thread_and_is_replaced_if_it_dies(service, 
         os.kill(pid, 9)
     show(form, "\033[16;3HStill reading")
     form.act(action("wait_for_text", "Still reading", timeout_ms=120_000))
+
+
+def test_one_identity_cannot_take_both_engines(own_service):
+    service = own_service("--pool", "0")
+    desktop = service.identity().create(image="desktop")
+    read = action("read_text", language="eng")
+    desktop.act({**read, "region": [0, 0, 2, 2]})
+    (engine,) = engines(service)
+    with desktop.connect() as first, desktop.connect("view") as second:
+        with stopped(engine):
+            stuck = first.send(actions=[read])
+            first.ask(ping=1)
+            waiting = second.send(actions=[read])
+            second.ask(ping=1)
+            assert result(desktop.seen_by(service.operator(permissions=["view"])),
+                          action("read_text"))["text"]
+            assert second.ask(cancel=waiting)["cancelled"]
+            assert second.reply(waiting)["error"]["code"] == "cancelled"
+        assert first.reply(stuck)["results"][0]["text"]

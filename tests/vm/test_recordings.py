@@ -2,9 +2,11 @@
 
 import base64
 import json
+import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Caller, picture, refusal, wait_until
@@ -257,6 +259,30 @@ def test_a_kill_loses_only_a_torn_tail_and_damage_is_reported(own_service, tmp_p
     assert recording.steps(cursor=2, q="echo") == actions[2:]
     assert recording.picture(actions[2], "after").size == (1280, 800)
     assert "install it" in refusal(service.admin.get, f"{recording.path}/export").message
+
+
+def test_one_identity_cannot_take_every_export(own_service, tmp_path):
+    started, gate, ffmpeg = tmp_path / "started", tmp_path / "gate", tmp_path / "ffmpeg"
+    ffmpeg.write_text(f"#!/bin/sh\necho >> {started}\nuntil [ -e {gate} ]; do sleep 0.1; done\n")
+    ffmpeg.chmod(0o755)
+    started.touch()
+    service = own_service("--pool", "0", env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+    owner = service.identity(permissions=["view", "act", "recordings"])
+    desktop = owner.create(image="desktop")
+    desktop.act(MOVE)
+    recording = Recording(desktop)
+    path = f"{recording.path}/export"
+    with ThreadPoolExecutor() as pool:
+        try:
+            held = [pool.submit(owner.raw, "GET", path) for _ in range(2)]
+            wait_until(lambda: started.read_text() == "\n\n", "both have begun")
+            refused = refusal(owner.get, path, format="jsonl")
+            assert refused.status == 429 and "the identity has 2 exports" in refused.message
+            assert len(recording.lines()) == 1
+        finally:
+            gate.touch()
+    assert [export.result()[0] for export in held] == [200, 200]
+    assert owner.raw("GET", path, format="jsonl")[0] == 200
 
 
 def test_old_parts_go_and_the_rest_still_plays(own_service):

@@ -165,6 +165,17 @@ def test_viewers_are_limited_confined_and_leave_no_process(service, overseen):
     wait_until(lambda: not rfb_processes(service), "the processes are gone")
 
 
+def test_one_identity_cannot_take_every_viewer(service, agent, desktop):
+    second = agent.create(image="desktop", name="second")
+    with contextlib.ExitStack() as viewers:
+        for url in [desktop.url()["vnc_url"]] * 32 + [second.url("view")["vnc_url"]] * 16:
+            viewers.enter_context(Viewer(url))
+        with pytest.raises(websocket.WebSocketBadStatusException, match="429"):
+            Viewer(url)
+        for allowed in second.url("control"), second.seen_by(service.admin).url("view"):
+            assert viewers.enter_context(Viewer(allowed["vnc_url"])).name.endswith("/second")
+
+
 def test_a_viewer_that_does_not_read_is_owed_only_one_picture(logger):
     desktop, requests = logger.desktop, count(30, 1000)
     with Viewer(desktop.url("view")["vnc_url"]) as viewer:
