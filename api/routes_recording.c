@@ -82,7 +82,8 @@ static json_t *list_steps(HdContext *context, GError **error) {
                      SEARCH_MAX_BYTES);
         return NULL;
     }
-    return hd_recording_steps(context->api->recorder, &recording, filter, error);
+    return hd_recording_steps(context->api->recorder, context->actor.identity.id, &recording,
+                              filter, error);
 }
 
 static bool read_size(const HdContext *context, HdPictureOptions *options, GError **error) {
@@ -128,7 +129,7 @@ static json_t *show_picture(HdContext *context, GError **error) {
         return NULL;
     }
     g_autoptr(GBytes) picture =
-        hd_recording_picture(context->api->recorder, &recording, index,
+        hd_recording_picture(context->api->recorder, context->actor.identity.id, &recording, index,
                              is_before ? HD_BEFORE : HD_AFTER, &options, error);
     g_autofree char *type = g_strconcat("image/", hd_picture_format_name(options.format), NULL);
     return picture ? hd_context_send(context, type, picture) : NULL;

@@ -15,6 +15,7 @@ struct HdRecorder {
     GHashTable *tracks; /* by desktop id */
     bool is_closed;
     HdLine exports;
+    HdLine readers; /* of pictures and pages, each of which holds a part in memory */
 
     HdLock disk;          /* held to write, open or remove a part */
     GQueue waiting;       /* the tracks that have a backlog, each with a reference */

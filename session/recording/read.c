@@ -104,8 +104,10 @@ static bool mentions(const json_t *value, const char *folded_search) {
     return false;
 }
 
-json_t *hd_recording_steps(HdRecorder *recorder, const HdRecording *recording, HdStepFilter filter,
-                           GError **error) {
+json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
+                           HdStepFilter filter, GError **error) {
+    g_auto(HdPlace) place = {0};
+    hd_line_await_turn(&recorder->readers, reader_id, &place, NULL, NULL);
     g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, filter.from, false);
     g_autofree char *search = filter.search ? fold_case(filter.search) : NULL;
     g_autoptr(json_t) items = json_array();
@@ -148,11 +150,14 @@ static void draw(void *data) {
     drawing->picture = frame ? hd_picture_encode(frame, drawing->options, &drawing->failure) : NULL;
 }
 
-GBytes *hd_recording_picture(HdRecorder *recorder, const HdRecording *recording, int64_t index,
-                             HdWhen when, const HdPictureOptions *options, GError **error) {
+GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
+                             int64_t index, HdWhen when, const HdPictureOptions *options,
+                             GError **error) {
     if (when == HD_AFTER) {
         await_rest(recorder, recording, index);
     }
+    g_auto(HdPlace) place = {0};
+    hd_line_await_turn(&recorder->readers, reader_id, &place, NULL, NULL);
     g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, index, false);
     Drawing drawing = {.index = index, .when = when, .options = options};
     const json_t *step = hd_walk_next(&walk, &drawing.failure);

@@ -57,13 +57,16 @@ typedef struct {
     int limit;
 } HdStepFilter;
 
+/* These two take turns with the others of `reader_id`, the identity that asks. */
+
 /* {items, next}. A page ends before damage, and the next one reports it. */
-json_t *hd_recording_steps(HdRecorder *recorder, const HdRecording *recording, HdStepFilter filter,
-                           GError **error);
+json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
+                           HdStepFilter filter, GError **error);
 
 /* Waits for an `after` while the screen comes to rest. The options have no region. */
-GBytes *hd_recording_picture(HdRecorder *recorder, const HdRecording *recording, int64_t index,
-                             HdWhen when, const HdPictureOptions *options, GError **error);
+GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
+                             int64_t index, HdWhen when, const HdPictureOptions *options,
+                             GError **error);
 
 /* If its desktop exists, the next step there starts a new recording. A legal hold stops it. */
 bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recording, GError **error);

@@ -261,6 +261,24 @@ def test_a_kill_loses_only_a_torn_tail_and_damage_is_reported(own_service, tmp_p
     assert "install it" in refusal(service.admin.get, f"{recording.path}/export").message
 
 
+def test_many_pictures_asked_for_at_once_are_made_in_turn(service, desktop):
+    """Each that is being made has a thread, and up to 64 MiB."""
+    desktop.act(MOVE)
+    recording = Recording(desktop)
+    (step,) = recording.steps()
+    threads = f"/proc/{service.process.pid}/task"
+    most = before = len(os.listdir(threads))
+    with ThreadPoolExecutor(24) as pool:
+        asked = [pool.submit(recording.admin.raw, "GET", f"{recording.path}/picture",
+                             step=step["index"], when="before", size="2048,2048")
+                 for _ in range(24)]
+        while not all(answer.done() for answer in asked):
+            most = max(most, len(os.listdir(threads)))
+            time.sleep(0.005)
+    assert {answer.result()[0] for answer in asked} == {200}
+    assert most - before < 8
+
+
 def test_one_identity_cannot_take_every_export(own_service, tmp_path):
     started, gate, ffmpeg = tmp_path / "started", tmp_path / "gate", tmp_path / "ffmpeg"
     ffmpeg.write_text(f"#!/bin/sh\necho >> {started}\nuntil [ -e {gate} ]; do sleep 0.1; done\n")
