@@ -1,10 +1,13 @@
 #include "session/idempotency.h"
 
+#include "identity/vault.h"
 #include "session/private.h"
 
+/* `sealed` is JSON under the desktop's key: {digest}, and `outcome` once there is one. In the
+ * clear, even the digest would let a short text that was typed be guessed. */
 static const char *const migrations[] = {
     "CREATE TABLE idempotency_keys ("
-    "  desktop_id TEXT NOT NULL, key TEXT NOT NULL, digest TEXT NOT NULL, outcome TEXT,"
+    "  desktop_id TEXT NOT NULL, key TEXT NOT NULL, sealed BLOB NOT NULL,"
     "  expires_ms INTEGER NOT NULL, PRIMARY KEY (desktop_id, key)) STRICT;"
     "CREATE INDEX idempotency_keys_by_expiry ON idempotency_keys (expires_ms)",
     NULL,
@@ -23,14 +26,13 @@ bool hd_idempotency_migrate(HdDatabase *database, GError **error) {
     return hd_database_migrate(database, "session", migrations, error);
 }
 
-HdIdempotency hd_idempotency_of(const char *desktop_id, const char *key, const json_t *message) {
+HdIdempotency hd_idempotency_of(const HdDesktop *desktop, const char *key, const json_t *message) {
     g_autoptr(json_t) deeds =
         json_pack("[O?O?O?]", hd_json_get(message, "actions"), hd_json_get(message, "dialect"),
                   hd_json_get(message, "size"));
     g_autofree char *text = json_dumps(deeds, JSON_COMPACT | JSON_SORT_KEYS);
-    g_autofree char *digest =
-        g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key, strlen(key), text, -1);
-    HdIdempotency request = {desktop_id, key};
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    HdIdempotency request = {desktop->record.identity_id.text, desktop->record.id.text, key};
     g_strlcpy(request.digest, digest, sizeof request.digest);
     return request;
 }
@@ -58,68 +60,117 @@ static HdOutcome copy_outcome(const HdOutcome *outcome) {
     return (HdOutcome){json_deep_copy(outcome->json), g_ptr_array_ref(outcome->pictures)};
 }
 
+/* Part of the stored format, as it is authenticated with the row. */
+static char *context_of(const HdIdempotency *request) {
+    return g_strdup_printf("the idempotency key \"%s\" of %s", request->key, request->desktop_id);
+}
+
+/* `outcome` may be NULL. */
+static GBytes *seal(HdHub *hub, const HdIdempotency *request, json_t *outcome, GError **error) {
+    g_auto(HdCipherKey) key = {0};
+    if (!hd_vault_ensure_desktop_key(hub->options.identities, request->identity_id,
+                                     request->desktop_id, &key, error)) {
+        return NULL;
+    }
+    g_autoptr(json_t) row = json_pack("{s:s, s:O*}", "digest", request->digest, "outcome", outcome);
+    g_autofree char *text = hd_json_dump(row);
+    g_autofree char *context = context_of(request);
+    return hd_vault_seal(&key, context, text, strlen(text));
+}
+
+static json_t *unseal(HdHub *hub, const HdIdempotency *request, GBytes *sealed, GError **error) {
+    g_auto(HdCipherKey) key = {0};
+    if (!hd_vault_load_desktop_key(hub->options.identities, request->desktop_id, &key, error)) {
+        return NULL;
+    }
+    g_autofree char *context = context_of(request);
+    g_autoptr(GBytes) text = hd_vault_open(&key, context, sealed, error);
+    return text ? hd_json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), error) : NULL;
+}
+
+static GBytes *find_sealed(HdHub *hub, const HdIdempotency *request, int64_t now_ms) {
+    g_autoptr(HdQuery) query = hd_database_query(
+        hub->options.database,
+        "SELECT sealed FROM idempotency_keys WHERE desktop_id = ? AND key = ? AND expires_ms > ?",
+        "ssi", request->desktop_id, request->key, now_ms);
+    if (!hd_query_next(query)) {
+        return NULL;
+    }
+    const void *sealed = sqlite3_column_blob(query, 0);
+    return g_bytes_new(sealed, sqlite3_column_bytes(query, 0));
+}
+
 bool hd_idempotency_recall(HdHub *hub, const HdIdempotency *request, int64_t now_ms,
                            HdOutcome *outcome, GError **error) {
-    g_autoptr(HdQuery) query =
-        hd_database_query(hub->options.database,
-                          "SELECT digest, outcome FROM idempotency_keys WHERE desktop_id = ? AND "
-                          "key = ? AND expires_ms > ?",
-                          "ssi", request->desktop_id, request->key, now_ms);
-    if (!hd_query_next(query)) {
+    g_autoptr(GBytes) sealed = find_sealed(hub, request, now_ms);
+    if (!sealed) {
         return true;
     }
-    if (!g_str_equal(hd_query_text(query, 0), request->digest)) {
+    g_autoptr(json_t) row = unseal(hub, request, sealed, error);
+    if (!row) {
+        return false;
+    }
+    if (g_strcmp0(json_string_value(json_object_get(row, "digest")), request->digest) != 0) {
         return hd_fail(error, HD_ERROR_IDEMPOTENCY_CONFLICT,
                        "this idempotency key was used for other actions within the last 10 "
                        "minutes: choose a new one");
     }
-    const char *text = hd_query_text(query, 1);
-    if (!text) {
-        return hd_fail(error, HD_ERROR_OUTCOME_UNKNOWN,
-                       "the service died while it ran the request with this idempotency key, so "
-                       "part of it may "
-                       "have happened: look at the screen, then go on with a new key");
+    json_t *stored = json_object_get(row, "outcome");
+    if (!stored) {
+        return hd_fail(
+            error, HD_ERROR_OUTCOME_UNKNOWN,
+            "the service died while it ran the request with this idempotency key, so "
+            "part of it may have happened: look at the screen, then go on with a new key");
     }
     const Kept *kept = find_kept(hub, request, now_ms);
-    *outcome = kept ? copy_outcome(&kept->outcome)
-                    : (HdOutcome){hd_json_parse(text, strlen(text), error), hd_pictures_new()};
-    return outcome->json != NULL;
+    *outcome =
+        kept ? copy_outcome(&kept->outcome) : (HdOutcome){json_incref(stored), hd_pictures_new()};
+    return true;
 }
 
 /* However long the request runs, its key must outlast it. */
 bool hd_idempotency_begin(HdHub *hub, const HdIdempotency *request, int64_t now_ms,
                           GError **error) {
-    return hd_database_run(hub->options.database, error,
-                           "REPLACE INTO idempotency_keys VALUES (?, ?, ?, NULL, ?)", "sssi",
-                           request->desktop_id, request->key, request->digest,
-                           now_ms + (int64_t)24 * 60 * 60 * 1000);
+    g_autoptr(GBytes) sealed = seal(hub, request, NULL, error);
+    return sealed &&
+           hd_database_run(hub->options.database, error,
+                           "REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?)", "ssbi",
+                           request->desktop_id, request->key, g_bytes_get_data(sealed, NULL),
+                           g_bytes_get_size(sealed), now_ms + (int64_t)24 * 60 * 60 * 1000);
 }
 
-static char *without_frames(const json_t *outcome) {
-    g_autoptr(json_t) copy = json_deep_copy(outcome);
+static json_t *without_frames(const json_t *outcome) {
+    json_t *copy = json_deep_copy(outcome);
     json_object_del(copy, "frame");
     size_t i;
     json_t *result;
     json_array_foreach (json_object_get(copy, "results"), i, result) {
         json_object_del(result, "frame");
     }
-    return hd_json_dump(copy);
+    return copy;
 }
 
 void hd_idempotency_finish(HdHub *hub, const HdIdempotency *request, const HdOutcome *outcome,
                            int64_t now_ms) {
+    HdDatabase *database = hub->options.database;
     int64_t expires_ms = now_ms + HD_IDEMPOTENCY_LIFETIME_MS;
-    g_autofree char *text = without_frames(outcome->json);
-    hd_database_run(
-        hub->options.database, NULL,
-        "UPDATE idempotency_keys SET outcome = ?, expires_ms = ? WHERE desktop_id = ? AND key = ?",
-        "siss", text, expires_ms, request->desktop_id, request->key);
-    if (outcome->pictures->len == 0) {
+    g_autoptr(json_t) stored = without_frames(outcome->json);
+    g_autoptr(GBytes) sealed = seal(hub, request, stored, NULL);
+    /* The row is gone if its desktop was deleted meanwhile, and then no picture may stay either. */
+    bool is_stored =
+        sealed &&
+        hd_database_run(database, NULL,
+                        "UPDATE idempotency_keys SET sealed = ?, expires_ms = ? WHERE desktop_id = "
+                        "? AND key = ?",
+                        "biss", g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed),
+                        expires_ms, request->desktop_id, request->key) &&
+        hd_database_changes(database) > 0;
+    if (!is_stored || outcome->pictures->len == 0) {
         return;
     }
     Kept *kept = g_new(Kept, 1);
     *kept = (Kept){hd_id_from(request->desktop_id), g_strdup(request->key), copy_outcome(outcome),
-                   strlen(text), expires_ms};
+                   g_bytes_get_size(sealed), expires_ms};
     for (guint i = 0; i < outcome->pictures->len; i++) {
         kept->bytes += g_bytes_get_size(outcome->pictures->pdata[i]);
     }

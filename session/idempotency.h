@@ -1,6 +1,7 @@
 /* Requests with an idempotency key, so that a retry runs nothing twice. A key is stored before its
  * request runs and its outcome after, so a service that dies between the two says that it does not
- * know. Pictures are kept in memory only, and within a limit. All of this folder's SQL is here. */
+ * know. What is stored is sealed under the desktop's key. Pictures are kept in memory only, and
+ * within a limit. */
 #pragma once
 
 #include "session/hub.h"
@@ -11,6 +12,7 @@
 #define HD_IDEMPOTENCY_MAX_PICTURE_BYTES ((size_t)64 * 1024 * 1024)
 
 typedef struct {
+    const char *identity_id; /* the desktop's owner */
     const char *desktop_id;
     const char *key;
     char digest[65]; /* of what the request does */
@@ -18,7 +20,7 @@ typedef struct {
 
 bool hd_idempotency_migrate(HdDatabase *database, GError **error);
 
-HdIdempotency hd_idempotency_of(const char *desktop_id, const char *key, const json_t *message);
+HdIdempotency hd_idempotency_of(const HdDesktop *desktop, const char *key, const json_t *message);
 
 /* Leaves `outcome` empty if the key is new. Where its pictures are gone, so are its frames. */
 bool hd_idempotency_recall(HdHub *hub, const HdIdempotency *request, int64_t now_ms,

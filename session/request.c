@@ -243,8 +243,8 @@ static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome
         !enter(&run, ask, error)) {
         return false;
     }
-    HdIdempotency identity = key ? hd_idempotency_of(session->desktop->record.id.text, key, message)
-                                 : (HdIdempotency){0};
+    HdIdempotency identity =
+        key ? hd_idempotency_of(session->desktop, key, message) : (HdIdempotency){0};
     if (key && !recall(&run, &identity, error)) {
         return false;
     }

@@ -70,6 +70,18 @@ def test_an_answer_reaches_the_agent_alone(logger, overseen):
     assert logger.events().text == "go on"
 
 
+def test_an_answer_that_is_kept_for_a_retry_is_not_readable_in_the_home(service, logger, overseen):
+    request = {"actions": [action("ask_human", message="Which?")], "idempotency_key": "asked once"}
+    with logger.desktop.connect() as agent:
+        sent = agent.send(**request)
+        overseen.post(f"help/{await_help(agent, 'open')['id']}", answer="the blue folder")
+        assert agent.reply(sent)["ok"]
+        again = agent.ask(**request)
+    assert again["replayed"] and again["results"][0]["answer"] == "the blue folder"
+    stored = b"".join(path.read_bytes() for path in service.home.glob("hotdesk.db*"))
+    assert b"asked once" in stored and b"the blue folder" not in stored
+
+
 def test_a_hand_back_ends_the_wait_and_a_lost_connection_does_not(logger, overseen):
     with logger.desktop.connect() as agent:
         request, help = ask(agent, typing("agent"))
