@@ -43,6 +43,16 @@ HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallba
     return client;
 }
 
+static bool has_input_queued(const HdClient *client) {
+    for (GList *link = client->session->turns.head; link; link = link->next) {
+        const HdTurn *turn = link->data;
+        if (turn->client == client && turn->is_input) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void detach(HdClient *client) {
     HdSession *session = client->session;
     if (!client->is_connected) {
@@ -52,7 +62,10 @@ static void detach(HdClient *client) {
     hd_session_audit_past(session, &client->actor, "disconnect", NULL);
     g_ptr_array_remove(session->clients, client);
     g_clear_pointer(&client->viewer, hd_viewer_free);
-    if (client->actor.permissions & HD_PERMISSION_ACT) {
+    /* Only if need be, or connections that come and go behind a long request would pile these up.
+     */
+    if (hd_performer_holds(session->desktop->performer, client->holder) ||
+        has_input_queued(client)) {
         hd_session_release_soon(session, client->holder);
     }
     if (session->controller == client) {

@@ -62,6 +62,12 @@ bool hd_turn_stand_aside(HdTurn *turn, bool (*is_over)(void *data), void *data, 
 
 void hd_turn_free(HdTurn *turn) {
     HdSession *session = turn->session;
+    const HdClient *client = turn->client;
+    /* One that stood aside has gone on after its client's keys were released. */
+    if (client && !client->is_connected &&
+        hd_performer_holds(session->desktop->performer, client->holder)) {
+        hd_session_release_soon(session, client->holder);
+    }
     leave(turn);
     g_queue_unlink(&session->turns, &turn->link);
     session->turn_bytes -= turn->bytes;

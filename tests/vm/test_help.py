@@ -99,6 +99,16 @@ def test_a_hand_back_ends_the_wait_and_a_lost_connection_does_not(logger, overse
     assert logger.events().text == "bob agent"
 
 
+def test_a_key_pressed_after_the_wait_is_released_if_the_agent_has_gone(logger, overseen):
+    with logger.desktop.connect() as agent:
+        agent.act(action("key_down", text="shift"))
+        _, help = ask(agent, action("key_down", text="ctrl"))
+    logger.await_story("-Shift_L")
+    overseen.post(f"help/{help}", answer="go on")
+    logger.await_story("-Control_L")
+    assert logger.events().story == "+Shift_L -Shift_L +Control_L -Control_L"
+
+
 def test_time_runs_out_unless_a_person_has_come(logger, overseen):
     with logger.desktop.connect() as agent, overseen.connect("assist") as person:
         request, help = ask(agent, typing("never"), timeout_ms=100)

@@ -3,7 +3,7 @@
 import time
 
 import pytest
-from harness import refusal
+from harness import refusal, wait_until
 from received_input import ASCII, Logger, action, key, stopped, typing
 
 pytest_plugins = ["received_input"]
@@ -78,6 +78,22 @@ def test_a_queued_request_is_cancelled_alone_and_an_unknown_one_is_no_error(logg
         assert socket.reply(last)["ok"]
         assert socket.ask(cancel=last)["cancelled"] is False
     assert logger.events().text == "b"
+
+
+def test_connections_that_come_and_go_leave_nothing_in_the_queue(service, logger):
+    def gauge(name):
+        lines = service.admin.get("/metrics").decode().splitlines()
+        return sum(float(line.split()[-1]) for line in lines if line.startswith(f"hotdesk_{name}"))
+
+    with logger.desktop.connect() as socket:
+        running = send_and_await_start(logger, socket, WAIT)
+        queued, sockets = gauge("queued_requests"), gauge("sockets")
+        for _ in range(10):
+            logger.desktop.connect().drop()
+        wait_until(lambda: gauge("sockets") <= sockets, "they have gone")
+        assert gauge("queued_requests") <= queued
+        assert socket.ask(cancel=running)["cancelled"]
+    assert logger.events().story == "+F2 -F2"
 
 
 def test_a_retry_after_a_dropped_socket_types_one_copy(logger):
