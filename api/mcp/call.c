@@ -68,6 +68,8 @@ GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GError **err
     request.path = path->str;
     int status;
     g_autoptr(GBytes) reply = hd_request_send_inner(call->context->request, &request, &status);
+    /* The route's own claim has ended, and a list of calls keeps every result until its last. */
+    hd_claim_force(&call->context->claim, g_bytes_get_size(reply));
     if (status >= 400) {
         g_autoptr(json_t) refusal = hd_payload_parse_reply(reply, NULL);
         hd_json_to_error(json_object_get(refusal, "error"), error);
