@@ -2,6 +2,7 @@
  * other end and the peer. The slower of the two sets the pace. */
 #include "api/archive.h"
 
+#include "api/query.h"
 #include "common/file.h"
 #include "desktop/socket.h"
 #include "provisioner/transfer.h"
@@ -98,13 +99,9 @@ static bool pump_in(Transfer *transfer, GError **error) {
 }
 
 json_t *hd_archive_export_handler(HdContext *context, GError **error) {
-    const char *image = hd_request_parameter(context->request, "image");
-    if (image && !g_strv_contains(HD_STRINGS("true", "false"), image)) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "\"image\" must be true or false");
-        return NULL;
-    }
-    if (transfer_with(&(Transfer){context, true, g_strcmp0(image, "false") != 0}, pump_out,
-                      error)) {
+    bool omits_image;
+    if (hd_context_read_choice(context, "image", "true", "false", &omits_image, error) &&
+        transfer_with(&(Transfer){context, true, !omits_image}, pump_out, error)) {
         hd_request_end(context->request);
     }
     return NULL;

@@ -1,6 +1,7 @@
 /* Reading the audit record. */
 #include "api/route.h"
 
+#include "api/query.h"
 #include "identity/audit/read.h"
 #include "identity/vault.h"
 
@@ -9,12 +10,6 @@ typedef struct {
     HdAuditFilter filter;
     HdId owner;
 } Query;
-
-/* NULL if it is absent or empty. */
-static const char *given(const HdContext *context, const char *name) {
-    const char *value = hd_request_parameter(context->request, name);
-    return value && *value ? value : NULL;
-}
 
 /* A misspelt filter would give more than was asked for, and look like the answer. */
 static bool check_names(const HdContext *context, const char *const *known, GError **error) {
@@ -27,7 +22,7 @@ static bool check_names(const HdContext *context, const char *const *known, GErr
 
 /* An identity that was erased has no name any more, so its id serves too. */
 static bool read_owner(HdContext *context, HdId *owner, GError **error) {
-    const char *id = given(context, "identity");
+    const char *id = hd_context_parameter(context, "identity");
     if (hd_id_is_valid(id, "idn") && !hd_authorize_list_owner(&context->actor)) {
         *owner = hd_id_from(id);
         return true;
@@ -48,11 +43,12 @@ static bool check_desktop(HdContext *context, const char *id, GError **error) {
 
 static bool read_time(const HdContext *context, const char *name, int64_t *time_ms,
                       GError **error) {
-    if (!given(context, name)) {
+    const char *given = hd_context_parameter(context, name);
+    if (!given) {
         return true;
     }
     /* The "+" of an offset that was not escaped has become a space. */
-    g_autofree char *text = g_strdelimit(g_strdup(given(context, name)), " ", '+');
+    g_autofree char *text = g_strdelimit(g_strdup(given), " ", '+');
     bool ok = hd_clock_parse(text, time_ms);
     *time_ms = MAX(*time_ms, 1);
     return ok || hd_fail(error, HD_ERROR_INVALID_REQUEST,
@@ -70,9 +66,9 @@ static bool check_one_of(const char *name, const char *value, const char *const 
 
 static bool read_query(HdContext *context, Query *query, GError **error) {
     HdAuditFilter *filter = &query->filter;
-    const char *cursor = given(context, "cursor");
-    *filter = (HdAuditFilter){NULL, given(context, "desktop"), given(context, "event"),
-                              given(context, "outcome")};
+    *filter = (HdAuditFilter){NULL, hd_context_parameter(context, "desktop"),
+                              hd_context_parameter(context, "event"),
+                              hd_context_parameter(context, "outcome")};
     if (!read_owner(context, &query->owner, error)) {
         return false;
     }
@@ -82,13 +78,13 @@ static bool read_query(HdContext *context, Query *query, GError **error) {
                         HD_STRINGS("started", "ok", "failed", "refused"), error) &&
            read_time(context, "since", &filter->since_ms, error) &&
            read_time(context, "until", &filter->until_ms, error) &&
-           (!cursor || g_ascii_string_to_signed(cursor, 10, 0, G_MAXINT64, &filter->cursor, NULL) ||
-            hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                    "\"cursor\" must be an earlier page's \"next\", or an entry's \"seq\""));
+           hd_context_read_number(context, "cursor",
+                                  "an earlier page's \"next\", or an entry's \"seq\"",
+                                  &filter->cursor, error);
 }
 
 static json_t *list(HdContext *context, GError **error) {
-    const char *order = given(context, "order");
+    const char *order = hd_context_parameter(context, "order");
     Query query;
     int limit;
     if (!check_names(context, HD_STRINGS(FILTERS, "limit", "order"), error) ||

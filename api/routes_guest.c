@@ -1,6 +1,7 @@
 /* Commands, files and the clipboard. */
 #include "api/route.h"
 
+#include "api/query.h"
 #include "desktop/agent.h"
 #include "desktop/guest.h"
 #include "desktop/guest_file.h"
@@ -138,19 +139,12 @@ static json_t *put_file(HdContext *context, GError **error) {
                : NULL;
 }
 
-static bool read_byte_count(const HdContext *context, const char *name, gint64 *count,
-                            GError **error) {
-    const char *text = hd_request_parameter(context->request, name);
-    return !text || g_ascii_string_to_signed(text, 10, 0, G_MAXINT64, count, NULL) ||
-           hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"%s\" must be a number of bytes", name);
-}
-
 /* The first piece is read before the reply begins, so that most failures still get their status. */
 static json_t *get_file(HdContext *context, GError **error) {
     const char *path = read_path(context, error);
-    gint64 offset = 0, length = G_MAXINT64;
-    if (!path || !read_byte_count(context, "offset", &offset, error) ||
-        !read_byte_count(context, "length", &length, error)) {
+    int64_t offset = 0, length = G_MAXINT64;
+    if (!path || !hd_context_read_number(context, "offset", "a number of bytes", &offset, error) ||
+        !hd_context_read_number(context, "length", "a number of bytes", &length, error)) {
         return NULL;
     }
     g_auto(HdUse) use = {0};

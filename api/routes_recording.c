@@ -1,37 +1,12 @@
 /* Recordings: their steps, pictures and exports. */
 #include "api/route.h"
 
+#include "api/query.h"
 #include "session/recording/export.h"
 
 enum {
     SEARCH_MAX_BYTES = 1024
 };
-
-/* NULL if it is absent or empty. */
-static const char *parameter(const HdContext *context, const char *name) {
-    const char *value = hd_request_parameter(context->request, name);
-    return value && *value ? value : NULL;
-}
-
-static bool read_number(const HdContext *context, const char *name, int64_t *number,
-                        const char *expected, GError **error) {
-    const char *text = parameter(context, name);
-    return !text || g_ascii_string_to_signed(text, 10, 0, G_MAXINT64, number, NULL) ||
-           hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"%s\" must be %s", name, expected);
-}
-
-static bool read_cursor(const HdContext *context, int64_t *cursor, GError **error) {
-    return read_number(context, "cursor", cursor, "an earlier page's \"next\"", error);
-}
-
-/* For a parameter with two values, of which the first is the default. */
-static bool read_choice(const HdContext *context, const char *name, const char *first,
-                        const char *second, bool *is_second, GError **error) {
-    const char *text = parameter(context, name);
-    *is_second = g_strcmp0(text, second) == 0;
-    return !text || *is_second || g_str_equal(text, first) ||
-           hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"%s\" must be %s or %s", name, first, second);
-}
 
 static bool find(HdContext *context, HdOperation operation, HdRecording *recording,
                  GError **error) {
@@ -43,11 +18,11 @@ static bool find(HdContext *context, HdOperation operation, HdRecording *recordi
 }
 
 static json_t *list(HdContext *context, GError **error) {
-    HdRecordingFilter filter = {.desktop_id = parameter(context, "desktop")};
+    HdRecordingFilter filter = {.desktop_id = hd_context_parameter(context, "desktop")};
     HdId owner;
     if (!hd_context_page_limit(context, &filter.limit, error) ||
         !hd_context_list_owner(context, &owner, error) ||
-        !read_cursor(context, &filter.after, error)) {
+        !hd_context_read_cursor(context, &filter.after, error)) {
         return NULL;
     }
     filter.identity_id = *owner.text ? owner.text : NULL;
@@ -71,10 +46,10 @@ static json_t *delete_recording(HdContext *context, GError **error) {
 
 static json_t *list_steps(HdContext *context, GError **error) {
     HdRecording recording;
-    HdStepFilter filter = {.search = parameter(context, "q")};
+    HdStepFilter filter = {.search = hd_context_parameter(context, "q")};
     if (!find(context, HD_OPERATION_RECORDING_READ, &recording, error) ||
         !hd_context_page_limit(context, &filter.limit, error) ||
-        !read_cursor(context, &filter.from, error)) {
+        !hd_context_read_cursor(context, &filter.from, error)) {
         return NULL;
     }
     if (filter.search && strlen(filter.search) > SEARCH_MAX_BYTES) {
@@ -87,7 +62,7 @@ static json_t *list_steps(HdContext *context, GError **error) {
 }
 
 static bool read_size(const HdContext *context, HdPictureOptions *options, GError **error) {
-    const char *text = parameter(context, "size");
+    const char *text = hd_context_parameter(context, "size");
     if (!text) {
         return true;
     }
@@ -107,11 +82,11 @@ static bool read_size(const HdContext *context, HdPictureOptions *options, GErro
 
 static bool read_picture_options(const HdContext *context, HdPictureOptions *options,
                                  GError **error) {
-    const char *format = parameter(context, "format");
+    const char *format = hd_context_parameter(context, "format");
     bool hides_cursor;
     bool ok = (!format || hd_picture_format_parse(format, &options->format, error)) &&
               read_size(context, options, error) &&
-              read_choice(context, "cursor", "true", "false", &hides_cursor, error);
+              hd_context_read_choice(context, "cursor", "true", "false", &hides_cursor, error);
     options->cursor = ok && !hides_cursor;
     return ok;
 }
@@ -122,9 +97,9 @@ static json_t *show_picture(HdContext *context, GError **error) {
     int64_t index = -1;
     bool is_before;
     if (!find(context, HD_OPERATION_RECORDING_READ, &recording, error) ||
-        !read_number(context, "step", &index, "a step's index", error) ||
+        !hd_context_read_number(context, "step", "a step's index", &index, error) ||
         !(index >= 0 || hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"step\" is required")) ||
-        !read_choice(context, "when", "after", "before", &is_before, error) ||
+        !hd_context_read_choice(context, "when", "after", "before", &is_before, error) ||
         !read_picture_options(context, &options, error)) {
         return NULL;
     }
@@ -161,7 +136,7 @@ static json_t *export_recording(HdContext *context, GError **error) {
     HdRecording recording;
     bool is_lines;
     if (!find(context, HD_OPERATION_RECORDING_EXPORT, &recording, error) ||
-        !read_choice(context, "format", "mp4", "jsonl", &is_lines, error)) {
+        !hd_context_read_choice(context, "format", "mp4", "jsonl", &is_lines, error)) {
         return NULL;
     }
     g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.%s\"",

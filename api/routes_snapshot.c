@@ -2,6 +2,7 @@
 #include "api/desktop_options.h"
 
 #include "api/archive.h"
+#include "api/query.h"
 #include "session/metrics.h"
 #include "session/thumbnail.h"
 
@@ -85,16 +86,11 @@ static json_t *fork_snapshot(HdContext *context, GError **error) {
 }
 
 static json_t *list(HdContext *context, GError **error) {
-    const char *cursor = hd_request_parameter(context->request, "cursor");
     HdSnapshotFilter filter = {.desktop_id = hd_request_parameter(context->request, "desktop")};
     HdId owner;
     if (!hd_context_page_limit(context, &filter.limit, error) ||
-        !hd_context_list_owner(context, &owner, error)) {
-        return NULL;
-    }
-    if (cursor && !g_ascii_string_to_signed(cursor, 10, 0, G_MAXINT64, &filter.after, NULL)) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                     "\"cursor\" must be an earlier page's \"next\"");
+        !hd_context_list_owner(context, &owner, error) ||
+        !hd_context_read_cursor(context, &filter.after, error)) {
         return NULL;
     }
     filter.identity_id = *owner.text ? owner.text : NULL;
