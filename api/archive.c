@@ -60,9 +60,6 @@ static bool transfer_with(Transfer *transfer, bool (*pump)(Transfer *transfer, G
 }
 
 static bool pump_out(Transfer *transfer, GError **error) {
-    HdRequest *request = transfer->context->request;
-    const HdField *headers =
-        HD_FIELDS({"Content-Type", "application/zstd"}, {"Cache-Control", "no-store"});
     char chunk[CHUNK_BYTES];
     for (;;) {
         hd_task_wait_fd(transfer->ours, G_IO_IN, HD_NO_DEADLINE);
@@ -70,9 +67,8 @@ static bool pump_out(Transfer *transfer, GError **error) {
         if (count <= 0) {
             return true;
         }
-        if ((!hd_request_status(request) &&
-             !hd_request_begin(request, 200, headers, HD_UNKNOWN_LENGTH, error)) ||
-            !hd_request_write(request, chunk, (size_t)count, error)) {
+        if (!hd_context_send_piece(transfer->context, "application/zstd", NULL, chunk,
+                                   (size_t)count, error)) {
             return false;
         }
     }

@@ -86,6 +86,25 @@ json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *cont
     return NULL;
 }
 
+static bool begin_download(HdRequest *request, const char *media_type, const char *file_name,
+                           GError **error) {
+    g_autofree char *disposition =
+        file_name ? g_strdup_printf("attachment; filename=\"%s\"", file_name) : NULL;
+    return hd_request_begin(request, 200,
+                            HD_FIELDS({"Content-Type", media_type}, {"Cache-Control", "no-store"},
+                                      {"X-Content-Type-Options", "nosniff"},
+                                      {disposition ? "Content-Disposition" : NULL, disposition}),
+                            HD_UNKNOWN_LENGTH, error);
+}
+
+bool hd_context_send_piece(HdContext *context, const char *media_type, const char *file_name,
+                           const void *piece, size_t size, GError **error) {
+    HdRequest *request = context->request;
+    return hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
+           (hd_request_status(request) || begin_download(request, media_type, file_name, error)) &&
+           (size == 0 || hd_request_write(request, piece, size, error));
+}
+
 json_t *hd_context_revoked(HdContext *context, const char *id, GError **error) {
     hd_hub_check_actors(context->api->hub);
     return hd_database_sync(context->api->database, error)

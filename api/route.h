@@ -92,6 +92,12 @@ bool hd_context_list_owner(HdContext *context, HdId *owner, GError **error);
 /* Task only. Replies with bytes of this media type, and gives NULL for the handler to return. */
 json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *content);
 
+/* Task only. Sends a piece of a download, unless the caller's key has been revoked meanwhile. The
+ * reply begins with the first, so that a failure before that is a plain error. `file_name` may be
+ * NULL. hd_request_end follows the last. */
+bool hd_context_send_piece(HdContext *context, const char *media_type, const char *file_name,
+                           const void *piece, size_t size, GError **error);
+
 /* Task only. Ends the sockets that a revocation reaches, and gives the reply once it is durable. */
 json_t *hd_context_revoked(HdContext *context, const char *id, GError **error);
 

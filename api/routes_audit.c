@@ -96,16 +96,8 @@ static json_t *list(HdContext *context, GError **error) {
     return hd_audit_list(context->api->identities, query.filter, limit);
 }
 
-static bool send_lines(const void *data, size_t size, void *sink_data, GError **error) {
-    HdContext *context = sink_data;
-    const HdField *headers =
-        HD_FIELDS({"Content-Type", "application/x-ndjson"},
-                  {"Content-Disposition", "attachment; filename=\"audit.jsonl\""},
-                  {"Cache-Control", "no-store"});
-    return hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
-           (hd_request_status(context->request) ||
-            hd_request_begin(context->request, 200, headers, HD_UNKNOWN_LENGTH, error)) &&
-           hd_request_write(context->request, data, size, error);
+static bool send_lines(const void *data, size_t size, void *context, GError **error) {
+    return hd_context_send_piece(context, "application/x-ndjson", "audit.jsonl", data, size, error);
 }
 
 static json_t *export_record(HdContext *context, GError **error) {

@@ -153,23 +153,18 @@ static json_t *get_file(HdContext *context, GError **error) {
     if (file && offset > 0 && !hd_guest_file_seek(file, offset, error)) {
         return NULL;
     }
-    const HdField *headers =
-        HD_FIELDS({"Content-Type", "application/octet-stream"}, {"Cache-Control", "no-store"},
-                  {"X-Content-Type-Options", "nosniff"});
     for (int64_t sent = 0; file;) {
         g_autoptr(GBytes) piece =
             sent < length ? hd_guest_file_read(file, error) : g_bytes_new(NULL, 0);
         size_t size = piece ? MIN(g_bytes_get_size(piece), (size_t)(length - sent)) : 0;
-        if (!piece || !may_go_on(context, error) || !check_size(sent + (int64_t)size, error) ||
-            (sent == 0 &&
-             !hd_request_begin(context->request, 200, headers, HD_UNKNOWN_LENGTH, error))) {
+        if (!piece || !hd_session_permit(context->session, &context->actor, error) ||
+            !check_size(sent + (int64_t)size, error) ||
+            !hd_context_send_piece(context, "application/octet-stream", NULL,
+                                   g_bytes_get_data(piece, NULL), size, error)) {
             break;
         }
         if (size == 0) {
             hd_request_end(context->request);
-            break;
-        }
-        if (!hd_request_write(context->request, g_bytes_get_data(piece, NULL), size, error)) {
             break;
         }
         sent += (int64_t)size;

@@ -113,23 +113,13 @@ static json_t *show_picture(HdContext *context, GError **error) {
 typedef struct {
     HdContext *context;
     const char *media_type;
-    const char *disposition;
+    const char *file_name;
 } Download;
 
-/* The reply begins with its first byte, so that an early failure is a plain error. */
 static bool send_piece(const void *piece, size_t size, void *data, GError **error) {
     const Download *download = data;
-    const HdContext *context = download->context;
-    HdRequest *request = context->request;
-    return hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
-           (hd_request_status(request) ||
-            hd_request_begin(request, 200,
-                             HD_FIELDS({"Content-Type", download->media_type},
-                                       {"Content-Disposition", download->disposition},
-                                       {"Cache-Control", "no-store"},
-                                       {"X-Content-Type-Options", "nosniff"}),
-                             HD_UNKNOWN_LENGTH, error)) &&
-           (size == 0 || hd_request_write(request, piece, size, error));
+    return hd_context_send_piece(download->context, download->media_type, download->file_name,
+                                 piece, size, error);
 }
 
 static json_t *export_recording(HdContext *context, GError **error) {
@@ -139,9 +129,8 @@ static json_t *export_recording(HdContext *context, GError **error) {
         !hd_context_read_choice(context, "format", "mp4", "jsonl", &is_lines, error)) {
         return NULL;
     }
-    g_autofree char *disposition = g_strdup_printf("attachment; filename=\"%s.%s\"",
-                                                   recording.id.text, is_lines ? "jsonl" : "mp4");
-    Download download = {context, is_lines ? "application/x-ndjson" : "video/mp4", disposition};
+    g_autofree char *file_name = g_strconcat(recording.id.text, is_lines ? ".jsonl" : ".mp4", NULL);
+    Download download = {context, is_lines ? "application/x-ndjson" : "video/mp4", file_name};
     if (hd_recording_export(context->api->recorder, context->actor.identity.id, &recording,
                             is_lines ? HD_EXPORT_JSON_LINES : HD_EXPORT_MP4,
                             (HdExportSink){send_piece, &download}, error) &&
