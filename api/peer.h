@@ -1,4 +1,4 @@
-/* One socket that speaks that protocol: what protocol.c and messages.c share. */
+/* One socket that speaks Hotdesk's own protocol: what protocol.c and messages.c share. */
 #pragma once
 
 #include "api/transport/socket.h"

@@ -48,7 +48,7 @@ static GPtrArray *read_arguments(const json_t *list, GError **error) {
     if (argv->len == 0 || argv->len != json_array_size(list) || !*(char *)argv->pdata[0]) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST,
                      "\"argv\" must list a program and its arguments, as in "
-                     " [\"sh\", \"-c\", \"ls | wc\"]");
+                     "[\"sh\", \"-c\", \"ls | wc\"]");
         return NULL;
     }
     if (argv->len > MAX_ARGUMENTS || bytes > MAX_ARGUMENT_BYTES || longest_bytes > MAX_WORD_BYTES) {

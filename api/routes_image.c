@@ -77,13 +77,11 @@ static json_t *delete_image(HdContext *context, GError **error) {
     bool ok = false;
     if (!found && is_shared(context)) {
         ok = hd_context_authorize(context, HD_OPERATION_IMAGE_PRUNE, (HdTarget){0}, error) &&
-
              hd_prune_image(provisioner, context->id, error);
     } else {
         ok = hd_context_check_target(context, HD_OPERATION_IMAGE_DELETE,
                                      (HdTarget){found ? commit.identity_id.text : NULL},
                                      "image of yours named", context->id, error) &&
-
              hd_commit_delete(provisioner, &commit, error);
     }
     return ok ? hd_deleted(context->id) : NULL;

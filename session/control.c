@@ -1,7 +1,6 @@
 /* Who has control, and what that bars everyone else from. */
 #include "session/private.h"
 
-#include "desktop/devices.h"
 #include "desktop/guest.h"
 #include "desktop/settle.h"
 #include "session/audit.h"
@@ -95,27 +94,12 @@ static void announce(HdSession *session) {
                     NULL);
 }
 
-/* A desktop that is not running is not woken for this, and lets go of everything when it next is.
- */
-static bool use_if_running(HdDesktop *desktop, HdUse *use) {
-    return desktop->record.state == HD_DESKTOP_RUNNING && hd_desktop_use(desktop, use, NULL);
-}
-
-/* Task only, with the queue: whatever waits behind must find the keys up. */
-static void release_keys(HdDesktop *desktop) {
-    g_auto(HdUse) use = {0};
-    HdDevices devices;
-    if (hd_performer_holds(desktop->performer, NULL) && use_if_running(desktop, &use)) {
-        hd_performer_release(desktop->performer, hd_devices_init(&devices, use.machine, NULL), NULL,
-                             NULL);
-    }
-}
-
 /* Task only, with the queue. The last key may be what takes a secret off the screen. */
 static void cover_tracks(HdSession *session) {
     g_auto(HdUse) use = {0};
     session->desktop->spares_clipboard = false; /* so that its next use empties it */
-    if (!session->is_private || !use_if_running(session->desktop, &use)) {
+    if (!session->is_private || session->desktop->record.state != HD_DESKTOP_RUNNING ||
+        !hd_desktop_use(session->desktop, &use, NULL)) {
         return;
     }
     bool settled = false;
@@ -145,7 +129,7 @@ static void take_over(HdClient *client, bool private) {
     }
     announce(session);
     hd_lock_acquire(&session->queue);
-    release_keys(session->desktop);
+    hd_session_release_keys(session, NULL);
     hd_lock_release(&session->queue);
 }
 
@@ -192,7 +176,7 @@ bool hd_client_take_control(HdClient *client, bool private, GError **error) {
 static bool give_up(HdSession *session, uint64_t wish) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&session->queue);
     if (wish == session->control_wishes) {
-        release_keys(session->desktop);
+        hd_session_release_keys(session, NULL);
         cover_tracks(session);
     }
     if (wish != session->control_wishes) {

@@ -105,7 +105,9 @@ bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error);
 bool hd_turn_stand_aside(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
                          GError **error);
 
-/* In its own turn, lets go of all that `holder` holds, or everyone for NULL. */
+/* These let go of all that `holder` holds, or everyone for NULL. The first is task only, with the
+ * queue; the second takes a turn of its own. */
+void hd_session_release_keys(HdSession *session, const char *holder);
 void hd_session_release_soon(HdSession *session, const char *holder);
 
 /* A caller without a socket holds keys for 30 s from its last request. */

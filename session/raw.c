@@ -2,7 +2,6 @@
 #include "session/private.h"
 
 #include "desktop/devices.h"
-#include "desktop/guest.h"
 #include "session/audit.h"
 
 /* Taps get these for the record. Other viewers do not: a person types passwords. */

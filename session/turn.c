@@ -132,6 +132,18 @@ HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor, const cha
                : NULL;
 }
 
+/* A desktop that is not running is not woken, and lets go of everything when it next runs. */
+void hd_session_release_keys(HdSession *session, const char *holder) {
+    HdDesktop *desktop = session->desktop;
+    g_auto(HdUse) use = {0};
+    HdDevices devices;
+    if (hd_performer_holds(desktop->performer, holder) &&
+        desktop->record.state == HD_DESKTOP_RUNNING && hd_desktop_use(desktop, &use, NULL)) {
+        hd_performer_release(desktop->performer, hd_devices_init(&devices, use.machine, NULL),
+                             holder, NULL);
+    }
+}
+
 typedef struct {
     HdTurn *turn;
     char *holder;
@@ -141,16 +153,8 @@ static void release(void *data) {
     g_autofree Release *request = data;
     g_autofree char *holder = request->holder;
     g_autoptr(HdTurn) turn = request->turn;
-    HdDesktop *desktop = turn->session->desktop;
     hd_turn_enter(turn, &turn->session->queue, NULL);
-    /* A desktop that is not running lets go of everything when it next does. */
-    g_auto(HdUse) use = {0};
-    HdDevices devices;
-    if (hd_performer_holds(desktop->performer, holder) &&
-        desktop->record.state == HD_DESKTOP_RUNNING && hd_desktop_use(desktop, &use, NULL)) {
-        hd_performer_release(desktop->performer, hd_devices_init(&devices, use.machine, NULL),
-                             holder, NULL);
-    }
+    hd_session_release_keys(turn->session, holder);
 }
 
 void hd_session_release_soon(HdSession *session, const char *holder) {

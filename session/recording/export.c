@@ -24,7 +24,7 @@ static void line_clear(Line *line) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Line, line_clear)
 
 static json_t *picture_to_json(Line *line, HdWhen when) {
-    int64_t index = json_integer_value(json_object_get(line->step, "index"));
+    int64_t index = hd_step_index(line->step);
     g_autoptr(HdFrame) frame =
         line->failure ? NULL : hd_part_reader_picture(line->reader, index, when, &line->failure);
     if (!frame || frame == line->frame) {

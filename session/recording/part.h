@@ -34,6 +34,10 @@ typedef struct {
     HdFrame *frame; /* its `before` if it begins the step, else its `after`; may be NULL */
 } HdPartEntry;
 
+static inline json_int_t hd_step_index(const json_t *step) {
+    return json_integer_value(json_object_get(step, "index"));
+}
+
 typedef struct HdPartWriter HdPartWriter;
 
 /* Touches no file yet. */

@@ -77,14 +77,10 @@ static GBytes *read_sealed(HdPartReader *reader, int64_t offset, size_t size, GE
     return plain;
 }
 
-static json_int_t index_of(const json_t *step) {
-    return json_integer_value(json_object_get(step, "index"));
-}
-
 static void amend(HdPartReader *reader, json_t *fields) {
     for (size_t i = json_array_size(reader->steps); i-- > 0;) {
         json_t *step = json_array_get(reader->steps, i);
-        if (index_of(step) == index_of(fields)) {
+        if (hd_step_index(step) == hd_step_index(fields)) {
             json_object_update(step, fields);
             return;
         }
@@ -111,7 +107,7 @@ static bool scan_entry(HdPartReader *reader, GError **error) {
         return false;
     }
     bool begins_step = json_object_get(fields, "kind") != NULL;
-    Picture picture = {index_of(fields), begins_step ? HD_BEFORE : HD_AFTER,
+    Picture picture = {hd_step_index(fields), begins_step ? HD_BEFORE : HD_AFTER,
                        offset + head.json_bytes, head.picture_bytes};
     g_array_append_vals(reader->pictures, &picture, picture.bytes > 0);
     reader->extent.bytes = picture.offset + picture.bytes;

@@ -55,15 +55,11 @@ static bool enter_part(HdWalk *walk, GError **error) {
     return walk->reader != NULL;
 }
 
-static json_int_t index_of(const json_t *step) {
-    return json_integer_value(json_object_get(step, "index"));
-}
-
 json_t *hd_walk_next(HdWalk *walk, GError **error) {
     while (walk->next < walk->end && (walk->reader || enter_part(walk, error))) {
         json_t *step = json_array_get(hd_part_reader_steps(walk->reader), walk->position++);
-        if (step && index_of(step) >= walk->next) {
-            walk->next = index_of(step) + 1;
+        if (step && hd_step_index(step) >= walk->next) {
+            walk->next = hd_step_index(step) + 1;
             return step;
         }
         if (!step && walk->damage) {
@@ -129,7 +125,7 @@ json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id, const HdRecordi
         return NULL;
     }
     json_t *next = step || failure
-                       ? json_sprintf("%lld", step ? index_of(step) : (json_int_t)walk.next)
+                       ? json_sprintf("%lld", step ? hd_step_index(step) : (json_int_t)walk.next)
                        : json_null();
     return json_pack("{s:O, s:o}", "items", items, "next", next);
 }
@@ -161,7 +157,7 @@ GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id, const HdRecor
     g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, index, false);
     Drawing drawing = {.index = index, .when = when, .options = options};
     const json_t *step = hd_walk_next(&walk, &drawing.failure);
-    bool exists = step && index_of(step) == index;
+    bool exists = step && hd_step_index(step) == index;
     if (exists) {
         drawing.reader = walk.reader;
         hd_task_offload(draw, &drawing);

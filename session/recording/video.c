@@ -130,7 +130,7 @@ static bool send_step(Video *video, const json_t *step) {
             ok = send_canvas(video);
         }
     }
-    video->index = json_integer_value(json_object_get(step, "index"));
+    video->index = hd_step_index(step);
     for (video->when = HD_BEFORE; ok && video->when <= HD_AFTER; video->when++) {
         hd_task_offload(draw, video);
         ok = !video->failure && (!video->is_drawn || send_canvas(video));
