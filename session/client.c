@@ -62,8 +62,7 @@ static void detach(HdClient *client) {
     hd_session_audit_past(session, &client->actor, "disconnect", NULL);
     g_ptr_array_remove(session->clients, client);
     g_clear_pointer(&client->viewer, hd_viewer_free);
-    /* Only if need be, or connections that come and go behind a long request would pile these up.
-     */
+    /* Only if need be: clients that come and go behind a long request would fill the queue. */
     if (hd_performer_holds(session->desktop->performer, client->holder) ||
         has_input_queued(client)) {
         hd_session_release_soon(session, client->holder);

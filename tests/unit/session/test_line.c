@@ -4,9 +4,9 @@
 typedef struct {
     HdLine *line;
     HdId identity_id;
+    bool has_turn;
     HdPlace place;
     HdCancel cancel;
-    bool has_turn;
     GError *failure;
 } Waiter;
 
