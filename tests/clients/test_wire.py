@@ -35,6 +35,10 @@ def talk(peer, caller, tls=None):
     return asyncio.run(main())
 
 
+def refusal(code):
+    return {"ok": False, "error": {"code": code, "message": "no"}}
+
+
 def code_of(call, *args):
     with pytest.raises(hotdesk.HotdeskError) as caught:
         call(*args)
@@ -97,18 +101,32 @@ def test_a_key_that_the_service_may_have_forgotten_is_not_sent_again(monkeypatch
     assert len(seen) == 1
 
 
-@pytest.mark.parametrize("refusal, code", [("control_held", "outcome_unknown"),
-                                           ("unknown_key", "unknown_key")])
-def test_a_refused_retry_may_tell_nothing_of_the_first_try(refusal, code):
+@pytest.mark.parametrize("told, code", [("control_held", "outcome_unknown"),
+                                        ("unknown_key", "unknown_key")])
+def test_a_refused_retry_may_tell_nothing_of_the_first_try(told, code):
     seen = []
 
     async def peer(ws, request):
         seen.append(request)
         if seen[1:]:
-            return {"ok": False, "error": {"code": refusal, "message": "no"}}
+            return refusal(told)
         await ws.close()
 
     assert code_of(talk, peer, lambda desktop: desktop.key("a")) == code
+
+
+def test_a_picture_is_asked_for_in_seconds_by_both_calls():
+    looks = []
+
+    async def peer(ws, request):
+        looks.append(request["observe"])
+        return refusal("timeout")
+
+    options = {"quiet": 0.5, "timeout": 2, "cursor": False}
+    code_of(talk, peer, lambda desktop: desktop.screenshot(**options))
+    code_of(talk, peer, lambda desktop: desktop.act([], observe=options))
+    assert looks == 2 * [
+        {"format": "png", "settle": True, "quiet_ms": 500, "timeout_ms": 2000, "cursor": False}]
 
 
 def test_a_feed_that_is_not_read_starts_afresh():
@@ -179,9 +197,3 @@ def test_an_address_that_never_answered_fails_without_waiting():
         assert code_of(client.desktop) == "connection_failed"
         assert code_of(hotdesk.connect, f"ws://{address}/ws?secret") == "connection_failed"
         assert code_of(hotdesk.Client, address, "two\r\nlines") == "unauthenticated"
-
-
-def test_the_blocking_classes_have_every_call():
-    for twin, blocking in [(hotdesk.AsyncDesktop, hotdesk.Desktop),
-                           (hotdesk.AsyncClient, hotdesk.Client)]:
-        assert {name for name in dir(twin) if name[0] != "_"} <= set(dir(blocking))

@@ -47,7 +47,7 @@ def test_input_reaches_the_guest(driven, logger):
     driven.click(30, 40, button="right", count=2)
     driven.click(50, 60, hold="shift")
     driven.scroll(70, 80, "down", 2)
-    driven.drag((100, 110), (200, 210), (300, 120))
+    driven.drag([(100, 110), (200, 210), (300, 120)])
     driven.key("ctrl+a")
     assert logger.events().story == (
         "+1@10,20 -1@10,20 +3@30,40 -3@30,40 +3@30,40 -3@30,40 +Shift_L +1@50,60 -1@50,60 -Shift_L "

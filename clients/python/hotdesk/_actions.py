@@ -49,8 +49,7 @@ class Actions:
         """
         picture: Json | None = None
         if isinstance(observe, dict) or observe:
-            picture = {"format": "png", "settle": True}
-            picture.update({} if isinstance(observe, bool) else observe)
+            picture = _look_of(**({} if isinstance(observe, bool) else observe))
         message = given(actions=actions, dialect=dialect, observe=picture)
         reply = await self._request(message, idempotency_key or secrets.token_hex(16))
         if picture and not reply.frame:
@@ -67,11 +66,13 @@ class Actions:
         region: Region | None = None,
         cursor: bool = True,
         settle: bool = True,
+        quiet: float | None = None,
         timeout: float | None = None,
     ) -> Frame:
-        """With `settle`, first waits until the guest is at rest, for up to `timeout` (10 s)."""
-        look = given(format=format, quality=quality, region=region, cursor=cursor, settle=settle)
-        reply = await self._request({"observe": look | given(timeout_ms=milliseconds(timeout))})
+        """With `settle`, first waits until the guest has rested for `quiet` (0.04 s), for up to
+        `timeout` (10 s)."""
+        how = given(quality=quality, region=region, cursor=cursor)
+        reply = await self._request({"observe": _look_of(format, settle, quiet, timeout, **how)})
         assert reply.frame
         return reply.frame
 
@@ -84,9 +85,9 @@ class Actions:
     async def move(self, x: int, y: int) -> None:
         await self._do("mouse_move", coordinate=(x, y))
 
-    async def drag(self, start: Point, *onward: Point, hold: str | None = None) -> None:
+    async def drag(self, path: Sequence[Point], *, hold: str | None = None) -> None:
         """Presses the left button at the first point, and lets go at the last."""
-        await self._do("left_click_drag", path=(start, *onward), text=hold)
+        await self._do("left_click_drag", path=path, text=hold)
 
     async def scroll(
         self,
@@ -220,6 +221,17 @@ class Actions:
         await self._link.close()
         while self._feed_links:
             await self._feed_links.pop().close()
+
+
+def _look_of(
+    format: Format = "png",
+    settle: bool = True,
+    quiet: float | None = None,
+    timeout: float | None = None,
+    **rest: Any,
+) -> Json:
+    times = given(quiet_ms=milliseconds(quiet), timeout_ms=milliseconds(timeout))
+    return {"format": format, "settle": settle, **times, **rest}
 
 
 def _search(

@@ -20,15 +20,15 @@ Format = Literal["png", "jpeg"]
 
 
 class Observe(TypedDict, total=False):
-    """How to take the picture after a batch."""
+    """How to take the picture after a batch: the arguments of `screenshot`."""
 
     format: Format
     quality: int
     region: Region
     cursor: bool
     settle: bool
-    quiet_ms: int
-    timeout_ms: int
+    quiet: float
+    timeout: float
 
 
 @dataclass(frozen=True)
