@@ -168,7 +168,11 @@ def test_leaving_deletes_only_what_is_temporary(client, driven):
     assert client.list_snapshots() == snapshots
     forks[1].delete()
     with client.desktop(temporary=True, keyboard="de", expires_in=600) as fresh:
+        saved = fresh.snapshot(durable=False)
         assert fresh.info()["keyboard"] == "de"
+    with client.fork(saved, screen=(1024, 768)) as (fork,):
+        assert fork.screenshot().width == 1024
+    client.delete_snapshot(saved)
     driven.close()
     assert ids(client) == before
 

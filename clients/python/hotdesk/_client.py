@@ -53,14 +53,10 @@ class AsyncClient:
         """
         if temporary and name is not None:
             raise ValueError("a temporary desktop takes no name, so that it is never one you kept")
-        body = given(
+        body = self._settings(keyboard, screen, settings) | given(
             name=f"temporary-{secrets.token_hex(8)}" if temporary else name,
-            identity=self._identity,
             image=image,
             snapshot=snapshot and id_of(snapshot),
-            keyboard=keyboard,
-            screen=screen and {"width": screen[0], "height": screen[1]},
-            **settings,
         )
         about = await self._api.call("POST", route("desktops"), body, repeatable=True)
         return AsyncDesktop(self._api, about, size, temporary)
@@ -75,11 +71,13 @@ class AsyncClient:
         count: int = 1,
         *,
         temporary: bool = True,
+        keyboard: str | None = None,
+        screen: Size | None = None,
         size: Size | None = None,
         **settings: Any,
     ) -> AsyncForks:
         """New desktops that go on from a snapshot: all of them, or none."""
-        body = given(count=count, identity=self._identity, **settings)
+        body = self._settings(keyboard, screen, settings) | {"count": count}
         return await fork(self._api, snapshot, body, size, temporary)
 
     async def list_desktops(self) -> list[Json]:
@@ -95,6 +93,10 @@ class AsyncClient:
     async def request(self, method: str, path: str, body: Json | None = None) -> Json:
         """Calls any JSON route, as in `request("GET", "/v1/whoami")`."""
         return await self._api.call(method.upper(), path, body)
+
+    def _settings(self, keyboard: str | None, screen: Size | None, others: Json) -> Json:
+        sides = screen and {"width": screen[0], "height": screen[1]}
+        return given(identity=self._identity, keyboard=keyboard, screen=sides) | given(**others)
 
 
 async def connect_async(
