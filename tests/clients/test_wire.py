@@ -150,6 +150,16 @@ def test_a_feed_that_is_not_read_starts_afresh():
     assert talk(peer, caller).seq == 2
 
 
+def test_a_closed_handle_opens_no_feed():
+    async def caller(desktop):
+        opening = asyncio.create_task(desktop.events())
+        await asyncio.sleep(0)
+        await desktop.close()
+        return await asyncio.gather(opening, desktop.events(), return_exceptions=True)
+
+    assert [failure.code for failure in talk(None, caller)] == ["closed", "closed"]
+
+
 def call(method, *replies):
     """A GET that succeeds, then `method`. Gives its outcome, and how many requests it made."""
     replies = [b"HTTP/1.0 200 OK\r\n\r\n{}", *replies]

@@ -1,10 +1,10 @@
 """All that a desktop does over its socket, for which a pre-signed URL is enough."""
 
 import secrets
-from collections.abc import Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar
 
-from ._error import HotdeskError, from_json
+from ._error import HotdeskError, closed, from_json
 from ._feed import AsyncFeed, Backlog
 from ._link import Link
 from ._patience import outwait
@@ -26,6 +26,8 @@ from ._values import (
     given,
     milliseconds,
 )
+
+T = TypeVar("T")
 
 
 class Actions:
@@ -168,9 +170,7 @@ class Actions:
 
     async def events(self) -> AsyncFeed[Json]:
         """What happens from now on. A `hello` comes first, and again after any gap."""
-        backlog = Backlog(self._link)
-        await backlog.open({"ping": 1})
-        return AsyncFeed(backlog, lambda event: event, self._feed_links)
+        return await self._watch({"ping": 1}, lambda event: event)
 
     async def stream(
         self,
@@ -181,10 +181,20 @@ class Actions:
         cursor: bool = True,
     ) -> AsyncFeed[Patch]:
         """The whole screen, then the rectangles that change. After any gap it is whole again."""
-        backlog = Backlog(self._link)
         wish = given(fps=fps, format=format, quality=quality, cursor=cursor)
-        await backlog.open(given(stream=wish, size=self.size))
-        return AsyncFeed(backlog, _patch, self._feed_links)
+        return await self._watch(given(stream=wish, size=self.size), _patch)
+
+    async def _watch(self, wish: Json, pick: Callable[[Json], T | None]) -> AsyncFeed[T]:
+        if self._link.is_closed:
+            raise closed()
+        backlog = Backlog(self._link)
+        feed = AsyncFeed(backlog, pick, self._feed_links)
+        try:
+            await backlog.open(wish)
+        except BaseException:
+            await feed.close()
+            raise
+        return feed
 
     async def _do(self, action: str, **fields: Any) -> Json:
         return (await self.act([given(action=action, **fields)])).results[0]

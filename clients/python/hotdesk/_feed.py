@@ -30,13 +30,9 @@ class Backlog:
 
     async def open(self, wish: Json) -> None:
         """Sends `wish` on this socket, and on each that replaces it."""
-        try:
-            reply = await self.link.request(wish)
-            if not reply["ok"]:
-                raise from_json(reply["error"])
-        except BaseException:
-            await self.link.close()
-            raise
+        reply = await self.link.request(wish)
+        if not reply["ok"]:
+            raise from_json(reply["error"])
         self._wish = wish
 
     def hear(self, event: Json) -> None:

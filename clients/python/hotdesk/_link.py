@@ -63,16 +63,17 @@ class Link:
     ) -> None:
         self.source, self.reconnect_timeout = source, reconnect_timeout
         self.hello: Json = {}
+        self.is_closed = False
         self._watcher = watcher
         self._pending: dict[str, Pending] = {}
         self._socket: WebSocket | None = None
         self._task: asyncio.Task[None] | None = None
         self._heard_at = 0.0
-        self._is_opening = self._is_closed = self._was_useful = False
+        self._is_opening = self._was_useful = False
 
     async def request(self, message: Json, key: str | None = None) -> Json:
         """Gives the reply, even a failed one. Without a `key`, it must be harmless to repeat."""
-        if self._is_closed:
+        if self.is_closed:
             raise closed()
         # Any socket of the same key can cancel by id, so ids must differ between clients.
         id = secrets.token_hex(8)
@@ -112,7 +113,7 @@ class Link:
             self._socket.close()
 
     async def close(self) -> None:
-        self._is_closed = True
+        self.is_closed = True
         for pending in self._waiting():
             self.tell({"cancel": pending.message["id"]})
         self._fail(closed(), is_final=True)
@@ -148,7 +149,7 @@ class Link:
     async def _run(self) -> None:
         patience = Patience(self.reconnect_timeout)
         try:
-            while not self._is_closed and (self._waiting() or self._watcher):
+            while not self.is_closed and (self._waiting() or self._watcher):
                 started_at, self._was_useful = time.time(), False
                 url = await self.source()
                 try:
@@ -174,7 +175,7 @@ class Link:
                 self._dispatch(self.hello)
                 for pending in self._waiting():
                     self._send(socket, pending)
-                while not self._is_closed:
+                while not self.is_closed:
                     self._dispatch(await _receive(socket))
             finally:
                 self._socket = None
