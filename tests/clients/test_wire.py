@@ -115,6 +115,20 @@ def test_a_refused_retry_may_tell_nothing_of_the_first_try(told, code):
     assert code_of(talk, peer, lambda desktop: desktop.key("a")) == code
 
 
+def test_a_desktop_that_was_deleted_during_a_break_is_not_found():
+    async def peer(ws, request):
+        await ws.close()
+
+    async def deleted():
+        raise hotdesk.HotdeskError("not_found", "there is no such desktop")
+
+    async def caller(desktop):
+        desktop._link.source = deleted
+        await desktop.key("a")
+
+    assert code_of(talk, peer, caller) == "not_found"
+
+
 def test_a_picture_is_asked_for_in_seconds_by_both_calls():
     looks = []
 

@@ -116,7 +116,7 @@ class Link:
         self.is_closed = True
         for pending in self._waiting():
             self.tell({"cancel": pending.message["id"]})
-        self._fail(closed(), is_final=True)
+        self._fail(closed())
         if task := self._task:
             task.cancel()
             self.drop()
@@ -139,7 +139,8 @@ class Link:
             pending.sent_at = time.time()
             socket.send(data)
 
-    def _fail(self, failure: Exception, is_final: bool = False) -> None:
+    def _fail(self, failure: Exception) -> None:
+        is_final = isinstance(failure, HotdeskError) and failure.code in ("closed", "not_found")
         for pending in self._waiting():
             is_unknown = pending.key and pending.sent_at and not is_final
             pending.reply.set_exception(outcome_unknown(failure) if is_unknown else failure)
@@ -156,8 +157,7 @@ class Link:
                     await self._serve(await WebSocket.open(url))
                 except OSError as failure:
                     if isinstance(failure, Closed) and failure.code == DESKTOP_DELETED:
-                        deleted = HotdeskError("not_found", "the desktop was deleted")
-                        return self._fail(deleted, is_final=True)
+                        raise HotdeskError("not_found", "the desktop was deleted") from None
                     if self._was_useful or started_at + STEADY_S < self._heard_at:
                         patience = Patience(self.reconnect_timeout)
                     if self._is_opening or not await patience.pause():
