@@ -230,10 +230,11 @@ def test_ctrl_c_stops_the_request_too(python_site, driven, logger):
 def test_an_episode_in_osworlds_shape(hotdesk, client, driven, logger):
     snapshots = client.list_snapshots()
     step = {"type": "execute", "parameters": {"command": "echo set >> task", "shell": True}}
-    task = {"instruction": "Click.", "config": [step]}
+    quoted = {"type": "execute", "parameters": {"command": "cp task 'a task'"}}
+    task = {"instruction": "Click.", "config": [step, quoted]}
 
     def judge(desktop, config):
-        return desktop.read_file("task") == b"set\n"
+        return desktop.read_file("a task") == b"set\n"
 
     with hotdesk.osworld.DesktopEnv(driven, evaluator=judge) as env:
         env.reset(task)

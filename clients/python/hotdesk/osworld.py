@@ -1,5 +1,6 @@
 """An environment in the shape of OSWorld's `DesktopEnv`, whose `reset` is a restore."""
 
+import shlex
 import time
 from collections.abc import Callable
 from typing import Any
@@ -26,7 +27,7 @@ def _argv(parameters: Json) -> list[str]:
     command: str | list[str] = parameters["command"]
     if isinstance(command, list):
         return command
-    return ["sh", "-c", command] if parameters.get("shell") else command.split()
+    return ["sh", "-c", command] if parameters.get("shell") else shlex.split(command)
 
 
 def _execute(desktop: Desktop, parameters: Json) -> None:
