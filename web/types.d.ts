@@ -34,7 +34,6 @@ interface Desktop extends Status {
   memory_mib: number;
   cpus: number;
   snapshot: string | null;
-  created_at: string;
 }
 
 interface Snapshot {
@@ -80,7 +79,6 @@ interface Recording {
   identity: string;
   name: string;
   started_at: string;
-  ended_at: string | null;
   steps: number;
   lost_steps: number;
   bytes: number;
@@ -109,7 +107,7 @@ interface Step extends Happening {
   pictures: boolean;
 }
 
-type Frame = { x: number; y: number; screen: Size; last: boolean };
+type Frame = { x: number; y: number; screen: Size };
 
 type SocketEvent =
   | ({ event: "hello"; scope: string; holder: string | null; display: boolean } & Status)

@@ -1,5 +1,6 @@
 // What can be done to a desktop as a whole, as far as the key allows.
 
+import { hasScreen } from "../live/live.js";
 import { openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { fullName } from "../ui/format.js";
@@ -26,7 +27,7 @@ async function change({ api, fleet }, desktop, verb) {
  * @returns {MenuItem | false}
  */
 export function wakeCommand(context, desktop) {
-  if (!context.api.may("act") || desktop.state === "running" || desktop.state === "starting") {
+  if (!context.api.may("act") || hasScreen(desktop)) {
     return false;
   }
   return desktop.state === "suspended"

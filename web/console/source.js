@@ -1,8 +1,10 @@
 // The console's own way to a desktop's socket.
 
-import { Live } from "../live/live.js";
+import { hasScreen, Live } from "../live/live.js";
+import { onAbort } from "../ui/dom.js";
 
 const URL_LIFETIME_S = 600;
+const RENEW_AFTER_MS = (URL_LIFETIME_S - 60) * 1000;
 
 /**
  * A desktop's live state, connected only while `isWanted` and the desktop has a screen: connecting
@@ -21,7 +23,7 @@ export function liveDesktop({ api, fleet, signal }, id, scope, isWanted = () => 
     if (Date.now() >= expiresMs) {
       const issued = await api.post(`desktops/${id}/urls`, { scope, expires_in: URL_LIFETIME_S });
       query = new URL(issued.ws_url).search;
-      expiresMs = Date.now() + URL_LIFETIME_S * 900;
+      expiresMs = Date.now() + RENEW_AFTER_MS;
     }
     // The list may be two seconds old, or much older after an outage.
     return hasScreen(await api.get(`desktops/${id}`)) ? `v1/desktops/${id}/ws${query}` : null;
@@ -49,9 +51,6 @@ export function liveDesktop({ api, fleet, signal }, id, scope, isWanted = () => 
   }
 
   fleet.onChange(follow, signal);
-  signal.addEventListener("abort", () => live.disconnect());
+  onAbort(signal, () => live.disconnect());
   return { live, follow };
 }
-
-/** @param {Status} desktop */
-const hasScreen = ({ state }) => state === "running" || state === "starting";

@@ -36,11 +36,11 @@ function openTypeDialog(live) {
  * @param {Live} live
  * @returns {Child[]}
  */
-function standing({ link, status, hasControl, mayAct, scope }) {
+function standing({ isUp, status, hasControl, mayAct, scope }) {
   /** @param {string} text */
   const hint = (text) => h("span.hint", {}, text);
   const control = status?.control;
-  if (link !== "open" || !status || !["running", "starting"].includes(status.state)) {
+  if (!isUp) {
     return [badge("stopped", "Not live")];
   }
   if (hasControl && control?.private) {
@@ -77,9 +77,8 @@ function commands(live, focusKeyboard) {
     }
   };
   if (!live.mayAct) {
-    const isUp = live.link === "open" && ["running", "starting"].includes(live.status?.state ?? "");
     // A control that is still held in this link's name may be a connection of ours that broke.
-    return isUp && live.scope === "assist" && (!control || control.holder === live.holder)
+    return live.isUp && live.scope === "assist" && (!control || control.holder === live.holder)
       ? [
           button("Take in private", "lock", take(true)),
           button("Take control", "pointer", take(false), "primary"),

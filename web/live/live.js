@@ -2,6 +2,9 @@
 
 import { Connection } from "./connection.js";
 
+/** @param {Status} status */
+export const hasScreen = ({ state }) => state === "running" || state === "starting";
+
 export class Live extends EventTarget {
   /** @type {"idle" | "connecting" | "open" | "lost" | "ended"} */
   link = "idle";
@@ -25,6 +28,11 @@ export class Live extends EventTarget {
   constructor(source) {
     super();
     this.source = source;
+  }
+
+  /** Whether there is a screen, and a socket to it. */
+  get isUp() {
+    return this.link === "open" && this.status !== null && hasScreen(this.status);
   }
 
   /** Whether this page's keys and pointer reach the guest. */

@@ -14,7 +14,7 @@ import { complain } from "./toast.js";
  * @param {string} label
  * @param {IconName | null} symbol
  * @param {() => unknown} run
- * @param {"plain" | "primary" | "quiet" | "bare" | "danger"} [look]
+ * @param {"plain" | "primary" | "quiet" | "bare"} [look]
  */
 export function button(label, symbol, run, look = "plain") {
   const name = look === "bare" && label;
