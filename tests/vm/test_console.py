@@ -258,7 +258,7 @@ def test_the_admin_manages_desktops_across_a_restart(browser, own_service):
     page.choose("More commands", "Suspend")
     page.see("Suspended", ".curtain")
     page.call("reload")
-    page.see("Suspended", ".curtain")
+    page.see("It resumes where it left off", ".curtain")
     page.click('role=link[name="Snapshots"]')
     page.press("Fork")
     page.press("Fork", "dialog")
@@ -268,6 +268,9 @@ def test_the_admin_manages_desktops_across_a_restart(browser, own_service):
     page.wait(f".tile {PAINTED}")
     assert desktop.show()["state"] == "suspended"
 
+    service.admin.post("/v1/identities/payroll/freeze")
+    page.see("Its identity is frozen.", ".tile")
+    service.admin.post("/v1/identities/payroll/unfreeze")
     page.choose("Commands for payroll / default", "Delete")
     page.press("Delete", "dialog")
     page.see("1 of 1 desktop running")
@@ -282,4 +285,4 @@ def test_the_admin_manages_desktops_across_a_restart(browser, own_service):
         assert not page.has(withheld)
     service.admin.delete(f"/v1/operators/{looker.name}")
     page.wait(button("Sign in"))
-    page.finish(outage, "40[01]", LATE_THUMBNAIL)
+    page.finish(outage, "40[013]", LATE_THUMBNAIL)

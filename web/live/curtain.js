@@ -24,7 +24,7 @@ function wordsFor({ status, link, ending, isHidden, displayIsOn }) {
   }
   const reason = status?.reason ? sentence(status.reason) : undefined;
   if (status?.state === "suspended") {
-    return ["pause", "Suspended", "It resumes where it left off when it is next used."];
+    return ["pause", "Suspended", reason ?? "It resumes where it left off when it is next used."];
   }
   if (status?.state === "stopped") {
     return ["power", "Stopped", reason];
