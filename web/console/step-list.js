@@ -68,9 +68,9 @@ export function stepList({ api, signal }, path, player) {
 
   /** @param {string} q */
   async function find(q) {
-    const found = q
-      ? await api.all(`${path}/steps`, { q }, signal, player.steps.length)
-      : player.steps;
+    const { steps } = player;
+    const query = { q, cursor: steps[0].index };
+    const found = q ? await api.all(`${path}/steps`, query, signal, steps.length) : steps;
     if (q === search.value.trim()) {
       listed = found.filter((step) => positions.has(step.index));
       rows.clear();
