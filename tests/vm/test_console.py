@@ -286,3 +286,26 @@ def test_the_admin_manages_desktops_across_a_restart(browser, own_service):
     service.admin.delete(f"/v1/operators/{looker.name}")
     page.wait(button("Sign in"))
     page.finish(outage, "40[013]", LATE_THUMBNAIL)
+
+
+def test_the_audit_record_is_shown_as_text_filtered_and_paged(browser, service, agent):
+    path = f"/v1/identities/{agent.name}"
+    service.admin.call("PUT", f"{path}/hold", {"reason": HTML})
+    service.admin.delete(f"{path}/hold")
+    for number in range(50):
+        service.admin.call("PUT", f"{path}/quota", {"desktops": number})
+    refusal(agent.post, "/v1/identities", name="mine")
+
+    page = signed_in(browser, service.admin, "#/audit")
+    page.fill("Identity", agent.name)
+    page.keys("Enter")
+    page.see("desktops: 49")
+    assert not page.has("text=hold.place")
+    page.press("Show older")
+    page.see("<marquee>")
+    assert not page.has("marquee")
+    page.call("selectOption", "select", "refused")
+    page.wait("text=quota.set", "detached")
+    page.click("summary")
+    page.see(agent.key["access_key_id"], within="details[open]")
+    page.finish()
