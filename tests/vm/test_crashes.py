@@ -6,11 +6,11 @@ import itertools
 import signal
 
 import pytest
-from harness import FULL, Desktop
+from harness import Desktop, count
 from storage import await_no_strays
 
 
-@pytest.fixture(params=["qemu", "libvirt"] if FULL else ["qemu"])
+@pytest.fixture(params=count(["qemu"], ["qemu", "libvirt"]))
 def service(request, own_service, tmp_path):
     trigger = tmp_path / "crash"
     started = own_service("--pool", "0", "--launcher", request.param,
@@ -57,7 +57,7 @@ class Work:
 
 
 def test_creating(service, agent):
-    others = [Work(agent.create(name=f"other{number}")) for number in range(3)]
+    others = [Work(agent.create(name=f"other{number}")) for number in range(count(1, 3))]
     for work in others:
         work.add()
     survived = []

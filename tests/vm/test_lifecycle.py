@@ -6,11 +6,19 @@ import signal
 import subprocess
 
 import pytest
-from harness import FULL, Service, count, refusal, wait_until
+from harness import Service, count, refusal, wait_until
 from storage import await_no_strays
 
+LAUNCHERS = ["qemu", "libvirt"]
+# A boot is slow, so only the full run tries each way to one under each launcher.
+BOOTS = count([("qemu", "call"), ("libvirt", "guest")],
+              [(launcher, how) for launcher in LAUNCHERS for how in ("call", "guest", "start")])
 
-@pytest.fixture(params=["qemu", "libvirt"])
+# For what asks nothing of a launcher that the other tests do not.
+libvirt_only_in_full = pytest.mark.parametrize("service", count(["qemu"], LAUNCHERS), indirect=True)
+
+
+@pytest.fixture(params=LAUNCHERS)
 def service(request, own_service):
     return own_service("--pool", "0", "--launcher", request.param)
 
@@ -29,7 +37,7 @@ def assert_remembers(desktop, word):
 
 def test_no_round_of_suspending_loses_a_line(service, desktop):
     remember(desktop, "memory")
-    rounds = range(count(4, 20))
+    rounds = range(count(2, 20))
     for number in rounds:
         desktop.sh(f"echo {number} >> lines" + ("; sync" if number % 2 else ""))
         assert desktop.post("suspend")["state"] == "suspended"
@@ -39,6 +47,7 @@ def test_no_round_of_suspending_loses_a_line(service, desktop):
     assert_remembers(desktop, "memory")
 
 
+@libvirt_only_in_full
 def test_an_idle_desktop_is_suspended_and_a_connection_resumes_it(service, agent, desktop):
     remember(desktop, "idle")
     agent.call("PATCH", desktop.path, {"idle_suspend_after": 1})
@@ -97,36 +106,39 @@ def test_a_dead_qemu_is_a_state_and_a_restore_mends_it(service, desktop):
     await_no_strays(service)
 
 
-def test_a_guest_that_shuts_down_is_stopped_and_starts_from_its_disk(service, desktop):
-    name = desktop.sh("echo kept > note; hostname")
+def test_a_guest_that_shuts_down_is_stopped(service, desktop):
     with desktop.connect() as socket:
         socket.type("poweroff\n")
         assert socket.event("state", state="stopped")["reason"] == "the guest shut down"
         assert not service.machines()
         assert "start it" in refusal(desktop.exec, "true").message
-        assert desktop.post("start")["state"] == "running"
-        socket.type("cat note /proc/sys/kernel/hostname > seen\n")
-    desktop.await_file("seen", "kept\n" + name)
 
 
-@pytest.mark.parametrize("how", ["call", "guest"])
-def test_a_reboot_keeps_the_disk_the_keyboard_and_the_screen(service, agent, how):
-    if not FULL and (how == "call") != ("qemu" in service.options):
-        pytest.skip("each launcher tries one way, and both with --full")
+@pytest.mark.parametrize("service, how", BOOTS, indirect=["service"])
+def test_a_boot_keeps_the_disk_the_name_the_keyboard_and_the_screen(service, agent, how):
     desktop = agent.create(keyboard="de", screen={"width": 1024, "height": 768})
-    boot = desktop.sh("echo kept > note; cat /proc/sys/kernel/random/boot_id")
+    name = desktop.sh("echo kept > note; hostname")
+    boot = desktop.sh("cat /proc/sys/kernel/random/boot_id")
     with desktop.connect() as socket:
-        desktop.post("reboot") if how == "call" else socket.type("reboot\n")
+        if how == "call":
+            assert desktop.post("reboot")["state"] == "running"
+        elif how == "guest":
+            socket.type("reboot\n")
+        else:
+            socket.type("poweroff\n")
+            socket.event("state", state="stopped")
+            assert desktop.post("start")["state"] == "running"
         socket.event("state", state="starting")
         socket.event("state", state="running")
-        socket.type("echo yz $(cat note) > seen\n")
-    desktop.await_file("seen", "yz kept\n")
+        socket.type("echo yz $(cat note /proc/sys/kernel/hostname) > seen\n")
+    desktop.await_file("seen", f"yz kept {name}")
     assert desktop.sh("cat /proc/sys/kernel/random/boot_id") != boot
     assert desktop.screenshot().size == (1024, 768)
     desktop.restore(desktop.snapshot())
-    assert desktop.read("seen") == b"yz kept\n"
+    assert desktop.read("seen").decode() == f"yz kept {name}"
 
 
+@libvirt_only_in_full
 def test_a_reset_gives_a_fresh_image_and_a_lifetime_ends_it(service, agent, desktop):
     desktop.sh("echo old > note")
     with desktop.connect() as socket:
