@@ -4,15 +4,17 @@ import os
 import shutil
 import signal
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import Service, count, refusal, wait_until
+from harness import PATIENCE_S, Service, count, refusal, wait_until
 from storage import await_no_strays
 
 LAUNCHERS = ["qemu", "libvirt"]
 # A boot is slow, so only the full run tries each way to one under each launcher.
-BOOTS = count([("qemu", "call"), ("libvirt", "guest")],
-              [(launcher, how) for launcher in LAUNCHERS for how in ("call", "guest", "start")])
+BOOTS = count([("qemu", "reboot"), ("libvirt", "guest")],
+              [(launcher, how) for launcher in LAUNCHERS for how in ("reboot", "start", "guest")])
 
 # For what asks nothing of a launcher that the other tests do not.
 libvirt_only_in_full = pytest.mark.parametrize("service", count(["qemu"], LAUNCHERS), indirect=True)
@@ -114,22 +116,33 @@ def test_a_guest_that_shuts_down_is_stopped(service, desktop):
         assert "start it" in refusal(desktop.exec, "true").message
 
 
+def await_boot(socket):
+    """On a crowded host it outlasts the silence for which a socket is closed."""
+    def is_running():
+        time.sleep(1)
+        socket.ask(ping=1)
+        return any(event.get("state") == "running" for event in socket.backlog)
+
+    socket.event("state", state="starting")
+    wait_until(is_running, "it has booted", timeout=3 * PATIENCE_S)
+
+
 @pytest.mark.parametrize("service, how", BOOTS, indirect=["service"])
 def test_a_boot_keeps_the_disk_the_name_the_keyboard_and_the_screen(service, agent, how):
     desktop = agent.create(keyboard="de", screen={"width": 1024, "height": 768})
     name = desktop.sh("echo kept > note; hostname")
     boot = desktop.sh("cat /proc/sys/kernel/random/boot_id")
-    with desktop.connect() as socket:
-        if how == "call":
-            assert desktop.post("reboot")["state"] == "running"
-        elif how == "guest":
-            socket.type("reboot\n")
-        else:
+    with desktop.connect() as socket, ThreadPoolExecutor() as pool:
+        if how == "start":
             socket.type("poweroff\n")
             socket.event("state", state="stopped")
-            assert desktop.post("start")["state"] == "running"
-        socket.event("state", state="starting")
-        socket.event("state", state="running")
+        if how == "guest":
+            socket.type("reboot\n")
+            await_boot(socket)
+        else:
+            call = pool.submit(desktop.post, how)
+            await_boot(socket)
+            assert call.result()["state"] == "running"
         socket.type("echo yz $(cat note /proc/sys/kernel/hostname) > seen\n")
     desktop.await_file("seen", f"yz kept {name}")
     assert desktop.sh("cat /proc/sys/kernel/random/boot_id") != boot
