@@ -8,6 +8,13 @@
 #include <sodium.h>
 #include <sys/socket.h>
 
+enum {
+    READ_BYTES = 65536,
+    /* A longer line would hold up the loop. It is more than one read, so a read ends at most one.
+     */
+    MAX_ON_LOOP_BYTES = 2 * READ_BYTES,
+};
+
 typedef struct {
     json_int_t id;
     json_t *reply;
@@ -15,12 +22,14 @@ typedef struct {
     HdCondition answered;
 } Call;
 
+/* Held by its owner, and by the task that parses a long line. */
 struct HdChannel {
     int fd;
     const HdChannelPeer *peer;
     HdChannelEvent on_event;
     void *data;
-    guint watch; /* 0 once closed */
+    guint watch; /* 0 while a long line is parsed, and once closed */
+    bool is_closed;
     GString *line;
     bool dropping_line;
     bool needs_reset;
@@ -28,12 +37,24 @@ struct HdChannel {
     GSList *calls;
 };
 
-static void take_line(HdChannel *channel) {
-    g_autoptr(GString) line = channel->line;
-    channel->line = g_string_new(NULL);
-    g_autoptr(json_t) message = hd_json_measure(line->str, line->len, NULL, NULL)
-                                    ? json_loadb(line->str, line->len, JSON_ALLOW_NUL, NULL)
-                                    : NULL;
+typedef struct {
+    HdChannel *channel;
+    GString *text;
+    GBytes *following; /* the rest of the read that ended a long line */
+    json_t *message;
+} Line;
+
+static void take_bytes(HdChannel *channel, const char *bytes, size_t count);
+
+static void parse(void *data) {
+    Line *line = data;
+    g_autoptr(GString) text = g_steal_pointer(&line->text);
+    if (hd_json_measure(text->str, text->len, NULL, NULL)) {
+        line->message = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
+    }
+}
+
+static void deliver(HdChannel *channel, json_t *message) {
     const json_t *id = json_object_get(message, "id");
     if (message && !id && channel->on_event) {
         channel->on_event(message, channel->data);
@@ -49,35 +70,71 @@ static void take_line(HdChannel *channel) {
 
 static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     HdChannel *channel = data;
-    char buffer[65536];
+    char buffer[READ_BYTES];
     ssize_t count = recv(fd, buffer, sizeof buffer, MSG_DONTWAIT);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
         hd_channel_close(channel);
     }
-    for (const char *next = buffer; next < buffer + count;) {
-        const char *newline = memchr(next, '\n', (size_t)(buffer + count - next));
-        const char *end = newline ? newline : buffer + count;
-        if (channel->line->len + (size_t)(end - next) > channel->peer->max_line_bytes) {
+    take_bytes(channel, buffer, (size_t)MAX(count, 0));
+    return G_SOURCE_CONTINUE;
+}
+
+static void start_reading(HdChannel *channel) {
+    channel->watch =
+        g_unix_fd_add(channel->fd, G_IO_IN | G_IO_HUP | G_IO_ERR, on_readable, channel);
+}
+
+/* Nothing is read meanwhile, so messages keep their order and the peer cannot get ahead. */
+static void take_long_line(void *data) {
+    g_autofree Line *line = data;
+    g_autoptr(GBytes) following = line->following;
+    hd_task_offload(parse, line);
+    g_autoptr(json_t) message = line->message;
+    if (!line->channel->is_closed) {
+        start_reading(line->channel);
+        deliver(line->channel, message);
+        take_bytes(line->channel, g_bytes_get_data(following, NULL), g_bytes_get_size(following));
+    }
+    g_rc_box_release(line->channel);
+}
+
+static void take_bytes(HdChannel *channel, const char *bytes, size_t count) {
+    while (count > 0) {
+        const char *newline = memchr(bytes, '\n', count);
+        size_t length = newline ? (size_t)(newline - bytes) : count;
+        if (channel->line->len + length > channel->peer->max_line_bytes) {
             channel->dropping_line = true;
             g_string_truncate(channel->line, 0);
         }
         if (!channel->dropping_line) {
-            g_string_append_len(channel->line, next, end - next);
+            g_string_append_len(channel->line, bytes, (gssize)length);
         }
-        if (newline) {
-            channel->dropping_line = false;
-            take_line(channel);
+        if (!newline) {
+            return;
         }
-        next = end + 1;
+        bytes += length + 1;
+        count -= length + 1;
+        Line line = {channel, channel->line};
+        channel->line = g_string_new(NULL);
+        channel->dropping_line = false;
+        if (line.text->len > MAX_ON_LOOP_BYTES) {
+            g_clear_handle_id(&channel->watch, g_source_remove);
+            g_rc_box_acquire(channel);
+            line.following = g_bytes_new(bytes, count);
+            hd_task_start(take_long_line, g_memdup2(&line, sizeof line));
+            return;
+        }
+        parse(&line);
+        deliver(channel, line.message);
+        json_decref(line.message);
     }
-    return G_SOURCE_CONTINUE;
 }
 
 HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_event, void *data) {
-    HdChannel *channel = g_new(HdChannel, 1);
+    HdChannel *channel = g_rc_box_new(HdChannel);
     *channel =
         (HdChannel){fd, peer, on_event, data, .line = g_string_new(NULL), .needs_reset = true};
-    channel->watch = g_unix_fd_add(fd, G_IO_IN | G_IO_HUP | G_IO_ERR, on_readable, channel);
+    start_reading(channel);
     return channel;
 }
 
@@ -90,13 +147,14 @@ void hd_channel_interrupt(HdChannel *channel) {
 }
 
 void hd_channel_close(HdChannel *channel) {
+    channel->is_closed = true;
     g_clear_handle_id(&channel->watch, g_source_remove);
     shutdown(channel->fd, SHUT_RDWR);
     hd_channel_interrupt(channel);
 }
 
 bool hd_channel_is_closed(const HdChannel *channel) {
-    return channel->watch == 0;
+    return channel->is_closed;
 }
 
 void hd_channel_free(HdChannel *channel) {
@@ -104,7 +162,7 @@ void hd_channel_free(HdChannel *channel) {
     hd_channel_close(channel);
     close(channel->fd);
     g_string_free(channel->line, TRUE);
-    g_free(channel);
+    g_rc_box_release(channel);
 }
 
 static void send_request(HdChannel *channel, const json_t *request, int fd, int64_t deadline_us) {

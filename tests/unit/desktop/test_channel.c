@@ -5,7 +5,11 @@
 #include "desktop/socket.h"
 #include "tests/unit/unit.h"
 
-static const HdChannelPeer peer = {"the peer", HD_ERROR_GUEST_UNAVAILABLE, 200, ""};
+enum {
+    MAX_LINE_BYTES = 300000
+};
+
+static const HdChannelPeer peer = {"the peer", HD_ERROR_GUEST_UNAVAILABLE, MAX_LINE_BYTES, ""};
 
 typedef struct {
     const char *answer; /* with ID for the request's id; NULL hangs up */
@@ -44,7 +48,7 @@ static void call(void *data) {
 }
 
 static void stale_broken_and_overlong_lines_are_passed_over(void **state) {
-    g_autofree char *padding = g_strnfill(200, ' ');
+    g_autofree char *padding = g_strnfill(MAX_LINE_BYTES, ' ');
     g_autofree char *lines =
         g_strconcat("half a li\xff\n[]\n{\"id\":-1,\"is\":\"stale\"}\n{\"id\":ID,", padding,
                     "\"is\":\"overlong\"}\n\n{\"id\":ID,\"is\":\"right\"}\n", NULL);
@@ -52,6 +56,22 @@ static void stale_broken_and_overlong_lines_are_passed_over(void **state) {
     hd_task_run(call, &exchange);
     assert_string_equal(json_string_value(json_object_get(exchange.reply, "is")), "right");
     json_decref(exchange.reply);
+}
+
+static void long_lines_keep_their_place_among_short_ones(void **state) {
+    g_autofree char *padding = g_strnfill(MAX_LINE_BYTES - 100, ' ');
+    const char *const forms[][2] = {
+        {"{\"id\":ID,", "\"is\":\"first\"}\n{\"id\":ID,\"is\":\"second\"}\n"},
+        {"{\"id\":-1,", "\"is\":\"stale\"}\n{\"id\":ID,\"is\":\"first\"}\n"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autofree char *lines =
+            g_strconcat("{", padding, "}\n", forms[i][0], padding, forms[i][1], NULL);
+        Exchange exchange = {lines, 60000};
+        hd_task_run(call, &exchange);
+        assert_string_equal(json_string_value(json_object_get(exchange.reply, "is")), "first");
+        json_decref(exchange.reply);
+    }
 }
 
 static void a_line_that_is_nested_too_deep_is_passed_over(void **state) {
@@ -76,6 +96,7 @@ static void silence_and_hanging_up_are_told_apart(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stale_broken_and_overlong_lines_are_passed_over),
+        cmocka_unit_test(long_lines_keep_their_place_among_short_ones),
         cmocka_unit_test(a_line_that_is_nested_too_deep_is_passed_over),
         cmocka_unit_test(silence_and_hanging_up_are_told_apart),
     };
