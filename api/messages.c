@@ -184,6 +184,9 @@ void hd_peer_audit_refusal(HdPeer *peer, const json_t *message, const GError *fa
     for (size_t i = G_N_ELEMENTS(kinds); i-- > 0;) {
         event = json_object_get(message, kinds[i].field) ? kinds[i].event : event;
     }
+    if (g_strcmp0(json_string_value(json_object_get(message, "control")), "release") == 0) {
+        event = "control.release";
+    }
     if (g_str_equal(event, "input")) {
         hd_session_audit_refused_input(peer->session, &peer->actor, failure);
     } else {
