@@ -26,7 +26,7 @@ static bool matches(const char *pattern, const char *path) {
     return !*pattern && !*path;
 }
 
-static const HdRoute *find_route(const HdRequest *request, const char *path, GError **error) {
+static const HdRoute *find_route(HdRequest *request, const char *path, GError **error) {
     const char *method = hd_request_method(request);
     g_autoptr(GString) allowed = g_string_new(NULL);
     for (const HdRoute *const *list = hd_route_lists; *list; list++) {
@@ -41,6 +41,7 @@ static const HdRoute *find_route(const HdRequest *request, const char *path, GEr
         }
     }
     if (allowed->len) {
+        hd_request_allow(request, allowed->str);
         hd_error_set(error, HD_ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s, not %s", path,
                      allowed->str, method);
     } else {

@@ -32,6 +32,7 @@ struct HdRequest {
 
     int status;
     const char *shared_with; /* an origin, or NULL */
+    const char *methods;     /* for the Allow header, or NULL */
     int64_t retry_after_s;
     bool bodiless;
     bool chunked;

@@ -106,6 +106,9 @@ static GString *open_reply(HdRequest *request, int status, const HdField *header
         append_header_text(head, request->shared_with);
         g_string_append(head, "\r\nAccess-Control-Expose-Headers: *\r\nVary: Origin\r\n");
     }
+    if (request->methods) {
+        g_string_append_printf(head, "Allow: %s\r\n", request->methods);
+    }
     if (request->retry_after_s) {
         g_string_append_printf(head, "Retry-After: %lld\r\n", (long long)request->retry_after_s);
     }
@@ -221,6 +224,10 @@ void hd_request_fail(HdRequest *request, const GError *failure) {
 
 void hd_request_share_with(HdRequest *request, const char *origin) {
     request->shared_with = g_string_chunk_insert(request->strings, origin);
+}
+
+void hd_request_allow(HdRequest *request, const char *methods) {
+    request->methods = g_string_chunk_insert(request->strings, methods);
 }
 
 int hd_request_status(const HdRequest *request) {

@@ -58,6 +58,9 @@ bool hd_request_claim(const HdRequest *request, const char *owner, GError **erro
 /* Lets pages of this origin, or with "*" of any, read the reply (CORS). */
 void hd_request_share_with(HdRequest *request, const char *origin);
 
+/* Names in the reply the methods that its path takes, as "GET, POST". */
+void hd_request_allow(HdRequest *request, const char *methods);
+
 /* The declared size of the body, or 0. A chunked body gets 411 before any handler runs. */
 int64_t hd_request_body_bytes(const HdRequest *request);
 

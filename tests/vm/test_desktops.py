@@ -78,7 +78,8 @@ def test_bad_requests_name_their_cause_and_leave_the_socket_working(agent, deskt
     assert refusal(agent.call, "POST", "/v1/desktops", b"{oops").code == "invalid_json"
     assert "../up" in refusal(agent.create, name="../up").message
     assert "width" in refusal(agent.create, name="tiny", screen={"width": 1, "height": 1}).message
-    assert refusal(agent.call, "PUT", "/v1/desktops").status == 405
+    status, headers, _ = agent.raw("PUT", "/v1/desktops")
+    assert (status, set(headers["Allow"].split(", "))) == (405, {"GET", "POST"})
     missing = refusal(agent.create, name="other", image="nothing")
     assert missing.code == "image_not_found" and "hotdesk image build" in missing.message
     assert len(agent.items("/v1/desktops")) == 1
