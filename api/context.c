@@ -6,8 +6,7 @@ enum {
 
 bool hd_context_authorize(HdContext *context, HdOperation operation, HdTarget target,
                           GError **error) {
-    bool is_allowed =
-        hd_authorize(context->api->identities, &context->actor, operation, target, error);
+    bool is_allowed = hd_authorize(&context->actor, operation, target, error);
     hd_context_audit_target(context, target, is_allowed);
     /* A handler that authorises by itself is about to act, unless its target is missing. */
     bool acts =

@@ -73,7 +73,7 @@ static HdSession *admit(HdApi *api, const HdRequest *request, HdActor *actor, Ac
     }
     HdDesktop *desktop = hd_provisioner_find(api->provisioner, id.text);
     if (desktop &&
-        hd_authorize(api->identities, actor, HD_OPERATION_CONNECT,
+        hd_authorize(actor, HD_OPERATION_CONNECT,
                      (HdTarget){desktop->record.identity_id.text, id.text}, &refusal) &&
         hd_limits_check_frozen(api->identities, desktop->record.identity_id.text, &refusal)) {
         return hd_hub_session(api->hub, desktop);

@@ -95,8 +95,7 @@ static bool check_permission(const HdActor *actor, const Rule *rule, GError **er
 }
 
 /* In this order, a refusal never shows an agent whether someone else's target exists. */
-bool hd_authorize(HdIdentityStore *store, const HdActor *actor, HdOperation operation,
-                  HdTarget target, GError **error) {
+bool hd_authorize(const HdActor *actor, HdOperation operation, HdTarget target, GError **error) {
     const Rule *rule = &rules[operation];
     return check_role(actor, rule, error) && check_reach(actor, rule, target, error) &&
            check_scope(actor, rule, target, error) && check_permission(actor, rule, error);

@@ -106,8 +106,7 @@ typedef struct {
 /* Another agent's target is HD_ERROR_NOT_FOUND; give that the message of a target that is really
  * missing. All else that is refused is HD_ERROR_FORBIDDEN. Whether the actor is still valid is
  * hd_actor_check's question. */
-bool hd_authorize(HdIdentityStore *store, const HdActor *actor, HdOperation operation,
-                  HdTarget target, GError **error);
+bool hd_authorize(const HdActor *actor, HdOperation operation, HdTarget target, GError **error);
 
 /* Only whether its key holds the permission: for choosing what to offer, never for allowing. */
 bool hd_actor_holds_permission_for(const HdActor *actor, HdOperation operation);

@@ -62,8 +62,8 @@ json_t *hd_session_describe(const HdSession *session) {
 bool hd_session_authorize(HdSession *session, const HdActor *actor, HdOperation operation,
                           GError **error) {
     const HdDesktopRecord *record = &session->desktop->record;
-    return hd_authorize(session->hub->options.identities, actor, operation,
-                        (HdTarget){record->identity_id.text, record->id.text}, error);
+    return hd_authorize(actor, operation, (HdTarget){record->identity_id.text, record->id.text},
+                        error);
 }
 
 static bool check_vnc_room(const HdActor *actor, const char *whose, unsigned count, unsigned limit,

@@ -62,12 +62,15 @@ routes:
   DELETE /v1/images/{name}:
     operationId: deleteImage
     summary: Delete an image
-    description: A built or imported one is deleted only by the admin, and only if it is unused.
+    description: >-
+      A built or imported one is deleted only by the admin, and only if it is unused and no other
+      home shares the images.
     replies:
       200: {$ref: Deleted}
   POST /v1/images/prune:
     operationId: pruneImages
     summary: Remove old versions that nothing in this home stands on
+    description: It fails with `conflict` while another home shares the images.
     body:
       optional:
         dry_run: {type: boolean, description: Only list them.}

@@ -19,8 +19,7 @@ static const HdOperation operations[] = {
 static int ask(Home *home, const HdActor *actor, HdOperation operation) {
     g_autoptr(GError) error = NULL;
     HdTarget target = {home->clerk.actor.identity.id.text, DESKTOP};
-    return hd_authorize(home->store, actor, operation, target, &error) ? ALLOWED
-                                                                       : hd_error_status(error);
+    return hd_authorize(actor, operation, target, &error) ? ALLOWED : hd_error_status(error);
 }
 
 static HdActor by_url(HdActor actor, HdScope scope, const char *desktop_id) {
