@@ -174,3 +174,10 @@ def test_what_cannot_be_recorded_is_not_run(service, desktop):
     desktop.type("echo ran* > found\n")
     desktop.await_file("found", "ran*\n")
     service.cli("audit", "verify")
+
+
+def test_a_refused_take_and_release_each_go_by_their_name(service, desktop):
+    with desktop.connect("view") as socket:
+        assert not socket.ask(control="take")["ok"] and not socket.ask(control="release")["ok"]
+    refused = service.admin.items("/v1/audit", desktop=desktop.id, outcome="refused")
+    assert sorted(it["event"] for it in refused) == ["control.release", "control.take"]
