@@ -4,12 +4,15 @@ import shutil
 
 import pytest
 from described import description, exchanges  # noqa: F401 (fixtures)
-from harness import Service
+from harness import FULL, Service
 
 
 def pytest_collection_modifyitems(items):
-    """The longest test starts first, so that the other workers do not end up waiting for it."""
+    # The longest test starts first, so that the other workers do not end up waiting for it.
     items.sort(key=lambda item: item.path.name != "test_tryton.py")
+    for item in items:
+        if item.get_closest_marker("full") and not FULL:
+            item.add_marker(pytest.mark.skip(reason="it is slow, so only the full run has it"))
 
 
 @pytest.fixture(scope="session")

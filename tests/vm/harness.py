@@ -340,16 +340,15 @@ class Service:
         assert done.returncode == 0 or not check, done.stderr
         return done
 
-    def machines(self):
-        """The process of each QEMU that logs into this home, by machine id."""
+    def machines(self, helper="."):
+        """The process of each QEMU that logs into this home, by machine id; or else that of each
+        machine's helper, such as "gateway"."""
         found = {}
         for link in Path("/proc").glob("[0-9]*/fd/2"):
-            try:
-                log = Path(os.readlink(link))
-            except OSError:
-                continue
-            if log.parent.parent == self.home / "machines":
-                found[log.parent.name] = int(link.parts[2])
+            with contextlib.suppress(OSError, ValueError):
+                log = Path(os.readlink(link)).relative_to(self.home / "machines")
+                if log.parent == Path(log.parts[0], helper):
+                    found[log.parts[0]] = int(link.parts[2])
         return found
 
     def record(self, desktop):

@@ -16,11 +16,9 @@ import threading
 
 import pytest
 from console_page import Browser
-from harness import FULL, PATIENCE_S, ROOT
+from harness import PATIENCE_S, ROOT
 
 TSC = ROOT / "node_modules/.bin/tsc"
-
-slow = pytest.mark.skipif(not FULL, reason="only with HOTDESK_FULL=1")
 
 
 def run(*argv, cwd=None, **variables):

@@ -23,6 +23,10 @@ def release(socket):
     assert reply["ok"], reply
 
 
+def clipboard(desktop):
+    return desktop.caller.get(f"{desktop.path}/clipboard")["text"]
+
+
 def keys(text):
     return [{"key": ord(letter), "down": down} for letter in text for down in (True, False)]
 

@@ -10,7 +10,7 @@ import tarfile
 import threading
 
 import pytest
-from harness import FULL, Caller, Service, count, refusal, wait_until
+from harness import Caller, Service, count, refusal, wait_until
 
 
 def back_up(service, path, *options):
@@ -99,10 +99,10 @@ def test_work_goes_on_beside_a_backup(own_service, restored, tmp_path):
     for path in paths:
         copy = restored(service, path)
         for shown in copy.admin.items("/v1/desktops"):
-            copy.admin.post(f"/v1/desktops/{shown['id']}/resume")
+            assert copy.admin.post(f"/v1/desktops/{shown['id']}/resume")["state"] == "running"
         for snapshot in copy.admin.items("/v1/snapshots"):
             moved(desktop, copy).restore(snapshot)
-        moved(desktop, copy).sh("true")
+        assert moved(desktop, copy).sh("echo alive") == "alive\n"
         copy.close()
 
 
@@ -122,7 +122,7 @@ def test_without_a_service(own_service, restored, tmp_path, desktops_run_on):
         assert moved(desktop, each).sh("cat /dev/shm/note") == "kept\n"
 
 
-@pytest.mark.skipif(not FULL, reason="only in the full run")
+@pytest.mark.full
 def test_another_host_needs_only_the_file(own_service, restored, tmp_path):
     service = own_service("--pool", "0")
     desktop = service.identity().create(image="desktop")

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cutting_proxy import Proxy
 from harness import FULL, PATIENCE_S, Caller, Service, count, wait_until
-from installed_clients import slow
 
 pytest_plugins = ["received_input", "installed_clients"]
 
@@ -122,8 +121,9 @@ def await_expiry(proxy, url):
     wait_until(lambda: Caller(proxy, None).raw("GET", target)[0] == 403, "the URL has expired")
 
 
-@pytest.mark.parametrize("client", ["hotdesk", "node", pytest.param("chromium", marks=slow)],
-                         indirect=True)
+@pytest.mark.parametrize(
+    "client", ["hotdesk", "node", pytest.param("chromium", marks=pytest.mark.full)], indirect=True
+)
 def test_a_cut_while_typing_loses_and_doubles_nothing(client, proxy, terminal, background):
     text = numbers(count(400, 10000))
     client.connect([url_through(proxy, terminal.desktop)])
@@ -137,7 +137,7 @@ def test_a_cut_while_typing_loses_and_doubles_nothing(client, proxy, terminal, b
     assert proxy.upgrades == 2
 
 
-@slow
+@pytest.mark.full
 def test_a_connection_that_falls_silent_is_replaced(client, proxy, terminal):
     client.open(proxy.url, terminal.desktop.caller.token)
     proxy.silence()
@@ -160,7 +160,7 @@ def test_a_killed_service_gives_outcome_unknown_and_nothing_twice(
     assert (text.startswith(part), 0 < len(part) < len(text), rest) == (True, True, "on")
 
 
-@slow
+@pytest.mark.full
 def test_what_ended_before_a_kill_is_replayed_with_a_new_picture(
     client, service, proxy, terminal, background
 ):
@@ -192,7 +192,7 @@ def test_a_service_that_stays_away_gives_unknown_only_for_what_was_sent(
     assert terminal.terminal_text() == "sent back"
 
 
-@slow
+@pytest.mark.full
 def test_an_expired_url_is_replaced_if_there_is_a_way(client, proxy, terminal, background):
     for seconds in (2, 10, 60):  # a slow host may need a longer one, to connect at all
         brief = url_through(proxy, terminal.desktop, expires_in=seconds)
@@ -220,7 +220,7 @@ def test_a_command_whose_reply_is_lost_is_not_run_again(client, proxy, terminal,
     assert terminal.desktop.read("runs") == b"ran\n"
 
 
-@slow
+@pytest.mark.full
 def test_a_limit_on_the_rate_is_waited_out(client, service, terminal):
     caller = terminal.desktop.caller
     limits = f"/v1/identities/{caller.name}/limits"

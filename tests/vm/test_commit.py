@@ -5,7 +5,7 @@ import os
 import shutil
 
 import pytest
-from harness import FULL, refusal
+from harness import refusal
 from storage import IMAGES
 
 
@@ -112,7 +112,7 @@ def test_names_and_quotas_are_checked(service, agent, desktop, image):
     assert desktop.post("commit", name=image["name"])["version"] != image["version"]
 
 
-@pytest.mark.skipif(not FULL, reason="it restarts the service often, so only the full run has it")
+@pytest.mark.full
 def test_a_commit_that_is_killed_at_any_step_is_whole_or_absent(own_service, tmp_path):
     trigger = tmp_path / "crash"
     service = own_service("--pool", "0", env={"HOTDESK_CRASH_FILE": str(trigger)})

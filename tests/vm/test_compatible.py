@@ -14,11 +14,10 @@ import zoneinfo
 
 import pytest
 from foreign_disk import DISK_BYTES, Foreign, make_disk, run
-from harness import FULL, HOTDESK, Service, picture, refusal, wait_until
+from harness import HOTDESK, Service, picture, refusal, wait_until
 
 ASCII = "".join(map(chr, range(32, 127)))
 ZONE = "Asia/Kathmandu"
-slow = pytest.mark.skipif(not FULL, reason="it is slow, so only the full run has it")
 
 
 def import_command(images, name, path, *options):
@@ -41,7 +40,7 @@ def images(tmp_path_factory):
     shutil.rmtree(directory)
 
 
-@pytest.fixture(scope="module", params=["qemu", pytest.param("libvirt", marks=slow)])
+@pytest.fixture(scope="module", params=["qemu", pytest.param("libvirt", marks=pytest.mark.full)])
 def service(request, images):
     options = ("--pool", "1", "--images", images, "--launcher", request.param)
     with Service(images.parent / request.param, *options) as started:
@@ -81,7 +80,7 @@ def test_the_first_picture_is_the_one_that_was_saved(guest, images):
     assert first.getbbox() and fingerprint(first) == fingerprint(picture(saved.read_bytes()))
 
 
-@slow
+@pytest.mark.full
 def test_the_guest_finds_plain_hardware_and_a_local_clock(bios):
     assert bios.sh("cat /sys/block/sda/size") == str(DISK_BYTES // 512)
     lease = bios.sh("load network;ip link set eth0 up;udhcpc -qnt9 -s true")
@@ -92,7 +91,7 @@ def test_the_guest_finds_plain_hardware_and_a_local_clock(bios):
     assert abs(now - clock) < datetime.timedelta(minutes=3)
 
 
-@slow
+@pytest.mark.full
 def test_a_busy_guest_gets_every_character(bios):
     bios.sh("(while :;do :;done&)")
     for number in range(4):
@@ -141,7 +140,7 @@ def test_memory_screen_and_disk_come_back_together(guest, agent, images):
     assert guest.sh("echo $v") == "3"
 
 
-@slow
+@pytest.mark.full
 def test_uefi_variables_go_with_the_snapshot_and_outlast_a_boot(agent, images):
     guest = open_guest(agent, images, "uefi")
     guest.sh("variable Kept")
@@ -155,7 +154,7 @@ def test_uefi_variables_go_with_the_snapshot_and_outlast_a_boot(agent, images):
     assert guest.sh("variables").split() == ["Kept", "Late"]
 
 
-@slow
+@pytest.mark.full
 def test_it_reboots_by_itself_and_outlives_the_service(guest, service):
     guest.desktop.type("!reboot -f\n")
     guest.await_boots(2)
@@ -168,7 +167,7 @@ def test_it_reboots_by_itself_and_outlives_the_service(guest, service):
     assert "after" not in guest.journal()
 
 
-@slow
+@pytest.mark.full
 def test_an_archive_takes_the_firmware_to_another_home(agent, service, images, own_service):
     guest = open_guest(agent, images, "uefi")
     guest.sh("v=1")

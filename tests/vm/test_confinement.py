@@ -12,13 +12,12 @@ from pathlib import Path
 
 import pytest
 from harness import FULL, HOTDESK, Service, wait_until
+from storage import IMAGES
 
 LAYERS = ["sandbox", "filter", "mounts", "landlock"]
 NOBODY = 65534
 IS_ROOT = os.geteuid() == 0
 AS_QEMUS_USER = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"] * IS_ROOT
-DATA = Path(os.environ.get("XDG_DATA_HOME", Path.home() / ".local/share"))
-IMAGES = Path(os.environ.get("HOTDESK_IMAGES", DATA / "hotdesk/images"))
 
 
 @pytest.fixture(scope="module")

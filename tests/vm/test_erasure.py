@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import FULL, Service, refusal, wait_until
+from harness import Service, refusal, wait_until
 from storage import MIB, await_no_strays
 from test_capacity import small_disk  # noqa: F401
 from test_crashes import crashes
@@ -187,7 +187,7 @@ def test_a_hold_stops_erasure_deletion_and_expiry(own_service):
     assert ids(erase(admin, desktop.path)) == {desktop.id, fork.id}
 
 
-@pytest.mark.skipif(not FULL, reason="it kills the service at every step")
+@pytest.mark.full
 def test_an_erasure_finishes_after_a_kill_at_any_step(service):
     markers = []
 
@@ -231,7 +231,7 @@ def test_an_erasure_waits_for_a_backup_to_let_go(service, agent):
     assert_gone(service, marker)
 
 
-@pytest.mark.skipif(not FULL, reason="it promotes a large snapshot")
+@pytest.mark.full
 def test_a_promoted_snapshot_leaves_memory(own_service):
     service, marker = own_service("--pool", "1"), new_marker()
 

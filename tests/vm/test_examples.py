@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOT, picture, wait_until
-from installed_clients import TSC, credentials, run, slow, snippets
+from installed_clients import TSC, credentials, run, snippets
 
 pytest_plugins = ["installed_clients"]
 
@@ -113,7 +113,7 @@ def test_the_tree_search_opens_the_lock_and_leaves_nothing(python_site, agent, t
     assert agent.items("/v1/desktops") == agent.items("/v1/snapshots") == []
 
 
-@slow
+@pytest.mark.full
 def test_the_python_manual(python_site, agent, tmp_path):
     output = "".join(
         run(sys.executable, "-W", "error", "-c", text, cwd=tmp_path, PYTHONPATH=python_site,
@@ -126,7 +126,7 @@ def test_the_python_manual(python_site, agent, tmp_path):
     assert [desktop["name"] for desktop in agent.items("/v1/desktops")] == ["default"]
 
 
-@slow
+@pytest.mark.full
 def test_the_typescript_manual(compiled, agent, tmp_path):
     output = "".join(run("node", path, cwd=tmp_path, **credentials(agent))
                      for path in sorted(compiled.glob("snippet*.js")))

@@ -6,7 +6,7 @@ import sys
 import time
 
 import pytest
-from harness import FULL, refusal
+from harness import refusal
 from received_input import CONTROL, LEFT_BUTTON, action, key, typing
 
 pytest_plugins = ["received_input"]
@@ -127,7 +127,7 @@ def test_keys_held_over_http_outlast_the_request(logger):
     assert_plain_s(logger, f"{HELD} {LET_GO} +a -a")
 
 
-@pytest.mark.skipif(not FULL, reason="it waits 30 s, so only the full run has it")
+@pytest.mark.full
 def test_keys_held_over_http_go_after_30_seconds(logger):
     began = time.monotonic()
     logger.desktop.act(*HOLD)

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import FULL, HOTDESK, wait_until
+from harness import HOTDESK, wait_until
 
-pytestmark = pytest.mark.skipif(not FULL, reason="its image is large, so only the full run has it")
+pytestmark = pytest.mark.full
 
 LEGACY = Path(__file__).parent / "legacy"
 LATIN_1 = "Émile Müller-Ñuño, Ærø façade ß"

@@ -180,7 +180,7 @@ def test_a_booting_desktop_stays_paused_across_a_restart(own_service):
         desktop.await_state("running")
 
 
-@pytest.mark.skipif(not FULL, reason="only in the full run")
+@pytest.mark.full
 @pytest.mark.parametrize("delay_s", [0, 0.02, 0.1, 0.3])
 @pytest.mark.parametrize("verb", ["snapshots", "restore"])
 def test_a_freeze_in_the_middle_of_saving_or_loading_loses_nothing(service, agent, verb, delay_s):

@@ -8,7 +8,7 @@ import sqlite3
 from pathlib import Path
 
 import pytest
-from harness import FULL, count, refusal, wait_until
+from harness import count, refusal, wait_until
 from servers import Held, Server, attempt, bash
 
 
@@ -27,22 +27,9 @@ def show_erp(desktop, server, *allow):
     return set_rules(desktop, *allow, services={"erp.internal:8000": server.address})
 
 
-def gateways(service):
-    """The process of each gateway that logs into this home, by machine id."""
-    found = {}
-    for link in Path("/proc").glob("[0-9]*/fd/2"):
-        try:
-            log = Path(os.readlink(link))
-        except OSError:
-            continue
-        if log.parent.name == "gateway" and log.is_relative_to(service.home):
-            found[log.parent.parent.name] = int(link.parts[2])
-    return found
-
-
 def gateway_of(desktop):
     service = desktop.caller.service
-    return gateways(service).get(service.record(desktop)["machine"])
+    return service.machines("gateway").get(service.record(desktop)["machine"])
 
 
 def test_a_network_is_closed_until_a_rule_opens_it(desktop, server):
@@ -205,7 +192,7 @@ def test_the_gateway_is_confined_comes_back_and_leaves_with_its_desktop(service,
 
 
 @pytest.mark.parametrize("launcher", [
-    "qemu", pytest.param("libvirt", marks=pytest.mark.skipif(not FULL, reason="needs HOTDESK_FULL"))
+    "qemu", pytest.param("libvirt", marks=pytest.mark.full)
 ])
 def test_open_connections_outlive_the_service_and_new_ones_fail(own_service, server, launcher):
     service = own_service("--pool", "0", "--launcher", launcher)
@@ -243,4 +230,4 @@ def test_open_connections_outlive_the_service_and_new_ones_fail(own_service, ser
     qemu = service.pid_of(desktop)
     service.kill()
     os.kill(qemu, signal.SIGKILL)
-    wait_until(lambda: not gateways(service), "the gateway has left with QEMU")
+    wait_until(lambda: not service.machines("gateway"), "the gateway has left with QEMU")

@@ -7,11 +7,7 @@ import time
 import pytest
 from harness import Socket, refusal, wait_until
 from servers import Server, attempt
-from takeover import code, release, take
-
-
-def clipboard(desktop):
-    return desktop.caller.get(f"{desktop.path}/clipboard")["text"]
+from takeover import clipboard, release, take
 
 
 def test_an_agent_cannot_end_a_take_over_by_revoking(service, agent, desktop):
@@ -68,12 +64,6 @@ def test_what_a_frozen_agent_tries_is_on_its_record(service, agent, desktop):
     assert [(entry["event"], entry["code"], entry["actor"]["name"]) for entry in entries] == [
         ("exec", "frozen", agent.name), ("connect", "frozen", agent.name),
     ]
-
-
-def test_a_refused_message_keeps_its_id(desktop):
-    with desktop.connect() as socket:
-        for text in ("\ud800", "\0"):
-            assert code(socket.ask(actions=[{"action": "type", "text": text}])) == "invalid_json"
 
 
 def test_a_retry_that_outwaits_its_key_in_the_queue_runs_nothing(service, desktop):

@@ -3,9 +3,9 @@
 import subprocess
 
 import pytest
-from harness import FULL, HOTDESK
+from harness import HOTDESK
 
-pytestmark = pytest.mark.skipif(not FULL, reason="it builds an image, so only the full run has it")
+pytestmark = pytest.mark.full
 
 RECIPE = """version: 1
 name: own-recipe

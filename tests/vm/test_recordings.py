@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from harness import Caller, picture, refusal, wait_until
 from PIL import ImageChops, ImageStat
+from rfb_viewer import is_same
 
 RETURN, CONTROL = 0xFF0D, 0xFFE3
 REST_TIMEOUT_S = 10
@@ -44,10 +45,6 @@ class Recording:
         return sorted(self.service.directory_of(self.id).iterdir())
 
 
-def same(one, other):
-    return one.size == other.size and not ImageChops.difference(one, other).getbbox()
-
-
 def keys(text):
     codes = [RETURN if letter == "\n" else ord(letter) for letter in text]
     return [{"key": code, "down": down} for code in codes for down in (True, False)]
@@ -77,10 +74,10 @@ def test_each_action_is_kept_with_its_actor_and_the_real_screen(service, agent, 
     assert typed["actor"]["name"] == agent.name
     assert typed["screen"] == {"width": 1280, "height": 800}
     assert (failed["ok"], failed["error"]["code"]) == (False, "not_found")
-    assert not same(first, second)
-    assert same(recording.picture(typed, "before"), first)
-    assert same(recording.picture(typed, "after"), second)
-    assert same(recording.picture(failed, "after"), second)
+    assert not is_same(first, second)
+    assert is_same(recording.picture(typed, "before"), first)
+    assert is_same(recording.picture(typed, "after"), second)
+    assert is_same(recording.picture(failed, "after"), second)
     assert recording.picture(typed, "after", format="jpeg", size="320,200").size == (320, 200)
     assert recording.steps(q="üBERWEISUNG") == [typed]
     assert recording.steps(q="nowhere") == []
@@ -241,7 +238,7 @@ def test_a_kill_loses_only_a_torn_tail_and_damage_is_reported(own_service, tmp_p
     desktop.type("echo three\n")
     actions = recording.steps(q="echo")
     assert actions[:2] == steps and actions[2]["action"]["text"] == "echo three\n"
-    assert same(recording.picture(steps[0], "after"), shown)
+    assert is_same(recording.picture(steps[0], "after"), shown)
     assert refusal(recording.picture, steps[1], "after").status == 404
 
     content = bytearray(part.read_bytes())
@@ -317,7 +314,7 @@ def test_old_parts_go_and_the_rest_still_plays(own_service):
     desktop.act(MOVE, observe=AT_REST)
     lines = recording.lines()
     assert all(line["before"] and line["after"] for line in lines)
-    assert same(recording.picture(lines[-1], "after"), desktop.screenshot())
+    assert is_same(recording.picture(lines[-1], "after"), desktop.screenshot())
     assert sum(part.stat().st_size for part in recording.parts()[:-1]) <= limit
     assert refusal(recording.picture, {"index": 0}, "before").status == 404
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from harness import count, picture, refusal, wait_until
+from resident import private_mib
 from storage import MIB, check_file_system, description, flip_byte, redescribe
 
 
@@ -50,8 +51,7 @@ def test_a_large_change_goes_by_migration_and_is_promoted(service, agent, deskto
 
     for fork in agent.fork(snapshot, 2):
         assert fork.sh(digest) == expected
-        status = open(f"/proc/{service.pid_of(fork)}/status").read()
-        assert int(status.split("RssAnon:")[1].split()[0]) * 1024 < 200 * MIB
+        assert private_mib(service.pid_of(fork)) < 200
         child = fork.snapshot()
         assert child["method"] == "private_pages" and child["bytes"] < 20 * MIB
     desktop.restore(child)

@@ -18,7 +18,7 @@ from rfb_viewer import (
     CONTROL_KEY, EXTENDED_CLIPBOARD, EXTENDED_DESKTOP_SIZE, RAW, SHIFT_KEY, TunnelViewer, Viewer,
     is_same,
 )
-from takeover import release, take
+from takeover import clipboard, release, take
 
 pytest_plugins = ["received_input", "takeover"]
 
@@ -27,10 +27,6 @@ F5_KEY = 0xFFC2
 
 def await_screen(viewer, desktop):
     wait_until(lambda: is_same(viewer.look(), desktop.screenshot()), "the viewer has the screen")
-
-
-def clipboard(desktop):
-    return desktop.caller.get(f"{desktop.path}/clipboard")["text"]
 
 
 def rfb_processes(service):
