@@ -46,6 +46,21 @@ typedef struct {
 
 static void take_bytes(HdChannel *channel, const char *bytes, size_t count);
 
+void hd_channel_interrupt(HdChannel *channel) {
+    for (GSList *item = channel->calls; item; item = item->next) {
+        Call *call = item->data;
+        call->interrupted = true;
+        hd_condition_notify(&call->answered);
+    }
+}
+
+static void hang_up(HdChannel *channel) {
+    channel->is_closed = true;
+    g_clear_handle_id(&channel->watch, g_source_remove);
+    shutdown(channel->fd, SHUT_RDWR);
+    hd_channel_interrupt(channel);
+}
+
 static void parse(void *data) {
     Line *line = data;
     g_autoptr(GString) text = g_steal_pointer(&line->text);
@@ -73,7 +88,7 @@ static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     char buffer[READ_BYTES];
     ssize_t count = recv(fd, buffer, sizeof buffer, MSG_DONTWAIT);
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
-        hd_channel_close(channel);
+        hang_up(channel);
     }
     take_bytes(channel, buffer, (size_t)MAX(count, 0));
     return G_SOURCE_CONTINUE;
@@ -138,28 +153,13 @@ HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_e
     return channel;
 }
 
-void hd_channel_interrupt(HdChannel *channel) {
-    for (GSList *item = channel->calls; item; item = item->next) {
-        Call *call = item->data;
-        call->interrupted = true;
-        hd_condition_notify(&call->answered);
-    }
-}
-
-void hd_channel_close(HdChannel *channel) {
-    channel->is_closed = true;
-    g_clear_handle_id(&channel->watch, g_source_remove);
-    shutdown(channel->fd, SHUT_RDWR);
-    hd_channel_interrupt(channel);
-}
-
 bool hd_channel_is_closed(const HdChannel *channel) {
     return channel->is_closed;
 }
 
 void hd_channel_free(HdChannel *channel) {
     g_assert(!channel->calls);
-    hd_channel_close(channel);
+    hang_up(channel);
     close(channel->fd);
     g_string_free(channel->line, TRUE);
     g_rc_box_release(channel);
@@ -177,7 +177,7 @@ static void send_request(HdChannel *channel, const json_t *request, int fd, int6
         if (count >= 0) {
             sent += (size_t)count;
         } else if (errno != EAGAIN) {
-            hd_channel_close(channel);
+            hang_up(channel);
             break;
         } else if (!hd_task_wait_fd(channel->fd, G_IO_OUT, deadline_us)) {
             break;
