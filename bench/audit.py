@@ -1,12 +1,13 @@
 """What an audit entry costs, and reading a long record."""
 
-import os
+import contextlib
 import subprocess
 import tempfile
 import time
 
 from harness import HOTDESK, ROOT, Service
 from measuring import Samples
+from resident import private_mib
 
 
 def fill(samples: Samples, service: Service, entries: int) -> None:
@@ -28,10 +29,14 @@ def verify(samples: Samples, service: Service, entries: int) -> None:
     started = time.perf_counter()
     process = subprocess.Popen([HOTDESK, "audit", "verify", "--home", service.home],
                                stdout=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
+    peak_mib = 0.0  # what wait4 gives would count this process's memory too
+    while process.poll() is None:
+        with contextlib.suppress(IndexError):
+            peak_mib = max(peak_mib, private_mib(process.pid))
+        time.sleep(0.02)
     assert process.returncode == 0
     samples.add("verify_us", (time.perf_counter() - started) * 1e6 / entries)
-    samples.add("verify_mib", usage.ru_maxrss / 1024)
+    samples.add("verify_mib", peak_mib)
 
 
 def measure(rounds: int, entries: int) -> Samples:
