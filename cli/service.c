@@ -183,6 +183,8 @@ bool hd_service_run(const HdServiceOptions *options, GError **error) {
      * faults than the work on it does. */
     mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES);
     mallopt(M_TRIM_THRESHOLD, 2 * REUSED_BLOCK_BYTES);
+    /* Only the first arena can be trimmed to its end: each further one would keep its screens. */
+    mallopt(M_ARENA_MAX, 1);
     hd_log_start(options->log);
     g_unix_signal_add(SIGTERM, on_signal, service);
     g_unix_signal_add(SIGINT, on_signal, service);
