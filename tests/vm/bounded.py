@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 from harness import PATIENCE_S, Refusal, Service
-from resident import PROMPT_FREEING, peak_mib
+from resident import is_sanitized, PROMPT_FREEING, peak_mib
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 UNTOUCHED_MIB = 256  # of threads' stacks and the like, which the kernel's cap counts too
@@ -33,7 +33,7 @@ def capped(service, mib, tasks=0):
     terabytes, so only a build without it is also held to that by the kernel."""
     pid = service.process.pid
     limits = resource.prlimit(pid, resource.RLIMIT_DATA)
-    if "libasan" not in Path(f"/proc/{pid}/maps").read_text():
+    if not is_sanitized(pid):
         mapped = int(re.search(r"VmData:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1])
         cap = mapped * KIB + (mib + UNTOUCHED_MIB) * MIB + tasks * 512 * KIB
         resource.prlimit(pid, resource.RLIMIT_DATA, (cap, limits[1]))

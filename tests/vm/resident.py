@@ -8,6 +8,10 @@ from pathlib import Path
 PROMPT_FREEING = {"ASAN_OPTIONS": "quarantine_size_mb=1"}
 
 
+def is_sanitized(pid):
+    return "libasan" in Path(f"/proc/{pid}/maps").read_text()
+
+
 def peak_mib(service):
     """The most that it has held since the last call."""
     process = Path(f"/proc/{service.process.pid}")

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 from harness import FULL, count, wait_until
-from resident import PROMPT_FREEING, cpu_seconds, private_mib
+from resident import PROMPT_FREEING, cpu_seconds, is_sanitized, private_mib
 from soak import Worker, watch
 from storage import MIB, await_no_strays, used_bytes
 
@@ -91,5 +91,6 @@ def test_a_soak_loses_nothing_and_ends_where_it_began(own_service):
     assert done["kill_service"] and done["pictures"] and done["create"]
     pid = service.process.pid
     wait_until(lambda: descriptors(pid) <= first["descriptors"], "its descriptors are closed", 30)
-    assert last["memory_mib"] < first["memory_mib"] + 48
+    # The sanitizer's allocator keeps what it has once had.
+    assert last["memory_mib"] < first["memory_mib"] + (48 if is_sanitized(pid) else 8)
     assert last["disk_mib"] < first["disk_mib"] + 1
