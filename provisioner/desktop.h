@@ -36,7 +36,7 @@ typedef struct {
     int64_t used_at_us;
     uint64_t revision; /* rises whenever it is stored */
     bool upkeep_is_due;
-    bool tidying_is_due;
+    HdLock capturing; /* from a capture's start until its disk is tidied */
     HdId merging_into;
     HdStandby *standby;
     int64_t expects_restores_until_us;

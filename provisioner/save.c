@@ -4,10 +4,6 @@
 #include "common/crash.h"
 #include "snapshots/files.h"
 
-enum {
-    TIDY_DELAY_MS = 200
-};
-
 static bool store_volume(void *desktop, GError **error) {
     return hd_desktop_store(desktop, error);
 }
@@ -25,15 +21,15 @@ static bool await_shorter_chain(HdDesktop *desktop, GError **error) {
                    volume->layers->len);
 }
 
-/* Closing what a capture left open takes QEMU a command for each file, which no reply waits for. */
+/* Closing what a capture left open takes QEMU a command for each file. Neither the reply nor the
+ * desktop's lock waits for that: a QEMU that hangs must not keep a restore from replacing it. */
 static void tidy_disk(void *data) {
     g_autoptr(HdDesktop) desktop = data;
-    hd_task_sleep_ms(TIDY_DELAY_MS);
-    g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    desktop->tidying_is_due = false;
-    if (held && desktop->machine) {
-        hd_volume_tidy(desktop->volume, desktop->machine);
+    if (desktop->machine) {
+        g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
+        hd_volume_tidy(desktop->volume, machine);
     }
+    hd_lock_release(&desktop->capturing);
 }
 
 HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
@@ -41,6 +37,7 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
     if (!hd_desktop_open_volume(desktop, error) || !await_shorter_chain(desktop, error)) {
         return NULL;
     }
+    hd_lock_acquire(&desktop->capturing);
     HdDesktopRecord *record = &desktop->record;
     HdNotes notes = {record->origin, record->settings, record->id, .committed = record->committed};
     g_autofree char *input = hd_performer_export(desktop->performer);
@@ -61,10 +58,7 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
         desktop->has_booted |= request.by_migration;
         hd_desktop_remove_spare_files(desktop); /* at once, as the disk may be full of them */
     }
-    if (!desktop->tidying_is_due) {
-        desktop->tidying_is_due = true;
-        hd_task_start(tidy_disk, hd_desktop_ref(desktop));
-    }
+    hd_task_start(tidy_disk, hd_desktop_ref(desktop));
     hd_desktop_upkeep_soon(desktop);
     return state;
 }

@@ -1,5 +1,6 @@
 """Making desktops, whose they are, and bad input."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -8,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import Caller, refusal
+from harness import Caller, refusal, wait_until
 from storage import await_no_strays
 
 
@@ -117,11 +118,18 @@ def test_qemu_is_unprivileged_and_can_write_only_its_top_layer(service, desktop)
     assert process.stat().st_uid != 0
     assert "Seccomp:\t2" in (process / "status").read_text()
     assert str(service.home) not in (process / "cmdline").read_text()
-    links = {link: os.readlink(link) for link in (process / "fd").iterdir()}
-    writable = [target for link, target in links.items()
-                if target.endswith(".qcow2") and link.lstat().st_mode & 0o200]
     top = service.record(desktop.id)["layers"][-1]["id"]
-    assert {Path(target).stem for target in writable} == {top}
+    links = {}
+
+    def writes_only_the_top():
+        """The frozen layer is closed just after the reply."""
+        with contextlib.suppress(FileNotFoundError):
+            links.clear()
+            links.update((link, os.readlink(link)) for link in (process / "fd").iterdir())
+            return {top} == {Path(target).stem for link, target in links.items()
+                             if target.endswith(".qcow2") and link.lstat().st_mode & 0o200}
+
+    wait_until(writes_only_the_top, "QEMU can write only its top layer", 30)
     template = next(link for link, target in links.items() if "hotdesk-memory" in target)
     with open(template, "r+b", buffering=0) as memory, pytest.raises(PermissionError):
         memory.write(b"x")
