@@ -176,8 +176,7 @@ def test_what_cannot_be_recorded_is_not_run(service, desktop):
     service.cli("audit", "verify")
 
 
-def test_a_refused_take_and_release_each_go_by_their_name(service, desktop):
+def test_a_refused_take_and_release_each_go_by_their_name(desktop, news):
     with desktop.connect("view") as socket:
         assert not socket.ask(control="take")["ok"] and not socket.ask(control="release")["ok"]
-    refused = service.admin.items("/v1/audit", desktop=desktop.id, outcome="refused")
-    assert sorted(it["event"] for it in refused) == ["control.release", "control.take"]
+    assert [it["event"] for it in news(outcome="refused")] == ["control.take", "control.release"]

@@ -17,7 +17,9 @@ BOOTS = count([("qemu", "reboot"), ("libvirt", "guest")],
               [(launcher, how) for launcher in LAUNCHERS for how in ("reboot", "start", "guest")])
 
 # For what asks nothing of a launcher that the other tests do not.
-libvirt_only_in_full = pytest.mark.parametrize("service", count(["qemu"], LAUNCHERS), indirect=True)
+libvirt_only_in_full = pytest.mark.parametrize(
+    "service", count(["qemu"], LAUNCHERS), indirect=True, scope="function"
+)
 
 
 @pytest.fixture(params=LAUNCHERS)
@@ -127,7 +129,7 @@ def await_boot(socket):
     wait_until(is_running, "it has booted", timeout=3 * PATIENCE_S)
 
 
-@pytest.mark.parametrize("service, how", BOOTS, indirect=["service"])
+@pytest.mark.parametrize("service, how", BOOTS, indirect=["service"], scope="function")
 def test_a_boot_keeps_the_disk_the_name_the_keyboard_and_the_screen(service, agent, how):
     desktop = agent.create(keyboard="de", screen={"width": 1024, "height": 768})
     name = desktop.sh("echo kept > note; hostname")
