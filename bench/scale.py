@@ -47,6 +47,11 @@ def measure_sockets(samples: Samples, service: Service, rounds: int) -> None:
     desktops = [service.identity().create() for _ in range(2)]
     urls = [desktop.url("view")["ws_url"] for desktop in desktops]
     desktops[0].screenshot()
+    # A deletion makes the service give its free memory back, or the first sockets would fit in it.
+    spare = service.identity().create()
+    time.sleep(2)
+    spare.delete()
+    time.sleep(3)
     empty_mib = private_mib(service.process.pid)
     with contextlib.ExitStack() as stack:
         sockets: list[Socket] = []
