@@ -71,7 +71,7 @@ static void parse(void *data) {
 
 static void deliver(HdChannel *channel, json_t *message) {
     const json_t *id = json_object_get(message, "id");
-    if (message && !id && channel->on_event) {
+    if (json_is_object(message) && !id && channel->on_event) {
         channel->on_event(message, channel->data);
     }
     for (GSList *item = channel->calls; item && json_is_integer(id); item = item->next) {

@@ -16,7 +16,7 @@ typedef struct {
     const char *reset;
 } HdChannelPeer;
 
-/* Gets each message that has no id. */
+/* Gets each object that has no id. */
 typedef void (*HdChannelEvent)(const json_t *message, void *data);
 
 /* Takes `fd`. `peer` must outlive the channel. `on_event` may be NULL. */
