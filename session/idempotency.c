@@ -93,11 +93,7 @@ static GBytes *find_sealed(HdHub *hub, const HdIdempotency *request, int64_t now
         hub->options.database,
         "SELECT sealed FROM idempotency_keys WHERE desktop_id = ? AND key = ? AND expires_ms > ?",
         "ssi", request->desktop_id, request->key, now_ms);
-    if (!hd_query_next(query)) {
-        return NULL;
-    }
-    const void *sealed = sqlite3_column_blob(query, 0);
-    return g_bytes_new(sealed, sqlite3_column_bytes(query, 0));
+    return hd_query_next(query) ? hd_query_bytes(query, 0) : NULL;
 }
 
 bool hd_idempotency_recall(HdHub *hub, const HdIdempotency *request, int64_t now_ms,
