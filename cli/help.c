@@ -26,7 +26,7 @@ static void print_commands(FILE *stream, const GPtrArray *commands, const char *
     for (guint i = 0; i < commands->len; i++) {
         const HdCommand *command = commands->pdata[i];
         if (g_str_equal(command->name, first_word) || hd_command_has_noun(command, first_word)) {
-            fprintf(stream, "  %-20s%s\n", command->name, command->summary);
+            fprintf(stream, "  %-22s%s\n", command->name, command->summary);
         }
     }
 }

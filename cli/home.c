@@ -3,9 +3,24 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/file.h"
+#include "common/generation.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool hd_home_check_owner(const char *home, GError **error) {
+    g_autofree char *path = g_build_filename(home, "master.key", NULL);
+    struct stat status;
+    if (stat(path, &status) < 0) {
+        return hd_fail_errno(error, "cannot find a home at %s; give the service's --home", home);
+    }
+    return status.st_uid == geteuid() ||
+           hd_fail(error, HD_ERROR_FORBIDDEN,
+                   "the home %s is another user's: run this as that one, with `sudo -u '#%u'`",
+                   home, (unsigned)status.st_uid);
+}
 
 bool hd_home_try_lock(const char *home, int *fd, GError **error) {
     g_autofree char *path = g_build_filename(home, "lock", NULL);
@@ -25,6 +40,18 @@ void hd_home_print(const HdCall *call, const json_t *manifest) {
         json_object_set(summary, *field, json_object_get(manifest, *field));
     }
     hd_output_reply(call, summary, NULL);
+}
+
+static bool accept_database(HdCall *call, GError **error) {
+    const char *home = hd_call_home(call);
+    hd_autofd int lock = -1;
+    if (!hd_home_check_owner(home, error) || !hd_home_try_lock(home, &lock, error) ||
+        (lock < 0 && !hd_fail(error, HD_ERROR_CONFLICT, "first stop the service of %s", home)) ||
+        !hd_generation_accept(home, error)) {
+        return false;
+    }
+    g_printerr("The next start takes the database as it is.\n");
+    return true;
 }
 
 const HdCommand hd_commands_home[] = {
@@ -59,6 +86,17 @@ const HdCommand hd_commands_home[] = {
         .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_JSON,
         .examples = HD_STRINGS("hotdesk home restore hotdesk.tar.zst --home ./restored"),
         .run = hd_home_restore,
+    },
+    {
+        .name = "home accept-database",
+        .summary = "Go on with a database that is too old, or without one",
+        .details =
+            "Use it only if the right database cannot be put back. What happened since the\n"
+            "copy was made is forgotten, so revoked keys work again. Desktops, snapshots and\n"
+            "images that the database does not know are kept: see `hotdesk quarantine`.",
+        .uses = HD_USES_HOME,
+        .examples = HD_STRINGS("hotdesk home accept-database"),
+        .run = accept_database,
     },
     {NULL},
 };

@@ -11,6 +11,10 @@ bool hd_home_backup(HdCall *call, GError **error);
 bool hd_home_restore(HdCall *call, GError **error);
 bool hd_home_verify(HdCall *call, GError **error);
 
+/* Fails unless it is a home, and this user's: files that root made there would be closed to the
+ * service. */
+bool hd_home_check_owner(const char *home, GError **error);
+
 /* Takes the lock that a service holds, until `*fd` is closed. If a service has it, that is -1. */
 bool hd_home_try_lock(const char *home, int *fd, GError **error);
 

@@ -34,19 +34,6 @@ static void source_clear(Source *source) {
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Source, source_clear)
 
-/* Files that root made there would be closed to the service. */
-static bool check_home(const char *home, GError **error) {
-    g_autofree char *path = g_build_filename(home, "hotdesk.db", NULL);
-    struct stat status;
-    if (stat(path, &status) < 0) {
-        return hd_fail_errno(error, "cannot find a home at %s; give the service's --home", home);
-    }
-    return status.st_uid == geteuid() ||
-           hd_fail(error, HD_ERROR_FORBIDDEN,
-                   "the home %s is another user's: run this as that one, with `sudo -u '#%u'`",
-                   home, (unsigned)status.st_uid);
-}
-
 static bool make_staging(Source *source, GError **error) {
     source->id = hd_id_new("bak");
     source->staged = hd_backup_directory(source->home, source->id.text);
@@ -187,7 +174,7 @@ bool hd_home_backup(HdCall *call, GError **error) {
     umask(0077);
     g_auto(Source) source = {call, hd_call_home(call), .home_lock = -1, .staged_lock = -1};
     g_autoptr(HdDownload) output =
-        check_home(source.home, error) ? hd_download_new(path, error) : NULL;
+        hd_home_check_owner(source.home, error) ? hd_download_new(path, error) : NULL;
     g_autoptr(GArray) tree = hd_tree_new();
     if (!output || !hold_still(&source, error) || !add_home(tree, &source, error) ||
         (!hd_call_has(call, "no-images") && !add_images(tree, hd_call_images(call), error))) {

@@ -4,6 +4,7 @@
 #include "cli/systemd.h"
 #include "cli/trust.h"
 #include "common/file.h"
+#include "common/generation.h"
 #include "desktop/confine_probe.h"
 #include "identity/audit.h"
 #include "images/homes.h"
@@ -13,6 +14,7 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum {
@@ -20,6 +22,7 @@ enum {
     LOCK_PATIENCE_MS = 1000,
     LOCK_POLL_MS = 20,
     REUSED_BLOCK_BYTES = 16 * 1024 * 1024,
+    WANTED_DESCRIPTORS = 128 * 1024,
 };
 
 typedef struct {
@@ -78,9 +81,9 @@ static bool open_home(Service *service, GError **error) {
     HdServiceOptions *options = &service->options;
     HdProvisionerOptions *provisioner = &options->provisioner;
     HdApi *api = &service->api;
-    g_autofree char *database_path = in_home(service, "hotdesk.db");
     return lock_home(service, error) && check_same_launcher(service, error) &&
-           (api->database = hd_database_open(database_path, error)) &&
+           (api->database =
+                hd_generation_open(provisioner->home, &provisioner->database_is_verified, error)) &&
            (api->identities = hd_identity_store_open(api->database, provisioner->home,
                                                      hd_clock_now_ms(), error)) &&
            (provisioner->launcher =
@@ -163,6 +166,7 @@ static void run(void *data) {
                                   : ends_desktops || serve(service, &service->failure);
     hd_provisioner_close(service->api.provisioner, ends_desktops,
                          served ? &service->failure : NULL);
+    hd_database_sync(service->api.database, NULL);
     hd_launcher_free(service->options.provisioner.launcher);
     report_desktops(service);
 }
@@ -174,11 +178,20 @@ static gboolean on_signal(void *data) {
     return G_SOURCE_CONTINUE;
 }
 
+/* Each adopted machine needs descriptors, so this comes before the home is opened. */
+static void raise_descriptor_limit(void) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, WANTED_DESCRIPTORS));
+    setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 /* Tasks that still wait point into the service, so it is left for the process's end to free. */
 bool hd_service_run(const HdServiceOptions *options, GError **error) {
     Service *service = g_new(Service, 1);
     *service = (Service){*options};
     umask(0077);
+    raise_descriptor_limit();
     /* Whole screens come and go all the time, and fresh memory for each would cost more in page
      * faults than the work on it does. */
     mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES);
@@ -190,6 +203,9 @@ bool hd_service_run(const HdServiceOptions *options, GError **error) {
     g_unix_signal_add(SIGINT, on_signal, service);
     g_unix_signal_add(SIGHUP, on_signal, service);
     hd_task_run(run, service);
+    if (service->api.database) {
+        hd_database_close(service->api.database);
+    }
     if (service->failure) {
         g_propagate_error(error, g_steal_pointer(&service->failure));
         return false;

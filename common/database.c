@@ -18,6 +18,7 @@ struct HdDatabase {
     HdCheckpointer *checkpointer;
     GHashTable *statements; /* by SQL text, prepared once */
     unsigned depth;
+    int generation_fd;
 };
 
 static bool fail(HdDatabase *database, GError **error) {
@@ -48,6 +49,7 @@ static void reserve_log_space(const HdDatabase *database) {
 
 HdDatabase *hd_database_open(const char *path, GError **error) {
     g_autoptr(HdDatabase) database = g_new0(HdDatabase, 1);
+    database->generation_fd = -1;
     database->statements = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, finalize);
     database->log_path = g_str_equal(path, ":memory:") ? NULL : g_strconcat(path, "-wal", NULL);
     bool ok =
@@ -70,10 +72,20 @@ HdDatabase *hd_database_open(const char *path, GError **error) {
     return g_steal_pointer(&database);
 }
 
-void hd_database_free(HdDatabase *database) {
+void hd_database_close(HdDatabase *database) {
     g_clear_pointer(&database->checkpointer, hd_checkpointer_free);
+    g_hash_table_remove_all(database->statements);
+    /* Closing does this too, but only if no other program has the database open. */
+    if (database->generation_fd >= 0 && database->handle) {
+        sqlite3_wal_checkpoint_v2(database->handle, "main", SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+    }
+    sqlite3_close(g_steal_pointer(&database->handle));
+}
+
+void hd_database_free(HdDatabase *database) {
+    hd_database_close(database);
+    hd_fd_close(&database->generation_fd);
     g_hash_table_unref(database->statements);
-    sqlite3_close(database->handle);
     g_free(database->log_path);
     g_free(database);
 }
@@ -192,21 +204,42 @@ bool hd_database_end(HdDatabase *database, bool ok, GError **error) {
     return false;
 }
 
+void hd_database_count_syncs(HdDatabase *database, int fd) {
+    database->generation_fd = fd;
+}
+
+/* 0 if it is not counted, or cannot be now, as on a full disk. */
+static int64_t next_generation(HdDatabase *database) {
+    if (database->generation_fd < 0 ||
+        !hd_database_run(database, NULL, "UPDATE generation SET number = number + 1", "")) {
+        return 0;
+    }
+    g_autoptr(HdQuery) query = hd_database_query(database, "SELECT number FROM generation", "");
+    return hd_query_next(query) ? hd_query_int(query, 0) : 0;
+}
+
 typedef struct {
-    const char *path;
+    const HdDatabase *database;
+    int64_t generation;
     GError **error;
     bool ok;
 } Sync;
 
+/* The generation's file may lag, so it needs no sync, no order between threads and no check. */
 static void sync_log(void *data) {
     Sync *sync = data;
-    sync->ok = hd_file_sync(sync->path, sync->error);
+    sync->ok = hd_file_sync(sync->database->log_path, sync->error);
+    if (sync->ok && sync->generation > 0) {
+        g_autofree char *text =
+            g_strdup_printf(HD_GENERATION_HEADER "%019" G_GINT64_FORMAT "\n", sync->generation);
+        hd_fd_write_at(sync->database->generation_fd, text, strlen(text), 0, "", NULL);
+    }
 }
 
 /* SQLite holds no lock on the log, so opening and closing it beside SQLite is safe. */
 bool hd_database_sync(HdDatabase *database, GError **error) {
-    Sync sync = {database->log_path, error, true};
-    if (sync.path) {
+    Sync sync = {database, next_generation(database), error, true};
+    if (database->log_path) {
         hd_task_offload(sync_log, &sync);
     }
     return sync.ok;

@@ -20,6 +20,10 @@ typedef struct HdDatabase HdDatabase;
 HdDatabase *hd_database_open(const char *path, GError **error);
 void hd_database_free(HdDatabase *database);
 
+/* Leaves all commits in the one file. For the end of a process whose workers may still refer to the
+ * database, so it frees nothing. */
+void hd_database_close(HdDatabase *database);
+
 /* Brings one folder's tables up to date. `steps` ends with NULL; step N takes them from version N
  * to N + 1. Never edit a released step: add one. Tables from a later release are refused. */
 bool hd_database_migrate(HdDatabase *database, const char *component, const char *const *steps,
@@ -51,6 +55,11 @@ bool hd_database_end(HdDatabase *database, bool ok, GError **error);
 
 /* Task only. Waits, off the loop, until all commits so far would survive a power cut. */
 bool hd_database_sync(HdDatabase *database, GError **error);
+
+/* For generation.h. Each later sync raises the generation, and writes it to `fd`, which is taken.
+ */
+#define HD_GENERATION_HEADER "hotdesk generation 1\n"
+void hd_database_count_syncs(HdDatabase *database, int fd);
 
 /* Moves the log into the file and cuts it to nothing. HD_ERROR_UNAVAILABLE while another reads. */
 bool hd_database_empty_log(HdDatabase *database, GError **error);

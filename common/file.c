@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 void hd_fd_close(int *fd) {
@@ -119,6 +120,11 @@ GStrv hd_directory_list(const char *path) {
     g_ptr_array_sort(names, compare_names);
     g_ptr_array_add(names, NULL);
     return (GStrv)g_ptr_array_free(names, FALSE);
+}
+
+int64_t hd_file_system_free_bytes(const char *path) {
+    struct statvfs space;
+    return statvfs(path, &space) == 0 ? (int64_t)(space.f_bavail * space.f_frsize) : 0;
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {

@@ -34,5 +34,8 @@ bool hd_directory_make(const char *path, GError **error);
 /* The names in a directory, sorted; none if it is missing. */
 GStrv hd_directory_list(const char *path);
 
+/* What an ordinary user may still write on the file system that holds `path`; 0 on failure. */
+int64_t hd_file_system_free_bytes(const char *path);
+
 /* Removes a file or a tree without following links or entering mounts. Missing is no error. */
 bool hd_file_remove(const char *path, GError **error);

@@ -15,6 +15,7 @@ typedef struct {
     int64_t disk_reserve_bytes;   /* that must stay free */
     int64_t idle_suspend_s;       /* the default for new desktops; 0 is never */
     int64_t snapshot_retention_s; /* the default for new snapshots; 0 is for ever */
+    bool database_is_verified;    /* as hd_generation_open says */
 } HdProvisionerOptions;
 
 typedef enum {
