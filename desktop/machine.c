@@ -229,6 +229,15 @@ HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id, const HdH
     return g_steal_pointer(&machine);
 }
 
+/* Only its QEMU holds the monitor's listening socket, and that answers even while QEMU cannot. */
+bool hd_machine_is_gone(const HdMachineHost *host, const char *id) {
+    g_autofree char *directory = g_build_filename(host->directory, id, NULL);
+    g_autoptr(GError) failure = NULL;
+    hd_autofd int fd =
+        hd_socket_connect(directory, hd_command_socket_name(HD_INHERIT_MONITOR), &failure);
+    return hd_error_is(failure, HD_ERROR_MACHINE_FAILED);
+}
+
 void hd_machine_end(HdMachine *machine) {
     hd_machine_bind(machine, NULL, NULL, NULL);
     machine->ending = true;

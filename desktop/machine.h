@@ -19,7 +19,7 @@ typedef enum {
     HD_MACHINE_EXITED, /* by itself: hd_machine_fate says how */
     HD_MACHINE_POWERED_OFF,
     HD_MACHINE_REBOOTED,
-    HD_MACHINE_DISK_FULL, /* it is paused, and loses nothing */
+    HD_MACHINE_STATUS_CHANGED, /* it stopped or went on unasked: hd_machine_status says which */
 } HdMachineEvent;
 
 typedef void (*HdMachineListener)(HdMachineEvent event, void *data);
@@ -32,6 +32,9 @@ HdMachine *hd_machine_start(const HdMachineHost *host, const HdHardware *hardwar
 /* Task only. Connects to a machine that an earlier service started, and leaves it as it is. */
 HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id, const HdHardware *hardware,
                             GError **error);
+
+/* Whether a machine that is not adopted has surely ended. False if there is no telling. */
+bool hd_machine_is_gone(const HdMachineHost *host, const char *id);
 
 /* Task only. Ends a machine that is not adopted, and removes its files. */
 void hd_machine_discard(const HdMachineHost *host, const char *id);
@@ -67,6 +70,9 @@ char *hd_machine_pass_file(HdMachine *machine, int fd, GError **error);
 
 /* Task only. QEMU's run state, such as "running", "paused", "shutdown" or "io-error". */
 char *hd_machine_status(HdMachine *machine, GError **error);
+
+/* Whether it has stopped though we did not ask it to. Its screen then says nothing of its guest. */
+bool hd_machine_has_stalled(const HdMachine *machine);
 
 /* Task only. The end of what the guest wrote to its serial console. */
 char *hd_machine_console(HdMachine *machine);

@@ -40,7 +40,9 @@ struct HdMachine {
     GPtrArray *disk_nodes; /* the names of the open layers, oldest first */
     char migration[32];    /* the status that QEMU last announced */
     int64_t paused_at_us;  /* when QEMU last announced a pause */
-    HdCondition changed;   /* `fate`, `migration` or a port's `open` */
+    bool expects_stop;     /* since we asked for a pause or a migration */
+    bool has_stalled;
+    HdCondition changed; /* `fate`, `migration` or a port's `open` */
 
     HdMachineListener listener;
     void *listener_data;

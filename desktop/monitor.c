@@ -34,6 +34,18 @@ static void announce(HdMachine *machine, HdMachineEvent event) {
     }
 }
 
+static void set_stalled(HdMachine *machine, bool has_stalled) {
+    bool was_stalled = machine->has_stalled;
+    machine->has_stalled = has_stalled;
+    if (has_stalled || was_stalled) {
+        announce(machine, HD_MACHINE_STATUS_CHANGED);
+    }
+}
+
+bool hd_machine_has_stalled(const HdMachine *machine) {
+    return machine->has_stalled;
+}
+
 void hd_monitor_on_event(const json_t *message, void *data) {
     HdMachine *machine = data;
     const char *event = text_at(message, "event");
@@ -43,6 +55,10 @@ void hd_monitor_on_event(const json_t *message, void *data) {
         hd_condition_notify(&machine->changed);
     } else if (g_str_equal(event, "STOP")) {
         machine->paused_at_us = g_get_monotonic_time();
+        set_stalled(machine, !machine->expects_stop);
+    } else if (g_str_equal(event, "RESUME")) {
+        machine->expects_stop = false;
+        set_stalled(machine, false);
     } else if (g_str_equal(event, "VSERPORT_CHANGE")) {
         set_port(machine, text_at(details, "id"), json_is_true(json_object_get(details, "open")));
     } else if (g_str_equal(event, "SHUTDOWN") && json_is_true(json_object_get(details, "guest"))) {
@@ -51,7 +67,7 @@ void hd_monitor_on_event(const json_t *message, void *data) {
         announce(machine, HD_MACHINE_REBOOTED);
     } else if (g_str_equal(event, "BLOCK_IO_ERROR") &&
                g_str_equal(text_at(details, "action"), "stop")) {
-        announce(machine, HD_MACHINE_DISK_FULL);
+        set_stalled(machine, true);
     }
 }
 
@@ -82,7 +98,13 @@ bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments,
     if (machine->hold && g_str_equal(command, "cont")) {
         return hd_machine_continue_held(machine, error);
     }
+    machine->expects_stop |= g_str_equal(command, "stop") || g_str_equal(command, "migrate");
     g_autoptr(json_t) result = hd_machine_ask(machine, command, arguments, -1, error);
+    if (g_str_equal(command, "cont")) {
+        machine->expects_stop = false;
+        /* It may have stopped by itself while we expected it to. */
+        set_stalled(machine, machine->has_stalled || !result);
+    }
     return result != NULL;
 }
 

@@ -7,16 +7,18 @@
 #include <sys/un.h>
 
 static int open_socket(const char *directory, const char *name, bool listening, GError **error) {
-    hd_autofd int parent = hd_file_open(directory, O_PATH | O_DIRECTORY, error);
-    if (parent < 0) {
-        return -1;
-    }
+    hd_autofd int parent = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", parent, name);
     const struct sockaddr *generic = (const struct sockaddr *)&address;
-    hd_autofd int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    hd_autofd int fd =
+        parent < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool ok = fd >= 0 && (listening ? bind(fd, generic, sizeof address) == 0 && listen(fd, 4) == 0
                                     : connect(fd, generic, sizeof address) == 0);
+    if (!ok && !listening && (errno == ENOENT || errno == ECONNREFUSED)) {
+        hd_error_set(error, HD_ERROR_MACHINE_FAILED, "nothing listens on the socket \"%s\"", name);
+        return -1;
+    }
     if (!ok) {
         hd_error_set_errno(error, "cannot %s the socket %s/%s", listening ? "make" : "reach",
                            directory, name);

@@ -5,7 +5,8 @@
 
 #include <sys/types.h>
 
-/* Each gives -1 on failure. A connected socket does not block. */
+/* Each gives -1 on failure, which is HD_ERROR_MACHINE_FAILED only if surely nothing listens there.
+ * A connected socket does not block. */
 int hd_socket_listen(const char *directory, const char *name, GError **error);
 int hd_socket_connect(const char *directory, const char *name, GError **error);
 

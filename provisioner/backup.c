@@ -82,9 +82,9 @@ HdDesktop *hd_backup_next_desktop(HdBackup *backup) {
 }
 
 static void change_state(HdDesktopRecord *record, HdDesktopState state, const char *was) {
-    record->state = state;
+    g_autofree char *reason = g_strdup_printf("it was %s when its home was backed up", was);
     record->machine_id = (HdId){0};
-    g_snprintf(record->reason, sizeof record->reason, "it was %s when its home was backed up", was);
+    hd_desktop_record_set_state(record, state, HD_CAUSE_BACKUP, reason);
 }
 
 static bool stage_running(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
@@ -146,7 +146,7 @@ static bool stage_files(HdDesktop *desktop, const char *directory, HdStagedDeskt
                        (long long)(bytes >> 20));
     }
     bool is_booting = desktop->machine && desktop->record.state == HD_DESKTOP_STARTING;
-    if (desktop->machine) {
+    if (*desktop->record.machine_id.text) {
         change_state(&staged->record, HD_DESKTOP_STOPPED, is_booting ? "booting" : "paused");
     }
     if (!is_booting || hd_machine_tell(desktop->machine, "stop", NULL, error)) {

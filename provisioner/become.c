@@ -28,7 +28,11 @@ static bool commit(HdDesktop *desktop, HdDesktopRecord record, HdMachine *machin
     }
     hd_crash_point("desktop stored");
     hd_volume_free(old_volume);
+    bool is_unadopted = *old_record.machine_id.text && !desktop->machine;
     hd_desktop_set_machine(desktop, machine);
+    if (is_unadopted) {
+        hd_machine_discard(&desktop->provisioner->host, old_record.machine_id.text);
+    }
     desktop->used_at_us = g_get_monotonic_time();
     return true;
 }
@@ -39,7 +43,7 @@ static bool run(HdDesktop *desktop, GError **error) {
         hd_crash_point("running");
         return true;
     }
-    hd_desktop_halt(desktop, HD_DESKTOP_FAILED, failure->message);
+    hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_CRASHED, failure->message);
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
 }
@@ -66,7 +70,7 @@ bool hd_desktop_boot(HdDesktop *desktop, GError **error) {
     HdMachine *machine =
         hd_volume_mend(volume, error) ? hd_stock_start_cold(desktop->stock, volume, error) : NULL;
     HdDesktopRecord record = desktop->record;
-    record.state = HD_DESKTOP_STARTING;
+    hd_desktop_record_set_state(&record, HD_DESKTOP_STARTING, HD_CAUSE_BOOTING, NULL);
     record.parent_state_id = (HdId){0};
     hd_desktop_upkeep_soon(desktop);
     return machine && commit(desktop, record, machine, g_steal_pointer(&volume), error) &&
@@ -88,8 +92,9 @@ static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *sou
     HdDesktopRecord record = desktop->record;
     record.origin = source->stock->origin;
     record.committed = notes->committed;
-    record.state = source->disk_only ? HD_DESKTOP_STARTING : HD_DESKTOP_RUNNING;
-    record.reason[0] = '\0';
+    hd_desktop_record_set_state(&record,
+                                source->disk_only ? HD_DESKTOP_STARTING : HD_DESKTOP_RUNNING,
+                                source->disk_only ? HD_CAUSE_BOOTING : HD_CAUSE_NONE, NULL);
     record.parent_state_id = source->state && !source->disk_only ? source->state->id : (HdId){0};
     record.snapshot_id = source->snapshot_id;
     if (source->state && desktop->revision > 0) {

@@ -97,8 +97,9 @@ static void log_event(const HdDesktop *desktop, HdDesktopEvent event) {
         hd_log(state && record->state == HD_DESKTOP_FAILED ? G_LOG_LEVEL_WARNING
                                                            : G_LOG_LEVEL_MESSAGE,
                names[event][0],
-               json_pack("{s:s, s:s, s:s?, s:o}", "desktop_id", record->id.text, "identity_id",
-                         record->identity_id.text, "state", state, "reason",
+               json_pack("{s:s, s:s, s:s?, s:o, s:o}", "desktop_id", record->id.text, "identity_id",
+                         record->identity_id.text, "state", state, "cause",
+                         hd_json_text_or_null(state ? hd_cause_name(record->cause) : ""), "reason",
                          hd_json_text_or_null(state ? record->reason : "")),
                "desktop %s", verb ? verb : state);
     }
@@ -112,12 +113,12 @@ void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event) {
     }
 }
 
-void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, const char *reason) {
+void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, HdCause cause,
+                          const char *reason) {
     if (desktop->deleted) {
         return;
     }
-    desktop->record.state = state;
-    g_strlcpy(desktop->record.reason, reason ? reason : "", sizeof desktop->record.reason);
+    hd_desktop_record_set_state(&desktop->record, state, cause, reason);
     /* If this fails, as on a full disk, a restart learns the same from the machine. */
     g_autoptr(GError) failure = NULL;
     if (!hd_desktop_store(desktop, &failure)) {
@@ -128,6 +129,9 @@ void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, const char *
 }
 
 HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error) {
+    while (desktop->is_adopting && !desktop->deleted) {
+        hd_condition_wait(&desktop->changed, HD_NO_DEADLINE);
+    }
     g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
     if (desktop->deleted) {
         fail_deleted(desktop, error);
@@ -141,10 +145,12 @@ bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error) {
     if (desktop->deleted) {
         return fail_deleted(desktop, error);
     }
-    const char *way_out = record->state == HD_DESKTOP_STARTING    ? "try again once it runs"
-                          : record->state == HD_DESKTOP_SUSPENDED ? "resume it"
-                          : desktop->machine                      ? "resume it once there is room"
-                                             : "start it, or restore a snapshot";
+    const char *way_out = record->state == HD_DESKTOP_STARTING     ? "try again once it runs"
+                          : hd_cause_is_disk(record->cause)        ? "resume it once there is room"
+                          : record->cause == HD_CAUSE_UNRESPONSIVE ? "wait, or stop it by force"
+                          : record->state == HD_DESKTOP_SUSPENDED || desktop->machine
+                              ? "resume it"
+                              : "start it, or restore a snapshot";
     return hd_fail(error, HD_ERROR_NOT_RUNNING, "the desktop is %s%s%s%s: %s",
                    hd_desktop_state_name(record->state), *record->reason ? " (" : "",
                    record->reason, *record->reason ? ")" : "", way_out);
@@ -167,15 +173,17 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
     HdIdentity owner = {0};
     hd_identity_get(desktop->provisioner->identities, record->identity_id.text, &owner, NULL);
     return json_pack(
-        "{s:s, s:s, s:s, s:s, s:o, s:s, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:o, s:o, s:o, s:o, "
+        "{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:o, s:o, s:o, "
+        "s:o, "
         "s:o, s:o}",
         "id", record->id.text, "identity", owner.name, "name", record->name, "state",
-        hd_desktop_state_name(record->state), "reason", hd_json_text_or_null(record->reason),
-        "image", hd_desktop_record_image(record), "image_version",
-        hd_desktop_record_image_version(record), "accel", hd_accel_name(record->hardware.accel),
-        "screen", "width", hd_screen_width(desktop->screen), "height",
-        hd_screen_height(desktop->screen), "keyboard", record->settings.keyboard, "memory_mib",
-        record->hardware.memory_mib, "cpus", record->hardware.cpus, "snapshot",
+        hd_desktop_state_name(record->state), "cause",
+        hd_json_text_or_null(hd_cause_name(record->cause)), "reason",
+        hd_json_text_or_null(record->reason), "image", hd_desktop_record_image(record),
+        "image_version", hd_desktop_record_image_version(record), "accel",
+        hd_accel_name(record->hardware.accel), "screen", "width", hd_screen_width(desktop->screen),
+        "height", hd_screen_height(desktop->screen), "keyboard", record->settings.keyboard,
+        "memory_mib", record->hardware.memory_mib, "cpus", record->hardware.cpus, "snapshot",
         hd_json_text_or_null(record->snapshot_id.text), "forked_from",
         hd_json_text_or_null(record->forked_from.text), "created_at",
         hd_json_time(record->created_ms), "expires_at", hd_json_time(record->expires_ms),

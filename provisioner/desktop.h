@@ -31,7 +31,9 @@ typedef struct {
     GPtrArray *parent_files; /* the names of its parent state's files; NULL if not known */
     char *input_at_load;     /* what HD_PENDING_RELEASE lets go of; NULL for everything */
     bool has_booted;         /* or may have, since its parent state */
-    bool was_booting;        /* when the disk filled up */
+    unsigned machine_events; /* a bit for each HdMachineEvent that is yet to be handled */
+    bool is_adopting;        /* while callers should wait for that */
+    int64_t unmetered_ms;    /* for which it ran without a service */
     unsigned users;
     int64_t used_at_us;
     uint64_t revision; /* rises whenever it is stored */
@@ -40,6 +42,7 @@ typedef struct {
     HdId merging_into;
     HdStandby *standby;
     int64_t expects_restores_until_us;
+    HdCause shortage;         /* hold.c: of disk or memory, for which its machine is paused */
     unsigned limit_tasks;     /* hold.c */
     int64_t suspend_after_us; /* hold.c */
 } HdDesktop;

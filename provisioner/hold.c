@@ -6,10 +6,6 @@
 #include "identity/limits.h"
 #include "provisioner/private.h"
 
-/* The first is stored, and marks the desktops that unfreezing resumes. */
-#define FROZEN "its identity is frozen"
-#define SPENT "its identity's running time is spent"
-
 enum {
     TICK_MS = 1000,
     SUSPEND_RETRY_MS = 60000,
@@ -38,22 +34,32 @@ static void charge(HdProvisioner *provisioner, const char *identity_id, int64_t 
     }
 }
 
-/* Gives why it may not run, as a state's reason, or NULL. */
-static const char *hold_if_barred(HdDesktop *desktop) {
+/* Gives why it may not run, if there is a cause. */
+static HdCause hold_if_barred(HdDesktop *desktop) {
     g_autoptr(GError) bar = NULL;
-    if (hd_desktop_may_run(desktop, &bar)) {
-        return NULL;
+    HdCause cause = desktop->shortage;
+    if (!hd_desktop_may_run(desktop, &bar)) {
+        cause = hd_error_is(bar, HD_ERROR_FROZEN) ? HD_CAUSE_FROZEN : HD_CAUSE_BUDGET_SPENT;
+    } else if (cause) {
+        hd_error_set(&bar, HD_ERROR_NOT_RUNNING, "the desktop does not run: %s",
+                     hd_cause_reason(cause));
     }
-    if (desktop->machine) {
+    if (cause && desktop->machine) {
         hd_machine_hold(desktop->machine, bar);
     }
-    return hd_error_is(bar, HD_ERROR_FROZEN) ? FROZEN : SPENT;
+    return cause;
+}
+
+void hd_hold_charge(HdDesktop *desktop, int64_t elapsed_ms) {
+    if (hd_desktop_may_run(desktop, NULL)) {
+        charge(desktop->provisioner, desktop->record.identity_id.text, 1, elapsed_ms);
+    }
 }
 
 /* Charging nothing notes the time, from which a next service would count. */
 void hd_hold_admit_machine(HdDesktop *desktop) {
-    if (!hold_if_barred(desktop) && desktop->provisioner->is_metering) {
-        charge(desktop->provisioner, desktop->record.identity_id.text, 0, 0);
+    if (!hold_if_barred(desktop)) {
+        hd_hold_charge(desktop, 0);
     }
 }
 
@@ -64,70 +70,80 @@ static bool is_on(const HdDesktop *desktop) {
 
 static bool awaits_thaw(const HdDesktop *desktop) {
     return desktop->record.state == HD_DESKTOP_SUSPENDED &&
-           g_str_equal(desktop->record.reason, FROZEN);
+           desktop->record.cause == HD_CAUSE_FROZEN;
 }
 
-static void let_go(HdDesktop *desktop) {
+bool hd_hold_let_go(HdDesktop *desktop, GError **error) {
+    desktop->shortage = HD_CAUSE_NONE;
     hd_machine_let_go(desktop->machine);
     hd_hold_admit_machine(desktop);
-    if (is_on(desktop) && hd_machine_tell(desktop->machine, "cont", NULL, NULL)) {
-        desktop->record.pending |= HD_PENDING_CLOCK | HD_PENDING_RELEASE;
-        hd_desktop_set_state(desktop, desktop->record.state, NULL);
-        hd_desktop_prepare_soon(desktop);
-    }
+    return hd_desktop_continue(desktop, error);
 }
 
 /* The limits may have changed again while this waited for the lock. */
 static void follow_limits(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    const char *reason = held ? hold_if_barred(desktop) : NULL;
+    HdCause cause = held ? hold_if_barred(desktop) : HD_CAUSE_NONE;
     g_autoptr(GError) failure = NULL;
-    if (reason && desktop->record.state == HD_DESKTOP_RUNNING) {
-        if (!hd_desktop_suspend_locked(desktop, reason, &failure)) {
+    if (hd_cause_is_disk(cause)) {
+        if (desktop->record.state != HD_DESKTOP_FAILED || desktop->record.cause != cause) {
+            hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, cause, NULL);
+        }
+    } else if (cause && desktop->record.state == HD_DESKTOP_RUNNING) {
+        if (!hd_desktop_suspend_locked(desktop, cause, &failure)) {
             g_warning("%s stays paused, as it cannot be suspended: %s", desktop->record.id.text,
                       failure->message);
             desktop->suspend_after_us = hd_deadline_after_ms(SUSPEND_RETRY_MS);
         }
-    } else if (reason && is_on(desktop)) {
+    } else if (cause && is_on(desktop)) {
         hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* so that the caller sees it so */
-    } else if (held && !reason && hd_desktop_is_held(desktop)) {
-        let_go(desktop);
-    } else if (held && awaits_thaw(desktop) && g_strcmp0(reason, FROZEN) != 0 &&
+    } else if (held && !cause && hd_desktop_is_held(desktop)) {
+        hd_hold_let_go(desktop, NULL);
+    } else if (held && awaits_thaw(desktop) && cause != HD_CAUSE_FROZEN &&
                !hd_desktop_wake(desktop, &failure) && awaits_thaw(desktop)) {
-        hd_desktop_set_state(desktop, HD_DESKTOP_SUSPENDED, reason ? reason : failure->message);
+        hd_desktop_set_state(desktop, HD_DESKTOP_SUSPENDED, cause ? cause : HD_CAUSE_RESUME_FAILED,
+                             cause ? NULL : failure->message);
     }
     desktop->limit_tasks--;
     hd_condition_notify(&desktop->changed);
 }
 
-static bool has_work(const HdDesktop *desktop, const char *reason) {
+static bool has_work(const HdDesktop *desktop, HdCause cause) {
     if (awaits_thaw(desktop)) {
-        return g_strcmp0(reason, FROZEN) != 0;
+        return cause != HD_CAUSE_FROZEN;
     }
-    if (!reason) {
+    if (!cause) {
         return hd_desktop_is_held(desktop);
+    }
+    if (hd_cause_is_disk(cause)) {
+        return is_on(desktop) || desktop->record.cause != cause;
     }
     return desktop->record.state == HD_DESKTOP_RUNNING &&
            g_get_monotonic_time() >= desktop->suspend_after_us;
 }
 
-/* Pauses without the lock, as whoever has that may take long. The reason is then told but not
+/* Pauses without the lock, as whoever has that may take long. The cause is then told but not
  * stored, which only the lock's holder may do. */
 static void attend(HdDesktop *desktop, bool is_urgent) {
-    if (!desktop->machine && !awaits_thaw(desktop)) {
+    if (!desktop->machine && !desktop->is_adopting && !awaits_thaw(desktop)) {
         return;
     }
-    const char *reason = hold_if_barred(desktop);
-    if (reason && is_on(desktop) && !g_str_equal(desktop->record.reason, reason)) {
-        g_strlcpy(desktop->record.reason, reason, sizeof desktop->record.reason);
+    HdCause cause = hold_if_barred(desktop);
+    if (cause && is_on(desktop) && desktop->record.cause != cause) {
+        hd_desktop_record_set_state(&desktop->record, desktop->record.state, cause, NULL);
         hd_condition_notify(&desktop->changed);
         hd_desktop_announce(desktop, HD_DESKTOP_STATE_CHANGED);
     }
-    if (is_urgent || (desktop->limit_tasks == 0 && has_work(desktop, reason))) {
+    if (is_urgent || (desktop->limit_tasks == 0 && has_work(desktop, cause))) {
         desktop->limit_tasks++;
         hd_task_start(follow_limits, hd_desktop_ref(desktop));
     }
+}
+
+void hd_hold_for_shortage(HdDesktop *desktop, HdCause shortage) {
+    desktop->shortage = shortage;
+    attend(desktop, false);
 }
 
 void hd_hold_enforce(HdProvisioner *provisioner, const char *identity_id) {
@@ -147,7 +163,6 @@ void hd_hold_enforce(HdProvisioner *provisioner, const char *identity_id) {
     }
 }
 
-/* An `elapsed_ms` below 0 stands for all the time since each identity was last charged. */
 static void meter(HdProvisioner *provisioner, int64_t elapsed_ms) {
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < provisioner->desktops->len; i++) {
@@ -158,14 +173,10 @@ static void meter(HdProvisioner *provisioner, int64_t elapsed_ms) {
             g_hash_table_insert(counts, owner, GUINT_TO_POINTER(count + 1));
         }
     }
-    int64_t now_ms = hd_clock_now_ms();
     GHashTableIter next;
     g_hash_table_iter_init(&next, counts);
     for (void *owner, *count; g_hash_table_iter_next(&next, &owner, &count);) {
-        charge(provisioner, owner, GPOINTER_TO_UINT(count),
-               elapsed_ms >= 0
-                   ? elapsed_ms
-                   : now_ms - hd_limits_get(provisioner->identities, owner, now_ms).metered_ms);
+        charge(provisioner, owner, GPOINTER_TO_UINT(count), elapsed_ms);
     }
 }
 
@@ -183,7 +194,5 @@ static void keep_watch(void *data) {
 }
 
 void hd_hold_start(HdProvisioner *provisioner) {
-    meter(provisioner, -1);
-    provisioner->is_metering = true;
     hd_task_start(keep_watch, provisioner);
 }

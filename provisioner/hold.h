@@ -1,5 +1,6 @@
-/* Desktops of an identity that is frozen, or whose running time is spent. Each is paused at once,
- * and then suspended; one that is booting, or cannot be saved, stays paused. Loop thread only. */
+/* Desktops that may not run: their identity is frozen, its running time is spent, or they have
+ * taken too much memory or disk. Each is paused at once, and then suspended. One that is booting,
+ * short of disk or cannot be saved stays paused. Loop thread only. */
 #pragma once
 
 #include "provisioner/desktop.h"
@@ -18,6 +19,15 @@ bool hd_desktop_is_held(const HdDesktop *desktop);
 /* For a machine that has just come behind the desktop, and is yet to be set going. */
 void hd_hold_admit_machine(HdDesktop *desktop);
 
-/* After recovery: charges for the time that adopted desktops ran without a service, and starts the
- * task that meters and enforces from then on. */
+/* Counts this much running time against its identity. */
+void hd_hold_charge(HdDesktop *desktop, int64_t elapsed_ms);
+
+/* Pauses its machine at once for want of disk or memory, or lifts that with HD_CAUSE_NONE. Its
+ * state follows. A new machine starts with no shortage. */
+void hd_hold_for_shortage(HdDesktop *desktop, HdCause shortage);
+
+/* Task only, with the lock. Lifts any shortage, and sets its paused machine going. */
+bool hd_hold_let_go(HdDesktop *desktop, GError **error);
+
+/* Starts the task that meters and enforces. */
 void hd_hold_start(HdProvisioner *provisioner);

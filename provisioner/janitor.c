@@ -33,7 +33,7 @@ static bool is_idle(const HdDesktop *desktop) {
 }
 
 static bool has_room_again(const HdDesktop *desktop) {
-    return desktop->record.state == HD_DESKTOP_FAILED && desktop->machine &&
+    return desktop->record.state == HD_DESKTOP_FAILED && desktop->shortage &&
            hd_free_disk_bytes(desktop->provisioner) > ROOM_TO_RESUME_BYTES;
 }
 
@@ -50,7 +50,7 @@ static void attend(void *data) {
     } else {
         g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
         if (held && is_idle(desktop) &&
-            !hd_desktop_suspend_locked(desktop, "it was idle", &failure)) {
+            !hd_desktop_suspend_locked(desktop, HD_CAUSE_IDLE, &failure)) {
             desktop->used_at_us = g_get_monotonic_time(); /* so as not to try again at once */
         }
     }

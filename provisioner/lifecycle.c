@@ -90,10 +90,8 @@ bool hd_desktop_remove(HdDesktop *desktop, GError **error) {
 }
 
 void hd_desktop_remove_files(HdDesktop *desktop) {
-    if (desktop->machine) {
-        hd_machine_end(desktop->machine);
-        hd_desktop_set_machine(desktop, NULL);
-    }
+    hd_desktop_end_machine(desktop);
+    hd_desktop_set_machine(desktop, NULL);
     hd_standby_end(desktop);
     hd_crash_point("machine ended");
     hd_provisioner_discard(desktop->provisioner, HD_STRINGS(desktop->directory));
@@ -111,17 +109,14 @@ bool hd_desktop_destroy(HdDesktop *desktop, GError **error) {
     }
     hd_crash_point("record removed");
     /* Whoever holds the lock may be waiting for a guest that will never answer. */
-    if (desktop->machine) {
-        g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
-        hd_machine_end(machine);
-    }
+    hd_desktop_end_machine(desktop);
     bool synced = hd_database_sync(desktop->provisioner->database, error);
     g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
     hd_desktop_remove_files(desktop);
     return synced;
 }
 
-bool hd_desktop_suspend_locked(HdDesktop *desktop, const char *reason, GError **error) {
+bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error) {
     if (desktop->record.state == HD_DESKTOP_SUSPENDED) {
         return true;
     }
@@ -134,9 +129,9 @@ bool hd_desktop_suspend_locked(HdDesktop *desktop, const char *reason, GError **
         return false;
     }
     HdProvisioner *provisioner = desktop->provisioner;
-    HdDesktopRecord running = desktop->record;
     bool ok = hd_provisioner_sync(provisioner, desktop->directory, error);
-    desktop->record.state = HD_DESKTOP_SUSPENDED;
+    HdDesktopRecord running = desktop->record;
+    hd_desktop_record_set_state(&desktop->record, HD_DESKTOP_SUSPENDED, cause, NULL);
     desktop->record.machine_id = (HdId){0};
     ok = ok && hd_desktop_store(desktop, error);
     desktop->record = running;
@@ -145,33 +140,23 @@ bool hd_desktop_suspend_locked(HdDesktop *desktop, const char *reason, GError **
         return false;
     }
     hd_crash_point("suspension stored");
-    hd_desktop_halt(desktop, HD_DESKTOP_SUSPENDED, reason);
+    hd_desktop_halt(desktop, HD_DESKTOP_SUSPENDED, cause, NULL);
     return hd_database_sync(provisioner->database, error);
 }
 
 bool hd_desktop_suspend(HdDesktop *desktop, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
-    return held && hd_desktop_suspend_locked(desktop, NULL, error);
+    return held && hd_desktop_suspend_locked(desktop, HD_CAUSE_NONE, error);
 }
 
 static bool resume_locked(HdDesktop *desktop, GError **error) {
     if (desktop->record.state == HD_DESKTOP_STARTING) {
         return hd_desktop_may_run(desktop, error);
     }
-    bool paused_by_disk = desktop->record.state == HD_DESKTOP_FAILED && desktop->machine;
-    if (paused_by_disk) {
-        if (!hd_machine_tell(desktop->machine, "cont", NULL, error)) {
-            return false;
-        }
-        desktop->record.pending |= HD_PENDING_CLOCK | HD_PENDING_RELEASE;
-        if (desktop->was_booting) {
-            hd_desktop_follow_boot(desktop);
-        } else {
-            hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, NULL);
-            hd_desktop_prepare_soon(desktop);
-        }
+    if (desktop->record.state == HD_DESKTOP_FAILED && desktop->machine) {
+        return hd_desktop_may_run(desktop, error) && hd_hold_let_go(desktop, error);
     }
-    return paused_by_disk || hd_desktop_wake(desktop, error);
+    return hd_desktop_wake(desktop, error);
 }
 
 bool hd_desktop_resume(HdDesktop *desktop, GError **error) {
@@ -184,8 +169,8 @@ bool hd_desktop_start(HdDesktop *desktop, bool discard_memory, GError **error) {
     if (!held) {
         return false;
     }
-    bool has_memory =
-        desktop->machine || (desktop->record.state == HD_DESKTOP_SUSPENDED && !discard_memory);
+    bool has_memory = *desktop->record.machine_id.text ||
+                      (desktop->record.state == HD_DESKTOP_SUSPENDED && !discard_memory);
     return has_memory ? resume_locked(desktop, error) : hd_desktop_boot(desktop, error);
 }
 
@@ -209,11 +194,11 @@ bool hd_desktop_stop(HdDesktop *desktop, bool force, GError **error) {
         return false;
     }
     bool is_suspended = desktop->record.state == HD_DESKTOP_SUSPENDED;
-    if (!desktop->machine && !is_suspended) {
+    if (!*desktop->record.machine_id.text && !is_suspended) {
         return true;
     }
     if (force) {
-        hd_desktop_halt(desktop, HD_DESKTOP_STOPPED, "it was powered off");
+        hd_desktop_halt(desktop, HD_DESKTOP_STOPPED, HD_CAUSE_POWERED_OFF, NULL);
         return true;
     }
     if (!hd_desktop_wake(desktop, error) || !hd_devices_press_power(desktop->machine, error)) {

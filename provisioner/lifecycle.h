@@ -46,7 +46,7 @@ bool hd_desktop_delete(HdDesktop *desktop, GError **error);
 /* Saves it durably and ends its process. Suspending twice is no error. */
 bool hd_desktop_suspend(HdDesktop *desktop, GError **error);
 
-/* Also sets going one that a full disk has paused. */
+/* Also sets going one that is paused, for want of disk or from outside. */
 bool hd_desktop_resume(HdDesktop *desktop, GError **error);
 
 /* Boots a stopped or failed desktop from its disk, and resumes a suspended one unless told to

@@ -26,7 +26,7 @@ struct HdProvisioner {
     HdCondition changed;    /* `loads` fell */
     int standbys;
     bool closing;
-    bool is_metering; /* hold.c */
+    int64_t adopted_at_us; /* when the last attempt at an adoption ended */
 
     HdDesktopListener listener;
     void *listener_data;
@@ -57,6 +57,12 @@ HdState *hd_provisioner_read_state(const char *directory, const char *id, GError
 /* recovery.c. Task only. */
 bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error);
 
+/* adoption.c. Whether its record names a machine that this service has not reached yet. */
+bool hd_desktop_awaits_adoption(const HdDesktop *desktop);
+
+/* Does not wait. hd_desktop_lock then waits for the adoption, unless that takes too long. */
+void hd_desktop_adopt_soon(HdDesktop *desktop);
+
 /* janitor.c. A task that runs for as long as the provisioner. */
 void hd_janitor_run(void *provisioner);
 
@@ -67,8 +73,9 @@ void hd_desktop_unlist(HdDesktop *desktop);
 bool hd_desktop_store(HdDesktop *desktop, GError **error);
 void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event);
 
-/* Stores and announces it. `reason` may be NULL. */
-void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, const char *reason);
+/* Stores and announces it. `reason` is NULL for the cause's usual one. */
+void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, HdCause cause,
+                          const char *reason);
 
 /* Task only. Takes its lock; NULL if it was deleted meanwhile. */
 HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error);
@@ -124,10 +131,18 @@ bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id, c
 
 /* watch.c. Puts a machine behind the desktop and follows its events; takes it. NULL leaves none. */
 void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine);
-void hd_desktop_on_machine_event(HdMachineEvent event, void *desktop);
+
+/* Ends its machine at once, adopted or not. It needs no lock. */
+void hd_desktop_end_machine(HdDesktop *desktop);
+
+/* Gives it the state that goes with a run state of QEMU's that we did not ask for. */
+void hd_desktop_follow_status(HdDesktop *desktop, const char *status);
+
+/* Sets its paused machine going, and gives it back the state that it had. */
+bool hd_desktop_continue(HdDesktop *desktop, GError **error);
 
 /* Ends its machine, with all that the guest wrote on disk, and leaves it in `state`. */
-void hd_desktop_halt(HdDesktop *desktop, HdDesktopState state, const char *reason);
+void hd_desktop_halt(HdDesktop *desktop, HdDesktopState state, HdCause cause, const char *reason);
 
 /* Marks it as starting, and as running once the guest is ready. */
 void hd_desktop_follow_boot(HdDesktop *desktop);
@@ -147,7 +162,7 @@ bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **erro
 bool hd_desktop_boot(HdDesktop *desktop, GError **error);
 
 /* lifecycle.c */
-bool hd_desktop_suspend_locked(HdDesktop *desktop, const char *reason, GError **error);
+bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error);
 bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error);
 
 /* Ends the machine of a removed desktop, and drops its directory. */

@@ -51,7 +51,9 @@ static bool suspend_all(HdProvisioner *provisioner, GError **error) {
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         g_autoptr(HdDesktop) desktop = hd_desktop_ref(provisioner->desktops->pdata[i]);
         g_autoptr(GError) failure = NULL;
-        if (desktop->machine &&
+        g_autoptr(HdLock) adopted = hd_desktop_lock(desktop, NULL);
+        g_clear_pointer(&adopted, hd_lock_release);
+        if (*desktop->record.machine_id.text &&
             !(hd_desktop_await_boot(desktop, &failure) && hd_desktop_suspend(desktop, &failure)) &&
             ok) {
             ok = false;

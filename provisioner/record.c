@@ -8,6 +8,7 @@ typedef enum {
     INT64,
     ACCEL,
     STATE,
+    CAUSE,
 } Type;
 
 /* One field of a struct, under its stored name. A field that is absent reads as zero, so a later
@@ -40,7 +41,9 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "created_ms", INT64, created_ms),
     ORIGIN_AND_SETTINGS(HdDesktopRecord),
     FIELD(HdDesktopRecord, "state", STATE, state),
+    FIELD(HdDesktopRecord, "cause", CAUSE, cause),
     FIELD(HdDesktopRecord, "reason", TEXT, reason),
+    FIELD(HdDesktopRecord, "booting", INT, is_booting),
     FIELD(HdDesktopRecord, "machine", TEXT, machine_id),
     FIELD(HdDesktopRecord, "parent_state", TEXT, parent_state_id),
     FIELD(HdDesktopRecord, "snapshot", TEXT, snapshot_id),
@@ -77,6 +80,8 @@ static json_t *write_field(const Field *field, const void *value) {
         return json_string(hd_accel_name(*(const HdAccel *)value));
     case STATE:
         return json_string(state_names[*(const HdDesktopState *)value]);
+    case CAUSE:
+        return json_string(hd_cause_name(*(const HdCause *)value));
     }
     g_assert_not_reached();
 }
@@ -105,6 +110,9 @@ static void read_field(const Field *field, const json_t *json, void *value) {
     case ACCEL:
         *(HdAccel *)value = g_str_equal(text, "kvm") ? HD_ACCEL_KVM : HD_ACCEL_TCG;
         break;
+    case CAUSE:
+        *(HdCause *)value = hd_cause_named(text);
+        break;
     case STATE:
         for (HdDesktopState state = 0; state < G_N_ELEMENTS(state_names); state++) {
             if (g_str_equal(text, state_names[state])) {
@@ -125,6 +133,15 @@ static bool check_settings(const HdSettings *settings, GError **error) {
     return (MIN(settings->screen_width, settings->screen_height) > 0 &&
             MAX(settings->screen_width, settings->screen_height) <= HD_SCREEN_MAX_SIDE) ||
            hd_fail(error, HD_ERROR_DAMAGED, "the stored screen size is not valid");
+}
+
+void hd_desktop_record_set_state(HdDesktopRecord *record, HdDesktopState state, HdCause cause,
+                                 const char *reason) {
+    bool is_paused = state == HD_DESKTOP_FAILED && *record->machine_id.text;
+    record->is_booting = is_paused ? record->is_booting : state == HD_DESKTOP_STARTING;
+    record->state = state;
+    record->cause = cause;
+    g_strlcpy(record->reason, reason ? reason : hd_cause_reason(cause), sizeof record->reason);
 }
 
 const char *hd_desktop_record_image(const HdDesktopRecord *record) {

@@ -3,6 +3,7 @@
 
 #include "common/id.h"
 #include "desktop/hardware.h"
+#include "provisioner/cause.h"
 
 #define HD_KEYBOARD_MAX_BYTES 127
 #define HD_LABEL_MAX_BYTES 256
@@ -60,7 +61,9 @@ typedef struct {
     HdSettings settings;
     HdHardware hardware;
     HdDesktopState state;
+    HdCause cause;
     char reason[1024];
+    int is_booting; /* which it stays while it is paused or unresponsive */
     HdId machine_id;
     HdId parent_state_id; /* that it last saved or loaded, in its own directory */
     HdId snapshot_id;     /* the parent of its next snapshot */
@@ -70,6 +73,10 @@ typedef struct {
     int64_t idle_suspend_s;
     int64_t keep_snapshots; /* of its newest that have no label */
 } HdDesktopRecord;
+
+/* `reason` is NULL for the cause's usual one. */
+void hd_desktop_record_set_state(HdDesktopRecord *record, HdDesktopState state, HdCause cause,
+                                 const char *reason);
 
 /* The image that callers know it by. */
 const char *hd_desktop_record_image(const HdDesktopRecord *record);

@@ -3,7 +3,6 @@
 #include "provisioner/private.h"
 
 #include "common/file.h"
-#include "desktop/migration.h"
 #include "provisioner/commit_table.h"
 #include "provisioner/snapshot.h"
 #include "snapshots/files.h"
@@ -18,72 +17,13 @@ static bool list_desktop(const HdDesktopRecord *record, GArray *layers, void *da
     return desktop != NULL;
 }
 
-/* A capture that was cut short leaves the guest paused, perhaps between two top layers. */
-static bool set_going(HdDesktop *desktop, GError **error) {
-    HdMachine *machine = desktop->machine;
-    hd_migration_cancel(machine);
-    g_autofree char *status = hd_machine_status(machine, error);
-    if (!status) {
-        return false;
-    }
-    if (g_str_equal(status, "shutdown") || g_str_equal(status, "io-error")) {
-        hd_desktop_on_machine_event(
-            status[0] == 's' ? HD_MACHINE_POWERED_OFF : HD_MACHINE_DISK_FULL, desktop);
-        return true;
-    }
-    /* Without its image it can run on, though not be saved. */
-    if (!hd_desktop_open_volume(desktop, NULL)) {
-        return hd_machine_tell(machine, "cont", NULL, error);
-    }
-    /* After a finished migration the disk is asleep, and cannot be changed until it has run. */
-    bool ok =
-        (!g_str_equal(status, "postmigrate") || hd_machine_tell(machine, "cont", NULL, error)) &&
-        hd_machine_tell(machine, "stop", NULL, error) &&
-        hd_volume_attach(desktop->volume, machine, error) &&
-        hd_machine_tell(machine, "cont", NULL, error);
-    hd_volume_tidy(desktop->volume, machine);
-    return ok;
-}
-
-static void adopt(HdDesktop *desktop) {
-    HdDesktopRecord *record = &desktop->record;
-    g_autoptr(GError) failure = NULL;
-    HdMachine *machine = hd_machine_adopt(&desktop->provisioner->host, record->machine_id.text,
-                                          &record->hardware, &failure);
-    if (machine) {
-        hd_desktop_set_machine(desktop, machine);
-    }
-    if (!machine || !set_going(desktop, &failure) || !hd_machine_flush_screen(machine, &failure)) {
-        g_autofree char *reason =
-            g_strdup_printf("it was lost while the service was down: %s", failure->message);
-        record->machine_id = (HdId){0};
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, reason);
-        return;
-    }
-    /* Nobody saw what the guest did meanwhile. It may have rebooted, and lost its layout. */
-    bool own_keyboard = desktop->stock &&
-                        !g_str_equal(desktop->stock->settings.keyboard, record->settings.keyboard);
-    desktop->has_booted = true;
-    record->pending |=
-        HD_PENDING_CLOCK | HD_PENDING_RELEASE | (own_keyboard ? HD_PENDING_KEYBOARD : 0);
-    if (record->state == HD_DESKTOP_STARTING) {
-        hd_desktop_follow_boot(desktop);
-    } else {
-        hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, NULL);
-        hd_desktop_prepare_soon(desktop);
-    }
-}
-
 static void recover_desktop(HdDesktop *desktop) {
-    g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
-    if (*desktop->record.machine_id.text) {
-        adopt(desktop);
-    }
     if (*desktop->record.parent_state_id.text) {
         g_autoptr(HdState) parent = hd_provisioner_read_state(
             desktop->directory, desktop->record.parent_state_id.text, NULL);
         desktop->parent_files = parent ? hd_files_of(parent) : NULL;
     }
+    hd_desktop_adopt_soon(desktop);
     hd_desktop_upkeep_soon(desktop);
 }
 

@@ -22,6 +22,22 @@ static const char *const migrations[] = {
     "CREATE TABLE quotas ("
     "  identity_id TEXT PRIMARY KEY, desktops INTEGER NOT NULL, snapshots INTEGER NOT NULL,"
     "  snapshot_bytes INTEGER NOT NULL) STRICT",
+    /* Version 1 stored only a state's reason, in these words. */
+    "UPDATE desktops SET record = json_set(record, '$.booting', record ->> 'state' = 'starting',"
+    "  '$.cause', (SELECT CASE"
+    "    WHEN reason = '' THEN ''"
+    "    WHEN reason = 'the guest is booting' THEN 'booting'"
+    "    WHEN reason = 'it was idle' THEN 'idle'"
+    "    WHEN reason = 'its identity is frozen' THEN 'frozen'"
+    "    WHEN reason = 'its identity''s running time is spent' THEN 'budget_spent'"
+    "    WHEN reason = 'the guest shut down' THEN 'shut_down'"
+    "    WHEN reason = 'it was powered off' THEN 'powered_off'"
+    "    WHEN reason LIKE 'the host''s disk is full%' THEN 'disk_full'"
+    "    WHEN reason LIKE 'it was lost while%' THEN 'lost'"
+    "    WHEN reason LIKE 'the guest''s desktop was not ready%' THEN 'boot_failed'"
+    "    WHEN reason LIKE 'it was % when its home was backed up' THEN 'backup'"
+    "    WHEN record ->> 'state' = 'suspended' THEN 'resume_failed'"
+    "    ELSE 'crashed' END FROM (SELECT record ->> 'reason' AS reason)))",
     NULL,
 };
 

@@ -1,4 +1,4 @@
-/* Following a desktop's machine: what it does by itself becomes a state with a reason. */
+/* Following a desktop's machine: what it does by itself becomes a state with a cause. */
 #include "provisioner/private.h"
 
 #include "desktop/guest.h"
@@ -7,66 +7,67 @@ enum {
     BOOT_TIMEOUT_MS = 15 * 60 * 1000
 };
 
-typedef struct {
-    HdDesktop *desktop;
-    HdMachine *machine;
-    HdMachineEvent event;
-} Notice;
-
-static Notice *notice_new(HdDesktop *desktop, HdMachineEvent event) {
-    Notice *notice = g_new(Notice, 1);
-    *notice = (Notice){hd_desktop_ref(desktop), hd_machine_ref(desktop->machine), event};
-    return notice;
-}
-
-static void notice_free(Notice *notice) {
-    hd_machine_unref(notice->machine);
-    hd_desktop_unref(notice->desktop);
-    g_free(notice);
-}
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Notice, notice_free)
+static void on_machine_event(HdMachineEvent event, void *data);
 
 void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine) {
     if (desktop->machine) {
         hd_provisioner_retire(desktop->provisioner, desktop->machine);
     }
     desktop->machine = machine;
+    desktop->machine_events = 0;
+    desktop->shortage = HD_CAUSE_NONE;
     hd_network_attach(desktop->network, machine);
     desktop->record.machine_id = hd_id_from(machine ? hd_machine_id(machine) : NULL);
     if (machine) {
-        hd_machine_bind(machine, desktop->screen, hd_desktop_on_machine_event, desktop);
+        hd_machine_bind(machine, desktop->screen, on_machine_event, desktop);
         hd_hold_admit_machine(desktop);
     } else {
         hd_screen_turn_off(desktop->screen);
     }
 }
 
-void hd_desktop_halt(HdDesktop *desktop, HdDesktopState state, const char *reason) {
+void hd_desktop_end_machine(HdDesktop *desktop) {
     if (desktop->machine) {
-        hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* which flushes the disk */
-        hd_machine_end(desktop->machine);
-        hd_desktop_set_machine(desktop, NULL);
+        g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
+        hd_machine_end(machine);
+    } else if (hd_desktop_awaits_adoption(desktop)) {
+        hd_machine_discard(&desktop->provisioner->host, desktop->record.machine_id.text);
     }
-    hd_desktop_set_state(desktop, state, reason);
 }
 
+void hd_desktop_halt(HdDesktop *desktop, HdDesktopState state, HdCause cause, const char *reason) {
+    g_autofree char *kept = g_strdup(reason); /* it may be the machine's */
+    if (desktop->machine) {
+        hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* which flushes the disk */
+    }
+    hd_desktop_end_machine(desktop);
+    hd_desktop_set_machine(desktop, NULL);
+    hd_desktop_set_state(desktop, state, cause, kept);
+}
+
+typedef struct {
+    HdDesktop *desktop;
+    HdMachine *machine;
+} Boot;
+
 static void await_boot(void *data) {
-    g_autoptr(Notice) notice = data;
-    HdDesktop *desktop = notice->desktop;
+    g_autofree Boot *boot = data;
+    g_autoptr(HdDesktop) desktop = boot->desktop;
+    g_autoptr(HdMachine) machine = boot->machine;
     g_autoptr(GError) failure = NULL;
-    bool ready = hd_guest_await_ready(notice->machine, BOOT_TIMEOUT_MS, &failure);
+    bool ready = hd_guest_await_ready(machine, BOOT_TIMEOUT_MS, &failure);
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    if (!held || desktop->machine != notice->machine ||
-        desktop->record.state != HD_DESKTOP_STARTING) {
+    if (!held || desktop->machine != machine || desktop->record.state != HD_DESKTOP_STARTING) {
         return;
     }
     if (ready) {
         hd_desktop_prepare(desktop, NULL);
         desktop->used_at_us = g_get_monotonic_time();
-        hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, NULL);
+        hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, HD_CAUSE_NONE, NULL);
     } else {
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, failure->message);
+        hd_desktop_halt(desktop, HD_DESKTOP_FAILED,
+                        hd_machine_fate(machine) ? HD_CAUSE_CRASHED : HD_CAUSE_BOOT_FAILED,
+                        failure->message);
     }
 }
 
@@ -74,42 +75,80 @@ void hd_desktop_follow_boot(HdDesktop *desktop) {
     desktop->has_booted = true;
     desktop->record.pending |=
         HD_PENDING_NAME | HD_PENDING_KEYBOARD | HD_PENDING_SCREEN | HD_PENDING_RELEASE;
-    hd_desktop_set_state(desktop, HD_DESKTOP_STARTING, "the guest is booting");
-    hd_task_start(await_boot, notice_new(desktop, HD_MACHINE_REBOOTED));
+    hd_desktop_set_state(desktop, HD_DESKTOP_STARTING, HD_CAUSE_BOOTING, NULL);
+    Boot boot = {hd_desktop_ref(desktop), hd_machine_ref(desktop->machine)};
+    hd_task_start(await_boot, g_memdup2(&boot, sizeof boot));
 }
 
-static void handle_event(void *data) {
-    g_autoptr(Notice) notice = data;
-    HdDesktop *desktop = notice->desktop;
+bool hd_desktop_continue(HdDesktop *desktop, GError **error) {
+    if (!hd_machine_tell(desktop->machine, "cont", NULL, error)) {
+        return false;
+    }
+    desktop->record.pending |= HD_PENDING_CLOCK | HD_PENDING_RELEASE;
+    if (desktop->record.is_booting) {
+        hd_desktop_follow_boot(desktop);
+        return true;
+    }
+    if (desktop->record.state != HD_DESKTOP_RUNNING || desktop->record.cause) {
+        hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, HD_CAUSE_NONE, NULL);
+    }
+    hd_desktop_prepare_soon(desktop);
+    return true;
+}
+
+void hd_desktop_follow_status(HdDesktop *desktop, const char *status) {
+    if (g_str_equal(status, "shutdown")) {
+        hd_desktop_halt(desktop, HD_DESKTOP_STOPPED, HD_CAUSE_SHUT_DOWN, NULL);
+    } else if (g_str_equal(status, "internal-error")) {
+        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_INTERNAL_ERROR, NULL);
+    } else if (g_str_equal(status, "io-error")) {
+        hd_hold_for_shortage(desktop, HD_CAUSE_DISK_FULL);
+    } else if (g_str_equal(status, "running")) {
+        if (desktop->record.cause == HD_CAUSE_PAUSED) {
+            hd_desktop_continue(desktop, NULL);
+        }
+    } else if (!hd_desktop_is_held(desktop) && desktop->record.cause != HD_CAUSE_PAUSED) {
+        g_autofree char *reason = g_strdup_printf("%s, whose state in QEMU is \"%.40s\"",
+                                                  hd_cause_reason(HD_CAUSE_PAUSED), status);
+        hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, HD_CAUSE_PAUSED, reason);
+    }
+}
+
+static void handle_events(void *data) {
+    g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    if (!held || desktop->machine != notice->machine) {
+    if (!held) {
         return;
     }
-    switch (notice->event) {
-    case HD_MACHINE_EXITED:
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, hd_machine_fate(notice->machine));
-        break;
-    case HD_MACHINE_POWERED_OFF:
-        hd_desktop_halt(desktop, HD_DESKTOP_STOPPED, "the guest shut down");
-        break;
-    case HD_MACHINE_REBOOTED:
-        if (desktop->record.state != HD_DESKTOP_STARTING) {
-            hd_desktop_follow_boot(desktop);
-        }
-        break;
-    case HD_MACHINE_DISK_FULL:
-        if (desktop->record.state != HD_DESKTOP_FAILED) {
-            desktop->was_booting = desktop->record.state == HD_DESKTOP_STARTING;
-            hd_desktop_set_state(desktop, HD_DESKTOP_FAILED,
-                                 "the host's disk is full; the guest is paused, has lost nothing, "
-                                 "and goes on by itself once there is room");
-        }
-        break;
+    unsigned events = desktop->machine_events;
+    desktop->machine_events = 0;
+    if (events & 1U << HD_MACHINE_POWERED_OFF) {
+        hd_desktop_follow_status(desktop, "shutdown");
+        return;
+    }
+    if (events & 1U << HD_MACHINE_EXITED) {
+        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_CRASHED,
+                        hd_machine_fate(desktop->machine));
+        return;
+    }
+    if (events & 1U << HD_MACHINE_REBOOTED && desktop->record.state == HD_DESKTOP_RUNNING) {
+        hd_desktop_follow_boot(desktop);
+    } else if (events & 1U << HD_MACHINE_REBOOTED) {
+        desktop->record.is_booting = true;
+    }
+    g_autofree char *status =
+        events & 1U << HD_MACHINE_STATUS_CHANGED ? hd_machine_status(desktop->machine, NULL) : NULL;
+    if (status) {
+        hd_desktop_follow_status(desktop, status);
     }
 }
 
-void hd_desktop_on_machine_event(HdMachineEvent event, void *data) {
+/* However many events come while one waits for the lock, they share its task. */
+static void on_machine_event(HdMachineEvent event, void *data) {
     HdDesktop *desktop = data;
     desktop->has_booted |= event == HD_MACHINE_REBOOTED;
-    hd_task_start(handle_event, notice_new(desktop, event));
+    if (!desktop->machine_events) {
+        hd_task_start(handle_events, hd_desktop_ref(desktop));
+    }
+    desktop->machine_events |= 1U << event;
 }

@@ -134,8 +134,9 @@ json_t *hd_session_clipboard_details(const HdSession *session, const char *text)
 void hd_session_audit_event(HdSession *session, const json_t *event, void *unused) {
     const char *name = json_string_value(json_object_get(event, "event"));
     if (g_str_equal(name, "state")) {
-        hd_session_audit_past(session, NULL, "desktop.state",
-                              json_pack("{s:O, s:O*}", "state", json_object_get(event, "state"),
-                                        "reason", hd_json_get(event, "reason")));
+        hd_session_audit_past(
+            session, NULL, "desktop.state",
+            json_pack("{s:O, s:O*, s:O*}", "state", json_object_get(event, "state"), "cause",
+                      hd_json_get(event, "cause"), "reason", hd_json_get(event, "reason")));
     }
 }

@@ -56,8 +56,9 @@ static void on_desktop_event(HdDesktop *desktop, HdDesktopEvent kind, void *data
         hd_session_tap(session, event);
     } else if (kind == HD_DESKTOP_STATE_CHANGED) {
         hd_session_emit(session,
-                        json_pack("{s:s, s:s, s:o}", "event", "state", "state",
-                                  hd_desktop_state_name(record->state), "reason",
+                        json_pack("{s:s, s:s, s:o, s:o}", "event", "state", "state",
+                                  hd_desktop_state_name(record->state), "cause",
+                                  hd_json_text_or_null(hd_cause_name(record->cause)), "reason",
                                   hd_json_text_or_null(record->reason)),
                         NULL);
         hd_session_enforce_limits(session);

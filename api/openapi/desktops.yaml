@@ -5,7 +5,8 @@ schemas:
       identity: {type: string}
       name: {$ref: Name}
       state: {type: string, enum: [starting, running, suspended, stopped, failed]}
-      reason: {type: [string, "null"], description: Why it is in that state.}
+      cause: {type: [string, "null"], description: "Why it is in that state, as a stable word."}
+      reason: {type: [string, "null"], description: "The same, as a sentence for people."}
       image: {type: string}
       image_version: {type: string}
       accel: {type: string, enum: [kvm, tcg]}

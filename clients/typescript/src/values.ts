@@ -113,6 +113,8 @@ export interface DesktopInfo {
   name: string;
   identity: string;
   state: "starting" | "running" | "suspended" | "stopped" | "failed";
+  /** A stable word for why it is in its state, such as `idle` or `disk_full`. */
+  cause: string | null;
   reason: string | null;
   screen: { width: number; height: number };
   [field: string]: unknown;
