@@ -1,11 +1,14 @@
 #include "desktop/confine.h"
 
+#include <errno.h>
 #include <grp.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -63,9 +66,30 @@ static bool find_on_path(const char *name, char found[PATH_MAX]) {
     return false;
 }
 
+/* A namespace cannot be left, and a failed one can harm: Ubuntu's AppArmor grants it, refuses the
+ * mounts, and from then on also refuses /proc/self/fd/N. So a child tries it first, once. */
+static bool can_mount(void) {
+    static atomic_int verdict = -1;
+    if (verdict < 0) {
+        pid_t child = fork();
+        if (child == 0) {
+            _exit(hd_confine_mounts(&(HdConfinePlan){.can_mount = true}) ? 0 : 1);
+        }
+        int status = -1;
+        while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR) {
+        }
+        if (status == -1) {
+            return true; /* nothing was learnt, which is no reason to give up a layer */
+        }
+        verdict = status == 0;
+    }
+    return verdict;
+}
+
 void hd_confine_plan(HdConfinePlan *plan, HdConfinement confinement, const char *program,
                      int first_fd, int fd_count) {
     *plan = (HdConfinePlan){confinement, first_fd, fd_count};
+    plan->can_mount = confinement != HD_CONFINE_NOTHING && can_mount();
     if (strchr(program, '/') || !find_on_path(program, plan->program)) {
         snprintf(plan->program, sizeof plan->program, "%s", program);
     }

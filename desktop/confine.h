@@ -21,12 +21,14 @@ typedef struct {
      * access than they have. */
     int first_fd;
     int fd_count;
+    bool can_mount;         /* whether a trial of the mount namespace succeeded */
     char program[PATH_MAX]; /* what to execute */
     char own_libraries[PATH_MAX];
     char own_firmware[PATH_MAX];
 } HdConfinePlan;
 
-/* Before the fork. Finds `program` on PATH; one that is missing is left for exec to report. */
+/* Before the fork. Finds `program` on PATH; one that is missing is left for exec to report. The
+ * first plan that confines also tries the mount namespace in a child, and waits for that. */
 void hd_confine_plan(HdConfinePlan *plan, HdConfinement confinement, const char *program,
                      int first_fd, int fd_count);
 

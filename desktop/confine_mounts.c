@@ -100,7 +100,8 @@ static bool furnish(const HdConfinePlan *plan) {
 }
 
 bool hd_confine_mounts(const HdConfinePlan *plan) {
-    bool entered = enter_namespace() && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
+    bool entered = plan->can_mount && enter_namespace() &&
+                   mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0 &&
                    change_to_empty_directory() && furnish(plan) &&
                    syscall(SYS_pivot_root, ".", ".") == 0 && umount2(".", MNT_DETACH) == 0;
     return chdir("/") == 0 && entered;
