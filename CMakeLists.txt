@@ -16,14 +16,15 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 include(cmake/Hotdesk.cmake)
 
 # A folder uses only those before it.
-foreach(folder guest common identity input streaming desktop snapshots images provisioner session
-               api flows cli)
+foreach(folder common identity input streaming desktop snapshots images provisioner session api
+               flows cli)
     add_subdirectory(${folder})
 endforeach()
 
 add_subdirectory(packaging)
 
 if(HOTDESK_TESTS)
+    add_subdirectory(guest)
     add_subdirectory(tests/transport)
     add_subdirectory(tests/vm)
 endif()

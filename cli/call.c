@@ -3,6 +3,7 @@
 #include "cli/config.h"
 #include "cli/values.h"
 #include "common/nearest.h"
+#include "images/debian.h"
 
 #include <string.h>
 
@@ -32,6 +33,11 @@ static const struct {
      {"home", "DIR", "The service's data ($HOTDESK_HOME, else ~/.local/share/hotdesk)"}},
     {HD_USES_IMAGES,
      {"images", "DIR", "Images ($HOTDESK_IMAGES, else ~/.local/share/hotdesk/images)"}},
+    {HD_USES_MIRRORS,
+     {"mirror", "URL", "Debian's archive ($HOTDESK_MIRROR, else " HD_DEBIAN_MIRROR ")"}},
+    {HD_USES_MIRRORS,
+     {"security-mirror", "URL",
+      "Its security updates ($HOTDESK_SECURITY_MIRROR, else MIRROR-security)"}},
     {HD_USES_HOME | HD_USES_IMAGES,
      {"config", "FILE", "Settings ($HOTDESK_CONFIG, else ~/.config/hotdesk/hotdesk.conf)"}},
     {0, {"help", NULL, "Show this text"}},
@@ -159,22 +165,29 @@ static bool read_settings(HdCall *call, GError **error) {
     if (!named && !g_file_test(call->config_path, G_FILE_TEST_EXISTS)) {
         return true;
     }
-    g_autoptr(GPtrArray) options = hd_command_options(&hd_command_serve);
+    const HdCommand settings = {.options = hd_command_serve.options,
+                                .uses = hd_command_serve.uses | HD_USES_MIRRORS};
+    g_autoptr(GPtrArray) options = hd_command_options(&settings);
     call->settings = hd_config_read(call->config_path, options, error);
     return call->settings != NULL;
 }
 
-/* Other commands take only what they must agree on with the service. */
+/* Other commands take only what they must agree on with the service, and the mirrors. */
 static const char *setting(const HdCall *call, const char *name) {
-    bool applies = call->command == &hd_command_serve ||
-                   g_strv_contains(HD_STRINGS("home", "images", "accel"), name);
+    bool applies =
+        call->command == &hd_command_serve ||
+        g_strv_contains(HD_STRINGS("home", "images", "accel", "mirror", "security-mirror"), name);
     return call->settings && applies ? g_hash_table_lookup(call->settings, name) : NULL;
+}
+
+const char *hd_call_setting(const HdCall *call, const char *name, const char *variable) {
+    const char *given = hd_call_option_or_variable(call, name, variable);
+    return given ? given : setting(call, name);
 }
 
 static char *choose_directory(const HdCall *call, const char *option, const char *variable,
                               const char *below_data) {
-    const char *chosen = hd_call_option_or_variable(call, option, variable);
-    chosen = chosen ? chosen : setting(call, option);
+    const char *chosen = hd_call_setting(call, option, variable);
     return chosen ? g_canonicalize_filename(chosen, NULL)
                   : g_build_filename(g_get_user_data_dir(), below_data, NULL);
 }

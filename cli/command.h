@@ -26,6 +26,7 @@ typedef enum {
     HD_USES_IMAGES = 1 << 1,  /* --images */
     HD_USES_JSON = 1 << 2,    /* --json */
     HD_USES_ADDRESS = 1 << 3, /* --url, --token and --ca-cert */
+    HD_USES_MIRRORS = 1 << 4, /* --mirror and --security-mirror */
     HD_USES_SERVICE = HD_USES_HOME | HD_USES_JSON | HD_USES_ADDRESS,
 } HdUses;
 
@@ -69,6 +70,9 @@ bool hd_call_has(const HdCall *call, const char *name);
 
 /* From the command line, else the environment, else NULL. An empty variable is not set. */
 const char *hd_call_option_or_variable(const HdCall *call, const char *name, const char *variable);
+
+/* From the command line, else the environment, else the configuration file, else NULL. */
+const char *hd_call_setting(const HdCall *call, const char *name, const char *variable);
 
 /* These leave `*value` alone if the option was not given. A time or a size may have a unit, as in
  * 15m or 2G, and a time is 100 years at most. */

@@ -2,9 +2,12 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/task.h"
+#include "desktop/apparmor.h"
 #include "desktop/command.h"
 #include "desktop/confine_probe.h"
+#include "images/debian.h"
 #include "images/image.h"
+#include "images/namespaces.h"
 #include "input/layout.h"
 
 #include <gio/gio.h>
@@ -128,37 +131,15 @@ static char *check_mmdebstrap(const HdCall *call, GError **error) {
     return find_program("mmdebstrap", "mmdebstrap", error);
 }
 
-static bool has_subordinate_ids(const char *path) {
-    g_autofree char *text = read_text(path);
-    g_autofree char *name = g_regex_escape_string(g_get_user_name(), -1);
-    g_autofree char *pattern = g_strdup_printf("^(%s|%u):", name, getuid());
-    return text && g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+static char *check_keyring(const HdCall *call, GError **error) {
+    return g_file_test(HD_DEBIAN_KEYRING, G_FILE_TEST_EXISTS)
+               ? g_strdup(HD_DEBIAN_KEYRING)
+               : fault(error, "building an image needs Debian's keys: sudo apt install "
+                              "debian-archive-keyring");
 }
 
 static char *check_namespaces(const HdCall *call, GError **error) {
-    if (geteuid() == 0) {
-        g_autofree char *made =
-            output_of(HD_STRINGS("unshare", "--mount", "--pid", "--fork", "true"));
-        return made ? g_strdup("available")
-                    : fault(error, "building an image needs mount and process namespaces: in a "
-                                   "container, grant CAP_SYS_ADMIN");
-    }
-    g_autofree char *mapper = find_program("newuidmap", "uidmap", error);
-    if (!mapper) {
-        return NULL;
-    }
-    if (!has_subordinate_ids("/etc/subuid") || !has_subordinate_ids("/etc/subgid")) {
-        return fault(error,
-                     "building an image needs a range in /etc/subuid and /etc/subgid: sudo usermod "
-                     "--add-subuids 1000000-1065535 --add-subgids 1000000-1065535 %s",
-                     g_get_user_name());
-    }
-    g_autofree char *made =
-        output_of(HD_STRINGS("unshare", "--map-auto", "--map-root-user", "--mount", "true"));
-    return made ? g_strdup("available")
-                : fault(error, "building an image needs user namespaces: with sysctl, set "
-                               "kernel.unprivileged_userns_clone=1, or on Ubuntu "
-                               "kernel.apparmor_restrict_unprivileged_userns=0");
+    return hd_namespaces_check(error) ? g_strdup("available") : NULL;
 }
 
 static char *check_layouts(const HdCall *call, GError **error) {
@@ -257,6 +238,7 @@ static const struct {
     {"landlock", check_landlock, false},
     {"filter", check_filter, false},
     {"mmdebstrap", check_mmdebstrap, false},
+    {"keyring", check_keyring, false},
     {"namespaces", check_namespaces, false},
     {"layouts", check_layouts, true},
     {"yama", check_yama, false},
@@ -267,7 +249,21 @@ static const struct {
     {"image", check_image, false},
 };
 
+static bool install_apparmor_profile(HdCall *call, GError **error) {
+    if (geteuid() != 0) {
+        return hd_call_misuse(call, error, "--install-apparmor-profile needs root: use sudo");
+    }
+    g_autofree char *path = hd_apparmor_install_profile(error);
+    if (path) {
+        printf("Wrote and loaded %s. Restart Hotdesk if it is running.\n", path);
+    }
+    return path != NULL;
+}
+
 static bool examine(HdCall *call, GError **error) {
+    if (hd_call_has(call, "install-apparmor-profile")) {
+        return install_apparmor_profile(call, error);
+    }
     g_autoptr(json_t) report = json_pack("{s:[], s:n}", "items", "next");
     int failures = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
@@ -290,6 +286,8 @@ const HdCommand hd_commands_doctor[] = {
         .name = "doctor",
         .summary = "Check this host, and say how to mend each fault",
         .details = "The exit code is 1 if a check failed. A warning leaves it 0.",
+        .options = HD_OPTIONS({"install-apparmor-profile", NULL,
+                               "Do not check: on Ubuntu, let this program use user namespaces"}),
         .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_JSON,
         .examples = HD_STRINGS("hotdesk doctor", "hotdesk doctor --home /srv/hotdesk --json"),
         .run = examine,

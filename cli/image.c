@@ -66,10 +66,13 @@ static void on_interrupt(int number) {
 static void run_build(void *data) {
     Build *build = data;
     const char *images = hd_call_images(build->call);
+    HdMirrors mirrors = {
+        hd_call_setting(build->call, "mirror", "HOTDESK_MIRROR"),
+        hd_call_setting(build->call, "security-mirror", "HOTDESK_SECURITY_MIRROR")};
     build->image = build->import
                        ? hd_image_import(images, build->import, show_progress, build, build->error)
                        : hd_image_build(images, hd_call_argument(build->call, 0), build->accel,
-                                        show_progress, build, build->error);
+                                        &mirrors, show_progress, build, build->error);
 }
 
 static bool make_image(HdCall *call, HdImport *import, GError **error) {
@@ -139,7 +142,7 @@ const HdCommand hd_commands_image[] = {
         .details = "RECIPE is a YAML file, or \"desktop\" for the one that comes with Hotdesk.\n"
                    "Nothing is built if its inputs are unchanged. It is safe to interrupt.",
         .options = HD_OPTIONS({"accel", "ACCEL", "auto (the default), kvm or tcg"}),
-        .uses = HD_USES_IMAGES | HD_USES_JSON,
+        .uses = HD_USES_IMAGES | HD_USES_MIRRORS | HD_USES_JSON,
         .examples =
             HD_STRINGS("hotdesk image build desktop", "hotdesk image build erp.yaml --accel tcg"),
         .run = build_image,

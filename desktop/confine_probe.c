@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/json.h"
+#include "desktop/apparmor.h"
 #include "desktop/command.h"
 #include "desktop/process.h"
 #include "desktop/socket.h"
@@ -59,13 +60,11 @@ static bool probe(const Layer *layer, GError **error) {
 }
 
 bool hd_confine_probe_mounts(GError **error) {
-    const char *fault =
-        geteuid() == 0
-            ? "QEMU gets no mount namespace, and sees the host's files: in a container, grant "
-              "CAP_SYS_ADMIN and allow mounts"
-            : "QEMU gets no mount namespace, and sees the host's files: allow user namespaces, "
-              "with sysctl kernel.unprivileged_userns_clone=1, or on Ubuntu "
-              "kernel.apparmor_restrict_unprivileged_userns=0";
+    g_autofree char *remedy = geteuid() == 0
+                                  ? g_strdup("in a container, grant CAP_SYS_ADMIN and allow mounts")
+                                  : hd_user_namespaces_remedy();
+    g_autofree char *fault =
+        g_strconcat("QEMU gets no mount namespace, and sees the host's files: ", remedy, NULL);
     return probe(&(Layer){hd_confine_mounts, true, open_canary, fault}, error);
 }
 

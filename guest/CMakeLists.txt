@@ -1,12 +1,6 @@
-# The programs that run inside the guest. Their bytes are part of an image's version, so no flag
-# may come from the build type, the environment or the sanitizer option.
-string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-set(CMAKE_C_FLAGS "-O2 -D_FORTIFY_SOURCE=2")
-set(CMAKE_C_FLAGS_${build_type} "")
-set(CMAKE_EXE_LINKER_FLAGS "-s -Wl,--build-id=none,--as-needed")
-set(CMAKE_EXE_LINKER_FLAGS_${build_type} "")
-set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
-set(CMAKE_SKIP_RPATH ON)
+# The guest's programs, built for this host so that tests/guest and the linters can have them. An
+# image gets its own build, from images/builder/guest/steps.sh.
+add_compile_options(-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 include_directories(${PROJECT_SOURCE_DIR})
 
 pkg_check_modules(guest_packages REQUIRED IMPORTED_TARGET
@@ -15,6 +9,5 @@ file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
 add_executable(hotdesk-guest ${agent_sources})
 target_link_libraries(hotdesk-guest PkgConfig::guest_packages)
 
-# Static, because the dynamic loader would be most of its start-up under emulation.
 add_executable(hotdesk-run run/main.c)
 target_link_options(hotdesk-run PRIVATE -static)

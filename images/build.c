@@ -1,20 +1,26 @@
 /* The build area is IMAGES/.build, which no image can be named: the lock, cache/ with a tar file
- * for each layer of packages, and work/, where everything is made before it is renamed into place.
+ * for each layer of packages, compiler and set of guest programs, and work/, where everything is
+ * made before it is renamed into place.
  */
 #include "images/build.h"
 
 #include "common/file.h"
 #include "common/task.h"
+#include "images/namespaces.h"
 #include "images/plan.h"
 #include "images/step.h"
 #include "images/store.h"
 #include "snapshots/template.h"
 
+#include <string.h>
+
 typedef struct {
     const char *images_dir;
     const char *recipe_path;
     HdAccel accel;
+    const HdMirrors *mirrors;
     char *suite;
+    char *sources; /* for apt */
     char *area;
     char *work;
     char *staged; /* the version's directory, until it is published */
@@ -55,12 +61,10 @@ static bool read_inputs(Build *build, GError **error) {
     if (!build->recipe) {
         return false;
     }
-    build->suite = g_get_os_info(G_OS_INFO_KEY_VERSION_CODENAME);
-    if (!build->suite) {
-        return hd_fail(error, HD_ERROR_UNSUPPORTED,
-                       "images are built on Debian, and /etc/os-release names no release of it");
-    }
-    build->plan = hd_plan_new(build->recipe, build->suite, error);
+    const char *release = build->recipe->release;
+    build->suite = release ? g_strdup(release) : hd_debian_default_release();
+    build->sources = hd_debian_sources(build->mirrors, build->suite, error);
+    build->plan = build->sources ? hd_plan_new(build->recipe, build->suite, error) : NULL;
     return build->plan != NULL;
 }
 
@@ -84,8 +88,14 @@ static bool clear_work(Build *build, GError **error) {
 }
 
 static bool write_plan(Build *build, GError **error) {
+    g_autofree char *sources = g_build_filename(build->work, "sources.list", NULL);
     return clear_work(build, error) && hd_plan_write(build->plan, build->work, error) &&
+           hd_file_replace(sources, build->sources, strlen(build->sources), 0644, error) &&
            hd_directory_make(build->staged, error);
+}
+
+static bool check_namespaces(Build *build, GError **error) {
+    return hd_namespaces_check(error);
 }
 
 static bool sweep(Build *build, GError **error) {
@@ -98,11 +108,45 @@ static char *cache_file(const Build *build, guint layer) {
                            ((const HdPlanLayer *)build->plan->layers->pdata[layer])->key);
 }
 
+static bool is_cached(const Build *build, const char *file) {
+    g_autofree char *path = g_build_filename(build->area, file, NULL);
+    return g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool unpack(Build *build, const char *file, GError **error) {
+    bool ok = hd_step_run(&build->steps, HD_STRINGS("unpack", file), error);
+    if (!ok) {
+        g_prefix_error(error, "cannot use %s/%s, which is safe to remove: ", build->area, file);
+    }
+    return ok;
+}
+
+/* This is a first build's first download, so it is where a wrong mirror or an old keyring shows. */
+static bool fetch_compiler(Build *build, const char *file, GError **error) {
+    tell(build, "Downloading a compiler for the guest's programs");
+    if (!hd_step_run(&build->steps, HD_STRINGS("fetch_compiler", build->suite), error)) {
+        g_prefix_error(error,
+                       "cannot download Debian %s; check --mirror, --security-mirror, apt's proxy "
+                       "and the package debian-archive-keyring: ",
+                       build->suite);
+        return false;
+    }
+    return hd_step_run(&build->steps, HD_STRINGS("pack", file), error);
+}
+
+static bool compile_programs(Build *build, const char *file, GError **error) {
+    g_autofree char *compiler = g_strdup_printf("cache/%s.tar", build->plan->compiler_key);
+    if (!(is_cached(build, compiler) ? unpack : fetch_compiler)(build, compiler, error)) {
+        return false;
+    }
+    tell(build, "Compiling the guest's programs");
+    return hd_step_run(&build->steps, HD_STRINGS("compile", file), error) && sweep(build, error);
+}
+
 static guint count_cached_layers(const Build *build) {
     for (guint count = build->plan->layers->len; count > 0; count--) {
         g_autofree char *file = cache_file(build, count - 1);
-        g_autofree char *path = g_build_filename(build->area, file, NULL);
-        if (g_file_test(path, G_FILE_TEST_IS_REGULAR)) {
+        if (is_cached(build, file)) {
             return count;
         }
     }
@@ -120,9 +164,8 @@ static void blame_package(const HdPlanLayer *layer, GError **error) {
             name, name, name);
         if (g_regex_match_simple(pattern, (*error)->message, G_REGEX_MULTILINE, 0)) {
             g_clear_error(error);
-            hd_error_set(error, HD_ERROR_INVALID_RECIPE,
-                         "%s: the host's Debian sources have no package '%s'", package->place,
-                         package->text);
+            hd_error_set(error, HD_ERROR_INVALID_RECIPE, "%s: Debian's archive has no package '%s'",
+                         package->place, package->text);
             return;
         }
     }
@@ -131,7 +174,11 @@ static void blame_package(const HdPlanLayer *layer, GError **error) {
 static bool install_layer(Build *build, guint index, GError **error) {
     const HdPlanLayer *layer = build->plan->layers->pdata[index];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, index == 0 ? "bootstrap" : "extend", build->suite, NULL);
+    if (index == 0) {
+        g_strv_builder_add_many(builder, "bootstrap", build->suite, NULL);
+    } else {
+        g_strv_builder_add(builder, "extend");
+    }
     for (guint i = 0; i < layer->packages->len; i++) {
         g_strv_builder_add(builder, ((const HdRecipeSetting *)layer->packages->pdata[i])->text);
     }
@@ -151,8 +198,7 @@ static bool install_packages(Build *build, GError **error) {
     if (cached > 0) {
         g_autofree char *file = cache_file(build, cached - 1);
         tell(build, "Reusing the packages of an earlier build");
-        if (!hd_step_run(&build->steps, HD_STRINGS("unpack", file), error)) {
-            g_prefix_error(error, "cannot use %s/%s, which is safe to remove: ", build->area, file);
+        if (!unpack(build, file, error)) {
             return false;
         }
     }
@@ -170,11 +216,13 @@ static int64_t disk_bytes(const Build *build) {
 
 static bool make_disk(Build *build, GError **error) {
     g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk_bytes(build));
-    if (!install_packages(build, error)) {
+    g_autofree char *programs = g_strdup_printf("cache/programs/%s.tar", build->plan->programs_key);
+    if (!(is_cached(build, programs) || compile_programs(build, programs, error)) ||
+        !install_packages(build, error)) {
         return false;
     }
     tell(build, "Setting up the system");
-    if (!hd_step_run(&build->steps, HD_STRINGS("configure"), error)) {
+    if (!hd_step_run(&build->steps, HD_STRINGS("configure", programs), error)) {
         return false;
     }
     tell(build, "Writing the disk");
@@ -236,6 +284,9 @@ static bool make_missing(Build *build, GError **error) {
     if (g_file_test(directory, G_FILE_TEST_IS_DIR)) {
         return make_template(build, directory, error) && off_loop(publish_template, build, error);
     }
+    if (!off_loop(check_namespaces, build, error)) {
+        return false;
+    }
     bool ok = sweep(build, error) && make_disk(build, error);
     sweep(build, NULL);
     return ok && make_template(build, build->staged, error) &&
@@ -263,7 +314,8 @@ static HdImage *run(Build *build, GError **error) {
 }
 
 HdImage *hd_image_build(const char *images_dir, const char *recipe_path, HdAccel accel,
-                        HdBuildProgress progress, void *data, GError **error) {
+                        const HdMirrors *mirrors, HdBuildProgress progress, void *data,
+                        GError **error) {
     g_autofree char *absolute = g_canonicalize_filename(images_dir, NULL);
     g_autofree char *area = g_build_filename(absolute, HD_STORE_BUILD_AREA, NULL);
     g_autofree char *work = g_build_filename(area, "work", NULL);
@@ -272,6 +324,7 @@ HdImage *hd_image_build(const char *images_dir, const char *recipe_path, HdAccel
         .images_dir = absolute,
         .recipe_path = recipe_path,
         .accel = accel,
+        .mirrors = mirrors,
         .area = area,
         .work = work,
         .staged = staged,
@@ -282,5 +335,6 @@ HdImage *hd_image_build(const char *images_dir, const char *recipe_path, HdAccel
     hd_plan_free(build.plan);
     hd_recipe_free(build.recipe);
     g_free(build.suite);
+    g_free(build.sources);
     return image;
 }

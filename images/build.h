@@ -1,6 +1,7 @@
 /* Building an image from a recipe. */
 #pragma once
 
+#include "images/debian.h"
 #include "images/image.h"
 
 /* Told each stage as it begins, as one line with no newline. */
@@ -13,4 +14,5 @@ typedef void (*HdBuildProgress)(const char *line, void *data);
  * "desktop". `progress` may be NULL. Builds in one `images_dir` take turns. The process may be
  * killed at any moment: its children die with it, and the next build sweeps what is left. */
 HdImage *hd_image_build(const char *images_dir, const char *recipe_path, HdAccel accel,
-                        HdBuildProgress progress, void *data, GError **error);
+                        const HdMirrors *mirrors, HdBuildProgress progress, void *data,
+                        GError **error);

@@ -39,6 +39,8 @@ void hd_plan_free(HdPlan *plan) {
         return;
     }
     g_free(plan->version);
+    g_free(plan->compiler_key);
+    g_free(plan->programs_key);
     g_ptr_array_unref(plan->layers);
     g_ptr_array_unref(plan->files);
     g_free(plan);
@@ -178,13 +180,24 @@ static bool plan_steps(HdPlan *plan, const HdRecipe *recipe, Script *script, GEr
 }
 
 /* A revision anywhere in the chain renews every layer, since it asks for today's packages. */
-static void plan_layers(HdPlan *plan, const HdRecipe *recipe, GChecksum *sum) {
+static void add_revisions(GChecksum *sum, const HdRecipe *recipe) {
     for (guint i = 0; i < recipe->layers->len; i++) {
         const HdRecipeLayer *layer = recipe->layers->pdata[i];
         if (*layer->revision) {
             add_words(sum, HD_STRINGS("revision", layer->revision));
         }
     }
+}
+
+static void plan_guest_programs(HdPlan *plan, const GChecksum *archive_sum) {
+    g_autoptr(GChecksum) sum = g_checksum_copy(archive_sum);
+    add_digests(sum, plan, "builder/guest/");
+    plan->compiler_key = short_digest(sum);
+    add_digests(sum, plan, "guest/");
+    plan->programs_key = short_digest(sum);
+}
+
+static void plan_layers(HdPlan *plan, const HdRecipe *recipe, GChecksum *sum) {
     for (guint i = 0; i < recipe->layers->len; i++) {
         GPtrArray *packages = ((const HdRecipeLayer *)recipe->layers->pdata[i])->packages;
         if (i > 0 && packages->len == 0) {
@@ -210,6 +223,8 @@ HdPlan *hd_plan_new(const HdRecipe *recipe, const char *suite, GError **error) {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     add_words(sum, HD_STRINGS(suite));
     add_digests(sum, plan, "builder/packages/");
+    add_revisions(sum, recipe);
+    plan_guest_programs(plan, sum);
     plan_layers(plan, recipe, sum);
 
     g_autoptr(GString) text = g_string_new(NULL);

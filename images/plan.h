@@ -1,5 +1,5 @@
 /* Everything that goes into an image: the builder's scripts, Hotdesk's own files, and the recipe
- * as a script. The version and the keys of the package cache are digests of it. Both functions
+ * as a script. The version and the keys of the cache are digests of it. Both functions
  * block, and any thread may call them. */
 #pragma once
 
@@ -13,8 +13,10 @@ typedef struct {
 
 typedef struct {
     char *version;
-    GPtrArray *layers; /* of HdPlanLayer; never empty */
-    GPtrArray *files;  /* private */
+    char *compiler_key; /* of the compiler and headers for the guest's programs */
+    char *programs_key; /* of those programs, compiled */
+    GPtrArray *layers;  /* of HdPlanLayer; never empty */
+    GPtrArray *files;   /* private */
 } HdPlan;
 
 /* `suite` is Debian's code name, as "bookworm". `recipe` must outlive the plan. */

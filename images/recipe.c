@@ -127,6 +127,9 @@ static bool read_settings(HdRecipe *recipe, const HdYaml *document, GError **err
                         "a UTF-8 locale, as de_DE.UTF-8", &recipe->locale, error) &&
            read_setting(document, "time_zone", "[A-Z][\\w+-]*(/[\\w+-]+)*",
                         "a time zone, as Europe/Berlin", &recipe->time_zone, error) &&
+           hd_yaml_read_text(document, "release", "bookworm|trixie",
+                             "bookworm (Debian 12) or trixie (Debian 13)", &recipe->release,
+                             error) &&
            hd_yaml_read_text(document, "revision", ".*", "text", &layer->revision, error) &&
            hd_yaml_read_int(document, "memory_mib", 256, 65536, &recipe->memory_mib, error) &&
            hd_yaml_read_int(document, "cpus", 1, 64, &recipe->cpus, error) &&
@@ -169,9 +172,10 @@ static bool load(HdRecipe *recipe, const char *reference, const HdYaml *referrer
     g_autofree char *directory = is_path(reference) ? g_path_get_dirname(path) : NULL;
     return read_version(document, error) &&
            hd_yaml_allow(document,
-                         HD_STRINGS("version", "name", "base", "revision", "packages", "files",
-                                    "commands", "launchers", "start", "locale", "time_zone",
-                                    "keyboard", "screen", "memory_mib", "cpus", "disk_gib"),
+                         HD_STRINGS("version", "name", "base", "release", "revision", "packages",
+                                    "files", "commands", "launchers", "start", "locale",
+                                    "time_zone", "keyboard", "screen", "memory_mib", "cpus",
+                                    "disk_gib"),
                          error) &&
            load_base(recipe, document, directory, error) &&
            read_settings(recipe, document, error) &&

@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
+    const char *release; /* Debian's code name, or NULL for the host's default */
     const char *keyboard;
     HdRecipeSetting locale;
     HdRecipeSetting time_zone;

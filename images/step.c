@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/task.h"
+#include "images/namespaces.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -78,17 +79,12 @@ static void prepare_child(void *parent) {
     dup2(STDOUT_FILENO, STDERR_FILENO);
 }
 
-/* When the first process of a process namespace ends, the kernel ends all the others. */
 static GStrv command_line(const char *const *arguments) {
-    g_autoptr(GStrvBuilder) command = g_strv_builder_new();
-    g_strv_builder_add_many(command, "unshare", "--mount", "--pid", "--uts", "--ipc", "--fork",
-                            "--kill-child", "--mount-proc", NULL);
-    if (geteuid() != 0) {
-        g_strv_builder_add_many(command, "--map-auto", "--map-root-user", NULL);
-    }
-    g_strv_builder_add_many(command, "sh", "work/builder/step.sh", NULL);
-    g_strv_builder_addv(command, (const char **)arguments);
-    return g_strv_builder_end(command);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add_many(builder, "sh", "work/builder/step.sh", NULL);
+    g_strv_builder_addv(builder, (const char **)arguments);
+    g_auto(GStrv) command = g_strv_builder_end(builder);
+    return hd_namespaces_wrap((const char *const *)command);
 }
 
 typedef struct {
@@ -113,13 +109,6 @@ static bool report_failure(const Output *output, const char *step, GError **erro
     }
     if (output->mistake) {
         return hd_fail(error, HD_ERROR_INVALID_RECIPE, "%s%s", output->mistake, quote->str);
-    }
-    if (g_str_has_prefix(quote->str, "\n  unshare: ")) {
-        return hd_fail(error, HD_ERROR_BUILD_FAILED,
-                       "cannot make the namespaces that a build runs in. An ordinary user needs "
-                       "the package uidmap, a range in /etc/subuid and /etc/subgid, and a kernel "
-                       "that allows user namespaces:%s",
-                       quote->str);
     }
     return hd_fail(error, HD_ERROR_BUILD_FAILED, "the build step '%s' failed:%s", step, quote->str);
 }

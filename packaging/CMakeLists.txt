@@ -46,13 +46,12 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 
 # Libraries are added to these by depends.cmake.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    ca-certificates e2fsprogs libwebsockets-evlib-glib mmdebstrap mount "passwd (>= 1:4.13)"
-    "qemu-system-x86 (>= 1:7.2)" qemu-utils uidmap xkb-data
+    ca-certificates debian-archive-keyring e2fsprogs libwebsockets-evlib-glib mmdebstrap mount
+    "passwd (>= 1:4.13)" "qemu-system-x86 (>= 1:7.2)" qemu-utils uidmap xkb-data
     "qemu-system-modules-opengl | qemu-system-x86 (<< 1:8.0)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "ovmf, tesseract-ocr-eng, tesseract-ocr-script-latn")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ffmpeg, libvirt-daemon-driver-qemu")
 get_property(embedded GLOBAL PROPERTY HOTDESK_EMBEDDED_PROGRAMS)
-list(REMOVE_ITEM embedded hotdesk-guest hotdesk-run)
 list(TRANSFORM embedded REPLACE "(.+)" "$<TARGET_FILE:\\1>")
 set(programs $<TARGET_FILE:hotdesk> ${embedded})
 configure_file(depends.cmake.in depends.cmake.in @ONLY)

@@ -33,6 +33,8 @@ mount_system() {
 
 # shellcheck source=images/builder/packages/steps.sh
 . "$work/builder/packages/steps.sh"
+# shellcheck source=images/builder/guest/steps.sh
+. "$work/builder/guest/steps.sh"
 # shellcheck source=images/builder/disk/steps.sh
 . "$work/builder/disk/steps.sh"
 

@@ -11,7 +11,8 @@ die() {
 }
 
 # listed_packages run|test|full|fuzz
-# A line with "since N" is left out on a Debian older than N.
+# A line with "since N" is left out on a Debian older than N. Ubuntu 24.04, whose version file says
+# "trixie/sid" and has no number, needs those lines as Debian 13 does.
 listed_packages() {
     local release
     release=$(sed -n 's/^\([0-9]\+\)\..*/\1/p' /etc/debian_version 2>/dev/null || true)
@@ -20,7 +21,7 @@ listed_packages() {
 }
 
 # install_packages PACKAGE...
-# Installs those that are missing. Nothing else here uses sudo.
+# Installs those that are missing.
 install_packages() {
     if ! command -v apt-get >/dev/null; then
         say "This system has no apt. Its own packages must provide: $*"

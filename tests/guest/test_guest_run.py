@@ -1,12 +1,11 @@
 import json
 import os
-import re
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from guest_harness import BUILD, PATIENCE_S, SOURCE, eventually
+from guest_harness import BUILD, PATIENCE_S, eventually
 
 RUN = BUILD / "hotdesk-run"
 
@@ -99,17 +98,3 @@ def test_a_background_command_is_detached():
         assert [os.readlink(f"/proc/{pid}/fd/{fd}") for fd in range(3)] == ["/dev/null"] * 3
     finally:
         os.kill(pid, signal.SIGKILL)
-
-
-def test_the_programs_do_not_depend_on_how_they_were_built(tmp_path):
-    source = tmp_path / "elsewhere"
-    source.mkdir()
-    subprocess.run(["cp", "-r", "cmake", "guest", source], cwd=SOURCE, check=True)
-    lists = (SOURCE / "CMakeLists.txt").read_text().replace("add_subdirectory(packaging)", "")
-    (source / "CMakeLists.txt").write_text(re.sub(r"\(folder guest [^)]*", "(folder guest", lists))
-    build = tmp_path / "build"
-    subprocess.run(["cmake", "-S", source, "-B", build, "-DCMAKE_BUILD_TYPE=Debug",
-                    "-DCMAKE_C_FLAGS=-fsanitize=undefined"], check=True)
-    subprocess.run(["cmake", "--build", build], check=True)
-    for name in ["hotdesk-guest", "hotdesk-run"]:
-        assert (build / name).read_bytes() == (BUILD / name).read_bytes()

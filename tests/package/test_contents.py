@@ -29,7 +29,8 @@ def test_an_install_keeps_to_its_prefix_and_runs(release, tmp_path):
 
 def test_the_package_depends_on_what_its_embedded_programs_need(package):
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
-    for name in ("qemu-system-x86", "libwebsockets", "libvncserver", "libseccomp"):
+    for name in ("qemu-system-x86", "libwebsockets", "libvncserver", "libseccomp",
+                 "debian-archive-keyring"):
         assert name in depends
     assert "-dev" not in depends
     run("apt-get", "install", "--simulate", "--no-install-recommends", package)

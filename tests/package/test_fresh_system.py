@@ -17,8 +17,6 @@ pytestmark = [
     pytest.mark.skipif(os.geteuid() != 0, reason="booting a container needs root"),
 ]
 
-SOURCES = Path(__file__).resolve().parents[2] / "images/builder/sources.sh"
-
 
 class System:
     def __init__(self, root):
@@ -64,9 +62,8 @@ class System:
 def system(package, tmp_path_factory):
     root = tmp_path_factory.mktemp("system") / "root"
     suite = platform.freedesktop_os_release()["VERSION_CODENAME"]
-    sources = subprocess.check_output(["sh", SOURCES, suite])
     subprocess.run(["mmdebstrap", "--variant=apt", "--include=systemd-sysv,dbus,adduser",
-                    "--dpkgopt=force-unsafe-io", suite, root, "-"], input=sources, check=True)
+                    "--dpkgopt=force-unsafe-io", suite, root], check=True)
     for name in ("/etc/hosts", "/etc/resolv.conf"):
         shutil.copy(name, root / "etc")
     shutil.copy(package, root / "opt/hotdesk.deb")

@@ -1,17 +1,18 @@
 """A desktop's QEMU is told, over its own monitor, to open what it must not reach."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
 import socket as sockets
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 from harness import FULL, HOTDESK, Service, wait_until
+from other_host import refusing
 from storage import IMAGES
 
 LAYERS = ["sandbox", "filter", "mounts", "landlock"]
@@ -170,18 +171,7 @@ def test_qemu_reaches_nothing_and_works(request, commons, canaries, user, launch
     assert "warning" not in service.log.read_text()
 
 
-# Runs a command as on a kernel that lacks one system call.
-WITHOUT_CALL = """
-import ctypes, errno, os, struct, sys
-steps = [(0x20, 0, 0, 0), (0x15, 0, 1, int(sys.argv[1])),
-         (6, 0, 0, 0x50000 | errno.ENOSYS), (6, 0, 0, 0x7FFF0000)]
-code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
-prctl, NO_NEW_PRIVS, SET_SECCOMP = ctypes.CDLL(None).prctl, 38, 22
-assert prctl(NO_NEW_PRIVS, 1, 0, 0, 0) == 0
-assert prctl(SET_SECCOMP, 2, struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
-os.execv(sys.argv[2], sys.argv[2:])
-"""
-UNSHARE, PIVOT_ROOT, LANDLOCK_CREATE_RULESET = 272, 155, 444
+UNSHARE, MOUNT, PIVOT_ROOT, LANDLOCK_CREATE_RULESET = 272, 165, 155, 444
 
 
 @pytest.mark.parametrize("call, layer, words", [
@@ -190,7 +180,7 @@ UNSHARE, PIVOT_ROOT, LANDLOCK_CREATE_RULESET = 272, 155, 444
     (LANDLOCK_CREATE_RULESET, "landlock", "Landlock does not"),
 ])
 def test_a_missing_layer_is_reported_and_the_others_hold(tmp_path, canaries, call, layer, words):
-    lacking = [sys.executable, "-c", WITHOUT_CALL, str(call)]
+    lacking = refusing(call, errno.ENOSYS)
     checks = examine(*lacking)
     assert [name for name in LAYERS if checks[name]["status"] != "ok"] == [layer]
     service = Service(tmp_path, "--pool", "0")
@@ -200,4 +190,32 @@ def test_a_missing_layer_is_reported_and_the_others_hold(tmp_path, canaries, cal
         machine = service.record(service.identity().create(image="desktop"))["machine"]
         service.stop()
         assert words in service.log.read_text()
+        assert carried_out(open_monitor(service, machine), canaries) == set()
+
+
+@pytest.mark.parametrize("launcher", ["qemu", "libvirt"])
+def test_where_mounts_are_refused_no_namespace_is_entered(ordinary_command, commons, canaries,
+                                                          launcher):
+    """Under Ubuntu's AppArmor, a process that has tried one can no longer open its descriptors."""
+    directory = Path(tempfile.mkdtemp(dir=commons))
+    directory.chmod(0o777)
+    service = Service(directory, "--pool", "0", "--launcher", launcher,
+                      env={"HOME": str(directory), "HOTDESK_IMAGES": str(IMAGES)})
+    usual = service.command
+    service.command = lambda *options: [*refusing(MOUNT, errno.EACCES), *ordinary_command,
+                                        *usual(*options)[2:]]
+    with service:
+        desktop = service.identity().create(image="desktop")
+        for kind in "user", "mnt":
+            assert (os.readlink(f"/proc/{service.pid_of(desktop)}/ns/{kind}")
+                    == os.readlink(f"/proc/self/ns/{kind}"))
+        desktop.type("echo refused > note\n")
+        desktop.await_file("note", "refused\n")
+        snapshot = desktop.snapshot()
+        assert snapshot["method"] == "private_pages"
+        desktop.restore(snapshot)
+        desktop.act({"action": "wait_for_text", "text": "refused"})
+        machine = service.record(desktop)["machine"]
+        service.stop()
+        assert "no mount namespace" in service.log.read_text()
         assert carried_out(open_monitor(service, machine), canaries) == set()

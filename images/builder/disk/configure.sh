@@ -105,7 +105,6 @@ make_boot_files() {
 
 cp -R --no-preserve=mode "$build/system/." /
 chmod 755 /usr/local/lib/hotdesk/* /usr/local/bin/poweroff
-install -m 755 "$build/guest/"* /usr/local/bin/
 ln -s poweroff /usr/local/bin/reboot
 mkdir /etc/hotdesk/start
 useradd --uid 1000 --user-group --create-home --shell /bin/bash user

@@ -1,11 +1,14 @@
 # shellcheck shell=sh disable=SC2154 # step.sh sets $work and $root
 # The steps that turn the packages in $root into a disk.
 
+# configure PROGRAMS
 # Adds Hotdesk's own files, and follows the recipe.
 configure() {
+    touch "$1"
+    tar --extract --file "$1" --directory "$root/usr/local/bin"
     mount_system
     mkdir "$root/run/build"
-    for part in builder guest plan system; do
+    for part in builder plan system; do
         mkdir "$root/run/build/$part"
         mount --bind "$work/$part" "$root/run/build/$part"
     done

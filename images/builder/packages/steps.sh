@@ -1,9 +1,8 @@
 # shellcheck shell=sh disable=SC2154 # step.sh sets $work and $root
 # The steps that install packages into $root.
 
-# The host's sources, proxies and credentials. They never stay in the image.
+# The host's proxies and credentials. They never stay in the image.
 read_host_apt() {
-    sh "$work/builder/sources.sh" "$1" >"$work/sources.list"
     {
         apt-config dump | grep -iE '^Acquire::(https?::|Check-Valid-Until|Check-Date)' || true
         echo 'Dir::Etc::netrc "/etc/apt/auth.conf";'
@@ -34,20 +33,25 @@ wants_i386() {
 bootstrap() {
     suite=$1
     shift
-    read_host_apt "$suite"
+    read_host_apt
     architectures=amd64
     if wants_i386 "$@"; then
         architectures=amd64,i386
     fi
     mkdir -p "$work/stand-ins/DEBIAN"
     cp "$work/builder/packages/stand-ins.control" "$work/stand-ins/DEBIAN/control"
-    dpkg-deb --root-owner-group --build "$work/stand-ins" "$work/stand-ins.deb"
+    dpkg-deb --root-owner-group -Zgzip --build "$work/stand-ins" "$work/stand-ins.deb"
+    # Later releases merge /usr by themselves.
+    hooks=
+    if [ "$suite" = bookworm ]; then
+        hooks=--hook-dir=/usr/share/mmdebstrap/hooks/merged-usr
+    fi
     # shellcheck disable=SC2016 # mmdebstrap expands its hooks
     mmdebstrap --verbose --mode=unshare --variant=essential --format=directory \
         --architectures="$architectures" --skip=check/signed-by \
         --aptopt="$work/apt.conf" --dpkgopt="$work/builder/packages/dpkg.cfg" \
         --include="$(cat "$work/builder/packages/system.list") $*" \
-        --hook-dir=/usr/share/mmdebstrap/hooks/merged-usr \
+        ${hooks:+"$hooks"} \
         --extract-hook='echo "hotdesk: Installing the base system"' \
         --essential-hook='env -u TMPDIR chroot "$1" dpkg -i /dev/stdin </mnt/work/stand-ins.deb' \
         --essential-hook='echo "hotdesk: Downloading and installing the other packages"' \
@@ -55,10 +59,9 @@ bootstrap() {
     forget_host
 }
 
-# extend SUITE PACKAGE...
+# extend PACKAGE...
 extend() {
-    read_host_apt "$1"
-    shift
+    read_host_apt
     if wants_i386 "$@"; then
         chroot "$root" dpkg --add-architecture i386
     fi
@@ -82,14 +85,15 @@ END
     forget_host
 }
 
-# pack FILE
+# pack FILE [DIRECTORY]
 pack() {
-    tar --create --file "$work/packed.tar" --numeric-owner --xattrs --directory "$root" \
+    tar --create --file "$work/packed.tar" --numeric-owner --xattrs --directory "${2:-$root}" \
         --exclude './dev/*' .
     sync "$work/packed.tar"
+    mkdir -p "${1%/*}"
     mv "$work/packed.tar" "$1"
-    # The cache keeps the eight files that were used last.
-    stat --format '%Y %n' cache/*.tar | sort -rn | awk 'NR > 8 { print $2 }' | xargs rm -f
+    # Each folder of the cache keeps the eight files that were used last.
+    stat --format '%Y %n' "${1%/*}"/*.tar | sort -rn | awk 'NR > 8 { print $2 }' | xargs rm -f
 }
 
 # unpack FILE

@@ -5,6 +5,7 @@
 
 typedef struct {
     char version[17];
+    char programs[17];
     char first_layer[17];
     char last_layer[17];
 } Keys;
@@ -19,11 +20,13 @@ static HdRecipe *load(const char *text) {
 
 static Keys keys_of(const char *text) {
     g_autoptr(HdRecipe) recipe = load(text);
-    g_autoptr(HdPlan) plan = hd_plan_new(recipe, "bookworm", NULL);
+    g_autoptr(HdPlan) plan =
+        hd_plan_new(recipe, recipe->release ? recipe->release : "bookworm", NULL);
     const HdPlanLayer *first = plan->layers->pdata[0];
     const HdPlanLayer *last = plan->layers->pdata[plan->layers->len - 1];
     Keys keys;
     g_strlcpy(keys.version, plan->version, sizeof keys.version);
+    g_strlcpy(keys.programs, plan->programs_key, sizeof keys.programs);
     g_strlcpy(keys.first_layer, first->key, sizeof keys.first_layer);
     g_strlcpy(keys.last_layer, last->key, sizeof keys.last_layer);
     return keys;
@@ -62,6 +65,16 @@ static void added_packages_reuse_the_base_until_a_revision(void **state) {
     assert_string_not_equal(base.first_layer, revised.first_layer);
 }
 
+static void guest_programs_are_compiled_once_for_each_release(void **state) {
+    Keys base = keys_of(HEAD);
+    Keys other = keys_of(HEAD "packages: [vim]\nrelease: bookworm\ncpus: 2\n");
+    Keys newer = keys_of(HEAD "release: trixie\n");
+    assert_string_equal(base.programs, other.programs);
+    assert_string_not_equal(base.programs, newer.programs);
+    assert_string_not_equal(base.first_layer, newer.first_layer);
+    assert_string_not_equal(base.version, newer.version);
+}
+
 static void a_source_counts_by_its_content(void **state) {
     const char *text = HEAD "files: [{path: /a, source: a}]\n";
     scratch_write("a", "one");
@@ -81,7 +94,7 @@ static void text_reaches_the_script_unchanged(void **state) {
     g_autoptr(HdRecipe) recipe = load(HEAD "commands:\n- |\n  it's \"$HOME\" `id`\n  \\n é\n");
     g_autoptr(HdPlan) plan = hd_plan_new(recipe, "bookworm", NULL);
     assert_true(hd_plan_write(plan, "work", NULL));
-    assert_true(g_file_test("work/guest/hotdesk-guest", G_FILE_TEST_IS_REGULAR));
+    assert_true(g_file_test("work/guest/agent/main.c", G_FILE_TEST_IS_REGULAR));
     scratch_write("run.sh", "run_command() { printf %s \"$3\"; }\n. work/plan/plan.sh\n");
     g_autofree char *output = NULL;
     g_autofree char *complaints = NULL;
@@ -94,6 +107,7 @@ int main(void) {
         SCRATCH_TEST(comments_and_layout_make_no_new_version),
         SCRATCH_TEST(each_setting_makes_a_version_from_the_same_packages),
         SCRATCH_TEST(added_packages_reuse_the_base_until_a_revision),
+        SCRATCH_TEST(guest_programs_are_compiled_once_for_each_release),
         SCRATCH_TEST(a_source_counts_by_its_content),
         SCRATCH_TEST(text_reaches_the_script_unchanged),
     };

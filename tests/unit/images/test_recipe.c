@@ -84,6 +84,8 @@ static void a_mistake_is_reported_with_its_line(void **state) {
         {HEAD "screen: {width: 800}\n", "erp.yaml:3: 'height' is missing"},
         {HEAD "screen: {width: 4000, height: 600}\n", "3840"},
         {HEAD "keyboard: klingon\n", "erp.yaml:3: "},
+        {HEAD "release: noble\n", "erp.yaml:3: 'release' must be bookworm"},
+        {HEAD "release: bookworm sid\n", "erp.yaml:3: 'release' must be bookworm"},
         {HEAD "locale: de_DE\n", "erp.yaml:3: 'locale' must be a UTF-8 locale"},
         {HEAD "time_zone: ../../etc/passwd\n", "erp.yaml:3: 'time_zone' must be a time zone"},
         {HEAD "files:\n- {path: a, content: b}\n", "erp.yaml:4: 'path' must be an absolute path"},
