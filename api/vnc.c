@@ -25,7 +25,6 @@ enum {
 typedef struct {
     HdSession *session;
     HdActor actor;
-    HdPlace place;
     HdSocket *socket; /* NULL until it opens, and once it is closing */
     HdRelay *relay;
     HdClient *client;
@@ -46,7 +45,7 @@ typedef struct {
 static void viewer_clear(void *data) {
     Viewer *viewer = data;
     g_clear_pointer(&viewer->client, hd_client_unref);
-    hd_session_remove_vnc_viewer(viewer->session, &viewer->place);
+    hd_session_remove_vnc_viewer(viewer->session, &viewer->actor);
     hd_session_unref(viewer->session);
 }
 
@@ -276,7 +275,7 @@ bool hd_vnc_accept(HdSession *session, const HdActor *actor, HdUpgrade *upgrade,
     Viewer *viewer = g_rc_box_new(Viewer);
     *viewer = (Viewer){session, *actor, .process.process_fd = -1};
     if (!hd_session_authorize(session, actor, HD_OPERATION_STREAM, error) ||
-        !hd_session_add_vnc_viewer(session, actor, &viewer->place, error)) {
+        !hd_session_add_vnc_viewer(session, actor, error)) {
         g_rc_box_release(viewer);
         return false;
     }

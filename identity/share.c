@@ -1,5 +1,7 @@
 #include "identity/share.h"
 
+#include "identity/party.h"
+
 #define URGENT_BYTES ((size_t)1024 * 1024)
 
 typedef struct {
@@ -13,6 +15,7 @@ typedef struct HdShare {
     unsigned claims;
     Usage all;
     Usage watchers; /* a part of `all` */
+    Usage people;   /* no part of it */
 } HdShare;
 
 static HdShare *acquire_share(HdShares *shares, HdId identity_id) {
@@ -39,11 +42,15 @@ static void release_share(HdShare *share) {
     }
 }
 
+static Usage *usage_of(const HdClaim *claim) {
+    return claim->is_person ? &claim->share->people : &claim->share->all;
+}
+
 static void set_bytes(HdClaim *claim, size_t bytes) {
     HdShare *share = claim->share;
     size_t change = bytes - claim->bytes; /* wraps round for a fall, and back in each sum */
     share->shares->bytes += change;
-    share->all.bytes += change;
+    usage_of(claim)->bytes += change;
     share->watchers.bytes += claim->only_watches ? change : 0;
     claim->bytes = bytes;
 }
@@ -58,20 +65,23 @@ static bool check_room(const HdClaim *claim, size_t more_bytes, GError **error) 
                        "for some replies",
                        HD_SHARE_WATCHER_BYTES >> 20);
     }
-    if (share->all.bytes + more_bytes > HD_SHARE_BYTES + extra) {
+    size_t own_bytes = usage_of(claim)->bytes + more_bytes;
+    if (own_bytes > HD_SHARE_BYTES + extra) {
         return hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
                        "this identity's requests may hold %zu MiB at once: wait for some replies",
                        HD_SHARE_BYTES >> 20);
     }
     return share->shares->bytes + more_bytes <= HD_SHARES_BYTES + extra ||
-           share->all.bytes + more_bytes <= HD_SHARE_ASSURED_BYTES ||
+           own_bytes <=
+               (claim->is_person ? HD_SHARE_PERSON_ASSURED_BYTES : HD_SHARE_ASSURED_BYTES) ||
            hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
                    "all identities' requests may hold %zu MiB at once: try again later",
                    HD_SHARES_BYTES >> 20);
 }
 
 HdClaim hd_claim_begin(HdShares *shares, const HdActor *actor) {
-    return (HdClaim){acquire_share(shares, actor->identity.id), actor->scope == HD_SCOPE_VIEW};
+    return (HdClaim){acquire_share(shares, actor->identity.id), actor->scope == HD_SCOPE_VIEW,
+                     hd_actor_rank(actor) >= HD_RANK_PERSON};
 }
 
 bool hd_claim_resize(HdClaim *claim, size_t bytes, GError **error) {
@@ -93,7 +103,7 @@ void hd_claim_force(HdClaim *claim, size_t bytes) {
 }
 
 HdLock *hd_claim_lock(HdClaim *claim) {
-    return claim->only_watches ? &claim->share->watchers.lock : &claim->share->all.lock;
+    return claim->only_watches ? &claim->share->watchers.lock : &usage_of(claim)->lock;
 }
 
 void hd_claim_clear(HdClaim *claim) {

@@ -11,6 +11,8 @@
 /* When all together hold this much, each identity gets only a little. */
 #define HD_SHARES_BYTES (4 * HD_SHARE_BYTES)
 #define HD_SHARE_ASSURED_BYTES ((size_t)1024 * 1024)
+/* People's own requests are counted apart from the URLs that they have handed out. */
+#define HD_SHARE_PERSON_ASSURED_BYTES ((size_t)64 * 1024 * 1024)
 /* What any request counts as, for its task. This bounds their number, and so their stacks. */
 #define HD_CLAIM_REQUEST_BYTES ((size_t)64 * 1024)
 
@@ -24,6 +26,7 @@ typedef struct {
 typedef struct {
     struct HdShare *share;
     bool only_watches;
+    bool is_person; /* by an operator's or the admin's token, or an `assist` URL */
     bool is_urgent; /* it may go a little past the share, as it is how one is cleared */
     size_t bytes;
 } HdClaim;
@@ -40,7 +43,7 @@ bool hd_claim_add(HdClaim *claim, size_t bytes, GError **error);
  * Does nothing to one that has not begun. */
 void hd_claim_force(HdClaim *claim, size_t bytes);
 
-/* One for the identity and one for its watchers, for heavy work that is to take turns. */
+/* One each for the identity, its watchers and its people, for heavy work that is to take turns. */
 HdLock *hd_claim_lock(HdClaim *claim);
 
 void hd_claim_clear(HdClaim *claim);

@@ -26,7 +26,9 @@ HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallba
         hd_error_set(error, HD_ERROR_NOT_FOUND, "the desktop was deleted");
         return NULL;
     }
-    if (session->clients->len >= HD_SESSION_MAX_CLIENTS) {
+    HdParty party = hd_actor_party(actor);
+    if (!hd_reserve_admits(HD_SESSION_MAX_CLIENTS, session->clients->len, party.rank,
+                           hd_tally_get(&session->client_parties, party.name))) {
         hd_error_set(error, HD_ERROR_TOO_MANY_REQUESTS, "the desktop already has %d connections",
                      HD_SESSION_MAX_CLIENTS);
         return NULL;
@@ -37,6 +39,7 @@ HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallba
     g_snprintf(client->holder, sizeof client->holder, "client %" PRIu64,
                ++session->hub->clients_made);
     g_ptr_array_add(session->clients, client);
+    hd_tally_add(&session->client_parties, party.name, 1);
     if (session->desktop->record.state == HD_DESKTOP_SUSPENDED) {
         hd_task_start(wake_desktop, hd_client_ref(client));
     }
@@ -61,6 +64,8 @@ static void detach(HdClient *client) {
     client->is_connected = false;
     hd_session_audit_past(session, &client->actor, "disconnect", NULL);
     g_ptr_array_remove(session->clients, client);
+    HdParty party = hd_actor_party(&client->actor);
+    hd_tally_add(&session->client_parties, party.name, -1);
     g_clear_pointer(&client->viewer, hd_viewer_free);
     /* Only if need be: clients that come and go behind a long request would fill the queue. */
     if (hd_performer_holds(session->desktop->performer, client->holder) ||

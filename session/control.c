@@ -10,7 +10,7 @@ enum {
 };
 
 /* A person's VNC viewer and the socket that took control are two connections with one URL. */
-static bool is_controller(const HdSession *session, const HdActor *actor) {
+bool hd_session_is_controller(const HdSession *session, const HdActor *actor) {
     const HdActor *holder = session->controller ? &session->controller->actor : NULL;
     return holder && actor && actor->scope == HD_SCOPE_ASSIST &&
            g_str_equal(actor->key_id.text, holder->key_id.text) &&
@@ -35,7 +35,7 @@ static bool is_controllers_own_token(const HdSession *session, const HdActor *ac
 }
 
 bool hd_session_permit(const HdSession *session, const HdActor *actor, GError **error) {
-    if (!session->controller || is_controller(session, actor)) {
+    if (!session->controller || hd_session_is_controller(session, actor)) {
         return true;
     }
     bool is_person = actor->scope == HD_SCOPE_NONE && actor->identity.kind != HD_IDENTITY_AGENT;
@@ -51,7 +51,7 @@ bool hd_session_permit_revoking(const HdSession *session, const HdActor *actor, 
 }
 
 bool hd_session_may_see(const HdSession *session, const HdActor *actor, GError **error) {
-    return !session->is_private || is_controller(session, actor) ||
+    return !session->is_private || hd_session_is_controller(session, actor) ||
            hd_fail(error, HD_ERROR_SCREEN_PRIVATE,
                    "%s has the screen in private: a \"control\" event says when that ends",
                    controller_name(session));
@@ -62,7 +62,7 @@ bool hd_session_may_act(HdSession *session, const HdActor *actor, GError **error
         return false;
     }
     if (session->controller) {
-        return is_controller(session, actor) || fail_held(session, error);
+        return hd_session_is_controller(session, actor) || fail_held(session, error);
     }
     return actor->scope != HD_SCOPE_ASSIST ||
            hd_fail(error, HD_ERROR_CONTROL_REQUIRED,
@@ -155,7 +155,7 @@ bool hd_client_take_control(HdClient *client, bool private, GError **error) {
     if (!client->is_connected) {
         return hd_fail(error, HD_ERROR_CANCELLED, "the connection has ended");
     }
-    if (session->controller && !is_controller(session, &client->actor)) {
+    if (session->controller && !hd_session_is_controller(session, &client->actor)) {
         return fail_held(session, error);
     }
     if (!hd_session_audit(session, &client->actor, "control.take",
@@ -192,15 +192,20 @@ static bool give_up(HdSession *session, uint64_t wish) {
 
 /* A lost connection is no hand-back: a request for help stays open for the person's return. */
 static void drop(void *data) {
-    g_autoptr(HdClient) client = data;
-    HdSession *session = client->session;
-    if (session->controller == client) {
+    g_autoptr(HdSession) session = data;
+    while (session->controller == session->lost_controller) {
         give_up(session, session->control_wishes);
     }
+    g_clear_pointer(&session->lost_controller, hd_client_unref);
 }
 
+/* One task serves for all who take control and leave while it waits for the queue. */
 void hd_session_drop_control(HdSession *session) {
-    hd_task_start(drop, hd_client_ref(session->controller));
+    g_autoptr(HdClient) earlier = session->lost_controller;
+    session->lost_controller = hd_client_ref(session->controller);
+    if (!earlier) {
+        hd_task_start(drop, hd_session_ref(session));
+    }
 }
 
 bool hd_client_release_control(HdClient *client, GError **error) {
@@ -208,7 +213,7 @@ bool hd_client_release_control(HdClient *client, GError **error) {
     if (!hd_session_authorize(session, &client->actor, HD_OPERATION_CONTROL_RELEASE, error)) {
         return false;
     }
-    if (!is_controller(session, &client->actor)) {
+    if (!hd_session_is_controller(session, &client->actor)) {
         return true;
     }
     g_autoptr(HdClient) controller = hd_client_ref(session->controller);

@@ -27,7 +27,7 @@ static void announce(const Help *help) {
     if (session->hub->help_webhook) {
         g_autoptr(json_t) body = json_copy(event);
         json_object_set_new(body, "desktop", hd_desktop_to_json(session->desktop));
-        hd_webhook_post(session->hub->help_webhook, body);
+        hd_webhook_post(session->hub->help_webhook, session->desktop->record.identity_id, body);
     }
     hd_session_emit(session, event, NULL);
 }
@@ -97,6 +97,10 @@ json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms, GErro
         hd_turn_stand_aside(turn, is_closed, &help, hd_deadline_after_ms(timeout_ms), error) &&
         hd_turn_stand_aside(turn, is_closed_or_unattended, &help, HD_NO_DEADLINE, error);
     turn->awaits_human = false;
+    /* The person may answer and keep control, and the rest of the request must not hold them up. */
+    if (!hd_session_may_act(session, &turn->actor, NULL)) {
+        hd_turn_leave_queue(turn);
+    }
     if (!help.outcome) {
         close_help(&help, ok ? "timed_out" : "cancelled", NULL);
         ok = ok && hd_fail(error, HD_ERROR_TIMEOUT,

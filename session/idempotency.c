@@ -15,6 +15,7 @@ static const char *const migrations[] = {
 
 /* An outcome with its pictures. The hub keeps them oldest first. */
 typedef struct {
+    HdId identity_id;
     HdId desktop_id;
     char *key;
     HdOutcome outcome;
@@ -51,9 +52,21 @@ static const Kept *find_kept(const HdHub *hub, const HdIdempotency *request, int
 static void drop_kept(HdHub *hub, GList *link) {
     g_autofree Kept *kept = link->data;
     g_queue_delete_link(&hub->outcomes, link);
-    hub->outcome_bytes -= kept->bytes;
+    hd_tally_add(&hub->outcome_bytes, kept->identity_id.text, -(int64_t)kept->bytes);
     hd_outcome_clear(&kept->outcome);
     g_free(kept->key);
+}
+
+/* Whoever holds the most loses its oldest, so one identity's pictures cannot push out another's. */
+static void make_room(HdHub *hub) {
+    while (hub->outcome_bytes.total > (int64_t)HD_IDEMPOTENCY_MAX_PICTURE_BYTES) {
+        const char *identity_id = hd_tally_largest(&hub->outcome_bytes);
+        GList *link = hub->outcomes.head;
+        while (!g_str_equal(((Kept *)link->data)->identity_id.text, identity_id)) {
+            link = link->next;
+        }
+        drop_kept(hub, link);
+    }
 }
 
 static HdOutcome copy_outcome(const HdOutcome *outcome) {
@@ -165,16 +178,15 @@ void hd_idempotency_finish(HdHub *hub, const HdIdempotency *request, const HdOut
         return;
     }
     Kept *kept = g_new(Kept, 1);
-    *kept = (Kept){hd_id_from(request->desktop_id), g_strdup(request->key), copy_outcome(outcome),
-                   g_bytes_get_size(sealed), expires_ms};
+    *kept = (Kept){hd_id_from(request->identity_id), hd_id_from(request->desktop_id),
+                   g_strdup(request->key),           copy_outcome(outcome),
+                   g_bytes_get_size(sealed),         expires_ms};
     for (guint i = 0; i < outcome->pictures->len; i++) {
         kept->bytes += g_bytes_get_size(outcome->pictures->pdata[i]);
     }
     g_queue_push_tail(&hub->outcomes, kept);
-    hub->outcome_bytes += kept->bytes;
-    while (hub->outcome_bytes > HD_IDEMPOTENCY_MAX_PICTURE_BYTES) {
-        drop_kept(hub, hub->outcomes.head);
-    }
+    hd_tally_add(&hub->outcome_bytes, request->identity_id, (int64_t)kept->bytes);
+    make_room(hub);
 }
 
 static json_t *verdict_of(const json_t *result) {

@@ -83,7 +83,7 @@ GBytes *hd_hub_metrics_text(HdHub *hub) {
     }
     hd_metrics_declare(gauges, queued, NULL);
     g_hash_table_foreach(hub->sessions, add_session, gauges);
-    hd_metrics_add(gauges, viewers, NULL, hub->vnc_viewers.places.length);
+    hd_metrics_add(gauges, viewers, NULL, (double)hub->vnc_parties.total);
     hd_metrics_add(gauges, frozen, NULL, (double)hd_limits_count_frozen(hub->options.identities));
     hd_provisioner_add_gauges(hub->options.provisioner, gauges);
 

@@ -24,7 +24,13 @@ static json_t *take_picture(HdRun *run, const HdAction *action, GError **error) 
     return frame ? json_pack("{s:o}", "frame", frame) : NULL;
 }
 
+/* The guest answers in order, so a crowd of those who only look would hold up a person's keys. */
+static HdLock *await_turn_to_ask(HdRun *run) {
+    return run->turn->is_input ? NULL : hd_lock_acquire(&run->session->asking);
+}
+
 static json_t *find_cursor(HdRun *run, const HdAction *action, GError **error) {
+    G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
     HdPoint point = hd_performer_pointer(run->session->desktop->performer);
     if (hd_guest_is_present(run->use.machine) &&
         !hd_guest_pointer(run->use.machine, &point.x, &point.y, error)) {
@@ -84,6 +90,7 @@ static json_t *window_to_json(const HdWindow *window, const HdScale *scale) {
 }
 
 static json_t *list_windows(HdRun *run, const HdAction *action, GError **error) {
+    G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
     g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
     if (!windows) {
         return NULL;
@@ -182,6 +189,11 @@ json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error) {
     if (!hd_cancel_check(&turn->cancel, error) ||
         (hd_action_acts(action) && !hd_session_may_act(run->session, &turn->actor, error)) ||
         (kinds[action->kind].sees && !hd_session_may_see(run->session, &turn->actor, error))) {
+        return NULL;
+    }
+    if (hd_action_acts(action) && !turn->is_input) {
+        hd_error_set(error, HD_ERROR_CONTROL_HELD,
+                     "a person had control while this request ran: send the rest of it again");
         return NULL;
     }
     return (hd_action_sends_input(action) ? hd_run_input : kinds[action->kind].run)(run, action,

@@ -1,6 +1,8 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "common/tally.h"
+#include "identity/party.h"
 #include "session/client.h"
 #include "session/hub.h"
 #include "session/limits.h"
@@ -13,16 +15,23 @@ typedef struct {
     void *data;
 } HdTap;
 
+/* The turns of one rank, or of whoever has control. Each has the queue's limits to itself. */
+typedef struct {
+    unsigned turns;
+    size_t bytes;
+} HdLoad;
+
 struct HdHub {
     HdHubOptions options;
-    GHashTable *sessions; /* by desktop id */
-    GArray *taps;         /* of HdTap */
-    GQueue outcomes;      /* idempotency.c */
-    size_t outcome_bytes;
+    GHashTable *sessions;  /* by desktop id */
+    GArray *taps;          /* of HdTap */
+    GQueue outcomes;       /* idempotency.c */
+    HdTally outcome_bytes; /* by identity */
     uint64_t clients_made;
     HdShares shares;
     HdMetrics *metrics;
-    HdLine vnc_viewers;
+    HdTally vnc_identities;
+    HdTally vnc_parties;
     HdTextReader *text_reader;
     HdWebhook *help_webhook; /* may be NULL */
 };
@@ -33,21 +42,25 @@ struct HdSession {
     HdStream *stream;
     HdPictureCache picture_cache;
     HdLock looking[2]; /* for pictures taken outside the queue: by watchers, and by others */
+    HdLock asking;     /* for questions to the guest from outside the queue */
     GPtrArray *clients;
+    HdTally client_parties;
 
     HdLock queue;
     GQueue turns; /* all that exist, in the queue or not */
-    size_t turn_bytes;
+    HdLoad loads[HD_RANK_ADMIN + 1];
+    HdLoad controller_load;
     HdCondition changed; /* a turn ended, control changed, or help came */
     uint64_t actions_run;
     int64_t unsettled_since_us; /* of the last input, until a picture has waited for its effect */
     GHashTable *bearers;        /* by key id: the deadline of what it holds down */
 
     HdClient *controller;
+    HdClient *lost_controller; /* a reference to the last that left, until control is settled */
     bool is_private;
     uint64_t control_wishes; /* counts takes and releases: after a wait, only the last is obeyed */
     int64_t control_since_ms;
-    unsigned vnc_viewers;
+    int vnc_viewers;
     GQueue help; /* help.c */
 };
 
@@ -74,6 +87,7 @@ struct HdTurn {
     HdActor actor;
     GList link;
     size_t bytes;
+    HdLoad *load;
     HdLock *lock; /* that it waits for or holds; may be NULL */
     bool has_lock;
     bool is_input;               /* and so ended by a restore or a take-over */
@@ -105,6 +119,9 @@ bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error);
 bool hd_turn_stand_aside(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
                          GError **error);
 
+/* The turn goes on outside the queue, where it can only look. */
+void hd_turn_leave_queue(HdTurn *turn);
+
 /* These let go of all that `holder` holds, or everyone for NULL. The first is task only, with the
  * queue; the second takes a turn of its own. */
 void hd_session_release_keys(HdSession *session, const char *holder);
@@ -114,6 +131,7 @@ void hd_session_release_soon(HdSession *session, const char *holder);
 void hd_session_renew_hold(HdSession *session, const char *key_id);
 
 /* control.c */
+bool hd_session_is_controller(const HdSession *session, const HdActor *actor);
 bool hd_session_may_act(HdSession *session, const HdActor *actor, GError **error);
 json_t *hd_session_control_to_json(const HdSession *session);
 void hd_session_drop_control(HdSession *session);

@@ -66,32 +66,43 @@ bool hd_session_authorize(HdSession *session, const HdActor *actor, HdOperation 
                         error);
 }
 
-static bool check_vnc_room(const HdActor *actor, const char *whose, unsigned count, unsigned limit,
-                           GError **error) {
-    return count < (actor->scope == HD_SCOPE_VIEW ? limit / 4 * 3 : limit) ||
+/* `own` is what the actor's party has of the `count`. */
+static bool check_vnc_room(const HdActor *actor, const char *whose, int64_t limit, int64_t count,
+                           int64_t own, GError **error) {
+    HdRank rank = hd_actor_rank(actor);
+    limit = actor->scope == HD_SCOPE_VIEW ? limit / 4 * 3 : limit;
+    return count < limit || (rank != HD_RANK_AGENT && hd_reserve_admits(limit, count, rank, own)) ||
            hd_fail(error, HD_ERROR_TOO_MANY_REQUESTS,
-                   "the %s has %u VNC viewers already: close one, or open the `watch_url`", whose,
-                   count);
+                   "the %s has %" G_GINT64_FORMAT
+                   " VNC viewers already: close one, or open the `watch_url`",
+                   whose, count);
 }
 
-bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, HdPlace *place,
-                               GError **error) {
-    HdLine *all = &session->hub->vnc_viewers;
-    if (!check_vnc_room(actor, "desktop", session->vnc_viewers, HD_SESSION_MAX_VNC_VIEWERS,
+static void count_vnc_viewer(HdSession *session, const HdActor *actor, int change) {
+    HdParty party = hd_actor_party(actor);
+    session->vnc_viewers += change;
+    hd_tally_add(&session->hub->vnc_parties, party.name, change);
+    hd_tally_add(&session->hub->vnc_identities, actor->identity.id.text, change);
+}
+
+bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, GError **error) {
+    const HdHub *hub = session->hub;
+    HdParty party = hd_actor_party(actor);
+    int64_t own = hd_tally_get(&hub->vnc_parties, party.name);
+    if (!check_vnc_room(actor, "desktop", HD_SESSION_MAX_VNC_VIEWERS, session->vnc_viewers, own,
                         error) ||
-        !check_vnc_room(actor, "identity", hd_line_count(all, actor->identity.id),
-                        HD_IDENTITY_MAX_VNC_VIEWERS, error) ||
-        !check_vnc_room(actor, "service", all->places.length, HD_HUB_MAX_VNC_VIEWERS, error)) {
+        !check_vnc_room(actor, "identity", HD_IDENTITY_MAX_VNC_VIEWERS,
+                        hd_tally_get(&hub->vnc_identities, actor->identity.id.text), own, error) ||
+        !check_vnc_room(actor, "service", HD_HUB_MAX_VNC_VIEWERS, hub->vnc_parties.total, own,
+                        error)) {
         return false;
     }
-    session->vnc_viewers++;
-    hd_line_join(all, actor->identity.id, place);
+    count_vnc_viewer(session, actor, 1);
     return true;
 }
 
-void hd_session_remove_vnc_viewer(HdSession *session, HdPlace *place) {
-    session->vnc_viewers--;
-    hd_place_leave(place);
+void hd_session_remove_vnc_viewer(HdSession *session, const HdActor *actor) {
+    count_vnc_viewer(session, actor, -1);
 }
 
 void hd_session_tap(HdSession *session, const json_t *event) {

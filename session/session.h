@@ -48,11 +48,10 @@ bool hd_session_permit_revoking(const HdSession *session, const HdActor *actor, 
 bool hd_session_may_see(const HdSession *session, const HdActor *actor, GError **error);
 
 /* Each VNC viewer costs a process, so they are counted: for the desktop, the URL's signer and the
- * service. Those who only watch get three quarters of each, and so cannot shut out a person who
- * comes to help. */
-bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, HdPlace *place,
-                               GError **error);
-void hd_session_remove_vnc_viewer(HdSession *session, HdPlace *place);
+ * service. Those who only watch get three quarters of each, and only people's URLs have a reserve.
+ */
+bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, GError **error);
+void hd_session_remove_vnc_viewer(HdSession *session, const HdActor *actor);
 
 /* Task only, in a turn. What is set in private is emptied before anyone else uses the desktop. */
 bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,

@@ -9,12 +9,19 @@ enum {
     BEARER_HOLD_MS = 30000,
 };
 
+static HdLoad *load_of(HdSession *session, const HdActor *actor) {
+    return hd_session_is_controller(session, actor) ? &session->controller_load
+                                                    : &session->loads[hd_actor_rank(actor)];
+}
+
 static HdTurn *turn_new(HdSession *session, HdClient *client, const HdActor *actor, size_t bytes) {
     HdTurn *turn = g_new(HdTurn, 1);
     *turn = (HdTurn){
-        hd_session_ref(session), client ? hd_client_ref(client) : NULL, *actor, {turn}, bytes};
+        hd_session_ref(session), client ? hd_client_ref(client) : NULL, *actor, {turn}, bytes,
+        load_of(session, actor)};
     g_queue_push_tail_link(&session->turns, &turn->link);
-    session->turn_bytes += bytes;
+    turn->load->turns++;
+    turn->load->bytes += bytes;
     return turn;
 }
 
@@ -25,8 +32,9 @@ HdTurn *hd_turn_new(HdSession *session, HdClient *client, const HdActor *actor, 
     }
     /* Those who only watch get half, so that they cannot shut the agent out. */
     size_t share = actor->permissions & HD_PERMISSION_ACT ? 1 : 2;
-    if (session->turns.length >= HD_QUEUE_MAX_TURNS / share ||
-        session->turn_bytes + bytes > HD_QUEUE_MAX_BYTES / share) {
+    const HdLoad *load = load_of(session, actor);
+    if (load->turns >= HD_QUEUE_MAX_TURNS / share ||
+        load->bytes + bytes > HD_QUEUE_MAX_BYTES / share) {
         hd_error_set(error, HD_ERROR_TOO_MANY_REQUESTS,
                      "the desktop's queue is full (%d requests or %zu MiB): wait for some replies",
                      HD_QUEUE_MAX_TURNS, HD_QUEUE_MAX_BYTES >> 20);
@@ -60,6 +68,12 @@ bool hd_turn_stand_aside(HdTurn *turn, bool (*is_over)(void *data), void *data, 
     return hd_turn_enter(turn, turn->lock, error);
 }
 
+void hd_turn_leave_queue(HdTurn *turn) {
+    leave(turn);
+    turn->is_input = false;
+    hd_turn_enter(turn, NULL, NULL);
+}
+
 void hd_turn_free(HdTurn *turn) {
     HdSession *session = turn->session;
     const HdClient *client = turn->client;
@@ -70,7 +84,8 @@ void hd_turn_free(HdTurn *turn) {
     }
     leave(turn);
     g_queue_unlink(&session->turns, &turn->link);
-    session->turn_bytes -= turn->bytes;
+    turn->load->turns--;
+    turn->load->bytes -= turn->bytes;
     hd_condition_notify(&session->changed);
     hd_cancel_clear(&turn->cancel);
     json_decref(turn->id);

@@ -10,9 +10,16 @@ enum {
     RETRY_AFTER_MS = 1000,
 };
 
+/* One identity's events. */
+typedef struct {
+    HdId identity_id;
+    GQueue bodies;
+} Sender;
+
 struct HdWebhook {
     const char *url;
-    GQueue bodies; /* the first is being delivered */
+    GQueue senders; /* the first one's first event is being delivered */
+    unsigned waiting;
 };
 
 typedef struct {
@@ -64,9 +71,17 @@ static void deliver(const char *url, const char *body) {
 
 static void deliver_all(void *data) {
     HdWebhook *webhook = data;
-    while (webhook->bodies.head) {
-        deliver(webhook->url, g_queue_peek_head(&webhook->bodies));
-        g_free(g_queue_pop_head(&webhook->bodies));
+    while (webhook->senders.head) {
+        Sender *sender = g_queue_peek_head(&webhook->senders);
+        deliver(webhook->url, g_queue_peek_head(&sender->bodies));
+        g_free(g_queue_pop_head(&sender->bodies));
+        webhook->waiting--;
+        g_queue_pop_head(&webhook->senders);
+        if (sender->bodies.head) {
+            g_queue_push_tail(&webhook->senders, sender);
+        } else {
+            g_free(sender);
+        }
     }
 }
 
@@ -76,13 +91,40 @@ HdWebhook *hd_webhook_new(const char *url) {
     return webhook;
 }
 
-void hd_webhook_post(HdWebhook *webhook, const json_t *body) {
-    if (webhook->bodies.length >= HD_WEBHOOK_MAX_WAITING) {
-        g_warning("the webhook was not told of an event: %d are waiting", HD_WEBHOOK_MAX_WAITING);
-        return;
+static Sender *sender_for(HdWebhook *webhook, HdId identity_id) {
+    for (GList *link = webhook->senders.head; link; link = link->next) {
+        if (g_str_equal(((Sender *)link->data)->identity_id.text, identity_id.text)) {
+            return link->data;
+        }
     }
-    g_queue_push_tail(&webhook->bodies, hd_json_dump(body));
-    if (webhook->bodies.length == 1) {
+    Sender *sender = g_new(Sender, 1);
+    *sender = (Sender){identity_id};
+    g_queue_push_tail(&webhook->senders, sender);
+    return sender;
+}
+
+/* Among equals it is the last, and so never the event that is being delivered. */
+static void drop_one(HdWebhook *webhook) {
+    Sender *busiest = g_queue_peek_head(&webhook->senders);
+    for (GList *link = webhook->senders.head; link; link = link->next) {
+        Sender *sender = link->data;
+        busiest = sender->bodies.length >= busiest->bodies.length ? sender : busiest;
+    }
+    g_warning("the webhook was not told of an event of %s: %d are waiting",
+              busiest->identity_id.text, HD_WEBHOOK_MAX_WAITING);
+    g_free(g_queue_pop_tail(&busiest->bodies));
+    webhook->waiting--;
+    if (!busiest->bodies.head) {
+        g_queue_remove(&webhook->senders, busiest);
+        g_free(busiest);
+    }
+}
+
+void hd_webhook_post(HdWebhook *webhook, HdId identity_id, const json_t *body) {
+    g_queue_push_tail(&sender_for(webhook, identity_id)->bodies, hd_json_dump(body));
+    if (++webhook->waiting == 1) {
         hd_task_start(deliver_all, webhook);
+    } else if (webhook->waiting > HD_WEBHOOK_MAX_WAITING) {
+        drop_one(webhook);
     }
 }

@@ -1,6 +1,7 @@
 /* Telling another service of an event. */
 #pragma once
 
+#include "common/id.h"
 #include "common/json.h"
 
 #define HD_WEBHOOK_MAX_WAITING 256
@@ -13,6 +14,7 @@ bool hd_webhook_check(const char *url, GError **error);
 /* It lasts until the process exits, as must `url`. */
 HdWebhook *hd_webhook_new(const char *url);
 
-/* POSTs the JSON in the background, one event at a time and in order: up to three tries of 5 s,
- * without following redirects. An event that fails them all, or finds no room, is logged. */
-void hd_webhook_post(HdWebhook *webhook, const json_t *body);
+/* POSTs the JSON in the background, one event at a time: up to three tries of 5 s, without
+ * following redirects. Identities take turns, and the events of each keep their order. When too
+ * many wait, the identity with the most loses its newest. An event that is lost is logged. */
+void hd_webhook_post(HdWebhook *webhook, HdId identity_id, const json_t *body);

@@ -12,6 +12,8 @@ enum {
     /* Over the first, steps lose their pictures; over the second, they are lost. */
     MAX_BYTES_WITH_PICTURES = 256 * 1024 * 1024,
     MAX_BYTES = 320 * 1024 * 1024,
+    /* An identity with less than this part of either loses nothing, whatever others have. */
+    ASSURED_PART = 8,
     ENTRY_OVERHEAD_BYTES = 1024,
     PART_MAX_BYTES = 4 * 1024 * 1024,
     PART_MAX_SPAN_MS = 60 * 60 * 1000,
@@ -26,9 +28,9 @@ typedef struct {
     size_t bytes;
 } Entry;
 
-static void drop_first(HdRecorder *recorder, GQueue *entries) {
+static void drop_first(const HdTrack *track, GQueue *entries) {
     g_autofree Entry *entry = g_queue_pop_head(entries);
-    recorder->backlog_bytes -= entry->bytes;
+    hd_tally_add(&track->recorder->backlog_bytes, track->identity_id.text, -(int64_t)entry->bytes);
     g_free(entry->stored.json);
     g_clear_pointer(&entry->stored.frame, hd_frame_unref);
 }
@@ -48,16 +50,22 @@ void hd_backlog_enlist(HdTrack *track) {
     }
 }
 
+static bool is_over(const HdTrack *track, int64_t limit_bytes) {
+    const HdTally *backlog = &track->recorder->backlog_bytes;
+    return backlog->total > limit_bytes &&
+           hd_tally_get(backlog, track->identity_id.text) > limit_bytes / ASSURED_PART;
+}
+
 bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *frame) {
     G_GNUC_UNUSED g_autoptr(json_t) owned = fields;
     HdRecorder *recorder = track->recorder;
     bool begins_step = json_object_get(fields, "kind") != NULL;
     hd_backlog_enlist(track);
-    if (recorder->backlog_bytes > MAX_BYTES_WITH_PICTURES) {
+    if (is_over(track, MAX_BYTES_WITH_PICTURES)) {
         warn_once(recorder, "they come faster than they can be stored");
         frame = NULL;
     }
-    if (recorder->backlog_bytes > MAX_BYTES) {
+    if (is_over(track, MAX_BYTES)) {
         track->lost_steps += begins_step;
         return false;
     }
@@ -72,7 +80,7 @@ bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *fram
         g_clear_pointer(&track->last_frame, hd_frame_unref);
         track->last_frame = hd_frame_ref(frame);
     }
-    recorder->backlog_bytes += entry->bytes;
+    hd_tally_add(&recorder->backlog_bytes, track->identity_id.text, (int64_t)entry->bytes);
     g_queue_push_tail(&track->backlog, entry);
     return frame != NULL;
 }
@@ -154,7 +162,7 @@ static bool write_some(HdTrack *track, GQueue *entries, GError **error) {
     HdRecorder *recorder = track->recorder;
     const Entry *first = entries->head->data;
     if (!track->writer && !first->stored.begins_step) {
-        drop_first(recorder, entries);
+        drop_first(track, entries);
         return true;
     }
     if (needs_new_part(track, first)) {
@@ -171,7 +179,7 @@ static bool write_some(HdTrack *track, GQueue *entries, GError **error) {
     Batch batch = {track, entries, directory, .error = error};
     hd_task_offload(write_batch, &batch);
     for (unsigned i = 0; i < batch.written; i++) {
-        drop_first(recorder, entries);
+        drop_first(track, entries);
     }
     track->part.extent = hd_part_writer_extent(track->writer);
     return (batch.written == 0 ||
@@ -198,9 +206,9 @@ static void write_track(HdTrack *track) {
         !track->has_ended || hd_index_find(recorder->database, track->id.text, &recording);
     g_autoptr(GError) failure = NULL;
     while (exists && entries.head && write_some(track, &entries, &failure)) {
-        recorder->is_failing = recorder->is_failing && recorder->backlog_bytes > 0;
+        recorder->is_failing = recorder->is_failing && recorder->backlog_bytes.total > 0;
     }
-    for (; entries.head; drop_first(recorder, &entries)) {
+    for (; entries.head; drop_first(track, &entries)) {
         track->lost_steps += ((const Entry *)entries.head->data)->stored.begins_step;
     }
     if (track->lost_steps && hd_index_count_lost(recorder->database, track->id.text,
@@ -231,7 +239,7 @@ void hd_backlog_run(void *data) {
         while (g_queue_is_empty(&recorder->waiting)) {
             hd_condition_wait(&recorder->has_work, HD_NO_DEADLINE);
         }
-        if (recorder->backlog_bytes < MAX_BYTES_WITH_PICTURES / 4) {
+        if (recorder->backlog_bytes.total < MAX_BYTES_WITH_PICTURES / 4) {
             hd_task_sleep_ms(DELAY_MS);
         }
         hd_backlog_write(recorder);

@@ -1,6 +1,7 @@
 /* What the recorder's files share. */
 #pragma once
 
+#include "common/tally.h"
 #include "session/recording/fold.h"
 #include "session/recording/index.h"
 
@@ -17,11 +18,11 @@ struct HdRecorder {
     HdLine exports;
     HdLine readers; /* of pictures and pages, each of which holds a part in memory */
 
-    HdLock disk;          /* held to write, open or remove a part */
-    GQueue waiting;       /* the tracks that have a backlog, each with a reference */
-    HdCondition has_work; /* a track has joined them */
-    size_t backlog_bytes;
-    bool is_failing; /* and has said so */
+    HdLock disk;           /* held to write, open or remove a part */
+    GQueue waiting;        /* the tracks that have a backlog, each with a reference */
+    HdCondition has_work;  /* a track has joined them */
+    HdTally backlog_bytes; /* by identity */
+    bool is_failing;       /* and has said so */
 };
 
 /* One desktop while it is recorded. Reference counted. */

@@ -60,11 +60,28 @@ static void a_full_service_still_takes_small_requests(void **state) {
     }
 }
 
+static void nothing_that_a_person_has_signed_shuts_them_out(void **state) {
+    HdShares shares = {0};
+    HdActor admin = {.identity = {.id = hd_id_from("admin"), .kind = HD_IDENTITY_ADMIN}};
+    g_auto(HdClaim) token = hd_claim_begin(&shares, &admin);
+    admin.scope = HD_SCOPE_ASSIST;
+    g_auto(HdClaim) assist = hd_claim_begin(&shares, &admin);
+    admin.scope = HD_SCOPE_CONTROL;
+    g_auto(HdClaim) control = hd_claim_begin(&shares, &admin);
+    hd_claim_force(&control, HD_SHARES_BYTES);
+    assert_false(hd_claim_add(&control, 1, NULL));
+    assert_true(hd_claim_add(&token, HD_SHARE_PERSON_ASSURED_BYTES / 2, NULL));
+    assert_true(hd_claim_add(&assist, HD_SHARE_PERSON_ASSURED_BYTES / 2, NULL));
+    assert_false(hd_claim_add(&assist, 1, NULL));
+    assert_ptr_not_equal(hd_claim_lock(&assist), hd_claim_lock(&control));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_full_share_refuses_only_its_own_identity),
         cmocka_unit_test(watchers_cannot_shut_their_signer_out),
         cmocka_unit_test(a_full_service_still_takes_small_requests),
+        cmocka_unit_test(nothing_that_a_person_has_signed_shuts_them_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
