@@ -20,6 +20,7 @@ typedef struct {
     int ours;
     int theirs;
     bool is_over;
+    bool has_imported;
     HdCondition over;
     GError *failure;
 } Transfer;
@@ -32,8 +33,9 @@ static void run_transfer(void *data) {
         hd_snapshot_export(provisioner, &context->snapshot, transfer->with_image, transfer->theirs,
                            &transfer->failure);
     } else {
-        hd_snapshot_import(provisioner, context->identity.id.text, transfer->theirs,
-                           &context->snapshot, &transfer->failure);
+        transfer->has_imported =
+            hd_snapshot_import(provisioner, context->identity.id.text, transfer->theirs,
+                               &context->snapshot, &transfer->failure);
     }
     hd_fd_close(&transfer->theirs);
     transfer->is_over = true;
@@ -94,6 +96,25 @@ static bool pump_in(Transfer *transfer, GError **error) {
     }
 }
 
+static bool read_to_end(HdRequest *request, GError **error) {
+    for (;;) {
+        g_autoptr(GBytes) piece = hd_request_read(request, error);
+        if (!piece || g_bytes_get_size(piece) == 0) {
+            return piece != NULL;
+        }
+    }
+}
+
+/* The worker is done at the archive's end, and the body may still break off after that. */
+static bool import(HdContext *context, GError **error) {
+    Transfer transfer = {context};
+    bool ok = transfer_with(&transfer, pump_in, error) && read_to_end(context->request, error);
+    if (!ok && transfer.has_imported) {
+        hd_snapshot_delete(context->api->provisioner, &context->snapshot, NULL);
+    }
+    return ok;
+}
+
 json_t *hd_archive_export_handler(HdContext *context, GError **error) {
     bool omits_image;
     if (hd_context_read_choice(context, "image", "true", "false", &omits_image, error) &&
@@ -112,7 +133,7 @@ json_t *hd_archive_import_handler(HdContext *context, GError **error) {
     }
     return hd_context_find_identity(context, HD_IDENTITY_AGENT, name, HD_OPERATION_SNAPSHOT_IMPORT,
                                     &context->identity, error) &&
-                   transfer_with(&(Transfer){context}, pump_in, error)
+                   import(context, error)
                ? hd_snapshot_to_json(context->api->provisioner, &context->snapshot)
                : NULL;
 }

@@ -1,6 +1,7 @@
 #include "api/edge.h"
 
 #include "common/pace.h"
+#include "identity/party.h"
 
 #include <string.h>
 
@@ -135,9 +136,10 @@ bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address, HdReque
     return true;
 }
 
-bool hd_edge_admit(const HdRequest *request, const HdActor *actor, GError **error) {
-    bool is_admin = actor->identity.kind == HD_IDENTITY_ADMIN && actor->scope == HD_SCOPE_NONE;
-    return is_admin || hd_request_claim(request, actor->identity.id.text, error);
+bool hd_edge_admit(const HdRequest *request, const HdActor *actor, unsigned more_descriptors,
+                   GError **error) {
+    HdClaimant claimant = {actor->identity.id.text, hd_actor_party(actor), more_descriptors};
+    return hd_request_claim(request, &claimant, error);
 }
 
 void hd_edge_count_failure(HdEdge *edge, const char *peer, int64_t now_ms, GError **failure) {

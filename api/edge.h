@@ -25,8 +25,9 @@ GStrv hd_edge_parse_origins(const char *list, GError **error);
  * `public_address` may be NULL. */
 bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address, HdRequest *request);
 
-/* Counts the request against its identity's limit, which the admin does not have. */
-bool hd_edge_admit(const HdRequest *request, const HdActor *actor, GError **error);
+/* Counts the request against the limits on connections; see HdClaimant. */
+bool hd_edge_admit(const HdRequest *request, const HdActor *actor, unsigned more_descriptors,
+                   GError **error);
 
 /* If `*failure` is of a wrong token or signature, counts it, and past the peer's limit replaces it
  * with one that asks for a pause. Right credentials never come here, so nobody is locked out. */

@@ -8,10 +8,18 @@ enum {
 };
 
 GBytes *hd_payload_read(HdRequest *request, HdClaim *claim, size_t max_bytes, GError **error) {
-    uint64_t size = (uint64_t)hd_request_body_bytes(request);
-    return size > max_bytes || hd_claim_add(claim, size, error)
-               ? hd_request_read_all(request, max_bytes, error)
-               : NULL;
+    int64_t declared = hd_request_body_bytes(request);
+    if (declared != HD_UNKNOWN_LENGTH) {
+        return (uint64_t)declared > max_bytes || hd_claim_add(claim, (size_t)declared, error)
+                   ? hd_request_read_all(request, max_bytes, error)
+                   : NULL;
+    }
+    g_autoptr(GString) body = g_string_new(NULL);
+    ssize_t count;
+    while ((count = hd_request_read_into(request, body, max_bytes, error)) > 0 &&
+           hd_claim_add(claim, (size_t)count, error)) {
+    }
+    return count == 0 ? g_string_free_to_bytes(g_steal_pointer(&body)) : NULL;
 }
 
 static void run(HdTaskFunc func, void *job, bool is_long) {

@@ -9,8 +9,7 @@
 /* Called on any thread. */
 typedef json_t *(*HdParse)(const void *text, size_t size, GError **error);
 
-/* The whole body. It is refused on its declared length, if that is over `max_bytes` or does not fit
- * `claim`. */
+/* The whole body. It is refused once it is known to be over `max_bytes`, or not to fit `claim`. */
 GBytes *hd_payload_read(HdRequest *request, HdClaim *claim, size_t max_bytes, GError **error);
 
 /* Measures, parses, and adds the tree to `claim`. An identity's long texts take turns. A short one

@@ -55,7 +55,7 @@ static bool sign_in(HdContext *context, GError **error) {
     bool is_bearer = header && g_ascii_strncasecmp(header, "Bearer ", strlen("Bearer ")) == 0;
     if (hd_actor_from_token(context->api->identities, is_bearer ? header + strlen("Bearer ") : NULL,
                             hd_clock_now_ms(), &context->actor, error)) {
-        return hd_edge_admit(context->request, &context->actor, error);
+        return hd_edge_admit(context->request, &context->actor, 0, error);
     }
     if (header) {
         hd_edge_count_failure(context->api->edge, hd_request_peer(context->request),

@@ -113,14 +113,15 @@ static bool check_size(int64_t bytes, GError **error) {
 }
 
 static bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
-    for (;;) {
+    for (int64_t bytes = 0;;) {
         g_autoptr(GBytes) piece =
             may_go_on(context, error) ? hd_request_read(context->request, error) : NULL;
         if (!piece || g_bytes_get_size(piece) == 0) {
             return piece != NULL;
         }
-        if (!hd_guest_file_write(file, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece),
-                                 error)) {
+        bytes += (int64_t)g_bytes_get_size(piece);
+        if (!check_size(bytes, error) || !hd_guest_file_write(file, g_bytes_get_data(piece, NULL),
+                                                              g_bytes_get_size(piece), error)) {
             return false;
         }
     }
@@ -128,14 +129,15 @@ static bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
 
 static json_t *put_file(HdContext *context, GError **error) {
     const char *path = read_path(context, error);
-    int64_t bytes = hd_request_body_bytes(context->request);
     g_auto(HdUse) use = {0};
     g_autoptr(HdGuestFile) file =
-        path && check_size(bytes, error) && begin_transfer(context, &use, error)
+        path && check_size(hd_request_body_bytes(context->request), error) &&
+                begin_transfer(context, &use, error)
             ? hd_guest_file_create(use.machine, path, error)
             : NULL;
     return file && copy_in(context, file, error) && hd_guest_file_commit(file, error)
-               ? json_pack("{s:s, s:I}", "path", path, "bytes", (json_int_t)bytes)
+               ? json_pack("{s:s, s:I}", "path", path, "bytes",
+                           (json_int_t)hd_request_body_bytes(context->request))
                : NULL;
 }
 

@@ -91,7 +91,9 @@ bool hd_api_accept(const HdRequest *request, HdUpgrade *upgrade, void *api, GErr
     HdActor actor;
     Accept accept;
     HdSession *session = admit(api, request, &actor, &accept, error);
-    return session && hd_edge_admit(request, &actor, error) &&
+    return session &&
+           hd_edge_admit(request, &actor, accept == hd_vnc_accept ? HD_VNC_DESCRIPTORS : 0,
+                         error) &&
            hd_api_audit_connect(api, request, &actor, actor.url.desktop_id.text, NULL, error) &&
            accept(session, &actor, upgrade, error);
 }

@@ -70,6 +70,7 @@ static bool serve(HdCall *call, GError **error) {
     }
     if (!hd_serve_read_edge(call, &options.server, &options.edge, error)) {
         g_strfreev(options.edge.hosts);
+        g_strfreev(options.edge.origins);
         return false;
     }
     options.public_address = public_url ? &public_address : NULL;
@@ -91,6 +92,7 @@ const HdCommand hd_command_serve = {
         {"allow-plain-http", NULL, "Listen beyond loopback without TLS"},
         {"allow-host", "NAMES", "More names that it goes by without TLS, with commas"},
         {"allow-origin", "URLS", "Web pages that may call it, as https://app.example.com"},
+        {"trusted-proxy", "ADDRESSES", "Proxies whose X-Forwarded-For counts, as ::1,10.0.0.0/8"},
         {"max-connections", "N", "In all; 4096"},
         {"max-peer-connections", "N", "From one address; 2048"},
         {"max-identity-connections", "N", "Sockets and running requests of one identity; 2048"},

@@ -1,5 +1,7 @@
 #include "cli/serve_edge.h"
 
+#include "api/transport/proxy.h"
+
 enum {
     HIGHEST_LIMIT = 100000
 };
@@ -25,5 +27,8 @@ bool hd_serve_read_edge(HdCall *call, HdServerOptions *server, HdEdge *edge, GEr
            read_limit(call, "max-peer-connections", &server->max_for_peer, error) &&
            read_limit(call, "max-identity-connections", &server->max_for_owner, error) &&
            (edge->hosts = hd_edge_parse_hosts(hd_call_option(call, "allow-host", ""), error)) &&
-           (edge->origins = hd_edge_parse_origins(hd_call_option(call, "allow-origin", ""), error));
+           (edge->origins =
+                hd_edge_parse_origins(hd_call_option(call, "allow-origin", ""), error)) &&
+           (server->trusted_proxies =
+                hd_proxy_parse_list(hd_call_option(call, "trusted-proxy", ""), error));
 }

@@ -1,6 +1,7 @@
 #include "api/transport/connection.h"
 
 #include "api/transport/exchange.h"
+#include "api/transport/proxy.h"
 #include "api/transport/socket_events.h"
 #include "common/clock.h"
 
@@ -77,6 +78,7 @@ HdConnection *hd_connection_new(int fd) {
     connection->deadline = hd_alarm_new(on_deadline, connection);
     tune(fd);
     name_peer(connection);
+    connection->network = hd_peer_network(connection->peer);
     return connection;
 }
 
@@ -92,9 +94,7 @@ void hd_connection_free(HdConnection *connection) {
         close(connection->fd);
     }
     g_clear_pointer(&connection->tunnel, hd_tls_tunnel_free);
-    g_clear_pointer(&connection->peer_seat, hd_seat_leave);
-    g_clear_pointer(&connection->owner_seat, hd_seat_leave);
-    g_clear_error(&connection->refusal);
+    g_free(connection->network);
     g_string_free(connection->input, TRUE);
     hd_alarm_free(connection->deadline);
     g_free(connection);
@@ -122,11 +122,11 @@ static void take_request(HdConnection *connection, size_t head_bytes) {
     HdRequest *request = hd_request_parse(connection->input->str, head_bytes);
     g_string_erase(connection->input, 0, (gssize)head_bytes);
     request->connection = connection;
-    request->peer = g_string_chunk_insert(request->strings, connection->peer);
+    g_autofree char *client =
+        hd_proxy_find_client(connection->options->trusted_proxies, connection->peer,
+                             hd_request_header(request, "x-forwarded-for"));
+    request->peer = g_string_chunk_insert(request->strings, client);
     request->is_secure = connection->tunnel != NULL;
-    if (!request->fault) {
-        request->fault = g_steal_pointer(&connection->refusal);
-    }
     /* Any other offer, such as of HTTP/2, is passed over. */
     const char *offer = hd_request_header(request, "upgrade");
     if (!request->fault && offer && g_ascii_strcasecmp(offer, "websocket") == 0 &&
@@ -192,7 +192,7 @@ static gboolean drop_input(int fd, GIOCondition condition, void *data) {
 }
 
 void hd_connection_finish_reply(HdConnection *connection, bool keep_alive) {
-    g_clear_pointer(&connection->owner_seat, hd_seat_leave);
+    hd_admission_release(connection->admission, connection);
     if (connection->spent) {
         return;
     }

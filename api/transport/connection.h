@@ -3,8 +3,7 @@
  * sent before the previous reply. */
 #pragma once
 
-#include "api/transport/census.h"
-#include "api/transport/server.h"
+#include "api/transport/admission.h"
 #include "api/transport/tls.h"
 
 #include <libwebsockets.h>
@@ -15,24 +14,25 @@ enum {
     HD_PIECE_BYTES = 256 * 1024
 };
 
-typedef struct {
+struct HdConnection {
     HdServer *server;
+    HdAdmission *admission;
     const HdServerOptions *options;
     struct lws *wsi; /* once it carries a WebSocket; libwebsockets then closes `fd` */
     int fd;          /* of the plain text */
     int tcp_fd;      /* the same, unless there is a tunnel */
     HdTlsTunnel *tunnel;
     char peer[INET6_ADDRSTRLEN];
-    HdSeat *peer_seat;
-    HdSeat *owner_seat;
-    GError *refusal; /* if it is past a limit */
-    GString *input;  /* read, and not yet part of a request */
-    bool spent;      /* it takes no more requests */
+    char *network; /* of the peer */
+    HdSeat *seat;  /* while it is claimed */
+    GList unclaimed_link;
+    GString *input; /* read, and not yet part of a request */
+    bool spent;     /* it takes no more requests */
     GSource *deadline;
-    guint reader;       /* waits for a head, or discards input after the last reply */
+    guint reader;       /* waits for a head or for its request, or discards input at the end */
     HdRequest *request; /* until its reply has ended */
     HdSocket *socket;
-} HdConnection;
+};
 
 /* Takes a TCP socket. One that we have opened carries only a WebSocket, and has no `server`. */
 HdConnection *hd_connection_new(int fd);

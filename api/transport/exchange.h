@@ -1,6 +1,7 @@
 /* Private to this folder: a request's state. */
 #pragma once
 
+#include "api/transport/chunked.h"
 #include "api/transport/connection.h"
 #include "common/task.h"
 
@@ -20,13 +21,18 @@ struct HdRequest {
     const char *peer;
     GArray *query;   /* of HdField */
     GArray *headers; /* of HdField */
-    GError *fault;   /* why no handler may see it */
+    GError *fault;   /* why no handler may see it, or the rest of its body */
     bool is_secure;
     bool is_http_1_1;
     bool keep_alive;
 
+    HdCondition ready; /* the connection is, or it has gone */
+
+    /* Both are HD_UNKNOWN_LENGTH until a chunked body's end has come. */
     int64_t body_bytes;
-    int64_t awaited_bytes; /* of the body, and not yet read from the connection */
+    int64_t awaited_bytes;  /* of the body, and not yet read from the connection */
+    int64_t received_bytes; /* of the body */
+    HdChunked chunks;
     bool owes_continue;
     GByteArray *arrived;
 
@@ -54,7 +60,8 @@ void hd_request_start(HdRequest *request);
 /* Task only. Waits until the connection is ready; false if the peer has stalled. */
 bool hd_request_await(HdRequest *request, GIOCondition events);
 
-/* Replaces `arrived` with what has come of the awaited body, and gives what recv does. */
+/* Adds to `arrived` what has come of the awaited body, and gives what recv does. Broken framing
+ * becomes the request's `fault`. */
 ssize_t hd_request_receive(HdRequest *request);
 
 /* Parts the request from its connection. */

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define TOKEN_LETTERS G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "!#$%&'*+-.^_`|~"
-
 enum {
     MAX_HEADERS = 100
 };
@@ -60,7 +58,7 @@ static bool parse_request_line(HdRequest *request, const char *line, GError **er
 
 /* A repeated header is one list, which makes a second length or host an invalid one. */
 static bool parse_header(HdRequest *request, char *line, GError **error) {
-    size_t name_bytes = strspn(line, TOKEN_LETTERS);
+    size_t name_bytes = strspn(line, HD_TOKEN_LETTERS);
     if (name_bytes == 0 || line[name_bytes] != ':' || has_control(line)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "a header is not NAME: VALUE on one line");
     }
@@ -78,19 +76,29 @@ static bool parse_header(HdRequest *request, char *line, GError **error) {
     return true;
 }
 
+static bool check_coding(const HdRequest *request, const char *coding, GError **error) {
+    if (find_field(request->headers, "content-length")) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "send Content-Length or Transfer-Encoding, and not both");
+    }
+    return (request->is_http_1_1 && g_ascii_strcasecmp(coding, "chunked") == 0) ||
+           hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                   "the only Transfer-Encoding is \"chunked\", once, and in HTTP/1.1");
+}
+
 static bool read_framing(HdRequest *request, GError **error) {
     const HdField *length = find_field(request->headers, "content-length");
+    const HdField *coding = find_field(request->headers, "transfer-encoding");
     const char *expect = hd_request_header(request, "expect");
     const char *wish = hd_request_header(request, "connection");
     guint64 bytes = 0;
-    if (find_field(request->headers, "transfer-encoding")) {
-        return hd_fail(error, HD_ERROR_LENGTH_REQUIRED,
-                       "a chunked body is not accepted: send Content-Length");
+    if (coding && !check_coding(request, coding->value, error)) {
+        return false;
     }
     if (length && !g_ascii_string_to_unsigned(length->value, 10, 0, INT64_MAX, &bytes, NULL)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "Content-Length is not a number of bytes");
     }
-    request->body_bytes = request->awaited_bytes = (int64_t)bytes;
+    request->body_bytes = request->awaited_bytes = coding ? HD_UNKNOWN_LENGTH : (int64_t)bytes;
     request->owes_continue =
         request->is_http_1_1 && expect && g_ascii_strcasecmp(expect, "100-continue") == 0;
     request->keep_alive = request->is_http_1_1 && !(wish && strcasestr(wish, "close"));

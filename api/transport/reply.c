@@ -22,7 +22,6 @@ static const struct {
     {404, "Not Found"},
     {405, "Method Not Allowed"},
     {409, "Conflict"},
-    {411, "Length Required"},
     {413, "Content Too Large"},
     {422, "Unprocessable Content"},
     {426, "Upgrade Required"},
@@ -88,7 +87,7 @@ static GString *open_reply(HdRequest *request, int status, const HdField *header
     request->bodiless = has_no_length || strcmp(request->method, "HEAD") == 0;
     request->chunked = length_bytes == HD_UNKNOWN_LENGTH && request->is_http_1_1;
     request->unwritten_bytes = request->bodiless ? 0 : length_bytes;
-    if (request->connection && request->awaited_bytes > 0) {
+    if (request->connection && request->awaited_bytes != 0 && !request->fault) {
         hd_request_receive(request); /* a small body that nobody read need not end the connection */
     }
     request->keep_alive = request->keep_alive && request->awaited_bytes == 0;

@@ -6,8 +6,10 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/reserve.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #define HD_URL_MAX_BYTES 8192
 #define HD_UNKNOWN_LENGTH (-1)
@@ -42,7 +44,7 @@ const char *hd_request_parameter(const HdRequest *request, const char *name);
  * with commas. The value may not be UTF-8. */
 const char *hd_request_header(const HdRequest *request, const char *name);
 
-/* The peer's IP address, without its port. */
+/* The client's IP address, without its port: the peer's, or the one that a trusted proxy gives. */
 const char *hd_request_peer(const HdRequest *request);
 
 /* What counts as one peer for a limit: its address, or for IPv6 its /64. */
@@ -51,9 +53,16 @@ char *hd_peer_network(const char *peer);
 /* Whether it came over this server's own TLS. */
 bool hd_request_is_secure(const HdRequest *request);
 
+/* Who a request is counted against. */
+typedef struct {
+    const char *owner; /* the identity */
+    HdParty party;
+    unsigned more_descriptors; /* that serving it takes, beyond the connection's own */
+} HdClaimant;
+
 /* Counts the request until its reply ends, or the socket that it opens until that closes, against
- * the server's limit for one `owner`. */
-bool hd_request_claim(const HdRequest *request, const char *owner, GError **error);
+ * the server's limits. Until then its connection may be closed to make room for another. */
+bool hd_request_claim(const HdRequest *request, const HdClaimant *claimant, GError **error);
 
 /* Lets pages of this origin, or with "*" of any, read the reply (CORS). */
 void hd_request_share_with(HdRequest *request, const char *origin);
@@ -61,11 +70,15 @@ void hd_request_share_with(HdRequest *request, const char *origin);
 /* Names in the reply the methods that its path takes, as "GET, POST". */
 void hd_request_allow(HdRequest *request, const char *methods);
 
-/* The declared size of the body, or 0. A chunked body gets 411 before any handler runs. */
+/* The size of the body, or 0. For a chunked one it is HD_UNKNOWN_LENGTH until its end has come. */
 int64_t hd_request_body_bytes(const HdRequest *request);
 
 /* Task only. The whole body, followed by a NUL; HD_ERROR_TOO_LARGE if it is over `max_bytes`. */
 GBytes *hd_request_read_all(HdRequest *request, size_t max_bytes, GError **error);
+
+/* Task only. One step of that: appends the next piece to `body`, and gives its size; 0 at the end,
+ * and -1 on failure. */
+ssize_t hd_request_read_into(HdRequest *request, GString *body, size_t max_bytes, GError **error);
 
 /* Task only. The next piece of the body, under 512 KiB; an empty one at its end; NULL on failure.
  * The peer is held back until it is asked for, and the first read sends "100 Continue". */

@@ -26,7 +26,8 @@ typedef struct {
     void (*handle)(HdRequest *request, void *data);
 
     /* Runs before a WebSocket upgrade. Not a task: it must not wait, read a body or reply, and
-     * `request` ends with the call. Fills in `upgrade`, or fails with the error to send. */
+     * `request` ends with the call. Claims the request and fills in `upgrade`, or fails with
+     * the error to send. */
     bool (*accept)(const HdRequest *request, HdUpgrade *upgrade, void *data, GError **error);
 
     void *data;
@@ -37,19 +38,22 @@ typedef struct {
     const char *tls_key;
     bool allows_plain_http;
 
-    /* Limits on connections; 0 takes the default. Past the first they get 503, past the others 429.
-     * The first is lowered if the process may not have enough descriptors. */
+    /* Limits on claimed connections (hd_request_claim); 0 takes the default. Past the first they
+     * get 503, past the others 429, unless the reserve admits them. The first is lowered if the
+     * process may not have enough descriptors. */
     unsigned max_connections;
     unsigned max_for_peer;
-    unsigned max_for_owner; /* see hd_request_claim */
+    unsigned max_for_owner;
+
+    /* From hd_proxy_parse_list, or NULL. It must outlive the server. */
+    GPtrArray *trusted_proxies;
 
     /* How long a peer may stay idle between requests, or stall in a body or a reply. 0 means 60 s.
      * A head may take as long, but no more than 20 s. */
     int64_t silence_ms;
 } HdServerOptions;
 
-/* Listens at once, and serves while the loop runs. The options are copied. Raises the process's
- * limit on descriptors, where it may. */
+/* Listens at once, and serves while the loop runs. The options are copied. */
 HdServer *hd_server_new(const HdServerOptions *options, GError **error);
 
 /* Cuts every connection; each socket's `closed` runs before this returns. Handlers that still run

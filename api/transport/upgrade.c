@@ -84,6 +84,7 @@ bool hd_upgrader_take(HdUpgrader *upgrader, HdConnection *connection, const HdRe
         !options->accept(request, &upgrade, options->data, error)) {
         return false;
     }
+    g_assert(connection->seat);
     connection->spent = true;
     connection->socket = hd_socket_new(connection, &upgrade);
     g_autoptr(GString) input = write_head(upgrader, request);

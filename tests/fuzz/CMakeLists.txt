@@ -15,7 +15,8 @@ pkg_check_modules(packages REQUIRED IMPORTED_TARGET gio-unix-2.0 jansson libarch
                   libxxhash libzstd pixman-1 xkbcommon yaml-0.1)
 
 set(parsers
-    api/address.c api/transport/head.c api/transport/target.c
+    api/address.c api/transport/chunked.c api/transport/head.c api/transport/proxy.c
+    api/transport/target.c
     common/clock.c common/error.c common/file.c common/id.c common/json.c common/json_shape.c
     common/nearest.c common/task.c
     desktop/agent.c desktop/channel.c desktop/guest.c desktop/guest_file.c desktop/hardware.c

@@ -1,6 +1,7 @@
 /* The head of an HTTP request, and the address that its headers name. */
 #include "api/address.h"
 #include "api/transport/exchange.h"
+#include "api/transport/proxy.h"
 #include "tests/fuzz/support.h"
 
 static void check_text(const char *text) {
@@ -11,7 +12,7 @@ static void check_request(const HdRequest *request) {
     const char *path = hd_request_path(request);
     check_text(path);
     g_assert(path[0] == '/' && !strstr(path, "//") && !strstr(path, "/../"));
-    g_assert(hd_request_body_bytes(request) >= 0);
+    g_assert(hd_request_body_bytes(request) >= HD_UNKNOWN_LENGTH);
     for (const HdField *field = hd_request_query(request); field->name; field++) {
         check_text(field->name);
         check_text(field->value);
@@ -21,6 +22,10 @@ static void check_request(const HdRequest *request) {
     check_outcome(hd_address_of(NULL, request, &address, &error), &error);
     const char *origin = hd_request_header(request, "origin");
     check_outcome(hd_address_parse(origin ? origin : "", &address, &error), &error);
+    g_autoptr(GPtrArray) proxies = hd_proxy_parse_list("10.0.0.0/8,::1", NULL);
+    g_autofree char *client =
+        hd_proxy_find_client(proxies, "::1", hd_request_header(request, "x-forwarded-for"));
+    g_assert(g_hostname_is_ip_address(client));
 }
 
 void fuzz(GBytes *input) {

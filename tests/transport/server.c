@@ -1,6 +1,8 @@
 /* A server that shows each feature of the transport under a path of its own.
- * Usage: transport_server LISTEN SILENCE_MS MAX_CONNECTIONS MAX_FOR_ONE [CERTIFICATE KEY] */
+ * Usage: transport_server LISTEN SILENCE_MS MAX_CONNECTIONS MAX_FOR_ONE [CERTIFICATE KEY]
+ * The variable TRUSTED_PROXIES may list some. */
 #include "api/transport/server.h"
+#include "api/transport/proxy.h"
 #include "common/json.h"
 #include "common/task.h"
 
@@ -24,6 +26,14 @@ typedef struct {
 static int64_t number(const HdRequest *request, const char *name) {
     const char *text = hd_request_parameter(request, name);
     return text ? g_ascii_strtoll(text, NULL, 10) : 0;
+}
+
+/* `?owner=` stands for signing in. */
+static bool claim(const HdRequest *request, GError **error) {
+    const char *owner = hd_request_parameter(request, "owner");
+    HdClaimant claimant = {owner ? owner : "", {number(request, "rank")}, number(request, "more")};
+    g_strlcpy(claimant.party.name, claimant.owner, sizeof claimant.party.name);
+    return hd_request_claim(request, &claimant, error);
 }
 
 static GBytes *encode(const json_t *value) {
@@ -154,7 +164,8 @@ static void handle(HdRequest *request, void *data) {
     State *state = data;
     g_autoptr(GError) error = NULL;
     state->handlers++;
-    if (!route(state, request, &error)) {
+    if ((hd_request_parameter(request, "owner") && !claim(request, &error)) ||
+        !route(state, request, &error)) {
         state->lost_peers += hd_error_is(error, HD_ERROR_CANCELLED);
         hd_request_fail(request, error);
     }
@@ -197,6 +208,9 @@ static bool accept_socket(const HdRequest *request, HdUpgrade *upgrade, void *da
     if (strcmp(hd_request_path(request), "/socket") != 0) {
         return hd_fail(error, HD_ERROR_URL_EXPIRED, "this URL has expired");
     }
+    if (!claim(request, error)) {
+        return false;
+    }
     Client *client = g_new(Client, 1);
     *client = (Client){.state = data, .greeting = describe(request)};
     client->state->accepted++;
@@ -220,6 +234,8 @@ int main(int argc, char **argv) {
     json_set_alloc_funcs(g_malloc, g_free);
     State state = {0};
     g_autoptr(GError) error = NULL;
+    const char *listed = g_getenv("TRUSTED_PROXIES");
+    g_autoptr(GPtrArray) proxies = hd_proxy_parse_list(listed ? listed : "", NULL);
     HdServer *server = hd_server_new(
         &(HdServerOptions){
             .listen = argv[1],
@@ -229,6 +245,7 @@ int main(int argc, char **argv) {
             .silence_ms = g_ascii_strtoll(argv[2], NULL, 10),
             .max_connections = g_ascii_strtoll(argv[3], NULL, 10),
             .max_for_peer = g_ascii_strtoll(argv[4], NULL, 10),
+            .trusted_proxies = proxies,
             .tls_certificate = argv[5],
             .tls_key = argv[5] ? argv[6] : NULL,
         },

@@ -196,11 +196,6 @@ def test_a_reply_before_the_body_reaches_the_client(server):
     assert connection.getresponse().read() == b"next"
 
 
-def test_a_chunked_body_is_refused(server):
-    status, reply = server.call("/echo", "POST", iter([b"a" * 100_000] * 20))
-    assert (status, reply["error"]["code"]) == (411, "length_required")
-
-
 @pytest.mark.parametrize("length", ["-1", "12x", "9" * 30])
 def test_a_bad_length_is_refused(server, length):
     assert server.call("/echo", "POST", None, {"Content-Length": length})[0] == 400
@@ -297,28 +292,6 @@ def test_stopping_ends_waiting_handlers(server):
     server.stop()
     assert read_to_end(reader) == b""
     writer.close()
-
-
-def test_connections_past_the_limit_are_told_so(start):
-    server = start(max_connections=3)
-    held = [server.send_raw(b"") for _ in range(3)]
-    status, reply = server.call("/show")
-    assert status == 503 and "3 connections" in reply["error"]["message"]
-    for peer in held:
-        peer.shutdown(socket.SHUT_WR)
-        read_to_end(peer)
-    assert server.call("/show")[0] == 200
-
-
-def test_one_peer_cannot_take_every_connection(start):
-    server = start(max_connections=100, max_for_peer=2)
-    held = [socket.create_connection(server.address, source_address=("127.0.0.2", 0))
-            for _ in range(200)]
-    held[2].sendall(b"GET /show HTTP/1.1\r\n\r\n")
-    refusal = read_to_end(held[2])
-    assert b" 429 " in refusal and b"127.0.0.2 has its limit of 2 connections" in refusal
-    assert read_to_end(held[-1]) == b""
-    assert server.call("/show")[0] == 200
 
 
 def test_descriptors_above_1024_work_and_are_not_inherited(start):

@@ -3,6 +3,8 @@
 import http.client
 import json
 import os
+import re
+import resource
 import socket
 import ssl
 import subprocess
@@ -12,6 +14,7 @@ from urllib.parse import urlsplit
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = ROOT / os.environ.get("HOTDESK_BUILD", "build-asan") / "tests" / "transport_server"
+NOTICE = re.compile("swapcontext functions|descriptors allows")
 
 
 def make_certificate(directory):
@@ -28,13 +31,16 @@ def make_certificate(directory):
 
 class Server:
     def __init__(self, listen="127.0.0.1:0", silence_ms=0, max_connections=0, max_for_peer=0,
-                 tls=()):
+                 tls=(), trusted_proxies="", descriptors=0):
+        descriptors = descriptors or resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         self.process = subprocess.Popen(
-            [PROGRAM, listen, str(silence_ms), str(max_connections), str(max_for_peer), *tls],
+            ["prlimit", f"--nofile={descriptors}",
+             PROGRAM, listen, str(silence_ms), str(max_connections), str(max_for_peer), *tls],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
-            env={**os.environ, "G_SLICE": "always-malloc", "ASAN_OPTIONS": "quarantine_size_mb=16"},
+            env={**os.environ, "G_SLICE": "always-malloc", "ASAN_OPTIONS": "quarantine_size_mb=16",
+                 "TRUSTED_PROXIES": trusted_proxies},
         )
         self.url = self.process.stdout.readline().strip()
         assert self.url, self.process.communicate()[1]
@@ -46,7 +52,7 @@ class Server:
         if self.process.returncode is None:
             self.process.terminate()
             lines = self.process.communicate(timeout=20)[1].splitlines()
-            complaints = "\n".join(line for line in lines if "swapcontext functions" not in line)
+            complaints = "\n".join(line for line in lines if not NOTICE.search(line))
             assert self.process.returncode == 0 and not complaints, complaints
 
     def connect(self):

@@ -31,7 +31,9 @@ def tls(tmp_path_factory):
 def edge(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("edge"), "--pool", "0", "--max-identity-connections", "2",
                  "--public-url", f"https://{NAME}:443/desk", "--allow-host", "One.Test, two.test",
-                 "--allow-origin", f"{APP}:443/,http://localhost:5173") as service:
+                 "--allow-origin", f"{APP}:443/,http://localhost:5173",
+                 "--trusted-proxy", "127.0.0.1", "--log-format", "json", "--log-level", "debug",
+                 ) as service:
         yield service
 
 
@@ -139,8 +141,8 @@ def nginx(request, edge, tls, tmp_path):
     context = ssl.create_default_context(cafile=tls[0])
     try:
         wait_until(lambda: (tmp_path / "pid").exists() or process.poll(), "nginx listens")
-        yield lambda: context.wrap_socket(sockets.create_connection(address, 120),
-                                          server_hostname=NAME)
+        yield lambda source="127.0.0.1": context.wrap_socket(
+            sockets.create_connection(address, 120, (source, 0)), server_hostname=NAME)
     finally:
         process.kill()
         process.wait()
@@ -161,6 +163,8 @@ def test_it_works_behind_nginx_with_tls_and_a_prefix(clerk, nginx, host):
     content = os.urandom(1_100_000)  # past nginx's own default limit
     call("PUT", f"{clerk.path}/files?path=a%20b%2Bc", content)
     assert clerk.read("a b+c") == content
+    call("PUT", f"{clerk.path}/files?path=chunks", iter([content[:5], content[5:]]))
+    assert clerk.read("chunks") == content
 
     wish = {"scope": "control", "holder": "night shift+1@example.test"}
     issued = json.loads(call("POST", f"{clerk.path}/urls", json.dumps(wish)))
@@ -170,6 +174,24 @@ def test_it_works_behind_nginx_with_tls_and_a_prefix(clerk, nginx, host):
     with Socket(issued["ws_url"], socket=nginx(), host=host) as socket:
         socket.type("echo through > typed\n")
     clerk.await_file("typed", "through\n")
+
+
+@pytest.mark.parametrize("nginx", [""], indirect=True)
+def test_clients_behind_nginx_have_their_own_addresses(edge, nginx):
+    def call(source, token, body):
+        connection = http.client.HTTPConnection(NAME)
+        connection.sock = nginx(source)
+        return send(connection, "POST", "/desk/v1/identities", body, X_Forwarded_For="192.0.2.1",
+                    Authorization=f"Bearer {token}")
+
+    replies = (call("127.0.0.2", "wrong", "{}") for _ in range(1000))
+    status, _, body = next(reply for reply in replies if reply[0] != 401)
+    assert status == 429 and b"from 127.0.0.2 " in body
+    assert call("127.0.0.3", "wrong", "{}")[0] == 401
+    assert call("127.0.0.4", edge.admin.token, '{"name":"proxied"}')[0] == 201
+    record = json.dumps(edge.admin.items("/v1/audit"))
+    assert '"address": "127.0.0.4"' in record and "192.0.2.1" not in record
+    wait_until(lambda: '"address":"127.0.0.4"' in edge.log.read_text(), "the log has it")
 
 
 def test_it_serves_tls_itself(tls, tmp_path):
@@ -233,8 +255,10 @@ def test_plain_http_beyond_loopback_needs_its_option(tmp_path):
 @pytest.mark.parametrize("option, value", [
     ("--allow-origin", "*"), ("--allow-origin", f"{APP}/path"), ("--allow-origin", f"{APP},"),
     ("--allow-host", "one.test:80"), ("--max-connections", "0"),
+    ("--trusted-proxy", "proxy.test"), ("--trusted-proxy", "10.0.0.1/8"),
 ])
 def test_a_bad_option_is_explained(tmp_path, option, value):
     done = subprocess.run([HOTDESK, "serve", "--home", tmp_path, option, value],
                           capture_output=True, text=True, timeout=120)
-    assert done.returncode in (1, 2) and re.search("is not an? (origin|host)|from 1", done.stderr)
+    assert done.returncode in (1, 2)
+    assert re.search("is not an? (origin|host|address)|from 1", done.stderr)
