@@ -23,6 +23,8 @@ enum {
     LOCK_POLL_MS = 20,
     REUSED_BLOCK_BYTES = 16 * 1024 * 1024,
     WANTED_DESCRIPTORS = 128 * 1024,
+    /* With TLS, the reserve, and as much again for desktops. */
+    DESCRIPTORS_FOR_A_CONNECTION = 9,
 };
 
 typedef struct {
@@ -179,10 +181,11 @@ static gboolean on_signal(void *data) {
 }
 
 /* Each adopted machine needs descriptors, so this comes before the home is opened. */
-static void raise_descriptor_limit(void) {
+static void raise_descriptor_limit(unsigned max_connections) {
+    rlim_t wanted = MAX(WANTED_DESCRIPTORS, DESCRIPTORS_FOR_A_CONNECTION * max_connections);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, WANTED_DESCRIPTORS));
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, wanted));
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
@@ -191,7 +194,7 @@ bool hd_service_run(const HdServiceOptions *options, GError **error) {
     Service *service = g_new(Service, 1);
     *service = (Service){*options};
     umask(0077);
-    raise_descriptor_limit();
+    raise_descriptor_limit(options->server.max_connections);
     /* Whole screens come and go all the time, and fresh memory for each would cost more in page
      * faults than the work on it does. */
     mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES);
