@@ -59,7 +59,11 @@ class OtherHost:
         self.setup += ["mount -t tmpfs tmpfs /proc/sys/kernel",
                        "echo 1 >/proc/sys/kernel/apparmor_restrict_unprivileged_userns"]
 
-    def run(self, *arguments, as_root=False, **variables):
+    def add_program(self, name, script):
+        (self.directory / name).write_text(f"#!/bin/sh\n{script}\n")
+        (self.directory / name).chmod(0o755)
+
+    def run(self, *arguments, program=None, as_root=False, stdin=subprocess.DEVNULL, **variables):
         script = "\n".join([
             "mount -t overlay -o lowerdir=/etc,upperdir=etc,workdir=overlay overlay /etc",
             "mount -t tmpfs tmpfs /etc/apt/sources.list.d",
@@ -70,6 +74,7 @@ class OtherHost:
         environment = {"PATH": f"{self.directory}:/usr/sbin:/usr/bin", "G_SLICE": "always-malloc",
                        "HOME": str(self.directory), "HOTDESK_IMAGES": str(self.images)}
         return subprocess.run(
-            ["unshare", "--mount", "sh", "-ec", script, "sh", *user * (not as_root), self.program,
-             *arguments],
-            cwd=self.directory, env={**environment, **variables}, capture_output=True, text=True)
+            ["unshare", "--mount", "sh", "-ec", script, "sh", *user * (not as_root),
+             program or self.program, *arguments],
+            cwd=self.directory, env={**environment, **variables}, stdin=stdin,
+            capture_output=True, text=True)

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -12,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
-from harness import HOTDESK
+from harness import HOTDESK, ROOT
 from other_host import UBUNTU, OtherHost, refusing
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="changing what /etc shows needs root")
@@ -116,17 +117,53 @@ def test_under_apparmor_a_build_ends_with_the_command_that_installs_a_profile(ho
     assert host.run(*arguments).returncode == 2
 
     # This kernel may have no AppArmor, so a stand-in takes the profile.
-    parser, profiles = host.directory / "apparmor_parser", host.directory / "etc/apparmor.d"
+    profiles = host.directory / "etc/apparmor.d"
     profiles.mkdir()
-    parser.write_text("#!/bin/sh\nexit 1\n")
-    parser.chmod(0o755)
+    host.add_program("apparmor_parser", "exit 1")
     assert host.run(*arguments, as_root=True).returncode == 1
     assert list(profiles.iterdir()) == []
-    parser.write_text('#!/bin/sh\ntest "$1" = --replace && cp "$2" loaded\n')
+    host.add_program("apparmor_parser", 'test "$1" = --replace && cp "$2" loaded')
     assert host.run(*arguments, as_root=True).returncode == 0
     (profile,) = (path.read_text() for path in profiles.iterdir())
     assert f'"{program}" flags=(unconfined) {{\n  userns,\n}}' in profile
     assert (host.directory / "loaded").read_text() == profile
+
+
+@pytest.fixture
+def checkout(host):
+    """Enough of one for scripts/run, with the program built. Its `sudo` only takes notes."""
+    for folder in "scripts", "images/recipes":
+        shutil.copytree(ROOT / folder, host.directory / "checkout" / folder)
+    (host.directory / "checkout/build").mkdir()
+    os.link(host.program, host.directory / "checkout/build/hotdesk")
+    host.add_program("cmake", "")
+    host.add_program("sudo", 'echo "$*" >>"$HOME/sudo.log"')
+    (host.directory / "sudo.log").touch()
+    (host.directory / "sudo.log").chmod(0o666)
+    return host.directory / "checkout"
+
+
+def test_scripts_run_installs_what_ubuntu_needs_and_passes_on_the_mirror(host, checkout, archive):
+    host.add_program("dpkg-query", "echo installed cmake")
+    ran = host.run("--pool", "0", "--mirror", f"{archive.url}/a",
+                   f"--security-mirror={archive.url}/b", program=checkout / "scripts/run")
+    assert suites_asked(archive, ran) == suites("bookworm", "/a", "/b")
+    installed = set((host.directory / "sudo.log").read_text().split())
+    assert {"qemu-system-modules-opengl", "debian-archive-keyring"} <= installed
+
+
+@pytest.mark.parametrize("answer", ["y", ""])
+def test_scripts_run_installs_the_profile_only_if_told_to(host, checkout, archive, answer):
+    commands = "checkout/build/hotdesk doctor --install-apparmor-profile\n" if answer else ""
+    host.restrict_user_namespaces()
+    host.add_program("dpkg-query", "sed 's/ .*//; s/^/installed /' scripts/lib/packages-run.txt")
+    keyboard, terminal = os.openpty()
+    with open(keyboard, "w") as keys, open(terminal) as stdin:
+        print(answer, file=keys, flush=True)
+        ran = host.run("--mirror", f"{archive.url}/debian", program=checkout / "scripts/run",
+                       stdin=stdin)
+    assert (host.directory / "sudo.log").read_text() == commands
+    assert ran.stderr.count("building an image needs namespaces") == (2 if commands else 1)
 
 
 @pytest.mark.full
