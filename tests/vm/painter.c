@@ -73,18 +73,19 @@ static void draw_noise(const Painter *painter, unsigned seed) {
     XFree(image);
 }
 
-/* A red square of 15 pixels, whose hot spot at (hot, hot / 2) is its one blue pixel. */
-static void set_cursor(const Painter *painter, unsigned hot) {
+/* A red square of 15 pixels, whose hot spot at (hot, hot / 2) is its one blue pixel. That pixel
+ * also has `green`, from 0 to 255. */
+static void set_cursor(const Painter *painter, unsigned hot, unsigned green) {
     char all[32], spot[32] = {0};
     for (size_t i = 0; i < sizeof all; i++) {
         all[i] = (char)0xff;
     }
     spot[hot / 2 * 2 + hot / 8] = (char)(1 << hot % 8);
     Display *display = painter->display;
-    Cursor cursor =
-        XCreatePixmapCursor(display, XCreateBitmapFromData(display, painter->window, spot, 15, 15),
-                            XCreateBitmapFromData(display, painter->window, all, 15, 15),
-                            &(XColor){.blue = 0xffff}, &(XColor){.red = 0xffff}, hot, hot / 2);
+    Cursor cursor = XCreatePixmapCursor(
+        display, XCreateBitmapFromData(display, painter->window, spot, 15, 15),
+        XCreateBitmapFromData(display, painter->window, all, 15, 15),
+        &(XColor){.green = green * 0x101, .blue = 0xffff}, &(XColor){.red = 0xffff}, hot, hot / 2);
     XDefineCursor(display, painter->window, cursor);
 }
 
@@ -148,7 +149,10 @@ static void obey(Painter *painter, char letter, long number) {
         painter->snow.period_ms = number;
         break;
     case 'p':
-        set_cursor(painter, number % 15);
+        set_cursor(painter, number % 15, 0);
+        break;
+    case 'g':
+        set_cursor(painter, 0, number % 256);
         break;
     default:
         break;

@@ -121,6 +121,14 @@ def test_the_pointer_is_drawn_at_its_hot_spot_and_nowhere_else(desktop):
         assert_pointer_at(desktop, x, y, hot)
 
 
+def test_the_last_of_quick_changes_to_the_pointer_is_the_one_drawn(desktop):
+    painter.start(desktop)
+    desktop.act({"action": "mouse_move", "coordinate": [300, 200]})
+    for green in range(count(50, 250)):
+        drawn = look(desktop, typed(f"255g{green}g"), cursor=True, region=[300, 200, 301, 201])
+        assert drawn.getpixel((0, 0)) == (0, green, 255)
+
+
 def test_the_pointer_comes_back_with_a_restore_and_a_restart(own_service):
     service = own_service("--pool", "0")
     desktop = service.identity().create(image="desktop")
