@@ -28,6 +28,7 @@ static const HdRecordRule rules[] = {
     [HD_OPERATION_LIMITS_SET] = {FIELDS("running_time", "period", "actions_per_minute",
                                         "action_burst", "reset_used")},
     [HD_OPERATION_QUOTA_SET] = {FIELDS("desktops", "snapshots", "snapshot_bytes")},
+    [HD_OPERATION_QUARANTINE_DELETE] = {.is_urgent = true},
     [HD_OPERATION_IMAGE_COMMIT] = {FIELDS("name"), FIELDS("version", "bytes")},
     [HD_OPERATION_IMAGE_GRANT] = {.answered = FIELDS("name", "version")},
     [HD_OPERATION_IMAGE_REVOKE] = {.answered = FIELDS("name", "version"), .is_urgent = true},

@@ -16,6 +16,7 @@ extern const HdRoute hd_network_routes[];
 extern const HdRoute hd_limits_routes[];
 extern const HdRoute hd_metrics_routes[];
 extern const HdRoute hd_backup_routes[];
+extern const HdRoute hd_quarantine_routes[];
 
 /* clang-format off */
 const HdRoute *const hd_route_lists[] = {
@@ -35,6 +36,7 @@ const HdRoute *const hd_route_lists[] = {
     hd_limits_routes,
     hd_metrics_routes,
     hd_backup_routes,
+    hd_quarantine_routes,
     NULL,
 };
 /* clang-format on */

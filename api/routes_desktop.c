@@ -25,6 +25,10 @@ static json_t *create(HdContext *context, GError **error) {
         !hd_context_new_owner(context, request.snapshot, &owner, error)) {
         return NULL;
     }
+    if (snapshot_id && !hd_context_authorize(context, HD_OPERATION_DESKTOP_CREATE,
+                                             (HdTarget){owner.text}, error)) {
+        return NULL;
+    }
     request.identity_id = owner.text;
     bool created;
     g_autoptr(HdDesktop) desktop =

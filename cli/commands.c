@@ -14,7 +14,7 @@ GPtrArray *hd_commands_list(void) {
         hd_commands_identity,  hd_commands_url,     hd_commands_secret,  hd_commands_network,
         hd_commands_desktop,   hd_commands_action,  hd_commands_guest,   hd_commands_vnc,
         hd_commands_snapshot,  hd_commands_image,   hd_commands_mcp,     hd_commands_flow,
-        hd_commands_recording, hd_commands_audit,   hd_commands_erasure,
+        hd_commands_recording, hd_commands_audit,   hd_commands_erasure, hd_commands_quarantine,
     };
     GPtrArray *commands = g_ptr_array_new();
     g_ptr_array_add(commands, (void *)&hd_command_serve);

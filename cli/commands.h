@@ -9,6 +9,7 @@ extern const HdCommand hd_commands_audit[];
 extern const HdCommand hd_commands_desktop[];
 extern const HdCommand hd_commands_doctor[];
 extern const HdCommand hd_commands_erasure[];
+extern const HdCommand hd_commands_quarantine[];
 extern const HdCommand hd_commands_flow[];
 extern const HdCommand hd_commands_guest[];
 extern const HdCommand hd_commands_home[];

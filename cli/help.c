@@ -14,7 +14,7 @@ static const struct {
     const char *title;
     const char *const *words;
 } topics[] = {
-    {"The service", HD_STRINGS("serve", "doctor", "metrics", "openapi", "home")},
+    {"The service", HD_STRINGS("serve", "doctor", "metrics", "openapi", "home", "quarantine")},
     {"Who may do what", HD_STRINGS("identity", "key", "operator", "url", "secret", "network")},
     {"Desktops", HD_STRINGS("desktop", "file", "clipboard")},
     {"Snapshots and images", HD_STRINGS("snapshot", "image")},

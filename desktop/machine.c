@@ -238,6 +238,11 @@ bool hd_machine_is_gone(const HdMachineHost *host, const char *id) {
     return hd_error_is(failure, HD_ERROR_MACHINE_FAILED);
 }
 
+GStrv hd_machine_list_open_files(const HdMachineHost *host, const char *id) {
+    g_autoptr(HdMachine) machine = machine_new(host, hd_id_from(id), &(HdHardware){0});
+    return hd_process_list_open_files(hd_process_find(machine->log_path));
+}
+
 void hd_machine_end(HdMachine *machine) {
     hd_machine_bind(machine, NULL, NULL, NULL);
     machine->ending = true;

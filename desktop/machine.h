@@ -36,6 +36,9 @@ HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id, const HdH
 /* Whether a machine that is not adopted has surely ended. False if there is no telling. */
 bool hd_machine_is_gone(const HdMachineHost *host, const char *id);
 
+/* Task only. The paths that a machine that is not adopted has open; none if it cannot be found. */
+GStrv hd_machine_list_open_files(const HdMachineHost *host, const char *id);
+
 /* Task only. Ends a machine that is not adopted, and removes its files. */
 void hd_machine_discard(const HdMachineHost *host, const char *id);
 

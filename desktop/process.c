@@ -111,6 +111,18 @@ pid_t hd_process_find(const char *log_path) {
     return search.pid;
 }
 
+GStrv hd_process_list_open_files(pid_t pid) {
+    g_autofree char *directory = g_strdup_printf("/proc/%d/fd", (int)pid);
+    g_auto(GStrv) fds = hd_directory_list(directory);
+    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+    for (char **fd = fds; *fd; fd++) {
+        g_autofree char *link = g_build_filename(directory, *fd, NULL);
+        g_autofree char *path = g_file_read_link(link, NULL);
+        g_strv_builder_add(paths, path ? path : "");
+    }
+    return g_strv_builder_end(paths);
+}
+
 int hd_process_open(pid_t pid) {
     return pidfd_open(pid, 0);
 }

@@ -32,6 +32,9 @@ bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count, GE
  * a dying service may fail to write, and a copy of the file leads to no process. */
 pid_t hd_process_find(const char *log_path);
 
+/* The paths of the files that it has open; none if they cannot be read. */
+GStrv hd_process_list_open_files(pid_t pid);
+
 /* A descriptor that names this very process, and becomes readable when it has ended. */
 int hd_process_open(pid_t pid);
 void hd_process_kill(int process_fd);

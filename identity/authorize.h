@@ -35,6 +35,9 @@
     ROW(LIMITS_GET, "limits.get", NOTHING, ANYONE, NO_URL)                                         \
     ROW(LIMITS_SET, "limits.set", NOTHING, ADMIN, NO_URL)                                          \
     ROW(BACKUP_CREATE, "backup.create", NOTHING, ADMIN, NO_URL)                                    \
+    ROW(QUARANTINE_LIST, "quarantine.list", NOTHING, ADMIN, NO_URL)                                \
+    ROW(QUARANTINE_RECOVER, "quarantine.recover", NOTHING, ADMIN, NO_URL)                          \
+    ROW(QUARANTINE_DELETE, "quarantine.delete", NOTHING, ADMIN, NO_URL)                            \
     ROW(IMAGE_LIST, "image.list", NOTHING, ANYONE, NO_URL)                                         \
     ROW(IMAGE_COMMIT, "image.commit", SNAPSHOT, ANYONE, NO_URL)                                    \
     ROW(IMAGE_GRANT, "image.grant", NOTHING, ADMIN, NO_URL)                                        \

@@ -76,12 +76,6 @@ json_t *hd_identity_to_json(const HdIdentity *identity) {
                      hd_json_time(identity->created_ms));
 }
 
-json_t *hd_page_new(json_t *items, int limit, const char *cursor_field) {
-    bool more = json_array_remove(items, limit) == 0;
-    json_t *next = more ? json_object_get(json_array_get(items, limit - 1), cursor_field) : NULL;
-    return json_pack("{s:o, s:O?}", "items", items, "next", next);
-}
-
 json_t *hd_identity_list(HdIdentityStore *store, HdIdentityKind kind, int limit,
                          const char *cursor) {
     limit = CLAMP(limit, 1, HD_PAGE_MAX_ITEMS);

@@ -3,10 +3,8 @@
 #pragma once
 
 #include "common/id.h"
-#include "common/json.h"
+#include "common/page.h"
 #include "identity/store.h"
-
-#define HD_PAGE_MAX_ITEMS 1000
 
 /* The numbers are stored. */
 typedef enum {

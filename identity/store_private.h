@@ -21,6 +21,3 @@ bool hd_key_check(const HdKey *key, int64_t now_ms, HdErrorCode code, GError **e
 
 /* The key's secret_access_key, as text that ends with a NUL. */
 GBytes *hd_key_secret(HdIdentityStore *store, const HdKey *key, GError **error);
-
-/* Makes {items, next} out of up to `limit` + 1 items, which it takes. */
-json_t *hd_page_new(json_t *items, int limit, const char *cursor_field);

@@ -96,7 +96,6 @@ static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *sou
                                 source->disk_only ? HD_DESKTOP_STARTING : HD_DESKTOP_RUNNING,
                                 source->disk_only ? HD_CAUSE_BOOTING : HD_CAUSE_NONE, NULL);
     record.parent_state_id = source->state && !source->disk_only ? source->state->id : (HdId){0};
-    record.snapshot_id = source->snapshot_id;
     if (source->state && desktop->revision > 0) {
         record.settings = notes->settings;
     }
@@ -151,6 +150,15 @@ static bool note_descent(const HdDesktop *desktop, const HdSource *source, GErro
                           hd_lineage_of_state(provisioner->database, source->state).text, error);
 }
 
+/* Snapshots may have been deleted during the load. A resume stays where it is in the tree. */
+static bool find_place(const HdDesktop *desktop, const HdSource *source, HdId *snapshot_id,
+                       GError **error) {
+    bool is_resume = g_strcmp0(source->directory, desktop->directory) == 0;
+    *snapshot_id = is_resume ? desktop->record.snapshot_id : source->snapshot_id;
+    return !*source->snapshot_id.text ||
+           !hd_snapshot_blame_if_gone(desktop->provisioner, &(HdSnapshot){*snapshot_id}, error);
+}
+
 bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **error) {
     HdNotes notes;
     if (!hd_desktop_may_run(desktop, error) || !read_notes(source, &notes, error)) {
@@ -163,7 +171,8 @@ bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **erro
     HdMachine *machine = layout ? make_machine(desktop, source, volume, error) : NULL;
     bool state_changes = desktop->record.state != record.state;
     hd_desktop_upkeep_soon(desktop);
-    if (machine && !note_descent(desktop, source, error)) {
+    if (machine && !(find_place(desktop, source, &record.snapshot_id, error) &&
+                     note_descent(desktop, source, error))) {
         hd_provisioner_retire(desktop->provisioner, g_steal_pointer(&machine));
     }
     if (!machine || !commit(desktop, record, machine, g_steal_pointer(&volume), error)) {

@@ -5,6 +5,7 @@
 #include "identity/legal_hold.h"
 #include "images/image.h"
 #include "provisioner/admission.h"
+#include "provisioner/disposal.h"
 #include "provisioner/private.h"
 #include "provisioner/quota.h"
 #include "snapshots/files.h"
@@ -52,7 +53,7 @@ static void discard_files(HdProvisioner *provisioner, const HdCommit *commit) {
         hd_stock_forget(provisioner->stocks->pdata[i], commit->state_id.text);
     }
     g_autofree char *directory = directory_of(provisioner, commit);
-    hd_provisioner_discard(provisioner, HD_STRINGS(directory));
+    hd_dispose_after_sync(provisioner, directory);
 }
 
 static HdCommit describe(const HdDesktop *desktop, const char *name) {
@@ -98,18 +99,21 @@ static void copy_state(void *data) {
     copy->ok = hd_files_write_state(copy->to, state, copy->error);
     g_autoptr(GPtrArray) names = hd_files_of(state);
     hd_files_sweep(copy->to, names);
-    for (guint i = 0; i < names->len; i++) {
-        g_autofree char *id = g_strndup(names->pdata[i], strcspn(names->pdata[i], "."));
-        copy->commit->bytes += hd_files_bytes(copy->to, id);
-    }
+    copy->commit->bytes = hd_files_total_bytes(copy->to);
 }
 
 /* Another commit may have taken the name meanwhile, or an erasure the desktop. */
 static bool publish(HdDesktop *desktop, const HdCommit *commit, HdCommit *previous,
                     GError **error) {
-    return hd_desktop_store(desktop, error) &&
-           claim_name(desktop, commit->label.name, previous, error) &&
-           hd_commit_table_put(desktop->provisioner->database, commit, error);
+    HdDatabase *database = desktop->provisioner->database;
+    hd_database_begin(database);
+    bool ok =
+        hd_desktop_store(desktop, error) &&
+        claim_name(desktop, commit->label.name, previous, error) &&
+        hd_commit_table_put(database, commit, error) &&
+        hd_disposable_remove(database, commit->state_id.text, error) &&
+        (!*previous->state_id.text || hd_disposable_add(database, previous->state_id.text, error));
+    return hd_database_end(database, ok, error);
 }
 
 bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GError **error) {
@@ -130,7 +134,9 @@ bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GErr
     *commit = describe(desktop, name);
     g_autofree char *directory = directory_of(provisioner, commit);
     Copy copy = {state, desktop->directory, directory, commit, error};
-    hd_task_offload(copy_state, &copy);
+    if (hd_disposable_add(provisioner->database, commit->state_id.text, error)) {
+        hd_task_offload(copy_state, &copy);
+    }
     hd_crash_point("image linked");
     if (!copy.ok || !hd_provisioner_sync(provisioner, directory, error) ||
         !publish(desktop, commit, &previous, error)) {
@@ -139,13 +145,10 @@ bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GErr
     }
     hd_crash_point("image stored");
     hd_desktop_merge_soon(desktop);
-    if (!hd_database_sync(provisioner->database, error)) {
-        return false;
-    }
     if (*previous.state_id.text) {
         discard_files(provisioner, &previous);
     }
-    return true;
+    return hd_disposal_flush(provisioner, error);
 }
 
 static bool open_commit(HdProvisioner *provisioner, const HdCommit *commit, HdOpenSnapshot *open,
@@ -193,7 +196,11 @@ bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
 }
 
 bool hd_commit_destroy(HdProvisioner *provisioner, const HdCommit *commit, GError **error) {
-    if (!hd_commit_table_remove(provisioner->database, commit->label.name, error)) {
+    HdDatabase *database = provisioner->database;
+    hd_database_begin(database);
+    bool ok = hd_commit_table_remove(database, commit->label.name, error) &&
+              hd_disposable_add(database, commit->state_id.text, error);
+    if (!hd_database_end(database, ok, error)) {
         return false;
     }
     discard_files(provisioner, commit);
@@ -202,8 +209,7 @@ bool hd_commit_destroy(HdProvisioner *provisioner, const HdCommit *commit, GErro
 
 bool hd_commit_delete(HdProvisioner *provisioner, const HdCommit *commit, GError **error) {
     return check_no_hold(provisioner, commit, error) &&
-           hd_commit_destroy(provisioner, commit, error) &&
-           hd_database_sync(provisioner->database, error);
+           hd_commit_destroy(provisioner, commit, error) && hd_disposal_flush(provisioner, error);
 }
 
 static json_t *name_of(HdProvisioner *provisioner, const HdId *identity_id) {

@@ -2,25 +2,15 @@
 #include "provisioner/lifecycle.h"
 
 #include "provisioner/admission.h"
+#include "provisioner/commit_table.h"
+#include "provisioner/disposal.h"
 #include "provisioner/private.h"
 #include "provisioner/quota.h"
-
-static HdDesktop *find_by_name(HdProvisioner *provisioner, const char *identity_id,
-                               const char *name) {
-    for (guint i = 0; i < provisioner->desktops->len; i++) {
-        HdDesktop *desktop = provisioner->desktops->pdata[i];
-        if (g_str_equal(desktop->record.identity_id.text, identity_id) &&
-            g_str_equal(desktop->record.name, name)) {
-            return desktop;
-        }
-    }
-    return NULL;
-}
 
 /* Waits for one that is still being made, which may yet fail. */
 static HdDesktop *find_finished(HdProvisioner *provisioner, const HdCreate *request) {
     HdDesktop *found;
-    while ((found = find_by_name(provisioner, request->identity_id, request->name))) {
+    while ((found = hd_desktop_find_by_name(provisioner, request->identity_id, request->name))) {
         g_autoptr(HdDesktop) desktop = hd_desktop_ref(found);
         if (desktop->revision > 0) {
             return g_steal_pointer(&desktop);
@@ -70,7 +60,8 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
         return NULL;
     }
     g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
-    bool made = hd_desktop_become(desktop, source, error);
+    bool made = hd_disposable_add(provisioner->database, record.id.text, error) &&
+                hd_desktop_become(desktop, source, error);
     /* The clock and names can follow the reply; what the caller asked for cannot. */
     if (made && (desktop->record.pending & (HD_PENDING_KEYBOARD | HD_PENDING_SCREEN))) {
         made =
@@ -78,6 +69,7 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
     }
     if (!made) {
         hd_desktop_remove(desktop, NULL);
+        hd_database_sync(provisioner->database, NULL);
         hd_desktop_remove_files(desktop);
         return NULL;
     }
@@ -105,7 +97,18 @@ HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request
         return check_same_source(desktop, request, error) ? g_steal_pointer(&desktop) : NULL;
     }
     *created = true;
-    desktop = make(provisioner, request, &open.source, error);
+    g_autoptr(GError) failure = NULL;
+    desktop = make(provisioner, request, &open.source, &failure);
+    if (!desktop && open.state && !request->snapshot &&
+        !hd_commit_table_has_state(provisioner->database, open.state->id.text)) {
+        hd_error_set(error, HD_ERROR_IMAGE_NOT_FOUND,
+                     "the image '%s' was replaced or deleted meanwhile", request->image);
+    } else if (!desktop) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    if (!desktop && request->snapshot) {
+        hd_snapshot_blame_if_gone(provisioner, request->snapshot, error);
+    }
     if (desktop && open.state) {
         hd_stock_expect_loads(open.source.stock, request->identity_id, open.state, open.directory,
                               1);
@@ -170,5 +173,6 @@ GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request, 
         hd_desktop_destroy(desktops->pdata[i], NULL);
     }
     g_propagate_error(error, fork.failure);
+    hd_snapshot_blame_if_gone(provisioner, request->snapshot, error);
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "provisioner/private.h"
 
 #include "common/log.h"
+#include "provisioner/disposal.h"
 #include "provisioner/lineage.h"
 #include "provisioner/network.h"
 #include "provisioner/tables.h"
@@ -27,6 +28,28 @@ HdDesktop *hd_desktop_new(HdProvisioner *provisioner, const HdDesktopRecord *rec
     g_ptr_array_add(provisioner->desktops, hd_desktop_ref(desktop));
     g_hash_table_insert(provisioner->desktops_by_id, desktop->record.id.text, desktop);
     return desktop;
+}
+
+HdDesktop *hd_desktop_new_stored(HdProvisioner *provisioner, const HdDesktopRecord *record,
+                                 const GArray *layers, GError **error) {
+    HdDesktop *desktop = hd_desktop_new(provisioner, record, error);
+    if (desktop) {
+        desktop->revision = MAX(record->revision, 1);
+        g_array_append_vals(desktop->volume->layers, layers->data, layers->len);
+    }
+    return desktop;
+}
+
+HdDesktop *hd_desktop_find_by_name(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *name) {
+    for (guint i = 0; i < provisioner->desktops->len; i++) {
+        HdDesktop *desktop = provisioner->desktops->pdata[i];
+        if (g_str_equal(desktop->record.identity_id.text, identity_id) &&
+            g_str_equal(desktop->record.name, name)) {
+            return desktop;
+        }
+    }
+    return NULL;
 }
 
 void hd_desktop_unlist(HdDesktop *desktop) {
@@ -71,13 +94,16 @@ bool hd_desktop_store(HdDesktop *desktop, GError **error) {
         return fail_deleted(desktop, error);
     }
     const HdProvisioner *provisioner = desktop->provisioner;
-    if (desktop->revision == 0 &&
-        !hd_lineage_add(provisioner->database, provisioner->identities, desktop->record.id.text,
-                        desktop->record.identity_id.text, error)) {
-        return false;
-    }
-    if (!hd_tables_put_desktop(desktop->provisioner->database, &desktop->record,
-                               desktop->volume->layers, error)) {
+    HdDatabase *database = provisioner->database;
+    HdDesktopRecord *record = &desktop->record;
+    record->revision = desktop->revision + 1;
+    hd_database_begin(database);
+    bool ok = (desktop->revision > 0 ||
+               (hd_lineage_add(database, provisioner->identities, record->id.text,
+                               record->identity_id.text, error) &&
+                hd_disposable_remove(database, record->id.text, error))) &&
+              hd_tables_put_desktop(database, record, desktop->volume->layers, error);
+    if (!hd_database_end(database, ok, error)) {
         return false;
     }
     desktop->revision++;

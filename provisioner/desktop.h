@@ -36,7 +36,7 @@ typedef struct {
     int64_t unmetered_ms;    /* for which it ran without a service */
     unsigned users;
     int64_t used_at_us;
-    uint64_t revision; /* rises whenever it is stored */
+    int64_t revision; /* that it was last stored with; 0 until then */
     bool upkeep_is_due;
     HdLock capturing; /* from a capture's start until its disk is tidied */
     HdId merging_into;

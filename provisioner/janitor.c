@@ -77,9 +77,6 @@ static void delete_expired_snapshots(HdProvisioner *provisioner) {
         hd_snapshot_expire(provisioner, &g_array_index(expired, HdSnapshot, i));
         hd_task_sleep_ms(0);
     }
-    if (expired->len > 0) {
-        hd_database_sync(provisioner->database, NULL);
-    }
 }
 
 /* Images are built beside the service, which learns of them here or when one is asked for. */

@@ -6,6 +6,7 @@
 #include "desktop/guest.h"
 #include "identity/legal_hold.h"
 #include "identity/url.h"
+#include "provisioner/disposal.h"
 #include "provisioner/network.h"
 #include "provisioner/private.h"
 #include "provisioner/standby.h"
@@ -60,6 +61,7 @@ bool hd_desktop_update(HdDesktop *desktop, const HdDesktopOptions *options, GErr
     hd_desktop_record_apply(&desktop->record, options);
     desktop->record.pending |= pending;
     if (!hd_desktop_store(desktop, error) || (pending && !hd_desktop_prepare(desktop, error))) {
+        before.snapshot_id = desktop->record.snapshot_id;
         desktop->record = before;
         desktop->record.pending |= pending;
         hd_desktop_store(desktop, NULL);
@@ -94,7 +96,7 @@ void hd_desktop_remove_files(HdDesktop *desktop) {
     hd_desktop_set_machine(desktop, NULL);
     hd_standby_end(desktop);
     hd_crash_point("machine ended");
-    hd_provisioner_discard(desktop->provisioner, HD_STRINGS(desktop->directory));
+    hd_dispose_now(desktop->provisioner, desktop->directory);
 }
 
 bool hd_desktop_delete(HdDesktop *desktop, GError **error) {

@@ -41,6 +41,16 @@ HdId hd_lineage_owner(HdDatabase *database, const char *id) {
     return hd_id_from(hd_query_next(query) ? hd_query_text(query, 0) : NULL);
 }
 
+GArray *hd_lineage_parents(HdDatabase *database, const char *id) {
+    return hd_query_ids(
+        hd_database_query(database, "SELECT parent_id FROM lineage WHERE id = ?", "s", id));
+}
+
+bool hd_lineage_forget_owner(HdDatabase *database, const char *id, GError **error) {
+    return hd_database_run(database, error,
+                           "DELETE FROM lineage WHERE id = ? AND parent_id GLOB 'idn_*'", "s", id);
+}
+
 /* Restores can make circles, which UNION ends. */
 GArray *hd_lineage_descendants(HdDatabase *database, const char *id) {
     return hd_query_ids(hd_database_query(

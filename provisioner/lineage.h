@@ -22,6 +22,12 @@ bool hd_lineage_add_import(HdDatabase *database, HdIdentityStore *identities, co
 /* The identity that it belongs, or belonged, to; empty if that is not known. */
 HdId hd_lineage_owner(HdDatabase *database, const char *id);
 
+/* Of HdId: what it descends from directly. */
+GArray *hd_lineage_parents(HdDatabase *database, const char *id);
+
+/* For one that is about to pass to another identity. */
+bool hd_lineage_forget_owner(HdDatabase *database, const char *id, GError **error);
+
 /* Of HdId: `id`, and then all that descends from it. */
 GArray *hd_lineage_descendants(HdDatabase *database, const char *id);
 

@@ -81,10 +81,8 @@ static bool resume(HdDesktop *desktop, GError **error) {
     g_autoptr(HdState) state = hd_provisioner_read_state(
         desktop->directory, desktop->record.parent_state_id.text, &failure);
     if (state && hd_desktop_open_volume(desktop, &failure) &&
-        hd_desktop_become(
-            desktop,
-            &(HdSource){desktop->stock, state, desktop->directory, desktop->record.snapshot_id},
-            &failure)) {
+        hd_desktop_become(desktop, &(HdSource){desktop->stock, state, desktop->directory},
+                          &failure)) {
         return true;
     }
     /* It stays suspended, as the cause may pass or be mended. */

@@ -16,6 +16,9 @@ struct HdProvisioner {
 
     GPtrArray *desktops;
     GHashTable *desktops_by_id;
+    GHashTable *quarantined_machines; /* the id of each, by that of its desktop */
+    GQueue deleted_directories;       /* disposal.c */
+    HdLock disposing;
     GPtrArray *stocks;
     HdLock opening_stock;
     GHashTable *layouts; /* by name */
@@ -23,7 +26,7 @@ struct HdProvisioner {
     int64_t promised_bytes; /* of memory, to machines that are admitted and not yet loaded */
     unsigned loads;         /* that callers are waiting for */
     unsigned chores;        /* background tasks that start or end machines */
-    HdCondition changed;    /* `loads` fell */
+    HdCondition changed;    /* `loads` fell, or it is closing */
     int standbys;
     bool closing;
     int64_t adopted_at_us; /* when the last attempt at an adoption ended */
@@ -69,6 +72,11 @@ void hd_janitor_run(void *provisioner);
 /* desktop.c. A new desktop is listed at once, and stored only by its first hd_desktop_store. */
 HdDesktop *hd_desktop_new(HdProvisioner *provisioner, const HdDesktopRecord *record,
                           GError **error);
+/* The same for one that is stored already. `layers` is an array of HdLayer. */
+HdDesktop *hd_desktop_new_stored(HdProvisioner *provisioner, const HdDesktopRecord *record,
+                                 const GArray *layers, GError **error);
+HdDesktop *hd_desktop_find_by_name(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *name);
 void hd_desktop_unlist(HdDesktop *desktop);
 bool hd_desktop_store(HdDesktop *desktop, GError **error);
 void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event);
@@ -117,6 +125,11 @@ bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot, Hd
                       GError **error);
 void hd_open_snapshot_clear(HdOpenSnapshot *open);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdOpenSnapshot, hd_open_snapshot_clear)
+
+/* For a failure of something that used the snapshot. If the snapshot was deleted meanwhile, makes
+ * that the error, and gives true. */
+bool hd_snapshot_blame_if_gone(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                               GError **error);
 
 /* Task only. Fills in the rest from `open->directory`. */
 bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id, HdOpenSnapshot *open,
@@ -172,7 +185,14 @@ void hd_desktop_remove_files(HdDesktop *desktop);
 HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
                             GError **error);
 
-/* upkeep.c. Removes the files in its directory that it no longer needs. */
+/* upkeep.c. Learns `parent_files`, which stays NULL if its parent state cannot be read. */
+void hd_desktop_read_parent_files(HdDesktop *desktop);
+
+/* The names of the files in its directory that its record names, and of those that it does not. */
+GPtrArray *hd_desktop_needed_files(const HdDesktop *desktop);
+GStrv hd_desktop_list_spare_files(const HdDesktop *desktop);
+
+/* Removes the spare ones, unless its parent state cannot be read. */
 void hd_desktop_remove_spare_files(HdDesktop *desktop);
 
 /* These two need no lock. In the background, the first syncs its files and removes the spare ones;

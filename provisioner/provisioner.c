@@ -24,11 +24,13 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
         .trash_directory = g_build_filename(options->home, "trash", NULL),
         .desktops = hd_desktops_new(),
         .desktops_by_id = g_hash_table_new(g_str_hash, g_str_equal),
+        .quarantined_machines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .stocks = g_ptr_array_new(),
         .layouts = g_hash_table_new(g_str_hash, g_str_equal),
     };
     if (!hd_tables_migrate(database, error) || !hd_commit_table_migrate(database, error) ||
-        !hd_network_migrate(database, error) || !hd_provisioner_recover(provisioner, error)) {
+        !hd_network_migrate(database, error) || !hd_provisioner_recover(provisioner, error) ||
+        !hd_database_sync(database, error)) {
         return NULL;
     }
     hd_hold_start(provisioner);
@@ -39,7 +41,7 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
 static bool is_busy(const HdProvisioner *provisioner) {
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
-        if (hd_lock_demand(&desktop->lock) > 0) {
+        if (hd_lock_demand(&desktop->lock) > 0 || desktop->upkeep_is_due) {
             return true;
         }
     }
@@ -68,6 +70,7 @@ static bool suspend_all(HdProvisioner *provisioner, GError **error) {
  * time until then that it would spend paused. */
 bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **error) {
     provisioner->closing = true;
+    hd_condition_notify(&provisioner->changed);
     bool ok = !suspend || suspend_all(provisioner, error);
     for (guint i = 0; i < provisioner->stocks->len; i++) {
         hd_stock_fill(provisioner->stocks->pdata[i]);
@@ -85,6 +88,10 @@ bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **err
 void hd_provisioner_listen(HdProvisioner *provisioner, HdDesktopListener listener, void *data) {
     provisioner->listener = listener;
     provisioner->listener_data = data;
+}
+
+const char *hd_provisioner_home(const HdProvisioner *provisioner) {
+    return provisioner->options.home;
 }
 
 const GPtrArray *hd_provisioner_desktops(const HdProvisioner *provisioner) {

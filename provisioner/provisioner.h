@@ -27,9 +27,8 @@ typedef enum {
 
 typedef void (*HdDesktopListener)(HdDesktop *desktop, HdDesktopEvent event, void *data);
 
-/* Task only. Adopts the machines that still run, and finishes or removes whatever an earlier
- * service left half done. All that it is given must outlive it. The caller holds the home's lock.
- */
+/* Task only. Removes what an earlier service left half done, and begins to adopt the machines that
+ * still run. All that it is given must outlive it. The caller holds the home's lock. */
 HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDatabase *database,
                                    HdIdentityStore *identities, GError **error);
 
@@ -42,6 +41,7 @@ bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **err
 void hd_provisioner_listen(HdProvisioner *provisioner, HdDesktopListener listener, void *data);
 
 /* These borrow. The array is oldest first. */
+const char *hd_provisioner_home(const HdProvisioner *provisioner);
 const GPtrArray *hd_provisioner_desktops(const HdProvisioner *provisioner);
 HdDesktop *hd_provisioner_find(const HdProvisioner *provisioner, const char *id);
 

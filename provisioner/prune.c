@@ -4,6 +4,7 @@
 #include "images/remove.h"
 #include "provisioner/commit.h"
 #include "provisioner/private.h"
+#include "provisioner/quarantine.h"
 #include "provisioner/snapshot.h"
 
 static void add_user(GHashTable *users, const char *image, const char *version, const char *user) {
@@ -15,27 +16,51 @@ static const char *user_of(GHashTable *users, const HdImage *image) {
     return g_hash_table_lookup(users, key);
 }
 
-/* A snapshot that cannot be read cannot be loaded either, and so needs no image. */
-static void add_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot,
-                         GHashTable *users) {
+/* A damaged snapshot cannot be loaded, and so needs no image. Any other failure may pass. */
+static bool add_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot, GHashTable *users,
+                         GError **error) {
     g_autofree char *directory = hd_snapshot_directory(provisioner, snapshot);
-    g_autoptr(HdState) state = hd_provisioner_read_state(directory, snapshot->id.text, NULL);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(HdState) state = hd_provisioner_read_state(directory, snapshot->id.text, &failure);
     HdNotes notes;
     if (state && hd_notes_from_json(state->notes, &notes, NULL)) {
         add_user(users, notes.origin.image, notes.origin.version, snapshot->id.text);
     }
+    return state || hd_error_is(failure, HD_ERROR_DAMAGED) ||
+           hd_fail(error, HD_ERROR_CONFLICT, "cannot tell which image %s stands on: %s",
+                   snapshot->id.text, failure->message);
+}
+
+static bool add_quarantined(HdProvisioner *provisioner, GHashTable *users, GError **error) {
+    g_autoptr(GArray) items = hd_quarantine_list(provisioner->options.home);
+    for (guint i = 0; i < items->len; i++) {
+        const HdQuarantined *item = &g_array_index(items, HdQuarantined, i);
+        g_auto(HdContents) contents = {0};
+        if (!hd_quarantine_read(provisioner, item, &contents, NULL)) {
+            return hd_fail(error, HD_ERROR_CONFLICT,
+                           "cannot tell which image %s stands on: first delete it from quarantine",
+                           item->id.text);
+        }
+        add_user(users, contents.origin.image, contents.origin.version, item->id.text);
+    }
+    return true;
 }
 
 /* Something that stands on each version, by "NAME/VERSION". Nothing waits after the last page of
  * snapshots, so the answer holds until the caller does. */
-static GHashTable *find_users(HdProvisioner *provisioner) {
-    GHashTable *users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+static GHashTable *find_users(HdProvisioner *provisioner, GError **error) {
+    g_autoptr(GHashTable) users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (!add_quarantined(provisioner, users, error)) {
+        return NULL;
+    }
     HdSnapshotFilter filter = {.limit = HD_PAGE_MAX_ITEMS};
     for (bool has_more = true; has_more;) {
         g_autoptr(GArray) page =
             hd_tables_list_snapshots(provisioner->database, &filter, &filter.after);
         for (guint i = 0; i < page->len; i++) {
-            add_snapshot(provisioner, &g_array_index(page, HdSnapshot, i), users);
+            if (!add_snapshot(provisioner, &g_array_index(page, HdSnapshot, i), users, error)) {
+                return NULL;
+            }
         }
         has_more = page->len > 0;
     }
@@ -48,7 +73,7 @@ static GHashTable *find_users(HdProvisioner *provisioner) {
         const HdDesktopRecord *record = &((HdDesktop *)provisioner->desktops->pdata[i])->record;
         add_user(users, record->origin.image, record->origin.version, record->id.text);
     }
-    return users;
+    return g_steal_pointer(&users);
 }
 
 static bool withdraw(HdProvisioner *provisioner, const HdImage *image, GError **error) {
@@ -68,10 +93,10 @@ static bool withdraw(HdProvisioner *provisioner, const HdImage *image, GError **
 json_t *hd_prune_versions(HdProvisioner *provisioner, bool dry_run, GError **error) {
     const char *images = provisioner->options.images;
     hd_autofd int lock = hd_image_begin_removal(images, error);
-    if (lock < 0) {
+    g_autoptr(GHashTable) users = lock < 0 ? NULL : find_users(provisioner, error);
+    if (!users) {
         return NULL;
     }
-    g_autoptr(GHashTable) users = find_users(provisioner);
     g_autoptr(GPtrArray) versions = hd_image_list_versions(images);
     g_autoptr(json_t) items = json_array();
     bool ok = true;
@@ -92,10 +117,10 @@ json_t *hd_prune_versions(HdProvisioner *provisioner, bool dry_run, GError **err
 bool hd_prune_image(HdProvisioner *provisioner, const char *name, GError **error) {
     const char *images = provisioner->options.images;
     hd_autofd int lock = hd_image_begin_removal(images, error);
-    if (lock < 0) {
+    g_autoptr(GHashTable) users = lock < 0 ? NULL : find_users(provisioner, error);
+    if (!users) {
         return false;
     }
-    g_autoptr(GHashTable) users = find_users(provisioner);
     g_autoptr(GPtrArray) versions = hd_image_list_versions(images);
     for (guint i = versions->len; i-- > 0;) {
         const HdImage *image = versions->pdata[i];

@@ -3,8 +3,10 @@
 #include "common/crash.h"
 #include "common/file.h"
 #include "provisioner/commit.h"
+#include "provisioner/disposal.h"
 #include "provisioner/lineage.h"
 #include "provisioner/private.h"
+#include "provisioner/quarantine.h"
 #include "provisioner/snapshot.h"
 
 enum {
@@ -17,6 +19,22 @@ GArray *hd_purge_list_snapshots(HdProvisioner *provisioner, const char *id) {
     return hd_query_ids(hd_database_query(
         provisioner->database,
         "SELECT id FROM snapshots WHERE id = ?1 OR desktop_id = ?1 OR identity_id = ?1", "s", id));
+}
+
+GArray *hd_purge_list_quarantined(HdProvisioner *provisioner, const GArray *ids) {
+    g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < ids->len; i++) {
+        g_hash_table_add(wanted, g_array_index(ids, HdId, i).text);
+    }
+    GArray *items = hd_quarantine_list(provisioner->options.home);
+    for (guint i = items->len; i-- > 0;) {
+        const HdQuarantined *item = &g_array_index(items, HdQuarantined, i);
+        if (!g_hash_table_contains(wanted, item->id.text) &&
+            !g_hash_table_contains(wanted, item->identity_id.text)) {
+            g_array_remove_index(items, i);
+        }
+    }
+    return items;
 }
 
 /* All are out of reach before the first wait. */
@@ -148,9 +166,13 @@ bool hd_purge(HdProvisioner *provisioner, const GArray *ids, GError **error) {
             return false;
         }
     }
+    g_autoptr(GArray) quarantined = hd_purge_list_quarantined(provisioner, ids);
+    for (guint i = 0; i < quarantined->len; i++) {
+        hd_quarantine_destroy(provisioner, &g_array_index(quarantined, HdQuarantined, i));
+    }
     hd_crash_point("snapshots erased");
     await_unfinished_desktops(provisioner);
-    if (!await_backups(provisioner, error)) {
+    if (!hd_disposal_flush(provisioner, error) || !await_backups(provisioner, error)) {
         return false;
     }
     await_chores(provisioner);

@@ -72,6 +72,7 @@ typedef struct {
     int64_t expires_ms;
     int64_t idle_suspend_s;
     int64_t keep_snapshots; /* of its newest that have no label */
+    int64_t revision;       /* rises whenever it is stored */
 } HdDesktopRecord;
 
 /* `reason` is NULL for the cause's usual one. */

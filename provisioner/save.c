@@ -54,6 +54,9 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
         record->parent_state_id = state->id;
         g_clear_pointer(&desktop->parent_files, g_ptr_array_unref);
         desktop->parent_files = hd_files_of(state);
+    } else if (desktop->deleted) { /* which ended its machine under the capture */
+        g_clear_error(error);
+        hd_desktop_fail_not_running(desktop, error);
     } else {
         desktop->has_booted |= request.by_migration;
         hd_desktop_remove_spare_files(desktop); /* at once, as the disk may be full of them */

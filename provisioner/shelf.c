@@ -3,6 +3,7 @@
 
 #include "provisioner/admission.h"
 #include "provisioner/lineage.h"
+#include "provisioner/tables.h"
 #include "snapshots/files.h"
 
 enum {
@@ -144,7 +145,7 @@ static int64_t base_bytes(const HdStock *stock) {
 /* Only ever a saving, so a failure is no error: loads go on from the bases that there are. */
 static void promote(void *data) {
     g_autofree Build *build = data;
-    g_autofree char *directory = build->directory;
+    G_GNUC_UNUSED g_autofree char *directory = build->directory;
     HdStock *stock = build->stock;
     g_auto(HdAdmission) admission = {0};
     if (hd_admit(stock->provisioner, 2 * base_bytes(stock), &admission, NULL) &&
@@ -152,7 +153,8 @@ static void promote(void *data) {
         drop_least_used(stock);
         hd_stock_fill(stock);
     }
-    if (!g_file_test(directory, G_FILE_TEST_IS_DIR)) { /* the snapshot was deleted meanwhile */
+    /* The snapshot may have been deleted meanwhile. */
+    if (!*hd_tables_owner(stock->provisioner->database, build->state_id.text).text) {
         hd_stock_forget(stock, build->state_id.text);
     }
 }

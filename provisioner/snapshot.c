@@ -3,6 +3,7 @@
 #include "common/crash.h"
 #include "identity/legal_hold.h"
 #include "provisioner/admission.h"
+#include "provisioner/disposal.h"
 #include "provisioner/private.h"
 #include "provisioner/quota.h"
 #include "provisioner/standby.h"
@@ -67,6 +68,7 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
     if (!hd_tables_remove_snapshot(provisioner->database, &present, error)) {
         return false;
     }
+    /* This one field changes without the desktop's lock, which a stuck guest may hold for long. */
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         if (desktop->revision > 0 &&
@@ -81,7 +83,7 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
     }
     hd_crash_point("snapshot's record removed");
     g_autofree char *directory = hd_snapshot_directory(provisioner, &present);
-    hd_provisioner_discard(provisioner, HD_STRINGS(directory));
+    hd_dispose_after_sync(provisioner, directory);
     return true;
 }
 
@@ -89,7 +91,7 @@ bool hd_snapshot_delete(HdProvisioner *provisioner, const HdSnapshot *snapshot, 
     HdTarget target = {snapshot->identity_id.text, snapshot->desktop_id.text};
     return hd_legal_hold_check(provisioner->identities, target, error) &&
            hd_snapshot_destroy(provisioner, snapshot, error) &&
-           hd_database_sync(provisioner->database, error);
+           hd_disposal_flush(provisioner, error);
 }
 
 void hd_snapshot_expire(HdProvisioner *provisioner, const HdSnapshot *snapshot) {
@@ -129,11 +131,12 @@ bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *options, HdSn
     }
     *snapshot = describe(desktop, state, options, &report, began_ms);
     g_autofree char *directory = hd_snapshot_directory(provisioner, snapshot);
-    bool linked = hd_files_link(state, desktop->directory, directory, error);
+    bool linked = hd_disposable_add(provisioner->database, snapshot->id.text, error) &&
+                  hd_files_link(state, desktop->directory, directory, error);
     hd_crash_point("snapshot linked");
     if (!linked || (options->durable && !hd_provisioner_sync(provisioner, directory, error)) ||
         !record_snapshot(desktop, snapshot, error)) {
-        hd_provisioner_discard(provisioner, HD_STRINGS(directory));
+        hd_dispose_now(provisioner, directory);
         return false;
     }
     hd_crash_point("snapshot stored");
@@ -143,12 +146,21 @@ bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *options, HdSn
     return !options->durable || hd_provisioner_sync(provisioner, desktop->directory, error);
 }
 
-static bool blame_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot, GError **error) {
+bool hd_snapshot_blame_if_gone(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                               GError **error) {
     HdSnapshot present;
-    if (!hd_snapshot_find(provisioner, snapshot->id.text, &present)) {
-        g_clear_error(error);
-        return hd_fail(error, HD_ERROR_NOT_FOUND, "the snapshot %s was deleted meanwhile",
-                       snapshot->id.text);
+    if (hd_snapshot_find(provisioner, snapshot->id.text, &present)) {
+        return false;
+    }
+    g_clear_error(error);
+    hd_error_set(error, HD_ERROR_NOT_FOUND, "the snapshot %s was deleted meanwhile",
+                 snapshot->id.text);
+    return true;
+}
+
+static bool blame_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot, GError **error) {
+    if (hd_snapshot_blame_if_gone(provisioner, snapshot, error)) {
+        return false;
     }
     if (error && hd_error_is(*error, HD_ERROR_INCOMPATIBLE)) {
         g_autoptr(GError) cause = g_steal_pointer(error);

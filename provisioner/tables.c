@@ -1,6 +1,7 @@
 #include "provisioner/tables.h"
 
 #include "identity/legal_hold.h"
+#include "provisioner/disposal.h"
 #include "provisioner/lineage.h"
 #include "snapshots/state.h"
 
@@ -43,7 +44,7 @@ static const char *const migrations[] = {
 
 bool hd_tables_migrate(HdDatabase *database, GError **error) {
     return hd_database_migrate(database, "provisioner", migrations, error) &&
-           hd_lineage_migrate(database, error);
+           hd_lineage_migrate(database, error) && hd_disposable_migrate(database, error);
 }
 
 bool hd_tables_put_desktop(HdDatabase *database, const HdDesktopRecord *record,
@@ -59,7 +60,25 @@ bool hd_tables_put_desktop(HdDatabase *database, const HdDesktopRecord *record,
 }
 
 bool hd_tables_remove_desktop(HdDatabase *database, const char *id, GError **error) {
-    return hd_database_run(database, error, "DELETE FROM desktops WHERE id = ?", "s", id);
+    return hd_database_run(database, error, "DELETE FROM desktops WHERE id = ?", "s", id) &&
+           hd_disposable_add(database, id, error);
+}
+
+json_t *hd_tables_get_desktop(HdDatabase *database, const char *id) {
+    g_autoptr(HdQuery) query =
+        hd_database_query(database, "SELECT record FROM desktops WHERE id = ?", "s", id);
+    const char *text = hd_query_next(query) ? hd_query_text(query, 0) : "";
+    return hd_json_parse(text, strlen(text), NULL);
+}
+
+HdId hd_tables_owner(HdDatabase *database, const char *id) {
+    g_autoptr(HdQuery) query =
+        hd_database_query(database,
+                          "SELECT identity_id FROM desktops WHERE id = ?1 UNION ALL "
+                          "SELECT identity_id FROM snapshots WHERE id = ?1 UNION ALL "
+                          "SELECT identity_id FROM committed_images WHERE state_id = ?1",
+                          "s", id);
+    return hd_id_from(hd_query_next(query) ? hd_query_text(query, 0) : NULL);
 }
 
 bool hd_tables_each_desktop(HdDatabase *database, HdDesktopRow row, void *data, GError **error) {
@@ -117,12 +136,14 @@ static GArray *read_snapshots(HdQuery *query, int64_t *last) {
 }
 
 bool hd_tables_add_snapshot(HdDatabase *database, const HdSnapshot *snapshot, GError **error) {
-    return hd_database_run(
-        database, error,
-        "INSERT INTO snapshots (" SNAPSHOT_COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "ssssssiiiii", snapshot->id.text, snapshot->identity_id.text, snapshot->desktop_id.text,
-        snapshot->parent_id.text, snapshot->label, snapshot->image, snapshot->bytes,
-        snapshot->pause_us, (int64_t)snapshot->method, snapshot->created_ms, snapshot->expires_ms);
+    return hd_database_run(database, error,
+                           "INSERT INTO snapshots (" SNAPSHOT_COLUMNS
+                           ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                           "ssssssiiiii", snapshot->id.text, snapshot->identity_id.text,
+                           snapshot->desktop_id.text, snapshot->parent_id.text, snapshot->label,
+                           snapshot->image, snapshot->bytes, snapshot->pause_us,
+                           (int64_t)snapshot->method, snapshot->created_ms, snapshot->expires_ms) &&
+           hd_disposable_remove(database, snapshot->id.text, error);
 }
 
 bool hd_tables_get_snapshot(HdDatabase *database, const char *id, HdSnapshot *snapshot) {
@@ -141,7 +162,12 @@ bool hd_tables_remove_snapshot(HdDatabase *database, const HdSnapshot *snapshot,
         hd_database_run(database, error, "UPDATE snapshots SET parent_id = ? WHERE parent_id = ?",
                         "ss", snapshot->parent_id.text, snapshot->id.text) &&
         hd_database_run(database, error, "DELETE FROM snapshots WHERE id = ?", "s",
-                        snapshot->id.text);
+                        snapshot->id.text) &&
+        hd_database_run(database, error,
+                        "UPDATE desktops SET record = json_set(record, '$.snapshot', ?1) "
+                        "WHERE instr(record, ?2) AND record ->> 'snapshot' = ?2",
+                        "ss", snapshot->parent_id.text, snapshot->id.text) &&
+        hd_disposable_add(database, snapshot->id.text, error);
     return hd_database_end(database, ok, error);
 }
 

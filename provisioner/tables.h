@@ -11,6 +11,12 @@ bool hd_tables_put_desktop(HdDatabase *database, const HdDesktopRecord *record,
                            const GArray *layers, GError **error);
 bool hd_tables_remove_desktop(HdDatabase *database, const char *id, GError **error);
 
+/* Its record as it is stored, or NULL. */
+json_t *hd_tables_get_desktop(HdDatabase *database, const char *id);
+
+/* The identity whose desktop, snapshot or committed image's state has this id; empty for none. */
+HdId hd_tables_owner(HdDatabase *database, const char *id);
+
 typedef bool (*HdDesktopRow)(const HdDesktopRecord *record, GArray *layers, void *data,
                              GError **error);
 
@@ -20,7 +26,7 @@ bool hd_tables_each_desktop(HdDatabase *database, HdDesktopRow row, void *data, 
 bool hd_tables_add_snapshot(HdDatabase *database, const HdSnapshot *snapshot, GError **error);
 bool hd_tables_get_snapshot(HdDatabase *database, const char *id, HdSnapshot *snapshot);
 
-/* Its children become its parent's. */
+/* Its children, and the desktops that are at it, become its parent's. */
 bool hd_tables_remove_snapshot(HdDatabase *database, const HdSnapshot *snapshot, GError **error);
 
 /* Each field that is not NULL narrows the list. */

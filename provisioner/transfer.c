@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "images/transfer.h"
 #include "provisioner/admission.h"
+#include "provisioner/disposal.h"
 #include "provisioner/lineage.h"
 #include "provisioner/private.h"
 #include "provisioner/quota.h"
@@ -49,6 +50,9 @@ bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *snapshot, 
         json_pack("{s:s, s:s}", "id", snapshot->id.text, "label", snapshot->label);
     Export export = {fd, manifest, files, error};
     hd_task_offload(write_archive, &export);
+    if (!export.ok) {
+        hd_snapshot_blame_if_gone(provisioner, snapshot, error);
+    }
     return export.ok;
 }
 
@@ -145,13 +149,14 @@ static bool adopt_snapshot(HdProvisioner *provisioner, const Import *import, HdS
     g_strlcpy(snapshot->label, label, sizeof snapshot->label);
     g_strlcpy(snapshot->image, notes.origin.image, sizeof snapshot->image);
     g_autofree char *directory = hd_snapshot_directory(provisioner, snapshot);
-    if (!hd_files_write_state(import->unpacked, state, error) ||
+    if (!hd_disposable_add(provisioner->database, snapshot->id.text, error) ||
+        !hd_files_write_state(import->unpacked, state, error) ||
         !hd_files_link(state, import->unpacked, directory, error) ||
         !hd_provisioner_sync(provisioner, directory, error) ||
         !hd_lineage_add_import(provisioner->database, provisioner->identities, snapshot->id.text,
                                snapshot->identity_id.text, notes.desktop_id.text, error) ||
         !hd_tables_add_snapshot(provisioner->database, snapshot, error)) {
-        hd_provisioner_discard(provisioner, HD_STRINGS(directory));
+        hd_dispose_now(provisioner, directory);
         return false;
     }
     return hd_database_sync(provisioner->database, error);

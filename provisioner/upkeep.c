@@ -3,6 +3,7 @@
 
 #include "common/crash.h"
 #include "common/file.h"
+#include "provisioner/record_copy.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
 #include "snapshots/layer_check.h"
@@ -12,43 +13,77 @@ enum {
     SYNC_DELAY_MS = 1000
 };
 
+void hd_desktop_read_parent_files(HdDesktop *desktop) {
+    if (*desktop->record.parent_state_id.text) {
+        g_autoptr(HdState) parent = hd_provisioner_read_state(
+            desktop->directory, desktop->record.parent_state_id.text, NULL);
+        desktop->parent_files = parent ? hd_files_of(parent) : NULL;
+    }
+}
+
+GPtrArray *hd_desktop_needed_files(const HdDesktop *desktop) {
+    GPtrArray *needed = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; desktop->parent_files && i < desktop->parent_files->len; i++) {
+        g_ptr_array_add(needed, g_strdup(desktop->parent_files->pdata[i]));
+    }
+    const HdVolume *volume = desktop->volume;
+    for (guint i = 0; i < volume->layers->len; i++) {
+        g_ptr_array_add(needed, hd_files_name(g_array_index(volume->layers, HdLayer, i).id.text));
+    }
+    if (volume->merge.count) {
+        g_ptr_array_add(needed, hd_files_name(volume->merge.layer.id.text));
+    }
+    if (*desktop->merging_into.text) {
+        g_ptr_array_add(needed, hd_files_name(desktop->merging_into.text));
+    }
+    return needed;
+}
+
+/* A file that we did not name is somebody's, and is not ours to remove. */
+static bool is_ours(const char *name) {
+    return g_regex_match_simple("^((lyr|pck|snp)_[a-z2-7]{20}\\.[a-z2]+|record\\.json\\.\\w{6})$",
+                                name, G_REGEX_RAW, 0);
+}
+
+GStrv hd_desktop_list_spare_files(const HdDesktop *desktop) {
+    g_autoptr(GPtrArray) needed = hd_desktop_needed_files(desktop);
+    g_autoptr(GStrvBuilder) spare = g_strv_builder_new();
+    g_auto(GStrv) names = hd_directory_list(desktop->directory);
+    for (char **name = names; *name; name++) {
+        if (!g_ptr_array_find_with_equal_func(needed, *name, g_str_equal, NULL) && is_ours(*name)) {
+            g_strv_builder_add(spare, *name);
+        }
+    }
+    return g_strv_builder_end(spare);
+}
+
 void hd_desktop_remove_spare_files(HdDesktop *desktop) {
     bool knows_its_parent = desktop->parent_files || !*desktop->record.parent_state_id.text;
     if (!knows_its_parent) {
         return;
     }
-    g_autoptr(GHashTable) needed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (guint i = 0; desktop->parent_files && i < desktop->parent_files->len; i++) {
-        g_hash_table_add(needed, g_strdup(desktop->parent_files->pdata[i]));
+    g_auto(GStrv) spare = hd_desktop_list_spare_files(desktop);
+    for (char **path = spare; *path; path++) {
+        g_autofree char *name = *path;
+        *path = g_build_filename(desktop->directory, name, NULL);
     }
-    const HdVolume *volume = desktop->volume;
-    for (guint i = 0; i < volume->layers->len; i++) {
-        g_hash_table_add(needed, hd_files_name(g_array_index(volume->layers, HdLayer, i).id.text));
-    }
-    g_hash_table_add(needed, hd_files_name(volume->merge.count ? volume->merge.layer.id.text : ""));
-    g_hash_table_add(needed, hd_files_name(desktop->merging_into.text));
-    g_autoptr(GPtrArray) spare = g_ptr_array_new_null_terminated(1, g_free, TRUE);
-    g_auto(GStrv) names = hd_directory_list(desktop->directory);
-    for (char **name = names; *name; name++) {
-        if (!g_hash_table_contains(needed, *name)) {
-            g_ptr_array_add(spare, g_build_filename(desktop->directory, *name, NULL));
-        }
-    }
-    hd_provisioner_discard(desktop->provisioner, (const char *const *)spare->pdata);
+    hd_provisioner_discard(desktop->provisioner, (const char *const *)spare);
 }
 
 /* A file may go only once no record that a power cut could bring back still names it. The first
  * sync does the slow part while the desktop is free; it is held only if it changed meanwhile. */
 static void sync_and_sweep(void *data) {
     g_autoptr(HdDesktop) desktop = data;
-    hd_task_sleep_ms(SYNC_DELAY_MS);
-    uint64_t revision = desktop->revision;
-    bool synced = hd_provisioner_sync(desktop->provisioner, desktop->directory, NULL);
+    HdProvisioner *provisioner = desktop->provisioner;
+    int64_t deadline_us = hd_deadline_after_ms(SYNC_DELAY_MS);
+    while (!provisioner->closing && hd_condition_wait(&provisioner->changed, deadline_us)) {
+    }
+    int64_t revision = desktop->revision;
+    bool synced = hd_desktop_sync_with_copy(desktop, NULL);
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
     desktop->upkeep_is_due = false;
     if (held && synced &&
-        (desktop->revision == revision ||
-         hd_provisioner_sync(desktop->provisioner, desktop->directory, NULL))) {
+        (desktop->revision == revision || hd_desktop_sync_with_copy(desktop, NULL))) {
         hd_desktop_remove_spare_files(desktop);
     }
 }

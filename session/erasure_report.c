@@ -5,6 +5,7 @@
 #include "provisioner/commit_table.h"
 #include "provisioner/lineage.h"
 #include "provisioner/purge.h"
+#include "provisioner/quarantine.h"
 #include "session/recording/index.h"
 
 /* Each list is an object by id while it is gathered, as an identity and its desktops overlap. */
@@ -75,6 +76,15 @@ static json_t *values_of(json_t *object) {
     return values;
 }
 
+static json_t *list_quarantined(const HdEraser *eraser, const GArray *ids) {
+    g_autoptr(GArray) items = hd_purge_list_quarantined(eraser->provisioner, ids);
+    json_t *list = json_array();
+    for (guint i = 0; i < items->len; i++) {
+        json_array_append_new(list, json_string(g_array_index(items, HdQuarantined, i).id.text));
+    }
+    return list;
+}
+
 json_t *hd_erasure_report(const HdEraser *eraser, const GArray *ids, bool dry_run) {
     Report report = {eraser,        json_object(), json_object(),
                      json_object(), json_object(), json_object()};
@@ -82,9 +92,10 @@ json_t *hd_erasure_report(const HdEraser *eraser, const GArray *ids, bool dry_ru
         add(&report, g_array_index(ids, HdId, i).text);
     }
     const char *id = g_array_index(ids, HdId, 0).text;
-    return json_pack("{s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:o}", "id", id, "identity",
+    return json_pack("{s:s, s:o, s:b, s:o, s:o, s:o, s:o, s:o, s:o}", "id", id, "identity",
                      name_of(eraser, id), "dry_run", dry_run, "desktops",
                      values_of(report.desktops), "snapshots", values_of(report.snapshots), "images",
-                     values_of(report.images), "recordings", values_of(report.recordings), "holds",
+                     values_of(report.images), "recordings", values_of(report.recordings),
+                     "quarantined", list_quarantined(eraser, ids), "holds",
                      values_of(report.holds));
 }

@@ -113,8 +113,22 @@ void hd_files_sweep(const char *directory, const GPtrArray *keep) {
     }
 }
 
-int64_t hd_files_bytes(const char *directory, const char *id) {
-    g_autofree char *path = hd_files_path(directory, id);
+static int64_t allocated_bytes(const char *directory, const char *name) {
+    g_autofree char *path = g_build_filename(directory, name, NULL);
     struct stat status;
     return stat(path, &status) == 0 ? status.st_blocks * 512 : 0;
+}
+
+int64_t hd_files_total_bytes(const char *directory) {
+    g_auto(GStrv) names = hd_directory_list(directory);
+    int64_t bytes = 0;
+    for (char **name = names; *name; name++) {
+        bytes += allocated_bytes(directory, *name);
+    }
+    return bytes;
+}
+
+int64_t hd_files_bytes(const char *directory, const char *id) {
+    g_autofree char *name = hd_files_name(id);
+    return allocated_bytes(directory, name);
 }

@@ -27,5 +27,8 @@ bool hd_files_sync(const char *directory, GError **error);
 /* Removes every file whose name is not in `keep`. */
 void hd_files_sweep(const char *directory, const GPtrArray *keep);
 
+/* The disk space that all of a directory's files take. */
+int64_t hd_files_total_bytes(const char *directory);
+
 /* The disk space that a file takes; 0 if it is missing. */
 int64_t hd_files_bytes(const char *directory, const char *id);

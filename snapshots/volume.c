@@ -7,6 +7,8 @@
 #include "snapshots/layer.h"
 #include "snapshots/layer_check.h"
 
+#include <sys/stat.h>
+
 HdVolume *hd_volume_new(const HdTemplate *template, const char *directory, const GArray *layers) {
     HdVolume *volume = g_new(HdVolume, 1);
     *volume = (HdVolume){template, g_strdup(directory), g_array_new(FALSE, FALSE, sizeof(HdLayer))};
@@ -39,11 +41,14 @@ bool hd_volume_mend(HdVolume *volume, GError **error) {
     guint top = volume->layers->len - 1;
     hd_autofd int fd = hd_files_open(volume->directory,
                                      g_array_index(volume->layers, HdLayer, top).id.text, error);
-    if (fd < 0 || layer_bytes(volume, top) > 0) {
-        return fd >= 0;
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0) {
+        return fd >= 0 && hd_fail_errno(error, "cannot examine the disk's top layer");
     }
-    g_array_set_size(volume->layers, top);
-    return hd_volume_grow(volume, error);
+    if (status.st_blocks == 0) {
+        g_array_set_size(volume->layers, top);
+    }
+    return (status.st_blocks > 0 && status.st_nlink == 1) || hd_volume_grow(volume, error);
 }
 
 static void add_paths(GPtrArray *paths, const char *directory, const GArray *layers) {

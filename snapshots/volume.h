@@ -30,8 +30,8 @@ void hd_volume_free(HdVolume *volume);
 /* Puts a new, empty layer on top. */
 bool hd_volume_grow(HdVolume *volume, GError **error);
 
-/* A power cut can leave a layer that was made just before it without content. Replaces such a one.
- */
+/* Makes sure that the top layer may be written. A power cut can leave a new one without content,
+ * and under an older database it can be one that a snapshot has since frozen. */
 bool hd_volume_mend(HdVolume *volume, GError **error);
 
 /* Every file of the chain, from the image's disk up. */

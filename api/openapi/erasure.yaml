@@ -26,6 +26,7 @@ schemas:
       snapshots: {type: array, items: {type: string}}
       images: {type: array, items: {type: string}, description: "Committed ones, by name."}
       recordings: {type: array, items: {type: string}}
+      quarantined: {type: array, items: {type: string}}
       holds: {type: array, items: {$ref: Hold}, description: Those that prevent it.}
 
 routes:

@@ -61,7 +61,7 @@ def strays(service):
     found |= {path.name for name in ("trash", "pool") for path in (service.home / name).iterdir()}
     for record in records:
         directory = service.directory_of(record["id"])
-        needed = {layer["id"] for layer in record["layers"]}
+        needed = {"record", *(layer["id"] for layer in record["layers"])}
         if record["parent_state"]:
             parent = description(directory / f"{record['parent_state']}.state")
             needed |= {parent["id"], *parent["packs"], *(layer["id"] for layer in parent["layers"])}
