@@ -73,9 +73,10 @@ static json_t *list_operators(HdContext *context, GError **error) {
 }
 
 static json_t *quota_to_json(HdQuota quota) {
-    return json_pack("{s:I, s:I, s:I}", "desktops", (json_int_t)quota.desktops, "snapshots",
-                     (json_int_t)quota.snapshots, "snapshot_bytes",
-                     (json_int_t)quota.snapshot_bytes);
+    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "desktops", (json_int_t)quota.desktops,
+                     "snapshots", (json_int_t)quota.snapshots, "snapshot_bytes",
+                     (json_int_t)quota.snapshot_bytes, "disk_bytes", (json_int_t)quota.disk_bytes,
+                     "memory_bytes", (json_int_t)quota.memory_bytes);
 }
 
 static json_t *get_quota(HdContext *context, GError **error) {
@@ -94,6 +95,10 @@ static json_t *set_quota(HdContext *context, GError **error) {
                                     &quota.snapshots, error) &&
                    hd_json_read_int(context->body, "snapshot_bytes", 0, G_MAXINT64,
                                     &quota.snapshot_bytes, error) &&
+                   hd_json_read_int(context->body, "disk_bytes", 0, G_MAXINT64, &quota.disk_bytes,
+                                    error) &&
+                   hd_json_read_int(context->body, "memory_bytes", 0, G_MAXINT64,
+                                    &quota.memory_bytes, error) &&
                    hd_quota_set(context->api->provisioner, id, &quota, error)
                ? get_quota(context, error)
                : NULL;
@@ -185,7 +190,7 @@ const HdRoute hd_identity_routes[] = {
     {"GET", "/v1/identities/{identity}", HD_OPERATION_IDENTITY_GET, get_identity},
     {"GET", "/v1/identities/{identity}/quota", HD_OPERATION_QUOTA_GET, get_quota},
     {"PUT", "/v1/identities/{identity}/quota", HD_OPERATION_QUOTA_SET, set_quota,
-     HD_STRINGS("desktops", "snapshots", "snapshot_bytes")},
+     HD_STRINGS("desktops", "snapshots", "snapshot_bytes", "disk_bytes", "memory_bytes")},
     {"POST", "/v1/identities/{identity}/keys", HD_OPERATION_KEY_CREATE, create_key,
      HD_STRINGS(KEY_FIELDS), 201},
     {"GET", "/v1/identities/{identity}/keys", HD_OPERATION_KEY_LIST, list_keys},

@@ -1,7 +1,6 @@
 /* What lies in the home, and the database does not know. */
 #include "api/route.h"
 
-#include "identity/records.h"
 #include "provisioner/quarantine.h"
 
 static json_t *list(HdContext *context, GError **error) {

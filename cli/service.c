@@ -5,6 +5,7 @@
 #include "cli/trust.h"
 #include "common/file.h"
 #include "common/generation.h"
+#include "desktop/cgroup.h"
 #include "desktop/confine_probe.h"
 #include "identity/audit.h"
 #include "images/homes.h"
@@ -16,6 +17,7 @@
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     /* A service that was just killed holds its lock until the kernel has taken it apart. */
@@ -77,6 +79,17 @@ static bool check_same_launcher(const Service *service, GError **error) {
                        earlier, earlier);
     }
     return hd_file_replace(path, flags, strlen(flags), 0600, error);
+}
+
+/* A host that delegates none is the usual case, and `doctor` tells of it. */
+static char *take_control_group(void) {
+    g_autofree char *delegated = hd_cgroup_find_delegated(getpid(), NULL);
+    g_autoptr(GError) failure = NULL;
+    if (delegated && !hd_cgroup_take(delegated, &failure)) {
+        g_warning("machines get no control groups: %s", failure->message);
+        return NULL;
+    }
+    return g_steal_pointer(&delegated);
 }
 
 static bool open_home(Service *service, GError **error) {
@@ -159,6 +172,9 @@ static void report_desktops(const Service *service) {
 static void run(void *data) {
     Service *service = data;
     bool ends_desktops = service->options.ends_desktops;
+    if (!ends_desktops && !service->options.errand) {
+        service->options.provisioner.cgroup = take_control_group();
+    }
     if (!open_home(service, &service->failure)) {
         return;
     }

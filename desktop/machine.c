@@ -9,11 +9,17 @@
 #include "desktop/socket.h"
 
 #include <glib-unix.h>
+#include <sys/resource.h>
 
 enum {
     MIB = 1024 * 1024,
     LAST_WORDS_WAIT_MS = 2000,
+    DESCRIPTORS_EACH = 9, /* its process, channels, display and gateway */
+    SPARE_DESCRIPTORS = 64,
 };
+
+/* Of the whole process, as the limit on descriptors is. */
+static unsigned machine_count;
 
 static const HdChannelPeer monitor_peer = {"QEMU", HD_ERROR_MACHINE_FAILED, 4 * MIB, ""};
 static const HdChannelPeer agent_peer = {"the guest agent", HD_ERROR_GUEST_UNAVAILABLE, 24 * MIB,
@@ -23,6 +29,7 @@ static const HdChannelPeer guest_peer = {"the guest program", HD_ERROR_GUEST_UNA
 
 static HdMachine *machine_new(const HdMachineHost *host, HdId id, const HdHardware *hardware) {
     HdMachine *machine = g_rc_box_new0(HdMachine);
+    machine_count++;
     machine->host = host;
     machine->id = id;
     machine->hardware = *hardware;
@@ -48,6 +55,8 @@ static void machine_clear(void *data) {
     g_ptr_array_unref(machine->disk_nodes);
     g_free(machine->directory);
     g_free(machine->log_path);
+    g_free(machine->cgroup);
+    machine_count--;
     g_free(machine->fate);
     g_clear_error(&machine->hold);
 }
@@ -58,6 +67,17 @@ HdMachine *hd_machine_ref(HdMachine *machine) {
 
 void hd_machine_unref(HdMachine *machine) {
     g_rc_box_release_full(machine, machine_clear);
+}
+
+/* Running out of descriptors would fail the machines that run, and every caller. */
+static bool check_descriptors(GError **error) {
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return (rlim_t)machine_count * DESCRIPTORS_EACH + SPARE_DESCRIPTORS <= limit.rlim_cur ||
+           hd_fail(error, HD_ERROR_UNAVAILABLE,
+                   "the service's limit of %lu open files has no room for another machine, which "
+                   "takes %d: raise the hard limit, as with LimitNOFILE or `ulimit -Hn`",
+                   (unsigned long)limit.rlim_cur, DESCRIPTORS_EACH);
 }
 
 /* Waits for the process to end, however that comes about. */
@@ -211,7 +231,7 @@ static bool launch(HdMachine *machine, int memory_fd, const HdFirmwareFiles *fir
 HdMachine *hd_machine_start(const HdMachineHost *host, const HdHardware *hardware, int memory_fd,
                             const HdFirmwareFiles *firmware, bool incoming, GError **error) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_new("mch"), hardware);
-    if (!hd_directory_make(machine->directory, error) ||
+    if (!check_descriptors(error) || !hd_directory_make(machine->directory, error) ||
         !launch(machine, memory_fd, firmware, incoming, error) || !greet(machine, error)) {
         hd_machine_end(machine);
         return NULL;
@@ -222,7 +242,8 @@ HdMachine *hd_machine_start(const HdMachineHost *host, const HdHardware *hardwar
 HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id, const HdHardware *hardware,
                             GError **error) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_from(id), hardware);
-    if (!watch_process(machine, hd_process_find(machine->log_path), error) ||
+    if (!check_descriptors(error) ||
+        !watch_process(machine, hd_process_find(machine->log_path), error) ||
         !connect_channels(machine, error) || !greet(machine, error)) {
         return NULL;
     }

@@ -13,6 +13,7 @@ typedef struct {
     HdLauncher *launcher;
     char *directory; /* each machine has its sockets and log in a directory below this */
     bool outlives_caller;
+    char *cgroup; /* the delegated one, or NULL */
 } HdMachineHost;
 
 typedef enum {
@@ -51,6 +52,10 @@ void hd_machine_unref(HdMachine *machine);
 
 /* Draws the machine on `screen` and tells `listener` of its events, until called with NULLs. */
 void hd_machine_bind(HdMachine *machine, HdScreen *screen, HdMachineListener listener, void *data);
+
+/* Gives it a control group among the identity's, if the host has any. That takes the kernel some
+ * milliseconds, so it is done in the background. */
+void hd_machine_place_soon(HdMachine *machine, const char *identity_id);
 
 const char *hd_machine_id(const HdMachine *machine);
 const HdHardware *hd_machine_hardware(const HdMachine *machine);

@@ -17,6 +17,7 @@ struct HdMachine {
     HdHardware hardware;
     char *directory;
     char *log_path;
+    char *cgroup; /* NULL until it is placed */
     pid_t pid;
     int process_fd;
     guint process_watch;

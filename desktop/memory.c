@@ -1,10 +1,13 @@
 #include "desktop/memory.h"
 
 #include "common/file.h"
+#include "desktop/command.h"
+#include "desktop/process.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -50,6 +53,21 @@ int64_t hd_memory_private_bytes(pid_t pid) {
     g_autofree char *status = read_proc(pid, "status");
     const char *line = strstr(status, "\nRssAnon:");
     return line ? g_ascii_strtoll(line + strlen("\nRssAnon:"), NULL, 10) * 1024 : 0;
+}
+
+static HdMemoryBase examine_base(pid_t pid, int fd) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", (int)pid, fd);
+    struct stat status;
+    return stat(path, &status) == 0 ? (HdMemoryBase){status.st_ino, status.st_blocks * 512}
+                                    : (HdMemoryBase){0};
+}
+
+HdMemoryBase hd_memory_base(pid_t pid) {
+    return examine_base(pid, HD_PROCESS_FIRST_FD + HD_INHERIT_MEMORY);
+}
+
+HdMemoryBase hd_memory_base_of_file(int fd) {
+    return examine_base(getpid(), fd);
 }
 
 static uintptr_t find_mapping(pid_t pid, size_t size) {

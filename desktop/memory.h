@@ -18,6 +18,17 @@ bool hd_memory_file_seal(int fd, GError **error);
 /* What the process holds that it shares with no other. 0 if that cannot be read. */
 int64_t hd_memory_private_bytes(pid_t pid);
 
+/* The file that a machine maps. It starts with holes for its pages of zeroes. Reading a hole fills
+ * it, and writing one fills it and also makes the private copy, so the file grows up to the size of
+ * the guest's memory. All zeroes if it cannot be read. */
+typedef struct {
+    ino_t inode;
+    int64_t bytes;
+} HdMemoryBase;
+
+HdMemoryBase hd_memory_base(pid_t pid);
+HdMemoryBase hd_memory_base_of_file(int fd);
+
 typedef struct HdMemory HdMemory;
 
 /* Fails where the host does not let us read the process, as Yama does for an adopted one. */

@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/task.h"
+#include "desktop/cgroup.h"
 
 #include <sys/mman.h>
 #include <sys/pidfd.h>
@@ -58,6 +59,8 @@ static void spawn(void *data) {
         start->pid = -1;
         hd_error_set(start->error, HD_ERROR_MACHINE_FAILED, "%s; `hotdesk doctor` checks the host",
                      failure->message);
+    } else if (spec->cgroup) {
+        hd_cgroup_join(spec->cgroup, start->pid, NULL);
     }
 }
 

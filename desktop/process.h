@@ -17,6 +17,7 @@ typedef struct {
     int output_fd; /* its standard output and error */
     bool outlives_caller;
     HdConfinement confine;
+    const char *cgroup; /* to join, or NULL */
 } HdProcessSpec;
 
 /* Task only. Gives -1 on failure. */

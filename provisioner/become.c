@@ -61,8 +61,7 @@ static bool run_cold(HdDesktop *desktop, GError **error) {
 bool hd_desktop_boot(HdDesktop *desktop, GError **error) {
     g_auto(HdAdmission) admission = {0};
     if (!hd_desktop_may_run(desktop, error) || !hd_desktop_open_volume(desktop, error) ||
-        !hd_admit(desktop->provisioner, (int64_t)desktop->record.hardware.memory_mib << 20,
-                  &admission, error)) {
+        !hd_admit_machine(desktop, desktop->stock, NULL, true, &admission, error)) {
         return false;
     }
     g_autoptr(HdVolume) volume =
@@ -115,11 +114,10 @@ static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *sou
 static HdMachine *make_machine(HdDesktop *desktop, const HdSource *source, HdVolume *volume,
                                GError **error) {
     g_auto(HdAdmission) admission = {0};
-    /* A restore gives back as much as it takes. */
-    if (!desktop->machine &&
-        !hd_admit(desktop->provisioner,
-                  hd_admission_estimate(source->stock, source->state, source->disk_only),
-                  &admission, error)) {
+    /* A restore gives back as much as it takes, unless it boots. */
+    if ((!desktop->machine || source->disk_only) &&
+        !hd_admit_machine(desktop, source->stock, source->state, source->disk_only, &admission,
+                          error)) {
         return NULL;
     }
     if (!hd_directory_make(desktop->directory, error) ||

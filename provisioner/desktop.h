@@ -11,6 +11,13 @@ typedef struct HdProvisioner HdProvisioner;
 typedef struct HdStandby HdStandby;
 typedef struct HdStock HdStock;
 
+/* What disk_watch.c last saw of a desktop's top layer. */
+typedef struct {
+    HdId layer_id;
+    int64_t layer_bytes;
+    int64_t recent_bytes; /* that it has grown by; forgotten over time while there is room */
+} HdWrites;
+
 typedef struct {
     /* Other folders may read these, and use the screen and the performer. */
     HdDesktopRecord record;
@@ -34,6 +41,8 @@ typedef struct {
     unsigned machine_events; /* a bit for each HdMachineEvent that is yet to be handled */
     bool is_adopting;        /* while callers should wait for that */
     int64_t unmetered_ms;    /* for which it ran without a service */
+    int64_t booted_at_us;    /* 0 if its machine was loaded */
+    HdWrites writes;
     unsigned users;
     int64_t used_at_us;
     int64_t revision; /* that it was last stored with; 0 until then */

@@ -1,9 +1,9 @@
 /* What happens by the clock: lifetimes, idle suspension, retention, and keeping pools full. */
 #include "provisioner/private.h"
 
+#include "desktop/cgroup.h"
 #include "identity/legal_hold.h"
 #include "images/image.h"
-#include "provisioner/admission.h"
 #include "provisioner/snapshot.h"
 #include "provisioner/standby.h"
 
@@ -12,8 +12,7 @@
 enum {
     TICK_MS = 1000,
     TICKS_BETWEEN_IMAGE_SCANS = 30,
-    /* With less than this, a guest that a full disk paused would only pause again. */
-    ROOM_TO_RESUME_BYTES = 32 * 1024 * 1024,
+    TICKS_BETWEEN_SWEEPS = 10,
 };
 
 static HdTarget target_of(const HdDesktop *desktop) {
@@ -32,11 +31,6 @@ static bool is_idle(const HdDesktop *desktop) {
            g_get_monotonic_time() - desktop->used_at_us > record->idle_suspend_s * G_USEC_PER_SEC;
 }
 
-static bool has_room_again(const HdDesktop *desktop) {
-    return desktop->record.state == HD_DESKTOP_FAILED && desktop->shortage &&
-           hd_free_disk_bytes(desktop->provisioner) > ROOM_TO_RESUME_BYTES;
-}
-
 static void attend(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(GError) failure = NULL;
@@ -45,8 +39,6 @@ static void attend(void *data) {
                                        "desktop.expire", desktop->record.id.text, &failure)) {
             hd_desktop_delete(desktop, &failure);
         }
-    } else if (has_room_again(desktop)) {
-        hd_desktop_resume(desktop, &failure);
     } else {
         g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
         if (held && is_idle(desktop) &&
@@ -64,7 +56,7 @@ static void attend_to_desktops(HdProvisioner *provisioner) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         hd_standby_tend(desktop);
         bool is_free = hd_lock_demand(&desktop->lock) == 0;
-        if (has_expired(desktop) || (is_free && (is_idle(desktop) || has_room_again(desktop)))) {
+        if (has_expired(desktop) || (is_free && is_idle(desktop))) {
             hd_task_start(attend, hd_desktop_ref(desktop));
         }
     }
@@ -88,6 +80,10 @@ static void stock_images(HdProvisioner *provisioner) {
     }
 }
 
+static void sweep_control_groups(void *delegated) {
+    hd_cgroup_sweep(delegated);
+}
+
 static void return_memory(void *unused) {
     malloc_trim(0);
 }
@@ -100,6 +96,9 @@ void hd_janitor_run(void *data) {
         delete_expired_snapshots(provisioner);
         if (tick % TICKS_BETWEEN_IMAGE_SCANS == 0) {
             stock_images(provisioner);
+        }
+        if (tick % TICKS_BETWEEN_SWEEPS == 0 && provisioner->host.cgroup) {
+            hd_task_offload(sweep_control_groups, provisioner->host.cgroup);
         }
         for (guint i = 0; i < provisioner->stocks->len; i++) {
             hd_stock_trim(provisioner->stocks->pdata[i]);

@@ -6,9 +6,11 @@
 #include "desktop/guest.h"
 #include "identity/legal_hold.h"
 #include "identity/url.h"
+#include "provisioner/admission.h"
 #include "provisioner/disposal.h"
 #include "provisioner/network.h"
 #include "provisioner/private.h"
+#include "provisioner/quota.h"
 #include "provisioner/standby.h"
 #include "provisioner/tables.h"
 
@@ -156,7 +158,16 @@ static bool resume_locked(HdDesktop *desktop, GError **error) {
         return hd_desktop_may_run(desktop, error);
     }
     if (desktop->record.state == HD_DESKTOP_FAILED && desktop->machine) {
-        return hd_desktop_may_run(desktop, error) && hd_hold_let_go(desktop, error);
+        HdProvisioner *provisioner = desktop->provisioner;
+        if (!hd_desktop_may_run(desktop, error) ||
+            (desktop->shortage &&
+             !(hd_admit_to_disk(provisioner, error) &&
+               hd_quota_allow_disk(provisioner, desktop->record.identity_id.text,
+                                   HD_QUOTA_DISK_GRACE_BYTES, error)))) {
+            return false;
+        }
+        desktop->writes.recent_bytes = 0;
+        return hd_hold_let_go(desktop, error);
     }
     return hd_desktop_wake(desktop, error);
 }

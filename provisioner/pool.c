@@ -32,6 +32,12 @@ static void discard_ready(HdStock *stock, Ready *ready) {
     g_free(ready);
 }
 
+void hd_stock_drop_ready(HdStock *stock) {
+    for (Ready *ready; (ready = g_queue_pop_head(&stock->ready));) {
+        discard_ready(stock, ready);
+    }
+}
+
 HdMachine *hd_stock_take_ready(HdStock *stock, HdVolume *volume) {
     Ready *ready = g_queue_pop_head(&stock->ready);
     if (!ready) {

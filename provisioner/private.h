@@ -66,8 +66,10 @@ bool hd_desktop_awaits_adoption(const HdDesktop *desktop);
 /* Does not wait. hd_desktop_lock then waits for the adoption, unless that takes too long. */
 void hd_desktop_adopt_soon(HdDesktop *desktop);
 
-/* janitor.c. A task that runs for as long as the provisioner. */
+/* Tasks that run for as long as the provisioner, each in the file of its name. */
 void hd_janitor_run(void *provisioner);
+void hd_disk_watch_run(void *provisioner);
+void hd_memory_watch_run(void *provisioner);
 
 /* desktop.c. A new desktop is listed at once, and stored only by its first hd_desktop_store. */
 HdDesktop *hd_desktop_new(HdProvisioner *provisioner, const HdDesktopRecord *record,

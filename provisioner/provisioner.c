@@ -19,7 +19,8 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
         .options = *options,
         .database = database,
         .identities = identities,
-        .host = {options->launcher, g_build_filename(options->home, "machines", NULL), true},
+        .host = {options->launcher, g_build_filename(options->home, "machines", NULL), true,
+                 options->cgroup},
         .pool_directory = g_build_filename(options->home, "pool", NULL),
         .trash_directory = g_build_filename(options->home, "trash", NULL),
         .desktops = hd_desktops_new(),
@@ -35,6 +36,8 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
     }
     hd_hold_start(provisioner);
     hd_task_start(hd_janitor_run, provisioner);
+    hd_task_start(hd_disk_watch_run, provisioner);
+    hd_task_start(hd_memory_watch_run, provisioner);
     return provisioner;
 }
 

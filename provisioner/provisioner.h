@@ -10,6 +10,7 @@ typedef struct {
     const char *images;
     HdAccel accel;
     HdLauncher *launcher;
+    char *cgroup;                 /* that hd_cgroup_take has taken, or NULL */
     int pool_size;                /* desktops kept ready for each image */
     int64_t memory_limit_bytes;   /* for all machines together; 0 leaves it to the host's */
     int64_t disk_reserve_bytes;   /* that must stay free */

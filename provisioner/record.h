@@ -125,4 +125,6 @@ typedef struct {
     int64_t desktops;
     int64_t snapshots;
     int64_t snapshot_bytes;
+    int64_t disk_bytes;   /* of its desktops' disks */
+    int64_t memory_bytes; /* that its machines share with no other */
 } HdQuota;

@@ -2,10 +2,21 @@
 #include "provisioner/private.h"
 
 #include "common/crash.h"
+#include "provisioner/admission.h"
 #include "snapshots/files.h"
 
-static bool store_volume(void *desktop, GError **error) {
-    return hd_desktop_store(desktop, error);
+typedef struct {
+    HdDesktop *desktop;
+    HdAdmission admission;
+} Saving;
+
+static bool store_volume(void *data, GError **error) {
+    return hd_desktop_store(((Saving *)data)->desktop, error);
+}
+
+static bool admit_migration(void *data, GError **error) {
+    Saving *saving = data;
+    return hd_admit_migration(saving->desktop, &saving->admission, error);
 }
 
 static bool await_shorter_chain(HdDesktop *desktop, GError **error) {
@@ -44,11 +55,17 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
     g_strlcpy(notes.input, input, sizeof notes.input);
     g_autoptr(json_t) notes_json = hd_notes_to_json(&notes);
     g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
+    const HdProvisioner *provisioner = desktop->provisioner;
+    Saving saving = {desktop};
     HdCapture request = {machine,    desktop->volume,     store_volume,
-                         desktop,    hd_id_new("snp"),    record->parent_state_id,
+                         &saving,    hd_id_new("snp"),    record->parent_state_id,
                          notes_json, desktop->has_booted, stay_paused};
+    /* A suspension frees memory, and before the host goes down it is worth the reserve. */
+    request.admit_migration = stay_paused ? NULL : admit_migration;
+    request.reserve_bytes = provisioner->closing ? 0 : provisioner->options.disk_reserve_bytes;
     desktop->has_booted = false;
     HdState *state = hd_capture(&request, report, error);
+    hd_admission_clear(&saving.admission);
     hd_crash_point("state written");
     if (state) {
         record->parent_state_id = state->id;

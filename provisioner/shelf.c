@@ -205,7 +205,7 @@ void hd_stock_close(HdStock *stock) {
     hd_stock_fill(stock);
 }
 
-static bool is_in_use(const HdStock *stock) {
+static bool has_machines(const HdStock *stock) {
     const GPtrArray *desktops = stock->provisioner->desktops;
     for (guint i = 0; i < desktops->len; i++) {
         const HdDesktop *desktop = desktops->pdata[i];
@@ -213,15 +213,27 @@ static bool is_in_use(const HdStock *stock) {
             return true;
         }
     }
-    return stock->is_current && stock->provisioner->options.pool_size > 0;
+    return false;
+}
+
+/* Nothing can empty the holes that guests have filled. Under a limit, a fresh base is worth more
+ * than the time that it takes to build. */
+static bool is_swollen(const HdStock *stock, const HdShelf *shelf) {
+    return stock->provisioner->options.memory_limit_bytes && !*shelf->state_id.text &&
+           stock->provisioner->loads == 0 && !has_machines(stock) &&
+           hd_memory_base_of_file(shelf->base->fd).bytes > base_bytes(stock) + FAR_BYTES;
 }
 
 void hd_stock_trim(HdStock *stock) {
     for (guint i = stock->shelves->len; i-- > 0;) {
         HdShelf *shelf = stock->shelves->pdata[i];
         /* Building the template's base again while machines map the old one would hold it twice. */
-        bool kept = !*shelf->state_id.text && is_in_use(stock);
-        if (!kept && g_get_monotonic_time() - shelf->used_at_us > UNUSED_US) {
+        bool is_pooled = stock->is_current && stock->provisioner->options.pool_size > 0;
+        bool kept = !*shelf->state_id.text && (is_pooled || has_machines(stock));
+        if (is_swollen(stock, shelf)) {
+            hd_stock_drop_ready(stock);
+            drop(stock, shelf);
+        } else if (!kept && g_get_monotonic_time() - shelf->used_at_us > UNUSED_US) {
             drop(stock, shelf);
         }
     }

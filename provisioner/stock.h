@@ -66,13 +66,15 @@ void hd_stock_forget(HdStock *stock, const char *state_id);
 /* For a version that was removed: gives up its machines and memory, and is never found again. */
 void hd_stock_close(HdStock *stock);
 
-/* Drops shelves that have long been unused. */
+/* Drops shelves that have long been unused, or have grown. */
 void hd_stock_trim(HdStock *stock);
 
 /* pool.c */
 
 /* A ready machine, whose top layer is moved into `volume`, which has none; or NULL. */
 HdMachine *hd_stock_take_ready(HdStock *stock, HdVolume *volume);
+
+void hd_stock_drop_ready(HdStock *stock);
 
 /* A waiting machine with the template's hardware, or NULL. */
 HdMachine *hd_shelf_take_waiting(HdStock *stock, HdShelf *shelf);

@@ -38,7 +38,9 @@ static const char *const migrations[] = {
     "    WHEN reason LIKE 'the guest''s desktop was not ready%' THEN 'boot_failed'"
     "    WHEN reason LIKE 'it was % when its home was backed up' THEN 'backup'"
     "    WHEN record ->> 'state' = 'suspended' THEN 'resume_failed'"
-    "    ELSE 'crashed' END FROM (SELECT record ->> 'reason' AS reason)))",
+    "    ELSE 'crashed' END FROM (SELECT record ->> 'reason' AS reason)));"
+    "ALTER TABLE quotas ADD COLUMN disk_bytes INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE quotas ADD COLUMN memory_bytes INTEGER NOT NULL DEFAULT 0",
     NULL,
 };
 
@@ -203,18 +205,22 @@ GArray *hd_tables_surplus_snapshots(HdDatabase *database, const char *desktop_id
 }
 
 void hd_tables_get_quota(HdDatabase *database, const char *identity_id, HdQuota *quota) {
-    g_autoptr(HdQuery) query = hd_database_query(
-        database, "SELECT desktops, snapshots, snapshot_bytes FROM quotas WHERE identity_id = ?",
-        "s", identity_id);
+    g_autoptr(HdQuery) query =
+        hd_database_query(database,
+                          "SELECT desktops, snapshots, snapshot_bytes, disk_bytes, memory_bytes "
+                          "FROM quotas WHERE identity_id = ?",
+                          "s", identity_id);
     if (hd_query_next(query)) {
-        *quota = (HdQuota){hd_query_int(query, 0), hd_query_int(query, 1), hd_query_int(query, 2)};
+        *quota = (HdQuota){hd_query_int(query, 0), hd_query_int(query, 1), hd_query_int(query, 2),
+                           hd_query_int(query, 3), hd_query_int(query, 4)};
     }
 }
 
 bool hd_tables_put_quota(HdDatabase *database, const char *identity_id, const HdQuota *quota,
                          GError **error) {
-    return hd_database_run(database, error, "REPLACE INTO quotas VALUES (?, ?, ?, ?)", "siii",
-                           identity_id, quota->desktops, quota->snapshots, quota->snapshot_bytes);
+    return hd_database_run(database, error, "REPLACE INTO quotas VALUES (?, ?, ?, ?, ?, ?)",
+                           "siiiii", identity_id, quota->desktops, quota->snapshots,
+                           quota->snapshot_bytes, quota->disk_bytes, quota->memory_bytes);
 }
 
 void hd_tables_count_snapshots(HdDatabase *database, const char *identity_id, HdQuota *used) {

@@ -3,6 +3,7 @@
 
 #include "common/crash.h"
 #include "common/file.h"
+#include "provisioner/admission.h"
 #include "provisioner/record_copy.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
@@ -114,13 +115,29 @@ static bool still_fits(const Merging *merging) {
     return fits;
 }
 
+/* The result can be as large as all of its inputs. */
+static bool check_room(const Merging *merging, GError **error) {
+    const HdDesktop *desktop = merging->desktop;
+    int64_t bytes = 0;
+    for (guint i = 0; i < merging->inputs->len; i++) {
+        bytes +=
+            hd_files_bytes(desktop->directory, g_array_index(merging->inputs, HdLayer, i).id.text);
+    }
+    return hd_free_disk_bytes(desktop->provisioner) - bytes >
+               desktop->provisioner->options.disk_reserve_bytes ||
+           hd_fail(error, HD_ERROR_DISK_FULL,
+                   "their %lld MiB would not leave the --disk-reserve free",
+                   (long long)(bytes >> 20));
+}
+
 static void merge_layers(void *data) {
     g_autofree Merging *merging = data;
     g_autoptr(HdDesktop) desktop = merging->desktop;
     g_autoptr(GArray) inputs = merging->inputs;
     g_autoptr(GArray) output = g_array_new(FALSE, FALSE, sizeof(HdLayer));
     merging->output = g_array_append_val(output, merging->merge.layer);
-    if (hd_layers_merge(desktop->directory, merging->template->blank_layer,
+    if (check_room(merging, &merging->failure) &&
+        hd_layers_merge(desktop->directory, merging->template->blank_layer,
                         (const HdLayer *)inputs->data, inputs->len, &merging->merge.layer,
                         &merging->failure)) {
         hd_task_offload(seal, merging);

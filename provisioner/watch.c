@@ -16,11 +16,14 @@ void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine) {
     desktop->machine = machine;
     desktop->machine_events = 0;
     desktop->shortage = HD_CAUSE_NONE;
+    desktop->booted_at_us = 0;
+    desktop->writes.recent_bytes = 0;
     hd_network_attach(desktop->network, machine);
     desktop->record.machine_id = hd_id_from(machine ? hd_machine_id(machine) : NULL);
     if (machine) {
         hd_machine_bind(machine, desktop->screen, on_machine_event, desktop);
         hd_hold_admit_machine(desktop);
+        hd_machine_place_soon(machine, desktop->record.identity_id.text);
     } else {
         hd_screen_turn_off(desktop->screen);
     }
@@ -73,6 +76,7 @@ static void await_boot(void *data) {
 
 void hd_desktop_follow_boot(HdDesktop *desktop) {
     desktop->has_booted = true;
+    desktop->booted_at_us = g_get_monotonic_time();
     desktop->record.pending |=
         HD_PENDING_NAME | HD_PENDING_KEYBOARD | HD_PENDING_SCREEN | HD_PENDING_RELEASE;
     hd_desktop_set_state(desktop, HD_DESKTOP_STARTING, HD_CAUSE_BOOTING, NULL);

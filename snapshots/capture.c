@@ -11,6 +11,10 @@
 
 #include <sys/socket.h>
 
+enum {
+    PAGES_BETWEEN_CHECKS = 256
+};
+
 /* The task and its worker each have their own error, and never touch the same field at once. */
 typedef struct {
     const HdCapture *request;
@@ -20,6 +24,8 @@ typedef struct {
     HdState *state;
     HdDelta *delta;
     HdMemory *memory; /* NULL for a migration */
+    bool has_written_much;
+    unsigned pages_seen;
     GBytes *devices;
     int stream_fd;
     int64_t paused_at_us;
@@ -66,13 +72,44 @@ static void prepare(void *data) {
     if (!request->by_migration && !has_vga && has_parent == (capture->parent != NULL)) {
         capture->memory = hd_memory_open(capture->pid, capture->state->hardware.memory_mib, NULL);
     }
-    if (capture->memory &&
-        !hd_memory_has_written_at_most(capture->memory, HD_CAPTURE_PRIVATE_MAX_BYTES)) {
-        g_clear_pointer(&capture->memory, hd_memory_free);
-    }
+    /* The limit only keeps the pause short, which is nothing to a guest that stays paused. */
+    capture->has_written_much =
+        capture->memory && !request->stay_paused &&
+        !hd_memory_has_written_at_most(capture->memory, HD_CAPTURE_PRIVATE_MAX_BYTES);
     capture->delta =
         hd_delta_new(volume->directory, volume->template->checksums, volume->template->page_count,
                      capture->parent, &capture->work_failure);
+}
+
+static bool choose_method(Capture *capture, GError **error) {
+    const HdCapture *request = capture->request;
+    if (capture->memory && !capture->has_written_much) {
+        return true;
+    }
+    if (request->admit_migration &&
+        !request->admit_migration(request->data, capture->memory ? NULL : error)) {
+        return capture->memory != NULL;
+    }
+    g_clear_pointer(&capture->memory, hd_memory_free);
+    return true;
+}
+
+bool hd_capture_check_reserve(const char *path, int64_t reserve_bytes, GError **error) {
+    int64_t free_bytes = hd_file_system_free_bytes(path);
+    return free_bytes > reserve_bytes ||
+           hd_fail(error, HD_ERROR_DISK_FULL,
+                   "not enough disk: %lld MiB are free, and --disk-reserve keeps %lld MiB for the "
+                   "desktops that run; delete snapshots or desktops",
+                   (long long)(free_bytes >> 20), (long long)(reserve_bytes >> 20));
+}
+
+/* How much of the memory has changed is known only afterwards. */
+static bool add_page(uint32_t number, const void *content, void *data, GError **error) {
+    Capture *capture = data;
+    const HdCapture *request = capture->request;
+    return (!request->reserve_bytes || ++capture->pages_seen % PAGES_BETWEEN_CHECKS != 0 ||
+            hd_capture_check_reserve(request->volume->directory, request->reserve_bytes, error)) &&
+           hd_delta_add(number, content, capture->delta, error);
 }
 
 static bool freeze_disk(Capture *capture, GError **error) {
@@ -86,7 +123,7 @@ static bool freeze_disk(Capture *capture, GError **error) {
 
 static void copy_written_pages(void *data) {
     Capture *capture = data;
-    hd_memory_visit_written(capture->memory, hd_delta_add, capture->delta, &capture->work_failure);
+    hd_memory_visit_written(capture->memory, add_page, capture, &capture->work_failure);
 }
 
 static void pack_parts(void *data) {
@@ -117,8 +154,7 @@ static bool capture_private_pages(Capture *capture, HdWork **rest, GError **erro
 
 static void filter_stream(void *data) {
     Capture *capture = data;
-    hd_wire_read(capture->stream_fd, hd_delta_add, capture->delta, capture->state,
-                 &capture->work_failure);
+    hd_wire_read(capture->stream_fd, add_page, capture, capture->state, &capture->work_failure);
     shutdown(capture->stream_fd, SHUT_RDWR);
 }
 
@@ -192,7 +228,7 @@ HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **
     }
     GError *failure = NULL;
     if (!finish_work(&capture, hd_work_start(prepare, &capture), &failure) ||
-        !run(&capture, &failure)) {
+        !choose_method(&capture, &failure) || !run(&capture, &failure)) {
         g_propagate_error(error, failure);
         return NULL;
     }

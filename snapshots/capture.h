@@ -22,6 +22,9 @@ typedef struct {
      * which only a migration reads. */
     bool by_migration;
     bool stay_paused;
+    int64_t reserve_bytes; /* of the disk, which the saved memory must leave free */
+    /* Asked, with `data`, before a migration. After a refusal, private pages serve if they can. */
+    bool (*admit_migration)(void *data, GError **error);
 } HdCapture;
 
 typedef struct {
@@ -33,3 +36,6 @@ typedef struct {
 /* Task only. Writes the state without syncing it. After a failure the machine runs on, and the
  * directory may hold files that nothing names. Either way the caller owes it a hd_volume_tidy. */
 HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error);
+
+/* Fails with HD_ERROR_DISK_FULL unless more than the reserve is free where `path` is. */
+bool hd_capture_check_reserve(const char *path, int64_t reserve_bytes, GError **error);

@@ -49,6 +49,8 @@ schemas:
         desktops: {type: integer, minimum: 0}
         snapshots: {type: integer, minimum: 0}
         snapshot_bytes: {type: integer, minimum: 0, description: A quota of 0 is no limit.}
+        disk_bytes: {type: integer, minimum: 0, description: Of its desktops' disks. 0 is no limit.}
+        memory_bytes: {type: integer, minimum: 0, description: Of its machines. 0 is no limit.}
       used:
         required: *amounts
 

@@ -106,7 +106,7 @@ static bool make_directory(const HdGateway *gateway, GError **error) {
             hd_fail_errno(error, "cannot make %s", gateway->directory));
 }
 
-static bool spawn(HdGateway *gateway, int frames_fd, GError **error) {
+static bool spawn(HdGateway *gateway, int frames_fd, const char *cgroup, GError **error) {
     hd_autofd int log = -1, listener = -1, program = -1;
     if (!make_directory(gateway, error) ||
         (log = hd_file_open(gateway->log_path, O_WRONLY | O_CREAT | O_APPEND, error)) < 0 ||
@@ -117,15 +117,20 @@ static bool spawn(HdGateway *gateway, int frames_fd, GError **error) {
         return false;
     }
     const int fds[] = {frames_fd, listener, program};
-    HdProcessSpec spec = {HD_STRINGS("/proc/self/fd/" G_STRINGIFY(HD_GATEWAY_PROGRAM_FD)), fds,
-                          G_N_ELEMENTS(fds), log, .outlives_caller = true};
+    HdProcessSpec spec = {HD_STRINGS("/proc/self/fd/" G_STRINGIFY(HD_GATEWAY_PROGRAM_FD)),
+                          fds,
+                          G_N_ELEMENTS(fds),
+                          log,
+                          .outlives_caller = true,
+                          .cgroup = cgroup};
     gateway->process_fd = hd_process_start_watched(&spec, "hotdesk-net", error);
     return gateway->process_fd >= 0;
 }
 
-HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, GError **error) {
+HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, const char *cgroup,
+                            GError **error) {
     g_autoptr(HdGateway) gateway = gateway_new(machine_directory);
-    if (!spawn(gateway, frames_fd, error)) {
+    if (!spawn(gateway, frames_fd, cgroup, error)) {
         return NULL;
     }
     if (!greet(gateway)) {

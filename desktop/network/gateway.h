@@ -9,7 +9,8 @@
 typedef struct HdGateway HdGateway;
 
 /* Task only. `frames_fd` is connected to the machine's network card. */
-HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, GError **error);
+HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, const char *cgroup,
+                            GError **error);
 
 /* Task only. The process that an earlier service started, or NULL. One that does not answer as
  * this version does is ended. */

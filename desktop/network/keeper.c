@@ -177,8 +177,9 @@ static HdGateway *start_at_first_frame(const Keeper *keeper) {
     }
     network->idle_fd = -1;
     g_autoptr(GError) failure = NULL;
+    g_autofree char *cgroup = network->machine ? g_strdup(network->machine->cgroup) : NULL;
     HdGateway *gateway = recv(card, &(char){0}, 1, MSG_PEEK) > 0
-                             ? hd_gateway_start(keeper->directory, card, &failure)
+                             ? hd_gateway_start(keeper->directory, card, cgroup, &failure)
                              : NULL;
     if (failure && is_wanted(keeper)) {
         g_warning("%s has no network: %s", network->owner.name, failure->message);
