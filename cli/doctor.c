@@ -1,14 +1,18 @@
 /* Checks of the host. Each gives what it found, or fails with the fault and how to mend it. */
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/service.h"
+#include "common/generation.h"
 #include "common/task.h"
 #include "desktop/apparmor.h"
+#include "desktop/cgroup.h"
 #include "desktop/command.h"
 #include "desktop/confine_probe.h"
 #include "images/debian.h"
 #include "images/image.h"
 #include "images/namespaces.h"
 #include "input/layout.h"
+#include "provisioner/quarantine.h"
 
 #include <gio/gio.h>
 #include <stdio.h>
@@ -161,6 +165,18 @@ static char *check_yama(const HdCall *call, GError **error) {
                      : g_strdup_printf("ptrace_scope is %d", scope);
 }
 
+/* Delegation goes with a process, so that of the home's service counts if it runs. */
+static char *check_cgroups(const HdCall *call, GError **error) {
+    pid_t service = hd_service_pid(hd_call_home(call));
+    g_autoptr(GError) reason = NULL;
+    g_autofree char *group = hd_cgroup_find_delegated(service > 0 ? service : getpid(), &reason);
+    return group ? g_strdup_printf("%s is delegated: each machine gets a control group", group)
+                 : fault(error,
+                         "%s. Until then machines get no share of the processors, and no "
+                         "limit from the kernel",
+                         reason->message);
+}
+
 static char *check_memory(const HdCall *call, GError **error) {
     g_autofree char *text = read_text("/proc/meminfo");
     int64_t bytes = MAX(number_after(text, "MemAvailable:"), 0) * 1024;
@@ -191,6 +207,24 @@ static char *check_directory(const char *path, const char *option, GError **erro
 
 static char *check_home(const HdCall *call, GError **error) {
     return check_directory(hd_call_home(call), "--home", error);
+}
+
+static char *check_database(const HdCall *call, GError **error) {
+    bool is_verified = false;
+    return hd_generation_check(hd_call_home(call), &is_verified, error)
+               ? g_strdup(is_verified ? "is the home's latest" : "will be taken as it is")
+               : NULL;
+}
+
+static char *check_quarantine(const HdCall *call, GError **error) {
+    g_autoptr(GArray) items = hd_quarantine_list(hd_call_home(call));
+    return items->len == 0
+               ? g_strdup("empty")
+               : fault(error,
+                       "%s%s set aside, as the database does not know it: put the right database "
+                       "back, or see `hotdesk quarantine list`",
+                       g_array_index(items, HdQuarantined, 0).id.text,
+                       items->len > 1 ? " and more is" : " is");
 }
 
 static char *check_images(const HdCall *call, GError **error) {
@@ -242,9 +276,12 @@ static const struct {
     {"namespaces", check_namespaces, false},
     {"layouts", check_layouts, true},
     {"yama", check_yama, false},
+    {"cgroups", check_cgroups, false},
     {"memory", check_memory, false},
     {"disk", check_disk, false},
     {"home", check_home, true},
+    {"database", check_database, true},
+    {"quarantine", check_quarantine, false},
     {"images", check_images, true},
     {"image", check_image, false},
 };

@@ -56,7 +56,20 @@ static bool lock_home(const Service *service, GError **error) {
         }
         hd_task_sleep_ms(LOCK_POLL_MS);
     }
+    g_autofree char *pid = g_strdup_printf("%10d\n", (int)getpid());
+    if (fd >= 0) {
+        hd_fd_write_at(fd, pid, strlen(pid), 0, path, NULL); /* which a full disk may refuse */
+    }
     return fd >= 0;
+}
+
+pid_t hd_service_pid(const char *home) {
+    g_autofree char *path = g_build_filename(home, "lock", NULL);
+    hd_autofd int fd = hd_file_open(path, O_RDONLY, NULL);
+    char text[16] = "";
+    bool is_held = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0;
+    return is_held && read(fd, text, sizeof text - 1) > 0 ? (pid_t)g_ascii_strtoll(text, NULL, 10)
+                                                          : 0;
 }
 
 /* One launcher cannot see another's machines, and would take them for dead while they write on. */

@@ -23,3 +23,6 @@ typedef struct {
 
 /* Serves until SIGTERM, SIGINT or SIGHUP. The process must exit next. */
 bool hd_service_run(const HdServiceOptions *options, GError **error);
+
+/* The process of the service that has this home; 0 if there is none, or no telling. */
+pid_t hd_service_pid(const char *home);

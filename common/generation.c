@@ -54,27 +54,33 @@ static bool read_database(const char *path, int64_t *generation, GError **error)
     return ok;
 }
 
-HdDatabase *hd_generation_open(const char *home, bool *is_verified, GError **error) {
+bool hd_generation_check(const char *home, bool *is_verified, GError **error) {
     g_autofree char *path = g_build_filename(home, "hotdesk.db", NULL);
     g_autofree char *file = g_build_filename(home, FILE_NAME, NULL);
     g_autofree char *token = g_build_filename(home, "admin.token", NULL);
     int64_t expected = read_file(file), found;
     if (!read_database(path, &found, error)) {
-        return NULL;
+        return false;
     }
     bool was_used = g_file_test(token, G_FILE_TEST_EXISTS);
     if (expected > 0 ? found < expected : expected == NONE && found == NONE && was_used) {
-        hd_error_set(error, HD_ERROR_DAMAGED,
-                     "the database %s is %s. Nothing was changed. Put the right hotdesk.db back, "
-                     "with its hotdesk.db-wal if it has one. To go on without it, run `hotdesk "
-                     "home accept-database`: what it does not know is then quarantined",
-                     path,
-                     found == NONE ? "missing or empty, and this home has been used"
-                                   : "older than the rest of its home");
-        return NULL;
+        return hd_fail(error, HD_ERROR_DAMAGED,
+                       "the database %s is %s. Nothing was changed. Put the right hotdesk.db back, "
+                       "with its hotdesk.db-wal if it has one. To go on without it, run `hotdesk "
+                       "home accept-database`: what it does not know is then quarantined",
+                       path,
+                       found == NONE ? "missing or empty, and this home has been used"
+                                     : "older than the rest of its home");
     }
     *is_verified = expected > 0;
-    g_autoptr(HdDatabase) database = hd_database_open(path, error);
+    return true;
+}
+
+HdDatabase *hd_generation_open(const char *home, bool *is_verified, GError **error) {
+    g_autofree char *path = g_build_filename(home, "hotdesk.db", NULL);
+    g_autofree char *file = g_build_filename(home, FILE_NAME, NULL);
+    g_autoptr(HdDatabase) database =
+        hd_generation_check(home, is_verified, error) ? hd_database_open(path, error) : NULL;
     int fd = database && hd_database_migrate(database, "generation", migrations, error)
                  ? hd_file_open(file, O_WRONLY | O_CREAT, error)
                  : -1;

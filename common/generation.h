@@ -7,9 +7,12 @@
 
 #include "common/database.h"
 
-/* Opens HOME/hotdesk.db. Fails with HD_ERROR_DAMAGED, and writes nothing, if the home has been used
- * and its database is missing, empty or behind. `*is_verified` is false where there is no telling:
- * in a new or restored home, after an upgrade, and after hd_generation_accept. */
+/* Fails with HD_ERROR_DAMAGED, and writes nothing, if the home has been used and its database is
+ * missing, empty or behind. `*is_verified` is false where there is no telling: in a new or restored
+ * home, after an upgrade, and after hd_generation_accept. */
+bool hd_generation_check(const char *home, bool *is_verified, GError **error);
+
+/* Opens the home's database if it passes that check. */
 HdDatabase *hd_generation_open(const char *home, bool *is_verified, GError **error);
 
 /* Makes the next hd_generation_open take whatever database is there, or start an empty one. */

@@ -114,8 +114,8 @@ json_t *hd_client_hello(const HdClient *client) {
                               hd_json_text_or_null(client->actor.url.holder), "display",
                               hd_screen_is_on(client->session->desktop->screen));
     json_object_set(hello, "desktop", json_object_get(desktop, "id"));
-    const char *const *shown =
-        HD_STRINGS("identity", "name", "state", "reason", "screen", "keyboard", "control", "help");
+    const char *const *shown = HD_STRINGS("identity", "name", "state", "cause", "reason", "screen",
+                                          "keyboard", "control", "help");
     for (const char *const *field = shown; *field; field++) {
         json_object_set(hello, *field, json_object_get(desktop, *field));
     }

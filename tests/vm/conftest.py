@@ -1,6 +1,8 @@
 """Every test here runs real guests of the image `desktop`, which `scripts/test` builds first."""
 
+import os
 import shutil
+import subprocess
 
 import pytest
 from described import description, exchanges  # noqa: F401 (fixtures)
@@ -51,3 +53,14 @@ def own_service(tmp_path):
     for started in services:
         started.close()
         shutil.rmtree(started.directory)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    if os.geteuid() != 0:
+        pytest.skip("mounting a small file system needs root")
+    home = tmp_path / "home"
+    home.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200M", "tmpfs", home], check=True)
+    yield tmp_path
+    subprocess.run(["umount", "--lazy", home], check=True)

@@ -1,9 +1,5 @@
 """Pools, quotas, and running out of memory or disk."""
 
-import os
-import subprocess
-
-import pytest
 from harness import Service, refusal, wait_until
 from storage import MIB, used_bytes
 
@@ -50,8 +46,9 @@ def test_quotas_bound_an_identity(service, agent, desktop):
     assert refusal(agent.create, name="third").code == "quota_exceeded"
     service.admin.call("PUT", quota, {"snapshots": 9, "snapshot_bytes": snapshot["bytes"]})
     assert "bytes" in refusal(desktop.snapshot).message
-    assert agent.get(quota)["used"] == {"desktops": 2, "snapshots": 1,
-                                        "snapshot_bytes": snapshot["bytes"]}
+    used = agent.get(quota)["used"]
+    assert used.pop("disk_bytes") > 0 and used.pop("memory_bytes") > 0
+    assert used == {"desktops": 2, "snapshots": 1, "snapshot_bytes": snapshot["bytes"]}
 
 
 def test_memory_is_counted_by_what_clones_hold(own_service):
@@ -76,17 +73,6 @@ def test_space_that_the_guest_frees_returns_to_the_host(service, desktop):
     assert used_bytes(directory) > 64 * MIB
     desktop.sh("rm large; sync")
     wait_until(lambda: used_bytes(directory) < 16 * MIB, "the space is back")
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    if os.geteuid() != 0:
-        pytest.skip("mounting a small file system needs root")
-    home = tmp_path / "home"
-    home.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200M", "tmpfs", home], check=True)
-    yield tmp_path
-    subprocess.run(["umount", "--lazy", home], check=True)
 
 
 def test_a_full_disk_is_a_state_and_the_guest_goes_on_when_there_is_room(small_disk):

@@ -3,9 +3,10 @@
 import os
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import count, picture, refusal, wait_until
+from harness import Caller, count, picture, refusal, wait_until
 from resident import private_mib
 from storage import MIB, check_file_system, description, flip_byte, redescribe
 
@@ -176,3 +177,35 @@ def test_snapshots_go_when_they_expire_or_are_surplus(service, agent):
     assert agent.get(f"/v1/snapshots/{kept[1]}")["parent"] == labelled["id"]
     desktop.restore(steps[-2])
     assert desktop.sh("echo whole") == "whole\n"
+
+
+def test_what_meets_a_deletion_works_or_is_not_found(service, agent, desktop):
+    def use(snapshot, number):
+        path = f"/v1/snapshots/{snapshot['id']}"
+        return [lambda: agent.raw("POST", f"{path}/fork", {"count": 2}),
+                lambda: agent.raw("POST", "/v1/desktops",
+                                  {"name": f"n{number}", "snapshot": snapshot["id"]}),
+                lambda: agent.raw("POST", f"{desktop.path}/restore", {"snapshot": snapshot["id"]}),
+                lambda: agent.raw("POST", f"{desktop.path}/snapshots", {})][number % 4]()
+
+    with ThreadPoolExecutor(1) as pool:
+        for number in range(count(12, 120)):
+            snapshot = desktop.snapshot()
+            using = pool.submit(use, snapshot, number)
+            time.sleep(0.004 * (number // 4) ** 2 % 0.3)
+            agent.delete(f"/v1/snapshots/{snapshot['id']}")
+            status, _, body = using.result()
+            assert status in (200, 201, 404) and str(service.home).encode() not in body, body
+            known = {None, *(item["id"] for item in agent.items("/v1/snapshots"))}
+            for item in agent.items("/v1/desktops"):
+                assert item["snapshot"] in known
+                assert (service.record(item["id"])["snapshot"] or None) == item["snapshot"]
+                if item["id"] != desktop.id:
+                    agent.delete(f"/v1/desktops/{item['id']}")
+
+
+def test_creating_from_a_snapshot_takes_the_right_to_create(service, agent, desktop):
+    key = agent.post(f"/v1/identities/{agent.name}/keys", permissions=["view", "snapshot"])
+    refused = refusal(Caller(service, key["token"]).create, name="copy",
+                      snapshot=desktop.snapshot()["id"])
+    assert refused.code == "forbidden" and "act" in refused.message
