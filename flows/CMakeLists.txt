@@ -1,1 +1,1 @@
-hotdesk_library(flows USES hd_images hd_input)
+hotdesk_library(flows USES hd_input)

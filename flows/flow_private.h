@@ -1,8 +1,8 @@
 /* What the files that read a flow share. */
 #pragma once
 
+#include "common/yaml.h"
 #include "flows/flow.h"
-#include "images/yaml.h"
 
 /* placeholders.c. Adds the column to the flow unless it is there, and gives its index. */
 bool hd_flow_use_column(HdFlow *flow, const HdYaml *node, const char *name, guint *index,

@@ -1,4 +1,4 @@
-hotdesk_library(images USES hd_input hd_snapshots PACKAGES yaml-0.1)
+hotdesk_library(images USES hd_input hd_snapshots)
 
 file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      builder/* recipes/* system/*)

@@ -1,8 +1,8 @@
 /* The keys of a recipe that hold lists. */
 #pragma once
 
+#include "common/yaml.h"
 #include "images/recipe.h"
-#include "images/yaml.h"
 
 /* Adds the lists of `document` to `recipe`, and its packages to the last layer. `directory` is
  * where its sources are looked for: NULL for a recipe that ships in the program. */

@@ -1,4 +1,4 @@
-#include "images/yaml.h"
+#include "common/yaml.h"
 
 #include <string.h>
 #include <yaml.h>
@@ -11,6 +11,7 @@ typedef struct {
     yaml_parser_t parser;
     const char *file_name;
     const char *text;
+    GHashTable *anchors; /* nodes by name; NULL if aliases are refused */
 } Reader;
 
 void hd_yaml_free(HdYaml *node) {
@@ -91,7 +92,22 @@ static bool read_children(Reader *reader, HdYaml *parent, int depth, GError **er
     return false;
 }
 
+static void *copy_node(const void *original, void *unused) {
+    const HdYaml *node = original;
+    HdYaml copy = {node->kind,          g_strdup(node->place),
+                   g_strdup(node->key), g_strdup(node->text),
+                   node->is_plain,      g_ptr_array_copy(node->children, copy_node, NULL)};
+    return g_memdup2(&copy, sizeof copy);
+}
+
 static HdYaml *read_node(Reader *reader, const yaml_event_t *first, int depth, GError **error) {
+    const HdYaml *anchored = reader->anchors && first->type == YAML_ALIAS_EVENT
+                                 ? g_hash_table_lookup(reader->anchors, first->data.alias.anchor)
+                                 : NULL;
+    if (anchored) {
+        return copy_node(anchored, NULL);
+    }
+    const yaml_char_t *anchor = NULL;
     g_autoptr(HdYaml) node = g_new0(HdYaml, 1);
     node->place = g_strdup_printf("%s:%zu", reader->file_name, first->start_mark.line + 1);
     node->children = g_ptr_array_new_with_free_func((GDestroyNotify)hd_yaml_free);
@@ -99,14 +115,23 @@ static HdYaml *read_node(Reader *reader, const yaml_event_t *first, int depth, G
     if (depth > MAX_DEPTH) {
         hd_yaml_blame(node, error, "this is nested more than %d deep", MAX_DEPTH);
     } else if (first->type == YAML_ALIAS_EVENT) {
-        hd_yaml_blame(node, error, "aliases are not supported; write the value out");
+        hd_yaml_blame(node, error, "%s",
+                      reader->anchors ? "no anchor has this name"
+                                      : "aliases are not supported; write the value out");
     } else if (first->type == YAML_SCALAR_EVENT) {
         node->text = g_strdup((const char *)first->data.scalar.value);
+        node->is_plain = first->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+        anchor = first->data.scalar.anchor;
         ok = strlen(node->text) == first->data.scalar.length ||
              hd_yaml_fail(node, error, "text cannot hold a NUL character");
     } else {
         node->kind = first->type == YAML_SEQUENCE_START_EVENT ? HD_YAML_LIST : HD_YAML_MAP;
+        anchor = node->kind == HD_YAML_LIST ? first->data.sequence_start.anchor
+                                            : first->data.mapping_start.anchor;
         ok = read_children(reader, node, depth, error);
+    }
+    if (ok && anchor && reader->anchors) {
+        g_hash_table_insert(reader->anchors, g_strdup((const char *)anchor), copy_node(node, NULL));
     }
     return ok ? g_steal_pointer(&node) : NULL;
 }
@@ -139,15 +164,45 @@ static HdYaml *read_document(Reader *reader, GError **error) {
     return NULL;
 }
 
-HdYaml *hd_yaml_parse(const char *file_name, GBytes *bytes, GError **error) {
+static HdYaml *parse(const char *file_name, GBytes *bytes, GHashTable *anchors, GError **error) {
     gsize size = 0;
     const char *text = g_bytes_get_data(bytes, &size);
-    Reader reader = {.file_name = file_name, .text = text ? text : ""};
+    Reader reader = {.file_name = file_name, .text = text ? text : "", .anchors = anchors};
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)reader.text, size);
     HdYaml *root = read_document(&reader, error);
     yaml_parser_delete(&reader.parser);
     return root;
+}
+
+HdYaml *hd_yaml_parse(const char *file_name, GBytes *bytes, GError **error) {
+    return parse(file_name, bytes, NULL, error);
+}
+
+static json_t *to_json(const HdYaml *node) {
+    if (node->kind == HD_YAML_TEXT) {
+        json_t *literal = node->is_plain ? json_loads(node->text, JSON_DECODE_ANY, NULL) : NULL;
+        return literal ? literal : json_string(node->text);
+    }
+    json_t *json = node->kind == HD_YAML_LIST ? json_array() : json_object();
+    for (guint i = 0; i < node->children->len; i++) {
+        const HdYaml *child = node->children->pdata[i];
+        if (node->kind == HD_YAML_LIST) {
+            json_array_append_new(json, to_json(child));
+        } else if (g_str_equal(child->key, "<<")) {
+            json_object_update_missing_new(json, to_json(child));
+        } else {
+            json_object_set_new(json, child->key, to_json(child));
+        }
+    }
+    return json;
+}
+
+json_t *hd_yaml_parse_json(const char *file_name, GBytes *bytes, GError **error) {
+    g_autoptr(GHashTable) anchors =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)hd_yaml_free);
+    g_autoptr(HdYaml) root = parse(file_name, bytes, anchors, error);
+    return root ? to_json(root) : NULL;
 }
 
 static char *describe(const HdYaml *node) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/json.h"
 
 typedef enum {
     HD_YAML_TEXT,
@@ -15,12 +16,17 @@ typedef struct {
     char *place;         /* "FILE:LINE"; for a map's value, that of its key */
     char *key;           /* NULL unless it is a map's value */
     char *text;          /* NULL unless it is text */
+    bool is_plain;       /* text that was written without quotes, and not as a block */
     GPtrArray *children; /* empty for text */
 } HdYaml;
 
 /* Takes one document, nested at most 16 deep, with no aliases and no key given twice. */
 HdYaml *hd_yaml_parse(const char *file_name, GBytes *bytes, GError **error);
 void hd_yaml_free(HdYaml *node);
+
+/* The same as JSON, in which plain text that spells a number, true, false or null is that. Aliases
+ * and "<<" work, and nothing bounds what they grow to, so this is only for files of our own. */
+json_t *hd_yaml_parse_json(const char *file_name, GBytes *bytes, GError **error);
 
 void hd_yaml_blame(const HdYaml *node, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
 #define hd_yaml_fail(...) (hd_yaml_blame(__VA_ARGS__), hd_false())
