@@ -40,8 +40,9 @@ static void hold_unsent(HdPeer *peer) {
 
 static void send_json(HdPeer *peer, const json_t *message) {
     if (peer->socket) {
-        g_autoptr(GBytes) text = hd_payload_print(message, 0);
-        hd_socket_send(peer->socket, HD_MESSAGE_TEXT, text);
+        char *text = hd_json_dump(message);
+        g_autoptr(GBytes) bytes = g_bytes_new_take(text, strlen(text));
+        hd_socket_send(peer->socket, HD_MESSAGE_TEXT, bytes);
     }
 }
 

@@ -209,6 +209,19 @@ static gboolean on_signal(void *data) {
     return G_SOURCE_CONTINUE;
 }
 
+static gboolean log_tasks(void *unused) {
+    g_autoptr(GArray) tasks = hd_task_list();
+    for (guint i = 0; i < tasks->len; i++) {
+        const HdTaskInfo *task = &g_array_index(tasks, HdTaskInfo, i);
+        hd_log(G_LOG_LEVEL_MESSAGE, "service.task",
+               json_pack("{s:s, s:I, s:s?, s:s?, s:I}", "task", task->name, "age_ms",
+                         (json_int_t)task->age_ms, "waits_for", task->waits_for, "awaited",
+                         task->awaited, "waited_ms", (json_int_t)task->waited_ms),
+               "task %u of %u", i + 1, tasks->len);
+    }
+    return G_SOURCE_CONTINUE;
+}
+
 /* Each adopted machine needs descriptors, so this comes before the home is opened. */
 static void raise_descriptor_limit(unsigned max_connections) {
     rlim_t wanted = MAX(WANTED_DESCRIPTORS, DESCRIPTORS_FOR_A_CONNECTION * max_connections);
@@ -234,6 +247,7 @@ bool hd_service_run(const HdServiceOptions *options, GError **error) {
     g_unix_signal_add(SIGTERM, on_signal, service);
     g_unix_signal_add(SIGINT, on_signal, service);
     g_unix_signal_add(SIGHUP, on_signal, service);
+    g_unix_signal_add(SIGUSR1, log_tasks, NULL);
     hd_task_run(run, service);
     if (service->api.database) {
         hd_database_close(service->api.database);

@@ -19,6 +19,11 @@ enum {
     GUARD_BYTES = 64 * 1024
 };
 
+typedef struct {
+    const char *kind;
+    const char *name;
+} Wait;
+
 /* A task is a GSource: the loop resumes it when its ready time comes or its descriptor is ready. */
 typedef struct {
     GSource source;
@@ -30,11 +35,20 @@ typedef struct {
     const void *loop_stack;
     size_t loop_stack_bytes;
     bool finished;
+    GList link; /* in `tasks` */
+    const char *name;
+    int64_t started_us;
+    Wait wait;
+    int64_t waits_since_us;
 } Task;
+
+/* Those that have not finished. GLib cannot list a loop's sources. */
+static GQueue tasks;
 
 static gboolean dispatch(GSource *source, GSourceFunc callback, void *data) {
     Task *task = (Task *)source;
     g_source_set_ready_time(source, -1);
+    task->wait = (Wait){0};
     void *fake_stack = NULL;
     __sanitizer_start_switch_fiber(&fake_stack, task->stack, STACK_BYTES);
     swapcontext(&task->loop, &task->own);
@@ -59,7 +73,9 @@ static Task *current(void) {
     return (Task *)source;
 }
 
-static void suspend(Task *task, int64_t deadline_us) {
+static void suspend(Task *task, Wait wait, int64_t deadline_us) {
+    task->wait = wait;
+    task->waits_since_us = g_get_monotonic_time();
     if (deadline_us != HD_NO_DEADLINE) {
         g_source_set_ready_time(&task->source, deadline_us);
     }
@@ -75,7 +91,8 @@ static void enter(void) {
     __sanitizer_finish_switch_fiber(NULL, &task->loop_stack, &task->loop_stack_bytes);
     task->func(task->data);
     task->finished = true;
-    suspend(task, HD_NO_DEADLINE);
+    g_queue_unlink(&tasks, &task->link);
+    suspend(task, (Wait){0}, HD_NO_DEADLINE);
 }
 
 static void prepare_stack(Task *task) {
@@ -91,43 +108,80 @@ static void prepare_stack(Task *task) {
     makecontext(&task->own, enter, 0);
 }
 
-static Task *start(HdTaskFunc func, void *data) {
+static Task *start(const char *name, HdTaskFunc func, void *data) {
     Task *task = (Task *)g_source_new((GSourceFuncs *)&task_funcs, sizeof(Task));
     task->func = func;
     task->data = data;
+    task->name = name;
+    task->wait = (Wait){"start"};
+    task->started_us = task->waits_since_us = g_get_monotonic_time();
+    task->link.data = task;
+    g_queue_push_tail_link(&tasks, &task->link);
     prepare_stack(task);
     g_source_set_ready_time(&task->source, 0);
     g_source_attach(&task->source, NULL);
     return task;
 }
 
-void hd_task_start(HdTaskFunc func, void *data) {
-    g_source_unref(&start(func, data)->source);
+void hd_task_start_named(const char *name, HdTaskFunc func, void *data) {
+    g_source_unref(&start(name, func, data)->source);
 }
 
-void hd_task_run(HdTaskFunc func, void *data) {
-    Task *task = start(func, data);
+void hd_task_run_named(const char *name, HdTaskFunc func, void *data) {
+    Task *task = start(name, func, data);
     while (!task->finished) {
         g_main_context_iteration(NULL, TRUE);
     }
     g_source_unref(&task->source);
 }
 
+GArray *hd_task_list(void) {
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(HdTaskInfo));
+    int64_t now_us = g_get_monotonic_time();
+    for (const GList *link = tasks.head; link; link = link->next) {
+        const Task *task = link->data;
+        HdTaskInfo info = {task->name, (now_us - task->started_us) / 1000, task->wait.kind,
+                           task->wait.name,
+                           task->wait.kind ? (now_us - task->waits_since_us) / 1000 : 0};
+        g_array_append_val(list, info);
+    }
+    return list;
+}
+
 void hd_task_sleep_ms(int64_t duration_ms) {
-    suspend(current(), hd_deadline_after_ms(duration_ms));
+    suspend(current(), (Wait){"time"}, hd_deadline_after_ms(duration_ms));
 }
 
 bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us) {
     Task *task = current();
     void *tag = g_source_add_unix_fd(&task->source, fd, events | G_IO_HUP | G_IO_ERR);
-    suspend(task, deadline_us);
+    suspend(task, (Wait){"descriptor"}, deadline_us);
     bool ready = g_source_query_unix_fd(&task->source, tag) != 0;
     g_source_remove_unix_fd(&task->source, tag);
     return ready;
 }
 
+/* False if `condition` was not what woke the task. `other` may be NULL. */
+static bool await(Wait wait, HdCondition *condition, HdCondition *other, int64_t deadline_us) {
+    Task *task = current();
+    GList link = {.data = task}, other_link = {.data = task};
+    g_queue_push_tail_link(&condition->waiters, &link);
+    if (other) {
+        g_queue_push_tail_link(&other->waiters, &other_link);
+    }
+    suspend(task, wait, deadline_us);
+    if (link.data) {
+        g_queue_unlink(&condition->waiters, &link);
+    }
+    if (other && other_link.data) {
+        g_queue_unlink(&other->waiters, &other_link);
+    }
+    return link.data == NULL;
+}
+
 struct HdWork {
     GSource source; /* becomes ready when the worker is done */
+    const char *name;
     HdTaskFunc func;
     void *data;
     bool done;
@@ -155,10 +209,11 @@ static void *new_workers(void *unused) {
     return g_thread_pool_new(run_work, NULL, -1, FALSE, NULL);
 }
 
-HdWork *hd_work_start(HdTaskFunc func, void *data) {
+HdWork *hd_work_start_named(const char *name, HdTaskFunc func, void *data) {
     static GOnce workers = G_ONCE_INIT;
     static const GSourceFuncs funcs = {.dispatch = announce_work};
     HdWork *work = (HdWork *)g_source_new((GSourceFuncs *)&funcs, sizeof(HdWork));
+    work->name = name;
     work->func = func;
     work->data = data;
     g_source_attach(&work->source, NULL);
@@ -171,24 +226,13 @@ void hd_work_finish(HdWork *work) {
         return;
     }
     while (!work->done) {
-        hd_condition_wait(&work->finished, HD_NO_DEADLINE);
+        await((Wait){"worker", work->name}, &work->finished, NULL, HD_NO_DEADLINE);
     }
     g_source_unref(&work->source);
 }
 
-void hd_task_offload(HdTaskFunc func, void *data) {
-    hd_work_finish(hd_work_start(func, data));
-}
-
-bool hd_condition_wait(HdCondition *condition, int64_t deadline_us) {
-    Task *task = current();
-    GList link = {.data = task};
-    g_queue_push_tail_link(&condition->waiters, &link);
-    suspend(task, deadline_us);
-    if (link.data) {
-        g_queue_unlink(&condition->waiters, &link);
-    }
-    return link.data == NULL;
+bool hd_condition_wait_named(const char *name, HdCondition *condition, int64_t deadline_us) {
+    return await((Wait){"condition", name}, condition, NULL, deadline_us);
 }
 
 static bool wake_first(HdCondition *condition) {
@@ -204,9 +248,9 @@ void hd_condition_notify(HdCondition *condition) {
     }
 }
 
-HdLock *hd_lock_acquire(HdLock *lock) {
-    if (lock->held) {
-        hd_condition_wait(&lock->queue, HD_NO_DEADLINE);
+HdLock *hd_lock_acquire_named(const char *name, HdLock *lock, HdCondition *give_up) {
+    if (lock->held && !await((Wait){"lock", name}, &lock->queue, give_up, HD_NO_DEADLINE)) {
+        return NULL;
     }
     lock->held = true;
     return lock;

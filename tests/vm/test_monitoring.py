@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 
 import pytest
 from harness import ROOT, Caller, Service, refusal, wait_until
@@ -91,6 +92,23 @@ def test_the_log_is_json_with_ids_and_no_content(watched):
                for line in own)
     assert not re.search("confidential|payroll|hdt_|X-Amz", text)
     desktop.post("resume")
+
+
+def test_sigusr1_logs_each_task_and_what_it_waits_for(watched):
+    service, desktop = watched
+
+    def tasks():
+        lines = service.log.read_text().split("\n")[:-1]
+        found = [json.loads(line) for line in lines if '"service.task"' in line]
+        is_whole = found and found[-1]["message"] == f"task {len(found)} of {len(found)}"
+        return found if is_whole else None
+
+    service.process.send_signal(signal.SIGUSR1)
+    first, *others = wait_until(tasks, "the list of tasks")
+    assert first["task"].endswith(".c:run") and first["waits_for"] == "condition"
+    assert "stopping" in first["awaited"] and first["age_ms"] >= first["waited_ms"] > 0
+    assert others and all(task["waits_for"] for task in others)
+    assert desktop.show()["state"] == "running"
 
 
 @pytest.mark.parametrize("option", ["--log-format", "--log-level"])
