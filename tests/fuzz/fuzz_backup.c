@@ -1,46 +1,45 @@
 /* A backup: the input as it is, or else its parts as names and contents in turn, in a tar file with
  * the right checksum. A content of "/" makes a folder, and "=NAME" a hard link. Nothing may be made
  * outside the directory. */
-#include "snapshots/backup_format.h"
+#include "snapshots/backup_file.h"
+#include "snapshots/tar.h"
 #include "tests/fuzz/support.h"
 
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void put(struct archive *tar, XXH3_state_t *hash, const char *name, GBytes *content) {
+static bool write_to(void *fd, const void *bytes, size_t size, GError **error) {
+    return hd_fd_write(*(int *)fd, bytes, size, "the backup", error);
+}
+
+static void put(HdTarWriter *tar, const char *name, GBytes *content) {
     g_autofree char *text = copy_text(content);
-    g_autoptr(HdTarEntry) entry = archive_entry_new();
-    size_t size = *text == '/' || *text == '=' ? 0 : g_bytes_get_size(content);
-    archive_entry_set_pathname(entry, name);
-    archive_entry_set_mode(entry, (*text == '/' ? S_IFDIR : S_IFREG) | 0600);
-    archive_entry_set_hardlink(entry, *text == '=' ? text + 1 : NULL);
-    archive_entry_set_size(entry, (la_int64_t)size);
-    hd_backup_hash_header(hash, entry);
-    if (archive_write_header(tar, entry) == ARCHIVE_OK && size > 0) {
-        archive_write_data(tar, DATA_AND_SIZE(content));
-        XXH3_64bits_update(hash, DATA_AND_SIZE(content));
-    }
+    HdTarEntry entry = {name, *text == '=' ? text + 1 : NULL,
+                        (*text == '/' ? S_IFDIR : S_IFREG) | 0600,
+                        *text == '/' || *text == '=' ? 0 : (int64_t)g_bytes_get_size(content)};
+    hd_autofd int fd = open_bytes(content);
+    hd_tar_put(tar, &entry, fd, name, NULL);
 }
 
 static int pack(const GPtrArray *parts) {
+    static const HdTarFormat format = {"backup", false, HD_ERROR_INTERNAL, "write"};
     int fd = memfd_create("tar", MFD_CLOEXEC);
-    struct archive *tar = archive_write_new();
     XXH3_state_t *hash = XXH3_createState();
     XXH3_64bits_reset(hash);
-    archive_write_set_format_gnutar(tar);
-    archive_write_open_fd(tar, fd);
+    HdTarWriter *tar = hd_tar_writer_new(&format, hash, write_to, &fd, NULL);
     for (guint i = 0; i + 1 < parts->len; i += 2) {
         g_autofree char *name = copy_text(parts->pdata[i]);
         if (*name) {
-            put(tar, hash, name, parts->pdata[i + 1]);
+            put(tar, name, parts->pdata[i + 1]);
         }
     }
-    g_autoptr(json_t) checksum = hd_backup_checksum(hash);
-    char *text = hd_json_dump(checksum);
-    g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
-    put(tar, hash, HD_BACKUP_CHECKSUM, content);
+    g_autoptr(json_t) checksum =
+        json_pack("{s:o}", "xxh3", json_sprintf("%016" PRIx64, XXH3_64bits_digest(hash)));
+    hd_tar_put_json(tar, "checksum.json", checksum, NULL);
+    hd_tar_writer_finish(tar, NULL);
+    hd_tar_writer_free(tar);
     XXH3_freeState(hash);
-    archive_write_free(tar);
     lseek(fd, 0, SEEK_SET);
     return fd;
 }
