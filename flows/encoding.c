@@ -2,41 +2,34 @@
 
 #include <string.h>
 
+#define UTF8_MARK "\xef\xbb\xbf"
 #define START(literal) (literal), sizeof(literal) - 1
 
 typedef struct {
     const char *start;
     size_t size;
-    const char *name;
+    const char *encoding;
+    const char *other_format;
 } Signature;
 
-static const char *identify(const Signature *signatures, const char *data, size_t size) {
-    for (; signatures->name; signatures++) {
-        if (size >= signatures->size && memcmp(data, signatures->start, signatures->size) == 0) {
-            return signatures->name;
-        }
+static const Signature *identify(const char *data, size_t size) {
+    static const Signature signatures[] = {
+        {START(UTF8_MARK), "UTF-8"},
+        {START("\xff\xfe\0\0"), "UTF-32LE"},
+        {START("\0\0\xfe\xff"), "UTF-32BE"},
+        {START("\xff\xfe"), "UTF-16LE"},
+        {START("\xfe\xff"), "UTF-16BE"},
+        {START("PK\x03\x04"), .other_format = "a workbook or a ZIP archive"},
+        {START("\xd0\xcf\x11\xe0"), .other_format = "an old Excel workbook"},
+        {START("\x1f\x8b"), .other_format = "compressed with gzip"},
+        {START("%PDF-"), .other_format = "a PDF"},
+        {START("")}, /* any other file */
+    };
+    const Signature *found = signatures;
+    while (size < found->size || memcmp(data, found->start, found->size) != 0) {
+        found++;
     }
-    return NULL;
-}
-
-static const char *marked_encoding(const char *data, size_t size) {
-    static const Signature marks[] = {
-        {START("\xef\xbb\xbf"), "UTF-8"},    {START("\xff\xfe\0\0"), "UTF-32LE"},
-        {START("\0\0\xfe\xff"), "UTF-32BE"}, {START("\xff\xfe"), "UTF-16LE"},
-        {START("\xfe\xff"), "UTF-16BE"},     {NULL},
-    };
-    return identify(marks, data, size);
-}
-
-static const char *other_format(const char *data, size_t size) {
-    static const Signature formats[] = {
-        {START("PK\x03\x04"), "a workbook or a ZIP archive"},
-        {START("\xd0\xcf\x11\xe0"), "an old Excel workbook"},
-        {START("\x1f\x8b"), "compressed with gzip"},
-        {START("%PDF-"), "a PDF"},
-        {NULL},
-    };
-    return identify(formats, data, size);
+    return found;
 }
 
 /* Separators and line ends are ASCII, so UTF-16 has zeroes, and mostly on one side. */
@@ -116,39 +109,25 @@ static char *convert(const char *file_name, const char *data, size_t size, const
     return g_steal_pointer(&text);
 }
 
-static void tidy(char *text) {
-    char *to = text;
-    const char *from = text;
-    while (g_str_has_prefix(from, "\xef\xbb\xbf")) {
-        from += 3;
-    }
-    for (; *from; from++) {
-        /* Text mode on Windows turns CR LF into CR CR LF. */
-        bool precedes_line_feed =
-            from[0] == '\r' && (from[1] == '\n' || (from[1] == '\r' && from[2] == '\n'));
-        if (!precedes_line_feed) {
-            *to++ = (char)(*from == '\r' ? '\n' : *from);
-        }
-    }
-    *to = '\0';
-}
-
 char *hd_encoding_decode(const char *file_name, GBytes *bytes, const char **encoding,
                          GError **error) {
     gsize size = 0;
     const char *data = g_bytes_get_data(bytes, &size);
     data = data ? data : "";
-    const char *format = other_format(data, size);
-    if (format) {
+    const Signature *signature = identify(data, size);
+    if (signature->other_format) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST, "%s is %s: save its sheet as CSV", file_name,
-                     format);
+                     signature->other_format);
         return NULL;
     }
-    *encoding = *encoding ? *encoding : marked_encoding(data, size);
+    *encoding = *encoding ? *encoding : signature->encoding;
     *encoding = *encoding ? *encoding : guess(file_name, data, size, error);
-    char *text = *encoding ? convert(file_name, data, size, *encoding, error) : NULL;
-    if (text) {
-        tidy(text);
+    g_autofree char *text = *encoding ? convert(file_name, data, size, *encoding, error) : NULL;
+    const char *start = text;
+    while (start && g_str_has_prefix(start, UTF8_MARK)) {
+        start += strlen(UTF8_MARK);
     }
-    return text;
+    /* Text mode on Windows turns CR LF into CR CR LF. */
+    g_autoptr(GRegex) line_end = g_regex_new("\\r(\\r?\\n)?", G_REGEX_RAW, 0, NULL);
+    return start ? g_regex_replace_literal(line_end, start, -1, 0, "\n", 0, NULL) : NULL;
 }
