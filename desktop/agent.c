@@ -15,6 +15,12 @@ enum {
     KILL_WAIT_MS = 5000,
 };
 
+/* The agent's errors all have one class, so only their text tells them apart. */
+static HdErrorCode code_of_agent_error(const char *words) {
+    return g_str_has_suffix(words, "No such file or directory") ? HD_ERROR_NOT_FOUND
+                                                                : HD_ERROR_GUEST_REFUSED;
+}
+
 json_t *hd_agent_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
     /* A reply has been seen to go missing when the next request came hard on the heels of a large
      * one. The agent does one thing at a time anyway. */
@@ -27,10 +33,7 @@ json_t *hd_agent_ask(HdMachine *machine, const char *command, json_t *arguments,
         const char *words =
             json_string_value(json_object_get(json_object_get(reply, "error"), "desc"));
         words = words ? words : "no reason";
-        hd_error_set(error,
-                     g_str_has_suffix(words, "No such file or directory") ? HD_ERROR_NOT_FOUND
-                                                                          : HD_ERROR_GUEST_REFUSED,
-                     "the guest says: %.500s", words);
+        hd_error_set(error, code_of_agent_error(words), "the guest says: %.500s", words);
     }
     return json_incref(result);
 }

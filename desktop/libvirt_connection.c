@@ -36,6 +36,12 @@ static bool fail(GError **error, HdErrorCode code, const char *what, const char 
     return hd_fail(error, code, "libvirt at %s %s: %s", uri, what, virGetLastErrorMessage());
 }
 
+/* As root the driver looks up the user that it was built for, before it reads its settings. It has
+ * no code of its own for not finding it. */
+static bool lacked_its_user(void) {
+    return strstr(virGetLastErrorMessage(), "invalid argument: Failed to parse user") != NULL;
+}
+
 /* A daemon gets a connection for each call, so that its restarts need no handling. */
 static virConnect *reach(const HdLibvirt *libvirt, GError **error) {
     if (libvirt->embedded) {
@@ -46,8 +52,7 @@ static virConnect *reach(const HdLibvirt *libvirt, GError **error) {
     if (connection) {
         return connection;
     }
-    /* As root the driver looks up the user that it was built for, before it reads its settings. */
-    if (strstr(virGetLastErrorMessage(), "invalid argument: Failed to parse user")) {
+    if (lacked_its_user()) {
         hd_error_set(error, HD_ERROR_UNAVAILABLE,
                      "libvirt run by root needs its own user to exist (%s): on Debian, run "
                      "`useradd --system --user-group libvirt-qemu`",
