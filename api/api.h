@@ -3,7 +3,7 @@
 
 #include "api/edge.h"
 #include "api/transport/server.h"
-#include "session/erasure.h"
+#include "erasure/erasure.h"
 
 /* All of it must outlive the server. */
 typedef struct {

@@ -2,7 +2,7 @@
 #include "api/route.h"
 
 #include "api/query.h"
-#include "session/recording/export.h"
+#include "recording/export.h"
 
 enum {
     SEARCH_MAX_BYTES = 1024

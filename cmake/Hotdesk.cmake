@@ -15,11 +15,12 @@ if(HOTDESK_TESTS)
     pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 endif()
 
-# hotdesk_library(NAME [USES targets...] [PACKAGES pkg-config names...])
+# hotdesk_library(NAME [USES targets...] [PACKAGES pkg-config names...] [TEST_SUPPORT files...])
 # Builds the current folder as hd_NAME, and each tests/unit/NAME/test_*.c as a test of it. The
-# other sources in that folder are linked into each of those tests.
+# other sources in that folder are linked into each of those tests, as are the TEST_SUPPORT files,
+# which are named from tests/unit.
 function(hotdesk_library name)
-    cmake_parse_arguments(arg "" "" "USES;PACKAGES" ${ARGN})
+    cmake_parse_arguments(arg "" "" "USES;PACKAGES;TEST_SUPPORT" ${ARGN})
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
     list(FILTER sources EXCLUDE REGEX "/main\\.c$")
     add_library(hd_${name} STATIC ${sources})
@@ -41,10 +42,11 @@ function(hotdesk_library name)
     file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c)
     file(GLOB support CONFIGURE_DEPENDS ${folder}/*.c)
     list(FILTER support EXCLUDE REGEX "/test_[^/]*\\.c$")
+    list(TRANSFORM arg_TEST_SUPPORT PREPEND ${PROJECT_SOURCE_DIR}/tests/unit/)
     foreach(source ${tests})
         get_filename_component(stem ${source} NAME_WE)
         set(test ${name}_${stem})
-        add_executable(${test} ${source} ${support})
+        add_executable(${test} ${source} ${support} ${arg_TEST_SUPPORT})
         set_target_properties(${test} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
         target_link_libraries(${test} hd_${name} PkgConfig::cmocka)
         add_test(NAME ${test} COMMAND ${test} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,1 +1,1 @@
-hotdesk_library(session USES hd_provisioner PACKAGES libcurl libzstd)
+hotdesk_library(session USES hd_ocr hd_provisioner PACKAGES libcurl)

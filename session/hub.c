@@ -12,6 +12,10 @@ static void session_release(void *session) {
     hd_session_unref(session);
 }
 
+const HdHubOptions *hd_hub_options(const HdHub *hub) {
+    return &hub->options;
+}
+
 HdShares *hd_hub_shares(HdHub *hub) {
     return &hub->shares;
 }
@@ -41,7 +45,7 @@ static void close_session(HdSession *session) {
         hd_client_end(session->clients->pdata[0], HD_CLOSE_DELETED, reason);
     }
     hd_idempotency_forget(session->hub, session->desktop->record.id.text);
-    hd_text_reader_forget(session->hub->text_reader, session->desktop->record.id.text);
+    hd_ocr_reader_forget(session->hub->text_reader, session->desktop->record.id.text);
     g_hash_table_remove(session->hub->sessions, session->desktop->record.id.text);
 }
 
@@ -129,7 +133,7 @@ HdHub *hd_hub_new(const HdHubOptions *options, GError **error) {
     *hub = (HdHub){*options, g_hash_table_new_full(g_str_hash, g_str_equal, NULL, session_release),
                    g_array_new(FALSE, FALSE, sizeof(HdTap))};
     hub->help_webhook = options->help_webhook ? hd_webhook_new(options->help_webhook) : NULL;
-    hub->text_reader = hd_text_reader_new();
+    hub->text_reader = hd_ocr_reader_new();
     hd_hub_tap(hub, hd_session_audit_event, NULL);
     hub->metrics = hd_hub_metrics_new();
     hd_provisioner_listen(options->provisioner, on_desktop_event, hub);

@@ -17,6 +17,7 @@ HdHub *hd_hub_new(const HdHubOptions *options, GError **error);
 /* Borrowed; made if need be. The desktop must not be deleted. */
 HdSession *hd_hub_session(HdHub *hub, HdDesktop *desktop);
 
+const HdHubOptions *hd_hub_options(const HdHub *hub);
 HdShares *hd_hub_shares(HdHub *hub);
 
 /* Ends every client, and every request, whose key or URL is no longer valid, or that the limits

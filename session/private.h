@@ -7,7 +7,7 @@
 #include "session/hub.h"
 #include "session/limits.h"
 #include "session/metrics.h"
-#include "session/text_reader.h"
+#include "ocr/reader.h"
 #include "session/webhook.h"
 
 typedef struct {
@@ -32,7 +32,7 @@ struct HdHub {
     HdMetrics *metrics;
     HdTally vnc_identities;
     HdTally vnc_parties;
-    HdTextReader *text_reader;
+    HdOcrReader *text_reader;
     HdWebhook *help_webhook; /* may be NULL */
 };
 

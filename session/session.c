@@ -44,6 +44,10 @@ void hd_session_unref(HdSession *session) {
     g_rc_box_release_full(session, session_clear);
 }
 
+bool hd_session_is_busy(const HdSession *session) {
+    return hd_lock_demand(&session->queue) > 0;
+}
+
 HdShares *hd_session_shares(const HdSession *session) {
     return hd_hub_shares(session->hub);
 }

@@ -7,7 +7,6 @@
 #include "identity/authorize.h"
 #include "identity/share.h"
 #include "provisioner/desktop.h"
-#include "session/line.h"
 
 #define HD_QUEUE_MAX_TURNS 1024
 #define HD_QUEUE_MAX_BYTES ((size_t)64 * 1024 * 1024)
@@ -23,6 +22,9 @@ HdSession *hd_session_ref(HdSession *session);
 void hd_session_unref(HdSession *session);
 
 HdDesktop *hd_session_desktop(const HdSession *session);
+
+/* Whether any work has its turn in the queue, or waits for one. */
+bool hd_session_is_busy(const HdSession *session);
 
 /* The hub's, which all sessions have in common. */
 HdShares *hd_session_shares(const HdSession *session);

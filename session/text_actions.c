@@ -52,14 +52,14 @@ static bool look_at(HdRun *run, const HdAction *action, Sight *sight, GError **e
                        screen.height);
     }
     const HdActor *actor = &run->turn->actor;
-    HdTextOrder order = {sight->frame,
+    HdOcrRequest request = {sight->frame,
                          hd_region_to_rect(action->region),
                          action->language ? action->language : HD_ACTION_DEFAULT_LANGUAGE,
                          desktop->record.id.text,
                          &run->turn->cancel,
                          actor->identity.id,
                          actor->scope == HD_SCOPE_VIEW};
-    sight->page = hd_text_read(run->session->hub->text_reader, &order, error);
+    sight->page = hd_ocr_read(run->session->hub->text_reader, &request, error);
     return sight->page && may_see(run, error);
 }
 

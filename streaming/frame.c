@@ -1,4 +1,4 @@
-#include "streaming/frame_private.h"
+#include "streaming/frame_layout.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* New pixels from the guest, and what they would really change in a frame. */
 #pragma once
 
-#include "streaming/frame_private.h"
+#include "streaming/frame_layout.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "common/task.h"
 #include "streaming/encoder.h"
-#include "streaming/frame_private.h"
+#include "streaming/frame_layout.h"
 #include "streaming/jpeg_tiles.h"
 
 static const char *const format_names[] = {

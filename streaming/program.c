@@ -24,7 +24,3 @@ int hd_program_open(GResource *resource, const char *path, GError **error) {
 int hd_rfb_open_program(GError **error) {
     return hd_program_open(hd_programs_get_resource(), "/hotdesk/programs/hotdesk-rfb", error);
 }
-
-int hd_ocr_open_program(GError **error) {
-    return hd_program_open(hd_programs_get_resource(), "/hotdesk/programs/hotdesk-ocr", error);
-}

@@ -1,4 +1,4 @@
-/* The programs of this folder that are compiled into the service. */
+/* Helper programs that are compiled into the service. */
 #pragma once
 
 #include "common/error.h"
@@ -8,4 +8,3 @@
 /* Each gives a descriptor from which its program can be run; -1 on failure. */
 int hd_program_open(GResource *resource, const char *path, GError **error);
 int hd_rfb_open_program(GError **error);
-int hd_ocr_open_program(GError **error);

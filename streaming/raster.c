@@ -1,6 +1,6 @@
 #include "streaming/raster.h"
 
-#include "streaming/frame_private.h"
+#include "streaming/frame_layout.h"
 
 #include <pixman.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A part of a recording. The input's parts are each entry's JSON and picture in turn, which are
  * packed and sealed as the writer would; one that is left over is the file's torn tail. */
-#include "session/recording/format.h"
+#include "recording/format.h"
 #include "tests/fuzz/support.h"
 
 #include <zstd.h>

@@ -48,7 +48,7 @@ def test_a_folder_includes_only_those_above_it(folder):
     ("libvirt/", "desktop/libvirt_connection.c"),
     ("(?:slirp/)?libslirp", "desktop/network/gateway/"),
     ("rfb/", "streaming/rfb/main.c"),
-    ("tesseract/", "streaming/ocr/main.c"),
+    ("tesseract/", "ocr/main.c"),
 ])
 def test_a_library_is_known_in_one_place(library, place):
     users = {str(path) for path, _ in matches(f"^#include <{library}")}

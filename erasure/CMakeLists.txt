@@ -1,0 +1,1 @@
+hotdesk_library(erasure USES hd_recording)

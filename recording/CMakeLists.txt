@@ -1,0 +1,1 @@
+hotdesk_library(recording USES hd_session PACKAGES libzstd)

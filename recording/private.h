@@ -1,0 +1,122 @@
+/* What the recorder's files share. */
+#pragma once
+
+#include "common/fair_queue.h"
+#include "common/tally.h"
+#include "recording/fold.h"
+#include "recording/index.h"
+
+#define HD_NO_STEP (-1)
+#define HD_REST_TIMEOUT_MS 10000
+
+struct HdRecorder {
+    HdRecorderOptions options;
+    HdDatabase *database;
+    HdIdentityStore *identities;
+    HdProvisioner *provisioner;
+    GHashTable *tracks; /* by desktop id */
+    bool is_closed;
+    HdFairQueue exports;
+    HdFairQueue readers; /* of pictures and pages, each of which holds a part in memory */
+
+    HdLock disk;           /* held to write, open or remove a part */
+    GQueue waiting;        /* the tracks that have a backlog, each with a reference */
+    HdCondition has_work;  /* a track has joined them */
+    HdTally backlog_bytes; /* by identity */
+    bool is_failing;       /* and has said so */
+};
+
+/* One desktop while it is recorded. Reference counted. */
+typedef struct {
+    HdRecorder *recorder;
+    HdId id; /* its recording's */
+    HdId identity_id;
+    HdSession *session;
+    bool has_ended;
+
+    /* track.c */
+    int64_t next_step;
+    GHashTable *running; /* by an action's number: its step's index */
+    bool is_private;
+    int64_t lacks_after;      /* the step that has no `after` yet, or HD_NO_STEP */
+    int64_t resting_since_us; /* when that step ended; 0 while it runs */
+    bool is_settling;
+    HdCancel settling;
+    HdCondition rested;
+    bool is_watched;
+    HdFold fold;
+    json_t *folding; /* the step of the fold's open action */
+    HdFrame *folding_before;
+    int64_t input_at_us;
+
+    /* backlog.c */
+    GQueue backlog;
+    bool is_waiting;
+    HdFrame *last_frame; /* in the backlog, or written */
+    int64_t lost_steps;  /* that the index does not know of yet */
+    HdPartWriter *writer;
+    HdListedPart part;
+    int64_t part_began_ms;
+} HdTrack;
+
+/* track.c */
+HdTrack *hd_track_new(HdRecorder *recorder, HdSession *session, const HdRecording *recording);
+void hd_track_unref(void *track);
+void hd_track_feed(HdTrack *track, const char *name, const json_t *event);
+
+/* Makes a step of what a person has done so far. */
+void hd_track_finish_input(HdTrack *track);
+
+/* Takes the last picture, and records no more. */
+void hd_track_end(HdTrack *track);
+
+/* backlog.c. Takes `fields`; `frame` may be NULL. False if the frame was left out. */
+bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *frame);
+
+/* Has the track looked at soon, even with nothing to write. */
+void hd_backlog_enlist(HdTrack *track);
+
+/* Task only. The first writes the backlog until the process ends; the second, what is in it now. */
+void hd_backlog_run(void *recorder);
+void hd_backlog_write(HdRecorder *recorder);
+
+/* With the disk lock: nothing more goes into the track's part. */
+void hd_backlog_drop_part(HdTrack *track);
+
+/* files.c. The caller frees paths. */
+char *hd_recording_directory(HdRecorder *recorder, HdId identity_id, HdId id);
+char *hd_part_path(HdRecorder *recorder, const HdListedPart *part);
+HdPartWriter *hd_part_create(HdRecorder *recorder, const HdListedPart *part, GError **error);
+HdPartReader *hd_part_open(HdRecorder *recorder, const HdListedPart *part, GError **error);
+
+/* Task only, with the disk lock. Expiry is for one identity, or for all with NULL. */
+bool hd_part_remove(HdRecorder *recorder, const HdListedPart *part, GError **error);
+void hd_recorder_recover(HdRecorder *recorder);
+void hd_recorder_expire(HdRecorder *recorder, const char *identity_id, int64_t now_ms);
+
+/* recorder.c. Task only. Stores every step so far of one desktop, or of all for NULL. */
+void hd_recorder_flush(HdRecorder *recorder, const char *desktop_id);
+
+/* The track that writes this recording, or NULL. */
+HdTrack *hd_recorder_track(HdRecorder *recorder, const char *recording_id);
+
+/* read.c. A walk through a recording's steps, one part in memory at a time. */
+typedef struct {
+    HdRecorder *recorder;
+    HdId id;
+    int64_t next; /* the least index that is yet to come */
+    int64_t end;
+    HdPartReader *reader; /* has the step that was given last */
+    HdListedPart part;
+    size_t position;
+    GError *damage; /* that follows the reader's steps */
+} HdWalk;
+
+/* Task only. It ends with the last step so far. With `rests`, waits for that one's `after`. */
+HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording, int64_t from, bool rests);
+
+/* Task only. Borrowed; NULL at the end, or with an error. */
+json_t *hd_walk_next(HdWalk *walk, GError **error);
+void hd_walk_clear(HdWalk *walk);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdWalk, hd_walk_clear)

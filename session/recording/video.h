@@ -1,8 +1,0 @@
-/* A recording as MP4, through ffmpeg. */
-#pragma once
-
-#include "session/recording/export.h"
-
-/* Task only. */
-bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
-                     GError **error);
