@@ -16,8 +16,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 include(cmake/Hotdesk.cmake)
 
 # A folder uses only those before it.
-foreach(folder common identity input streaming desktop ocr snapshots images provisioner session
-               recording erasure api flows cli)
+foreach(folder common identity input streaming desktop ocr audit snapshots images provisioner
+               session recording erasure api flows cli)
     add_subdirectory(${folder})
 endforeach()
 

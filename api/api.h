@@ -9,6 +9,7 @@
 typedef struct {
     HdDatabase *database;
     HdIdentityStore *identities;
+    HdAudit *audit;
     HdProvisioner *provisioner;
     HdHub *hub;
     HdRecorder *recorder;

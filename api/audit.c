@@ -76,10 +76,10 @@ bool hd_context_audit_begin(HdContext *context, GError **error) {
     g_autoptr(json_t) details = describe_asked(context, rule);
     HdAuditEntry entry = entry_of(context, details);
     if (rule->when == HD_RECORD_SPARINGLY) {
-        return hd_audit_add_sparingly(context->api->identities, &entry, error);
+        return hd_audit_add_sparingly(context->api->audit, &entry, error);
     }
     entry.outcome = HD_AUDIT_STARTED;
-    trail->started_seq = hd_audit_append(context->api->identities, &entry, error);
+    trail->started_seq = hd_audit_append(context->api->audit, &entry, error);
     return trail->started_seq != 0;
 }
 
@@ -112,7 +112,7 @@ static void tell_of_forks(HdContext *context, const json_t *forks) {
         HdAuditEntry entry = entry_of(context, details);
         entry.event = hd_operation_name(HD_OPERATION_DESKTOP_CREATE);
         if (file_under_desktop(context, fork, &entry)) {
-            hd_audit_tell(context->api->identities, &entry);
+            hd_audit_tell(context->api->audit, &entry);
         }
     }
 }
@@ -134,7 +134,7 @@ static void tell_of_success(HdContext *context, const json_t *reply) {
                hd_identity_find(context->api->identities, HD_IDENTITY_AGENT, name, &made, NULL)) {
         entry.target.owner_id = made.id.text;
     }
-    hd_audit_tell(context->api->identities, &entry);
+    hd_audit_tell(context->api->audit, &entry);
 }
 
 /* A message may quote a name or a label, so it is kept only where erasing their desktop reaches it,
@@ -151,9 +151,9 @@ static void tell_of_failure(HdContext *context, const GError *failure) {
     entry.error = told;
     entry.outcome = trail->is_refused ? HD_AUDIT_REFUSED : hd_audit_outcome_of(failure);
     if (trail->started_seq) {
-        hd_audit_tell(context->api->identities, &entry);
+        hd_audit_tell(context->api->audit, &entry);
     } else if (entry.outcome == HD_AUDIT_REFUSED) {
-        hd_audit_refuse(context->api->identities, &entry);
+        hd_audit_refuse(context->api->audit, &entry);
     }
 }
 
@@ -177,7 +177,7 @@ bool hd_api_audit_connect(HdApi *api, const HdRequest *request, const HdActor *a
                           .details = details,
                           .error = refusal};
     if (!refusal) {
-        return hd_audit_add(api->identities, &entry, error);
+        return hd_audit_add(api->audit, &entry, error);
     }
     /* The key that a refused URL names is only a claim, but the best lead there is. */
     const char *credential = hd_request_parameter(request, "X-Amz-Credential");
@@ -185,7 +185,7 @@ bool hd_api_audit_connect(HdApi *api, const HdRequest *request, const HdActor *a
     if (!actor && hd_id_is_valid(key_id, "key")) {
         json_object_set_new(details, "claimed_key_id", json_string(key_id));
     }
-    hd_audit_refuse(api->identities, &entry);
+    hd_audit_refuse(api->audit, &entry);
     g_propagate_error(error, g_error_copy(refusal));
     return false;
 }

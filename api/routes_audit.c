@@ -2,7 +2,7 @@
 #include "api/route.h"
 
 #include "api/query.h"
-#include "identity/audit/read.h"
+#include "audit/read.h"
 #include "identity/vault.h"
 
 /* The filter borrows from this, and from the request. */
@@ -93,7 +93,7 @@ static json_t *list(HdContext *context, GError **error) {
         return NULL;
     }
     query.filter.newest_first = g_strcmp0(order, "newest") == 0;
-    return hd_audit_list(context->api->identities, query.filter, limit);
+    return hd_audit_list(context->api->audit, query.filter, limit);
 }
 
 static bool send_lines(const void *data, size_t size, void *context, GError **error) {
@@ -103,14 +103,14 @@ static bool send_lines(const void *data, size_t size, void *context, GError **er
 static json_t *export_record(HdContext *context, GError **error) {
     Query query;
     if (check_names(context, HD_STRINGS(FILTERS), error) && read_query(context, &query, error) &&
-        hd_audit_export(context->api->identities, query.filter, send_lines, context, error)) {
+        hd_audit_export(context->api->audit, query.filter, send_lines, context, error)) {
         hd_request_end(context->request);
     }
     return NULL;
 }
 
 static json_t *checkpoint(HdContext *context, GError **error) {
-    return hd_audit_checkpoint(context->api->identities, error);
+    return hd_audit_checkpoint(context->api->audit, error);
 }
 
 const HdRoute hd_audit_routes[] = {

@@ -15,7 +15,7 @@ def fill(samples: Samples, service: Service, entries: int) -> None:
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "gio-unix-2.0", "jansson",
                                      "sqlite3", "libsodium"], text=True).split()
     sources = [ROOT / "bench/audit_fill.c", *ROOT.glob("common/*.c"),
-               *ROOT.glob("identity/**/*.c")]
+               *ROOT.glob("identity/*.c"), *ROOT.glob("audit/*.c")]
     subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-I", ROOT, "-o", program, *sources, *flags,
                     "-lm"], check=True)
     service.home.mkdir()

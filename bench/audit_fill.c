@@ -1,7 +1,7 @@
 /* Adds entries like those of typed actions to a home's audit record, and prints what each cost.
  * Usage: audit_fill HOME COUNT */
 #include "common/task.h"
-#include "identity/audit.h"
+#include "audit/audit.h"
 #include "identity/key.h"
 
 #include <stdio.h>
@@ -30,6 +30,7 @@ static void fill(void *data) {
     g_autoptr(HdDatabase) database = hd_database_open(path, error);
     g_autoptr(HdIdentityStore) store =
         database ? hd_identity_store_open(database, filling->home, hd_clock_now_ms(), error) : NULL;
+    g_autoptr(HdAudit) audit = store ? hd_audit_open(database, store, filling->home, error) : NULL;
     HdActor actors[IDENTITIES] = {0};
     HdId desktops[DESKTOPS];
     for (int i = 0; store && !*error && i < IDENTITIES; i++) {
@@ -49,7 +50,7 @@ static void fill(void *data) {
                               {actor->identity.id.text, desktops[desktop].text},
                               .details = details};
         int64_t started_us = g_get_monotonic_time();
-        hd_audit_add(store, &entry, error);
+        hd_audit_add(audit, &entry, error);
         int cost_us = (int)(g_get_monotonic_time() - started_us);
         g_array_append_val(filling->costs_us, cost_us);
         if (i % ENTRIES_BETWEEN_WAITS == 0) {

@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "common/file.h"
-#include "identity/audit/verify.h"
+#include "audit/verify.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -7,7 +7,7 @@
 #include "common/generation.h"
 #include "desktop/cgroup.h"
 #include "desktop/confine_probe.h"
-#include "identity/audit.h"
+#include "audit/audit.h"
 #include "images/homes.h"
 
 #include <fcntl.h>
@@ -114,6 +114,8 @@ static bool open_home(Service *service, GError **error) {
                 hd_generation_open(provisioner->home, &provisioner->database_is_verified, error)) &&
            (api->identities = hd_identity_store_open(api->database, provisioner->home,
                                                      hd_clock_now_ms(), error)) &&
+           (api->audit = provisioner->audit =
+                hd_audit_open(api->database, api->identities, provisioner->home, error)) &&
            (provisioner->launcher =
                 g_str_equal(options->launcher, "qemu")
                     ? hd_launcher_new_qemu()
@@ -127,9 +129,9 @@ static bool serve(Service *service, GError **error) {
     HdApi *api = &service->api;
     hd_image_homes_add(options->provisioner.images, options->provisioner.home);
     api->public_address = options->public_address;
-    api->hub = hd_hub_new(
-        &(HdHubOptions){api->provisioner, api->identities, api->database, options->help_webhook},
-        error);
+    api->hub = hd_hub_new(&(HdHubOptions){api->provisioner, api->identities, api->database,
+                                          api->audit, options->help_webhook},
+                          error);
     api->recorder = api->hub ? hd_recorder_new(api->hub, &options->recorder, error) : NULL;
     api->eraser = api->recorder ? hd_eraser_new(api->hub, api->recorder, error) : NULL;
     api->edge = &service->options.edge;
@@ -150,8 +152,8 @@ static bool serve(Service *service, GError **error) {
         g_message("guests are emulated (TCG): that is slower than KVM, and no security boundary");
     }
     g_autoptr(json_t) about = json_pack("{s:s, s:s}", "version", HD_VERSION, "url", url);
-    hd_audit_tell(api->identities, &(HdAuditEntry){.event = "service.start", .details = about});
-    hd_task_start(hd_audit_run, api->identities);
+    hd_audit_tell(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
+    hd_task_start(hd_audit_run, api->audit);
     hd_confine_warn();
     printf("listening on %s\n", url);
     fflush(stdout);
@@ -164,8 +166,8 @@ static bool serve(Service *service, GError **error) {
     hd_hub_close(api->hub);
     hd_recorder_close(api->recorder);
     g_clear_pointer(&service->server, hd_server_free);
-    hd_audit_flush(api->identities);
-    hd_audit_tell(api->identities, &(HdAuditEntry){.event = "service.stop"});
+    hd_audit_flush(api->audit);
+    hd_audit_tell(api->audit, &(HdAuditEntry){.event = "service.stop"});
     return true;
 }
 

@@ -3,7 +3,7 @@
 #include "erasure/private.h"
 
 #include "common/crash.h"
-#include "identity/audit.h"
+#include "audit/audit.h"
 #include "identity/records.h"
 #include "identity/vault.h"
 #include "provisioner/lineage.h"
@@ -21,7 +21,7 @@ static bool record_erased(const HdEraser *eraser, const HdActor *actor, const ch
                           .is_urgent = true,
                           .outlives_erasure = true};
     return !(is_identity || hd_id_is_valid(id, "dsk")) ||
-           hd_audit_add(eraser->identities, &entry, error);
+           hd_audit_add(hd_hub_options(eraser->hub)->audit, &entry, error);
 }
 
 static bool decide(const HdEraser *eraser, const HdActor *actor, const GArray *ids,

@@ -1,6 +1,5 @@
 #include "identity/legal_hold.h"
 
-#include "identity/audit.h"
 #include "identity/store_private.h"
 
 static const char *const migrations[] = {
@@ -81,13 +80,4 @@ bool hd_legal_hold_check(HdIdentityStore *store, HdTarget target, GError **error
                    "%s %s is under a legal hold, so nothing of it is destroyed until the admin "
                    "releases that",
                    is_owners ? "the identity" : "the desktop", hd_query_text(query, 0));
-}
-
-bool hd_legal_hold_allow_expiry(HdIdentityStore *store, HdTarget target, const char *event,
-                                const char *id, GError **error) {
-    g_autoptr(json_t) details = json_pack("{s:s}", "id", id);
-    return hd_legal_hold_check(store, target, error) &&
-           hd_audit_add(store,
-                        &(HdAuditEntry){NULL, event, target, .details = details, .is_urgent = true},
-                        error);
 }

@@ -28,8 +28,3 @@ json_t *hd_legal_hold_list(HdIdentityStore *store, int limit, const char *cursor
 
 /* Fails with HD_ERROR_LEGAL_HOLD if a hold covers the target. */
 bool hd_legal_hold_check(HdIdentityStore *store, HdTarget target, GError **error);
-
-/* What the service asks before it destroys `id` by itself: whether no hold covers it, and the
- * audit record has taken `event`. */
-bool hd_legal_hold_allow_expiry(HdIdentityStore *store, HdTarget target, const char *event,
-                                const char *id, GError **error);

@@ -1,7 +1,7 @@
 #include "identity/store.h"
 
 #include "common/file.h"
-#include "identity/audit/private.h"
+#include "identity/legal_hold.h"
 #include "identity/limits.h"
 #include "identity/records.h"
 #include "identity/secret.h"
@@ -70,13 +70,20 @@ HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, 
               (!first ||
                hd_identity_create(store, HD_IDENTITY_ADMIN, ADMIN_NAME, now_ms, &admin, error)) &&
               hd_vault_load_data_key(store, admin.id.text, &proof, error) &&
-              (store->audit = hd_audit_open(store, admin.id.text, error)) &&
+              hd_vault_migrate(database, error) && hd_legal_hold_migrate(database, error) &&
               ensure_admin_token(store, &admin, now_ms, error);
-    return ok ? g_steal_pointer(&store) : NULL;
+    if (!ok) {
+        return NULL;
+    }
+    store->admin_id = admin.id;
+    return g_steal_pointer(&store);
+}
+
+HdId hd_identity_store_admin_id(const HdIdentityStore *store) {
+    return store->admin_id;
 }
 
 void hd_identity_store_free(HdIdentityStore *store) {
-    g_clear_pointer(&store->audit, hd_audit_free);
     hd_cipher_key_wipe(&store->master_key);
     g_free(store->home);
     g_free(store);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/database.h"
+#include "common/id.h"
 
 typedef struct HdIdentityStore HdIdentityStore;
 
@@ -13,5 +14,7 @@ typedef struct HdIdentityStore HdIdentityStore;
 HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, int64_t now_ms,
                                         GError **error);
 void hd_identity_store_free(HdIdentityStore *store);
+
+HdId hd_identity_store_admin_id(const HdIdentityStore *store);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdIdentityStore, hd_identity_store_free)

@@ -8,7 +8,7 @@ struct HdIdentityStore {
     HdDatabase *database;
     char *home;
     HdCipherKey master_key;
-    struct HdAudit *audit;
+    HdId admin_id;
 };
 
 /* Adds a key without asking who wants it. `key` gives all but the id. */

@@ -120,6 +120,10 @@ static char *data_key_context(const char *identity_id) {
     return g_strconcat("the data key of ", identity_id, NULL);
 }
 
+const HdCipherKey *hd_vault_master_key(const HdIdentityStore *store) {
+    return &store->master_key;
+}
+
 bool hd_vault_create_data_key(HdIdentityStore *store, const char *identity_id, GError **error) {
     g_auto(HdCipherKey) key = {0};
     randombytes_buf(&key, sizeof key);

@@ -12,6 +12,7 @@ typedef struct {
 
 /* Reads HOME/master.key; if it is missing and `may_create`, makes it. */
 bool hd_vault_load_master_key(const char *home, bool may_create, HdCipherKey *key, GError **error);
+const HdCipherKey *hd_vault_master_key(const HdIdentityStore *store);
 
 /* The identity's directory must exist. */
 bool hd_vault_create_data_key(HdIdentityStore *store, const char *identity_id, GError **error);

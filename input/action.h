@@ -69,6 +69,14 @@ typedef struct {
     HdPoint offset; /* from the middle of the text to the click */
 } HdAction;
 
+/* A person's key or pointer; see hd_performer_raw_key and hd_performer_raw_pointer. */
+typedef struct {
+    uint32_t keysym; /* 0 for the pointer */
+    bool down;
+    HdPoint point;
+    unsigned mask;
+} HdRawEvent;
+
 /* Parses a request's `actions` (NULL for none) in `dialect` (NULL for the default). Gives an array
  * of HdAction that owns them, one for each of the caller's. An error starts with "actions[N]". */
 GPtrArray *hd_actions_parse(const json_t *actions, const char *dialect, const HdScale *scale,

@@ -1,1 +1,1 @@
-hotdesk_library(provisioner USES hd_identity hd_images hd_snapshots)
+hotdesk_library(provisioner USES hd_audit hd_images hd_snapshots)

@@ -35,7 +35,7 @@ static void attend(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(GError) failure = NULL;
     if (has_expired(desktop)) {
-        if (hd_legal_hold_allow_expiry(desktop->provisioner->identities, target_of(desktop),
+        if (hd_audit_allow_expiry(desktop->provisioner->options.audit, target_of(desktop),
                                        "desktop.expire", desktop->record.id.text, &failure)) {
             hd_desktop_delete(desktop, &failure);
         }

@@ -1,6 +1,6 @@
 #include "provisioner/network.h"
 
-#include "provisioner/network_audit.h"
+#include "audit/events/network.h"
 #include "provisioner/private.h"
 
 static const char *const migrations[] = {
@@ -112,7 +112,7 @@ static HdSent load_sent(const HdDesktop *desktop) {
 static bool record_event(const HdNetworkEvent *event, void *data) {
     const HdDesktop *desktop = data;
     HdTarget target = {desktop->record.identity_id.text, desktop->record.id.text};
-    return !desktop->deleted && hd_network_audit(desktop->provisioner->identities, target, event);
+    return !desktop->deleted && hd_audit_network(desktop->provisioner->options.audit, target, event);
 }
 
 HdNetwork *hd_desktop_network_new(HdDesktop *desktop) {

@@ -2,6 +2,7 @@
  * Loop thread only. Nothing here authorises: callers pass hd_authorize first. */
 #pragma once
 
+#include "audit/audit.h"
 #include "identity/identity.h"
 #include "provisioner/desktop.h"
 
@@ -10,6 +11,7 @@ typedef struct {
     const char *images;
     HdAccel accel;
     HdLauncher *launcher;
+    HdAudit *audit;
     char *cgroup;                 /* that hd_cgroup_take has taken, or NULL */
     int pool_size;                /* desktops kept ready for each image */
     int64_t memory_limit_bytes;   /* for all machines together; 0 leaves it to the host's */

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "input/action.h"
-#include "session/client.h"
 
 #define HD_FOLD_MAX_TEXT_BYTES 1024
 

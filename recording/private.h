@@ -13,6 +13,7 @@ struct HdRecorder {
     HdRecorderOptions options;
     HdDatabase *database;
     HdIdentityStore *identities;
+    HdAudit *audit;
     HdProvisioner *provisioner;
     GHashTable *tracks; /* by desktop id */
     bool is_closed;

@@ -2,9 +2,10 @@
  * false or 0 could not be recorded, and must not be done. */
 #pragma once
 
-#include "identity/audit.h"
-#include "input/action.h"
+#include "audit/events/input.h"
 #include "session/client.h"
+
+HdAuditSource hd_session_audit_source(const HdSession *session, const HdActor *actor);
 
 /* `details`, which may be NULL, is taken. The second is for what cannot be held back. */
 bool hd_session_audit(HdSession *session, const HdActor *actor, const char *event, json_t *details,

@@ -2,6 +2,7 @@
  * control, and gets events. Loop thread only. */
 #pragma once
 
+#include "input/action.h"
 #include "session/session.h"
 #include "streaming/stream.h"
 
@@ -55,14 +56,6 @@ int64_t hd_client_silence_ms(const HdClient *client);
 
 /* Whether its scope and the present control let it send input. */
 bool hd_client_may_act(const HdClient *client, GError **error);
-
-/* A person's key or pointer; see hd_performer_raw_key and hd_performer_raw_pointer. */
-typedef struct {
-    uint32_t keysym; /* 0 for the pointer */
-    bool down;
-    HdPoint point;
-    unsigned mask;
-} HdRawEvent;
 
 /* Task only. Takes its place in the queue before it first waits. Events that come while earlier
  * ones wait there join those, and that call returns at once. Pointer moves that the guest has no

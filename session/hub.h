@@ -8,6 +8,7 @@ typedef struct {
     HdProvisioner *provisioner;
     HdIdentityStore *identities;
     HdDatabase *database;
+    HdAudit *audit;
     const char *help_webhook; /* may be NULL */
 } HdHubOptions;
 

@@ -9,6 +9,15 @@
 #define HD_AUDIT_DETAILS_MAX_BYTES ((size_t)2 * 1024 * 1024)
 #define HD_AUDIT_DETAILS_MAX_DEPTH 8
 
+typedef struct HdAudit HdAudit;
+
+/* `database` and `identities` must outlive it. */
+HdAudit *hd_audit_open(HdDatabase *database, HdIdentityStore *identities, const char *home,
+                       GError **error);
+void hd_audit_free(HdAudit *audit);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdAudit, hd_audit_free)
+
 typedef enum {
     HD_AUDIT_OK,
     HD_AUDIT_STARTED, /* a later entry says how it ended */
@@ -33,21 +42,26 @@ typedef struct {
 
 /* Fails if the entry cannot be stored: then do not do what it describes. Inside a transaction, it
  * is stored only if that commits. */
-bool hd_audit_add(HdIdentityStore *store, const HdAuditEntry *entry, GError **error);
+bool hd_audit_add(HdAudit *audit, const HdAuditEntry *entry, GError **error);
 
 /* The same, and gives the entry's number; 0 on failure. */
-int64_t hd_audit_append(HdIdentityStore *store, const HdAuditEntry *entry, GError **error);
+int64_t hd_audit_append(HdAudit *audit, const HdAuditEntry *entry, GError **error);
 
 /* For what is over, and so cannot be held back any more: a failure only goes to the log. */
-void hd_audit_tell(HdIdentityStore *store, const HdAuditEntry *entry);
+void hd_audit_tell(HdAudit *audit, const HdAuditEntry *entry);
 
 /* For what repeats many times a second, such as looking at a screen. Adds the entry unless the same
  * actor had one with this event, desktop and outcome in the present ten minutes. */
-bool hd_audit_add_sparingly(HdIdentityStore *store, const HdAuditEntry *entry, GError **error);
+bool hd_audit_add_sparingly(HdAudit *audit, const HdAuditEntry *entry, GError **error);
 
 /* Adds it as refused. Beyond a limit for each minute, which is one for all strangers and one for
  * each identity, it is only counted in an "audit.suppressed" entry. */
-void hd_audit_refuse(HdIdentityStore *store, const HdAuditEntry *entry);
+void hd_audit_refuse(HdAudit *audit, const HdAuditEntry *entry);
+
+/* Call before the service destroys `id` by itself. Fails if a legal hold covers the target, or if
+ * the entry for `event` cannot be stored. */
+bool hd_audit_allow_expiry(HdAudit *audit, HdTarget target, const char *event, const char *id,
+                           GError **error);
 
 /* Whether the error says that someone may not, rather than that something went wrong. */
 bool hd_audit_is_refusal(const GError *error);
@@ -56,10 +70,10 @@ bool hd_audit_is_refusal(const GError *error);
 HdAuditOutcome hd_audit_outcome_of(const GError *error);
 
 /* Task only, and never returns. Makes entries durable within a second, and ends those minutes. */
-void hd_audit_run(void *store);
+void hd_audit_run(void *audit);
 
 /* Writes the counts that are pending, before the service stops. */
-void hd_audit_flush(HdIdentityStore *store);
+void hd_audit_flush(HdAudit *audit);
 
 /* "ok", "started", "failed" or "refused". */
 const char *hd_audit_outcome_name(HdAuditOutcome outcome);

@@ -1,8 +1,8 @@
 /* The audit record's SQL. */
 #pragma once
 
-#include "identity/audit/chain.h"
-#include "identity/audit/read.h"
+#include "audit/chain.h"
+#include "audit/read.h"
 
 bool hd_audit_tables_migrate(HdDatabase *database, GError **error);
 

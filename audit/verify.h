@@ -2,7 +2,7 @@
  * block. A record that is not whole is HD_ERROR_DAMAGED, and the message names the first fault. */
 #pragma once
 
-#include "identity/audit/chain.h"
+#include "audit/chain.h"
 
 #include <stdio.h>
 

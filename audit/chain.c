@@ -1,4 +1,4 @@
-#include "identity/audit/chain.h"
+#include "audit/chain.h"
 
 #include <inttypes.h>
 #include <sodium.h>

@@ -1,4 +1,4 @@
-#include "identity/audit/tables.h"
+#include "audit/tables.h"
 
 #define BLOCK "seq / " G_STRINGIFY(HD_AUDIT_BLOCK_ENTRIES)
 #define TROUBLE "outcome IN ('failed', 'refused')"

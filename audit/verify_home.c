@@ -1,8 +1,8 @@
 /* Checks the record in a home's database, through a connection that cannot write. Unlike the
  * service, it must outlive a database that is damaged. */
-#include "identity/audit/verify.h"
+#include "audit/verify.h"
 
-#include "identity/audit/tables.h"
+#include "audit/tables.h"
 
 #include <inttypes.h>
 #include <sodium.h>

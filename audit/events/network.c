@@ -1,4 +1,4 @@
-#include "provisioner/network_audit.h"
+#include "audit/events/network.h"
 
 #include <netinet/in.h>
 
@@ -40,7 +40,7 @@ static json_t *describe(const HdNetworkEvent *event) {
     return details;
 }
 
-bool hd_network_audit(HdIdentityStore *identities, HdTarget target, const HdNetworkEvent *event) {
+bool hd_audit_network(HdAudit *audit, HdTarget target, const HdNetworkEvent *event) {
     static const char *const names[] = {
         [HD_NETWORK_CONNECT] = "network.connect",
         [HD_NETWORK_LOOK_UP] = "network.lookup",
@@ -49,7 +49,7 @@ bool hd_network_audit(HdIdentityStore *identities, HdTarget target, const HdNetw
     };
     bool is_allowed = event->verdict == HD_VERDICT_ALLOWED && event->kind != HD_NETWORK_UNLOGGED;
     g_autoptr(json_t) details = describe(event);
-    return hd_audit_add(identities,
+    return hd_audit_add(audit,
                         &(HdAuditEntry){NULL, names[event->kind], target,
                                         is_allowed ? HD_AUDIT_OK : HD_AUDIT_REFUSED, details},
                         NULL);

@@ -1,7 +1,7 @@
 /* An audit entry as the API and an export show it. Any thread. */
 #pragma once
 
-#include "identity/audit/chain.h"
+#include "audit/chain.h"
 
 #define HD_AUDIT_EXPORT_FORMAT "hotdesk audit export"
 

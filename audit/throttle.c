@@ -1,9 +1,8 @@
 /* Keeps what repeats from filling the audit record, and keeps the record durable. */
-#include "identity/audit/private.h"
+#include "audit/private.h"
 
 #include "common/task.h"
-#include "identity/audit/tables.h"
-#include "identity/store_private.h"
+#include "audit/tables.h"
 
 enum {
     TICK_MS = 1000,
@@ -38,8 +37,8 @@ void hd_audit_throttle_free(HdAuditThrottle *throttle) {
     g_free(throttle);
 }
 
-bool hd_audit_add_sparingly(HdIdentityStore *store, const HdAuditEntry *entry, GError **error) {
-    GHashTable *seen = store->audit->throttle->seen;
+bool hd_audit_add_sparingly(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
+    GHashTable *seen = audit->throttle->seen;
     const HdActor *actor = entry->actor ? entry->actor : &(const HdActor){0};
     g_autofree char *likeness =
         g_strjoin(" ", entry->event, hd_audit_outcome_name(entry->outcome), actor->key_id.text,
@@ -47,7 +46,7 @@ bool hd_audit_add_sparingly(HdIdentityStore *store, const HdAuditEntry *entry, G
     if (g_hash_table_contains(seen, likeness)) {
         return true;
     }
-    if (!hd_audit_add(store, entry, error)) {
+    if (!hd_audit_add(audit, entry, error)) {
         return false;
     }
     if (g_hash_table_size(seen) >= MAX_REMEMBERED) {
@@ -57,8 +56,8 @@ bool hd_audit_add_sparingly(HdIdentityStore *store, const HdAuditEntry *entry, G
     return true;
 }
 
-void hd_audit_refuse(HdIdentityStore *store, const HdAuditEntry *entry) {
-    GHashTable *all = store->audit->throttle->refusals;
+void hd_audit_refuse(HdAudit *audit, const HdAuditEntry *entry) {
+    GHashTable *all = audit->throttle->refusals;
     HdId id = hd_id_from(entry->actor ? entry->actor->identity.id.text : NULL);
     Refusals *refusals = g_hash_table_lookup(all, id.text);
     if (!refusals) {
@@ -74,14 +73,14 @@ void hd_audit_refuse(HdIdentityStore *store, const HdAuditEntry *entry) {
     refusal.outcome = HD_AUDIT_REFUSED;
     refusal.by_stranger = !entry->actor;
     refusal.is_urgent = false;
-    hd_audit_tell(store, &refusal);
+    hd_audit_tell(audit, &refusal);
 }
 
-static gboolean count_suppressed(void *id, void *value, void *store) {
+static gboolean count_suppressed(void *id, void *value, void *audit) {
     const Refusals *refusals = value;
     if (refusals->suppressed > 0) {
         g_autoptr(json_t) details = json_pack("{s:I}", "count", (json_int_t)refusals->suppressed);
-        hd_audit_tell(store, &(HdAuditEntry){NULL,
+        hd_audit_tell(audit, &(HdAuditEntry){NULL,
                                              "audit.suppressed",
                                              {id},
                                              HD_AUDIT_REFUSED,
@@ -91,24 +90,24 @@ static gboolean count_suppressed(void *id, void *value, void *store) {
     return TRUE;
 }
 
-void hd_audit_flush(HdIdentityStore *store) {
-    g_hash_table_foreach_remove(store->audit->throttle->refusals, count_suppressed, store);
+void hd_audit_flush(HdAudit *audit) {
+    g_hash_table_foreach_remove(audit->throttle->refusals, count_suppressed, audit);
 }
 
 void hd_audit_run(void *data) {
-    HdIdentityStore *store = data;
+    HdAudit *audit = data;
     int64_t durable_seq = 0;
     for (uint64_t tick = 1;; tick++) {
         hd_task_sleep_ms(TICK_MS);
         if (tick % TICKS_FOR_REFUSALS == 0) {
-            hd_audit_flush(store);
+            hd_audit_flush(audit);
         }
         if (tick % TICKS_FOR_REPEATS == 0) {
-            g_hash_table_remove_all(store->audit->throttle->seen);
+            g_hash_table_remove_all(audit->throttle->seen);
         }
         HdAuditHash hash;
-        int64_t seq = hd_audit_tables_head(store->database, &hash);
-        if (seq != durable_seq && hd_database_sync(store->database, NULL)) {
+        int64_t seq = hd_audit_tables_head(audit->database, &hash);
+        if (seq != durable_seq && hd_database_sync(audit->database, NULL)) {
             durable_seq = seq;
         }
     }

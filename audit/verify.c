@@ -1,5 +1,5 @@
 /* The chain's rules, and checkpoints. */
-#include "identity/audit/verify.h"
+#include "audit/verify.h"
 
 #include <inttypes.h>
 

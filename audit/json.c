@@ -1,4 +1,4 @@
-#include "identity/audit/json.h"
+#include "audit/json.h"
 
 #include "common/clock.h"
 

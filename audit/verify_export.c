@@ -1,7 +1,7 @@
 /* Checks an export, a line at a time. */
-#include "identity/audit/verify.h"
+#include "audit/verify.h"
 
-#include "identity/audit/json.h"
+#include "audit/json.h"
 
 #include <inttypes.h>
 #include <sodium.h>

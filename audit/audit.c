@@ -1,10 +1,9 @@
-#include "identity/audit/private.h"
+#include "audit/private.h"
 
 #include "common/clock.h"
-#include "identity/audit/tables.h"
+#include "audit/tables.h"
 #include "identity/legal_hold.h"
 #include "identity/records.h"
-#include "identity/store_private.h"
 
 #include <sodium.h>
 #include <sys/statvfs.h>
@@ -27,22 +26,22 @@ const char *hd_audit_outcome_name(HdAuditOutcome outcome) {
     return names[outcome];
 }
 
-HdAudit *hd_audit_open(HdIdentityStore *store, const char *admin_id, GError **error) {
-    if (!hd_vault_migrate(store->database, error) ||
-        !hd_legal_hold_migrate(store->database, error) ||
-        !hd_audit_tables_migrate(store->database, error)) {
+HdAudit *hd_audit_open(HdDatabase *database, HdIdentityStore *identities, const char *home,
+                       GError **error) {
+    if (!hd_audit_tables_migrate(database, error)) {
         return NULL;
     }
-    HdAudit *audit = g_new0(HdAudit, 1);
-    audit->admin_id = hd_id_from(admin_id);
-    audit->throttle = hd_audit_throttle_new();
-    hd_audit_signer_derive(&store->master_key, &audit->signer);
+    HdAudit *audit = g_new(HdAudit, 1);
+    *audit = (HdAudit){database, identities, g_strdup(home), hd_identity_store_admin_id(identities),
+                       hd_audit_throttle_new()};
+    hd_audit_signer_derive(hd_vault_master_key(identities), &audit->signer);
     return audit;
 }
 
 void hd_audit_free(HdAudit *audit) {
     hd_audit_throttle_free(audit->throttle);
     sodium_memzero(&audit->signer, sizeof audit->signer);
+    g_free(audit->home);
     g_free(audit);
 }
 
@@ -50,17 +49,17 @@ static bool is_by(const HdAuditEntry *entry, HdIdentityKind kind) {
     return entry->actor && entry->actor->identity.kind == kind;
 }
 
-static bool check_room(HdIdentityStore *store, const HdAuditEntry *entry, GError **error) {
+static bool check_room(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
     struct statvfs disk;
-    if (statvfs(store->home, &disk) < 0 || disk.f_bavail * disk.f_frsize >= MIN_FREE_BYTES) {
-        store->audit->reserve_used = 0;
+    if (statvfs(audit->home, &disk) < 0 || disk.f_bavail * disk.f_frsize >= MIN_FREE_BYTES) {
+        audit->reserve_used = 0;
         return true;
     }
     if (entry->is_urgent && is_by(entry, HD_IDENTITY_ADMIN)) {
         return true;
     }
-    if (entry->is_urgent && store->audit->reserve_used < MAX_RESERVE_ENTRIES) {
-        store->audit->reserve_used++;
+    if (entry->is_urgent && audit->reserve_used < MAX_RESERVE_ENTRIES) {
+        audit->reserve_used++;
         return true;
     }
     return hd_fail(error, HD_ERROR_DISK_FULL,
@@ -99,26 +98,26 @@ static json_t *content_of(const HdAuditEntry *entry, const HdAuditLink *link, co
 
 /* Chooses the key whose destruction is to take the content with it, and gives the content. An
  * operator's key goes when the operator is removed, which is no erasure. */
-static json_t *prepare_content(HdIdentityStore *store, const HdAuditEntry *entry, HdAuditLink *link,
+static json_t *prepare_content(HdAudit *audit, const HdAuditEntry *entry, HdAuditLink *link,
                                HdCipherKey *key, GError **error) {
     bool is_owned = file_under(entry, link);
     HdIdentity owner = {0};
     bool is_erased = *link->identity_id.text &&
-                     (!hd_records_get_identity(store->database, link->identity_id.text, &owner) ||
-                      hd_vault_is_destroyed(store, link->identity_id.text) ||
-                      (is_owned && hd_vault_is_destroyed(store, link->desktop_id.text)));
+                     (!hd_records_get_identity(audit->database, link->identity_id.text, &owner) ||
+                      hd_vault_is_destroyed(audit->identities, link->identity_id.text) ||
+                      (is_owned && hd_vault_is_destroyed(audit->identities, link->desktop_id.text)));
     /* An agent's own name must go with it. */
     bool outlives = entry->outlives_erasure && !is_by(entry, HD_IDENTITY_AGENT);
     bool ok;
     if (is_erased || outlives || !*owner.id.text || owner.kind == HD_IDENTITY_OPERATOR) {
-        link->sealed_for = store->audit->admin_id;
-        ok = hd_vault_load_data_key(store, link->sealed_for.text, key, error);
+        link->sealed_for = audit->admin_id;
+        ok = hd_vault_load_data_key(audit->identities, link->sealed_for.text, key, error);
     } else if (is_owned && *link->desktop_id.text) {
         link->sealed_for = link->desktop_id;
-        ok = hd_vault_ensure_desktop_key(store, owner.id.text, link->desktop_id.text, key, error);
+        ok = hd_vault_ensure_desktop_key(audit->identities, owner.id.text, link->desktop_id.text, key, error);
     } else {
         link->sealed_for = owner.id;
-        ok = hd_vault_load_data_key(store, owner.id.text, key, error);
+        ok = hd_vault_load_data_key(audit->identities, owner.id.text, key, error);
     }
     bool names_owner = *owner.name && !is_erased && !outlives;
     return ok ? content_of(entry, link, names_owner ? owner.name : NULL, is_erased && !outlives)
@@ -138,10 +137,10 @@ static HdAuditLink link_of(const HdAuditEntry *entry) {
     return link;
 }
 
-static int64_t store_entry(HdIdentityStore *store, const HdAuditEntry *entry, GError **error) {
+static int64_t store_entry(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
     HdAuditLink link = link_of(entry);
     g_auto(HdCipherKey) key = {0};
-    g_autoptr(json_t) content = prepare_content(store, entry, &link, &key, error);
+    g_autoptr(json_t) content = prepare_content(audit, entry, &link, &key, error);
     if (!content) {
         return 0;
     }
@@ -152,15 +151,15 @@ static int64_t store_entry(HdIdentityStore *store, const HdAuditEntry *entry, GE
         &key, HD_AUDIT_SEAL_CONTEXT, g_bytes_get_data(plain, NULL), g_bytes_get_size(plain));
     link.content_hash = hd_audit_hash_bytes(plain);
     link.sealed_hash = hd_audit_hash_bytes(sealed);
-    link.seq = hd_audit_tables_head(store->database, &link.previous) + 1;
+    link.seq = hd_audit_tables_head(audit->database, &link.previous) + 1;
     link.hash = hd_audit_link_hash(&link);
-    link.signature = hd_audit_sign(&store->audit->signer, &link.hash);
-    return hd_audit_tables_add(store->database, &link, sealed, error) ? link.seq : 0;
+    link.signature = hd_audit_sign(&audit->signer, &link.hash);
+    return hd_audit_tables_add(audit->database, &link, sealed, error) ? link.seq : 0;
 }
 
-int64_t hd_audit_append(HdIdentityStore *store, const HdAuditEntry *entry, GError **error) {
+int64_t hd_audit_append(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
     g_autoptr(GError) failure = NULL;
-    int64_t seq = check_room(store, entry, &failure) ? store_entry(store, entry, &failure) : 0;
+    int64_t seq = check_room(audit, entry, &failure) ? store_entry(audit, entry, &failure) : 0;
     if (!seq) {
         hd_error_set(error,
                      hd_error_is(failure, HD_ERROR_DISK_FULL) ? HD_ERROR_DISK_FULL
@@ -171,17 +170,24 @@ int64_t hd_audit_append(HdIdentityStore *store, const HdAuditEntry *entry, GErro
     return seq;
 }
 
-bool hd_audit_add(HdIdentityStore *store, const HdAuditEntry *entry, GError **error) {
-    return hd_audit_append(store, entry, error) != 0;
+bool hd_audit_add(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
+    return hd_audit_append(audit, entry, error) != 0;
 }
 
-void hd_audit_tell(HdIdentityStore *store, const HdAuditEntry *entry) {
+void hd_audit_tell(HdAudit *audit, const HdAuditEntry *entry) {
     g_autoptr(GError) failure = NULL;
-    bool was_failing = store->audit->is_failing;
-    store->audit->is_failing = !hd_audit_add(store, entry, &failure);
+    bool was_failing = audit->is_failing;
+    audit->is_failing = !hd_audit_add(audit, entry, &failure);
     if (failure && !was_failing) {
         g_warning("the audit record is losing entries: %s", failure->message);
     }
+}
+
+bool hd_audit_allow_expiry(HdAudit *audit, HdTarget target, const char *event, const char *id,
+                           GError **error) {
+    g_autoptr(json_t) details = json_pack("{s:s}", "id", id);
+    HdAuditEntry entry = {NULL, event, target, .details = details, .is_urgent = true};
+    return hd_legal_hold_check(audit->identities, target, error) && hd_audit_add(audit, &entry, error);
 }
 
 bool hd_audit_is_refusal(const GError *error) {

@@ -1,5 +1,5 @@
 /* Bounds what callers can put into one audit entry. */
-#include "identity/audit/private.h"
+#include "audit/private.h"
 
 enum {
     /* What a number, a container or the punctuation round a text counts as. */

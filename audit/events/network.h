@@ -2,7 +2,7 @@
 #pragma once
 
 #include "desktop/network/network.h"
-#include "identity/audit.h"
+#include "audit/audit.h"
 
 /* False if it could not be stored. */
-bool hd_network_audit(HdIdentityStore *identities, HdTarget target, const HdNetworkEvent *event);
+bool hd_audit_network(HdAudit *audit, HdTarget target, const HdNetworkEvent *event);

@@ -2,8 +2,7 @@
  */
 #pragma once
 
-#include "common/json.h"
-#include "identity/store.h"
+#include "audit/audit.h"
 
 /* NULL and 0 leave a field out. */
 typedef struct {
@@ -18,13 +17,13 @@ typedef struct {
 } HdAuditFilter;
 
 /* {items, next}. A page of large entries has fewer than `limit`. */
-json_t *hd_audit_list(HdIdentityStore *store, HdAuditFilter filter, int limit);
+json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit);
 
 typedef bool (*HdAuditSink)(const void *data, size_t size, void *sink_data, GError **error);
 
 /* Writes the entries so far as signed JSON Lines, oldest first. */
-bool hd_audit_export(HdIdentityStore *store, HdAuditFilter filter, HdAuditSink sink,
+bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
                      void *sink_data, GError **error);
 
 /* {version, seq, time, hash, signature, public_key} of the newest entry, once that is durable. */
-json_t *hd_audit_checkpoint(HdIdentityStore *store, GError **error);
+json_t *hd_audit_checkpoint(HdAudit *audit, GError **error);

@@ -1,10 +1,9 @@
-#include "identity/audit/read.h"
+#include "audit/read.h"
 
 #include "common/task.h"
-#include "identity/audit/json.h"
-#include "identity/audit/private.h"
-#include "identity/audit/tables.h"
-#include "identity/store_private.h"
+#include "audit/json.h"
+#include "audit/private.h"
+#include "audit/tables.h"
 
 #include <sodium.h>
 
@@ -17,7 +16,7 @@ enum {
 
 /* The entries from `low` to `high` are yet to be looked at. */
 typedef struct {
-    HdIdentityStore *store;
+    HdAudit *audit;
     HdAuditFilter filter;
     bool with_proof;
     int64_t low;
@@ -31,9 +30,9 @@ typedef struct {
     HdCipherKey key;
 } Opener;
 
-static Walk walk_begin(HdIdentityStore *store, HdAuditFilter filter, bool with_proof) {
+static Walk walk_begin(HdAudit *audit, HdAuditFilter filter, bool with_proof) {
     HdAuditHash hash;
-    Walk walk = {store, filter, with_proof, 1, hd_audit_tables_head(store->database, &hash)};
+    Walk walk = {audit, filter, with_proof, 1, hd_audit_tables_head(audit->database, &hash)};
     if (filter.cursor && filter.newest_first) {
         walk.high = MIN(walk.high, filter.cursor - 1);
     } else if (filter.cursor) {
@@ -51,11 +50,11 @@ static void walk_pass(Walk *walk, int64_t seq) {
     }
 }
 
-static bool load_key(HdIdentityStore *store, const char *id, HdCipherKey *key) {
+static bool load_key(HdAudit *audit, const char *id, HdCipherKey *key) {
     if (!hd_id_is_valid(id, "idn")) {
-        return hd_vault_load_desktop_key(store, id, key, NULL);
+        return hd_vault_load_desktop_key(audit->identities, id, key, NULL);
     }
-    return !hd_vault_is_destroyed(store, id) && hd_vault_load_data_key(store, id, key, NULL);
+    return !hd_vault_is_destroyed(audit->identities, id) && hd_vault_load_data_key(audit->identities, id, key, NULL);
 }
 
 static json_t *open_entry(const Walk *walk, Opener *opener, const HdAuditLink *link,
@@ -63,14 +62,14 @@ static json_t *open_entry(const Walk *walk, Opener *opener, const HdAuditLink *l
     const char *id = link->sealed_for.text;
     if (!g_str_equal(opener->id.text, id)) {
         opener->id = link->sealed_for;
-        opener->is_loaded = load_key(walk->store, id, &opener->key);
+        opener->is_loaded = load_key(walk->audit, id, &opener->key);
     }
     HdAuditSalt salt;
     g_autoptr(GBytes) plain =
         opener->is_loaded ? hd_vault_open(&opener->key, HD_AUDIT_SEAL_CONTEXT, sealed, NULL) : NULL;
     g_autoptr(json_t) content = plain ? hd_audit_content_decode(plain, &salt) : NULL;
-    bool is_erased = !content && (hd_vault_is_destroyed(walk->store, id) ||
-                                  hd_vault_is_destroyed(walk->store, link->identity_id.text));
+    bool is_erased = !content && (hd_vault_is_destroyed(walk->audit->identities, id) ||
+                                  hd_vault_is_destroyed(walk->audit->identities, link->identity_id.text));
     json_t *entry = hd_audit_to_json(link, content, is_erased);
     if (walk->with_proof) {
         hd_audit_add_proof(entry, link, content ? &salt : NULL);
@@ -92,7 +91,7 @@ static void read_block(Walk *walk, Page *page, int64_t deadline_us) {
     int64_t first = start - start % HD_AUDIT_BLOCK_ENTRIES;
     int64_t low = MAX(walk->low, first), high = MIN(walk->high, first + HD_AUDIT_BLOCK_ENTRIES - 1);
     g_autoptr(HdQuery) query =
-        hd_audit_tables_search(walk->store->database, &walk->filter, low, high);
+        hd_audit_tables_search(walk->audit->database, &walk->filter, low, high);
     Opener opener = {0};
     bool is_over = true;
     while (is_over && query && hd_query_next(query)) {
@@ -126,8 +125,8 @@ static Page read_page(Walk *walk, int limit) {
     return page;
 }
 
-json_t *hd_audit_list(HdIdentityStore *store, HdAuditFilter filter, int limit) {
-    Walk walk = walk_begin(store, filter, false);
+json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit) {
+    Walk walk = walk_begin(audit, filter, false);
     Page page = read_page(&walk, limit);
     const json_t *last = json_array_get(page.items, json_array_size(page.items) - 1);
     json_int_t seq = json_integer_value(json_object_get(last, "seq"));
@@ -153,8 +152,8 @@ static bool write_lines(Export *export, json_t *lines, GError **error) {
     return text->len == 0 || export->sink(text->str, text->len, export->sink_data, error);
 }
 
-static json_t *public_key_of(const HdIdentityStore *store) {
-    return hd_audit_hex(&store->audit->signer.public_key, sizeof(HdAuditPublicKey));
+static json_t *public_key_of(const HdAudit *audit) {
+    return hd_audit_hex(&audit->signer.public_key, sizeof(HdAuditPublicKey));
 }
 
 static json_t *export_header(const Walk *walk) {
@@ -167,18 +166,18 @@ static json_t *export_header(const Walk *walk) {
                   filter->cursor ? json_integer(filter->cursor) : NULL);
     return json_pack("{s:s, s:i, s:o, s:o, s:o}", "format", HD_AUDIT_EXPORT_FORMAT, "version",
                      HD_AUDIT_VERSION, "time", hd_json_time(hd_clock_now_ms()), "public_key",
-                     public_key_of(walk->store), "filter", given);
+                     public_key_of(walk->audit), "filter", given);
 }
 
 /* The last line signs all before it, so that not even a filtered export can lose a line unseen. */
-bool hd_audit_export(HdIdentityStore *store, HdAuditFilter filter, HdAuditSink sink,
+bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
                      void *sink_data, GError **error) {
     filter.newest_first = false;
-    Walk walk = walk_begin(store, filter, true);
+    Walk walk = walk_begin(audit, filter, true);
     Export export = {sink, sink_data};
     HdAuditHash hash;
     crypto_generichash_init(&export.hash, NULL, 0, sizeof hash);
-    bool ok = hd_database_sync(store->database, error) &&
+    bool ok = hd_database_sync(audit->database, error) &&
               write_lines(&export, json_pack("[o]", export_header(&walk)), error);
     while (ok && walk.low <= walk.high) {
         ok = write_lines(&export, read_page(&walk, EXPORT_PAGE_ITEMS).items, error);
@@ -186,7 +185,7 @@ bool hd_audit_export(HdIdentityStore *store, HdAuditFilter filter, HdAuditSink s
     }
     crypto_generichash_state so_far = export.hash;
     crypto_generichash_final(&so_far, hash.bytes, sizeof hash);
-    HdAuditSignature signature = hd_audit_sign(&store->audit->signer, &hash);
+    HdAuditSignature signature = hd_audit_sign(&audit->signer, &hash);
     return ok &&
            write_lines(&export,
                        json_pack("[{s:o}]", "end", hd_audit_hex(&signature, sizeof signature)),
@@ -200,18 +199,18 @@ static bool read_newest(HdDatabase *database, HdAuditLink *link) {
     return sealed != NULL;
 }
 
-json_t *hd_audit_checkpoint(HdIdentityStore *store, GError **error) {
+json_t *hd_audit_checkpoint(HdAudit *audit, GError **error) {
     HdAuditLink link;
-    if (!read_newest(store->database, &link)) {
+    if (!read_newest(audit->database, &link)) {
         hd_error_set(error, HD_ERROR_NOT_FOUND, "the audit record has no entry yet");
         return NULL;
     }
-    if (!hd_database_sync(store->database, error)) {
+    if (!hd_database_sync(audit->database, error)) {
         return NULL;
     }
     return json_pack("{s:i, s:I, s:o, s:o, s:o, s:o}", "version", HD_AUDIT_VERSION, "seq",
                      (json_int_t)link.seq, "time", hd_json_time(hd_clock_now_ms()), "hash",
                      hd_audit_hex(&link.hash, sizeof link.hash), "signature",
                      hd_audit_hex(&link.signature, sizeof link.signature), "public_key",
-                     public_key_of(store));
+                     public_key_of(audit));
 }
