@@ -1,7 +1,7 @@
 #include "audit/private.h"
 
-#include "common/clock.h"
 #include "audit/tables.h"
+#include "common/clock.h"
 #include "identity/legal_hold.h"
 #include "identity/records.h"
 
@@ -102,10 +102,11 @@ static json_t *prepare_content(HdAudit *audit, const HdAuditEntry *entry, HdAudi
                                HdCipherKey *key, GError **error) {
     bool is_owned = file_under(entry, link);
     HdIdentity owner = {0};
-    bool is_erased = *link->identity_id.text &&
-                     (!hd_records_get_identity(audit->database, link->identity_id.text, &owner) ||
-                      hd_vault_is_destroyed(audit->identities, link->identity_id.text) ||
-                      (is_owned && hd_vault_is_destroyed(audit->identities, link->desktop_id.text)));
+    bool is_erased =
+        *link->identity_id.text &&
+        (!hd_records_get_identity(audit->database, link->identity_id.text, &owner) ||
+         hd_vault_is_destroyed(audit->identities, link->identity_id.text) ||
+         (is_owned && hd_vault_is_destroyed(audit->identities, link->desktop_id.text)));
     /* An agent's own name must go with it. */
     bool outlives = entry->outlives_erasure && !is_by(entry, HD_IDENTITY_AGENT);
     bool ok;
@@ -114,7 +115,8 @@ static json_t *prepare_content(HdAudit *audit, const HdAuditEntry *entry, HdAudi
         ok = hd_vault_load_data_key(audit->identities, link->sealed_for.text, key, error);
     } else if (is_owned && *link->desktop_id.text) {
         link->sealed_for = link->desktop_id;
-        ok = hd_vault_ensure_desktop_key(audit->identities, owner.id.text, link->desktop_id.text, key, error);
+        ok = hd_vault_ensure_desktop_key(audit->identities, owner.id.text, link->desktop_id.text,
+                                         key, error);
     } else {
         link->sealed_for = owner.id;
         ok = hd_vault_load_data_key(audit->identities, owner.id.text, key, error);
@@ -187,7 +189,8 @@ bool hd_audit_allow_expiry(HdAudit *audit, HdTarget target, const char *event, c
                            GError **error) {
     g_autoptr(json_t) details = json_pack("{s:s}", "id", id);
     HdAuditEntry entry = {NULL, event, target, .details = details, .is_urgent = true};
-    return hd_legal_hold_check(audit->identities, target, error) && hd_audit_add(audit, &entry, error);
+    return hd_legal_hold_check(audit->identities, target, error) &&
+           hd_audit_add(audit, &entry, error);
 }
 
 bool hd_audit_is_refusal(const GError *error) {

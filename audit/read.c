@@ -1,9 +1,9 @@
 #include "audit/read.h"
 
-#include "common/task.h"
 #include "audit/json.h"
 #include "audit/private.h"
 #include "audit/tables.h"
+#include "common/task.h"
 
 #include <sodium.h>
 
@@ -54,7 +54,8 @@ static bool load_key(HdAudit *audit, const char *id, HdCipherKey *key) {
     if (!hd_id_is_valid(id, "idn")) {
         return hd_vault_load_desktop_key(audit->identities, id, key, NULL);
     }
-    return !hd_vault_is_destroyed(audit->identities, id) && hd_vault_load_data_key(audit->identities, id, key, NULL);
+    return !hd_vault_is_destroyed(audit->identities, id) &&
+           hd_vault_load_data_key(audit->identities, id, key, NULL);
 }
 
 static json_t *open_entry(const Walk *walk, Opener *opener, const HdAuditLink *link,
@@ -68,8 +69,9 @@ static json_t *open_entry(const Walk *walk, Opener *opener, const HdAuditLink *l
     g_autoptr(GBytes) plain =
         opener->is_loaded ? hd_vault_open(&opener->key, HD_AUDIT_SEAL_CONTEXT, sealed, NULL) : NULL;
     g_autoptr(json_t) content = plain ? hd_audit_content_decode(plain, &salt) : NULL;
-    bool is_erased = !content && (hd_vault_is_destroyed(walk->audit->identities, id) ||
-                                  hd_vault_is_destroyed(walk->audit->identities, link->identity_id.text));
+    bool is_erased =
+        !content && (hd_vault_is_destroyed(walk->audit->identities, id) ||
+                     hd_vault_is_destroyed(walk->audit->identities, link->identity_id.text));
     json_t *entry = hd_audit_to_json(link, content, is_erased);
     if (walk->with_proof) {
         hd_audit_add_proof(entry, link, content ? &salt : NULL);
@@ -170,8 +172,8 @@ static json_t *export_header(const Walk *walk) {
 }
 
 /* The last line signs all before it, so that not even a filtered export can lose a line unseen. */
-bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
-                     void *sink_data, GError **error) {
+bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink, void *sink_data,
+                     GError **error) {
     filter.newest_first = false;
     Walk walk = walk_begin(audit, filter, true);
     Export export = {sink, sink_data};

@@ -22,8 +22,8 @@ json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit);
 typedef bool (*HdAuditSink)(const void *data, size_t size, void *sink_data, GError **error);
 
 /* Writes the entries so far as signed JSON Lines, oldest first. */
-bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
-                     void *sink_data, GError **error);
+bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink, void *sink_data,
+                     GError **error);
 
 /* {version, seq, time, hash, signature, public_key} of the newest entry, once that is durable. */
 json_t *hd_audit_checkpoint(HdAudit *audit, GError **error);

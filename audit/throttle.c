@@ -1,8 +1,8 @@
 /* Keeps what repeats from filling the audit record, and keeps the record durable. */
 #include "audit/private.h"
 
-#include "common/task.h"
 #include "audit/tables.h"
+#include "common/task.h"
 
 enum {
     TICK_MS = 1000,

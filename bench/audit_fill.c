@@ -1,7 +1,7 @@
 /* Adds entries like those of typed actions to a home's audit record, and prints what each cost.
  * Usage: audit_fill HOME COUNT */
-#include "common/task.h"
 #include "audit/audit.h"
+#include "common/task.h"
 #include "identity/key.h"
 
 #include <stdio.h>

@@ -1,10 +1,10 @@
 /* The audit record: reading, exporting and checking it. */
+#include "audit/verify.h"
 #include "cli/commands.h"
 #include "cli/local_file.h"
 #include "cli/output.h"
 #include "cli/remote.h"
 #include "common/file.h"
-#include "audit/verify.h"
 
 #include <inttypes.h>
 #include <string.h>

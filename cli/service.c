@@ -1,5 +1,6 @@
 #include "cli/service.h"
 
+#include "audit/audit.h"
 #include "cli/command.h"
 #include "cli/systemd.h"
 #include "cli/trust.h"
@@ -7,7 +8,6 @@
 #include "common/generation.h"
 #include "desktop/cgroup.h"
 #include "desktop/confine_probe.h"
-#include "audit/audit.h"
 #include "images/homes.h"
 
 #include <fcntl.h>

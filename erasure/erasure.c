@@ -2,8 +2,8 @@
  * what is pending. The rest can be done any number of times, and so follows any kill. */
 #include "erasure/private.h"
 
-#include "common/crash.h"
 #include "audit/audit.h"
+#include "common/crash.h"
 #include "identity/records.h"
 #include "identity/vault.h"
 #include "provisioner/lineage.h"

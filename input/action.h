@@ -18,8 +18,8 @@
 #define HD_ACTION_LANGUAGE_MAX 64 /* bytes */
 #define HD_ACTION_DEFAULT_LANGUAGE "Latin"
 
+/* input/action_table.c describes each, and says which members of HdAction its fields fill. */
 typedef enum {
-    /* These send input, through a performer. */
     HD_ACTION_MOVE,
     HD_ACTION_CLICK,
     HD_ACTION_DRAG,
@@ -31,42 +31,57 @@ typedef enum {
     HD_ACTION_HOLD_KEY,
     HD_ACTION_KEY_DOWN,
     HD_ACTION_KEY_UP,
-    /* These do not. Beside each are the fields that it uses. */
-    HD_ACTION_TYPE_SECRET, /* text (its name), points, clear, press_enter */
+    HD_ACTION_TYPE_SECRET,
     HD_ACTION_SCREENSHOT,
-    HD_ACTION_ZOOM, /* region */
+    HD_ACTION_ZOOM,
     HD_ACTION_CURSOR_POSITION,
-    HD_ACTION_WAIT,            /* duration_ms */
-    HD_ACTION_WAIT_FOR_CHANGE, /* region, timeout_ms */
-    HD_ACTION_READ_TEXT,       /* region, language */
-    HD_ACTION_WAIT_FOR_TEXT,   /* those, and text, exact, vanish, timeout_ms */
-    HD_ACTION_CLICK_TEXT,      /* those but vanish, and occurrence, offset, button, count */
+    HD_ACTION_WAIT,
+    HD_ACTION_WAIT_FOR_CHANGE,
+    HD_ACTION_READ_TEXT,
+    HD_ACTION_WAIT_FOR_TEXT,
+    HD_ACTION_CLICK_TEXT,
     HD_ACTION_LIST_WINDOWS,
-    HD_ACTION_FOCUS_WINDOW, /* text (a title) or, if that is NULL, window_id */
-    HD_ACTION_ASK_HUMAN,    /* text (the message), timeout_ms */
+    HD_ACTION_FOCUS_WINDOW,
+    HD_ACTION_ASK_HUMAN,
 } HdActionKind;
 
-/* Points and regions are in the screen's pixels, and on the screen. */
+typedef enum {
+    /* It needs the right to act, waits in the queue, and gets an audit entry. */
+    HD_TRAIT_ACTS = 1 << 0,
+    /* Its result tells of the screen, so it is refused while that is private. */
+    HD_TRAIT_SEES = 1 << 1,
+    /* It is plain input: its handler is in input/performer.c, not in session/perform.c. */
+    HD_TRAIT_INPUT = 1 << 2,
+    /* It types the secret that `text` names, which needs a right of its own. */
+    HD_TRAIT_SECRET = 1 << 3,
+    /* Although it acts it destroys nothing, and MCP tells the model so. */
+    HD_TRAIT_HARMLESS = 1 << 4,
+    /* The screen may differ afterwards, so MCP adds a picture as it does after acting. */
+    HD_TRAIT_WAITS = 1 << 5,
+} HdActionTrait;
+
+/* Points and regions are in the screen's pixels, and on the screen. The members from `text` on are
+ * in the order in which hd_action_to_json writes their fields. */
 typedef struct {
     HdActionKind kind;
     HdPoint *points; /* where it happens, or a drag's path; with none, where the pointer is */
     size_t point_count;
-    HdRegion region; /* the whole screen unless one was given */
-    char *text;
     char *keys; /* chords, as in "ctrl+a Delete"; for the pointer, keys to hold; or NULL */
+    char *text;
+    HdRegion region; /* the whole screen unless one was given */
+    char *language;  /* to read in; NULL for the default */
+    bool exact;      /* case and accents count */
+    bool vanish;
+    int timeout_ms;
+    int occurrence; /* from 1; 0 where there must be only one */
+    HdPoint offset; /* from the middle of the text to the click */
     HdButton button;
     int count;              /* clicks, or repeats of `keys` */
     int scroll_x, scroll_y; /* notches to the right, and down */
     bool clear;             /* empty the field before typing */
     bool press_enter;       /* after typing */
     int64_t duration_ms;
-    int64_t timeout_ms;
-    uint32_t window_id;
-    char *language; /* to read in; NULL for the default */
-    bool exact;     /* case and accents count */
-    bool vanish;
-    int occurrence; /* from 1; 0 where there must be only one */
-    HdPoint offset; /* from the middle of the text to the click */
+    uint32_t window_id; /* 0 if `text` gives the window's title */
 } HdAction;
 
 /* A person's key or pointer; see hd_performer_raw_key and hd_performer_raw_pointer. */
@@ -85,7 +100,12 @@ GPtrArray *hd_actions_parse(const json_t *actions, const char *dialect, const Hd
 /* Its native name, such as "double_click". A static string. */
 const char *hd_action_name(const HdAction *action);
 
-bool hd_action_sends_input(const HdAction *action);
+bool hd_action_has(const HdAction *action, HdActionTrait trait);
 
-/* Its native form in the screen's pixels, which parses to the same action. Typed text is in it. */
+static inline bool hd_action_acts(const HdAction *action) {
+    return hd_action_has(action, HD_TRAIT_ACTS);
+}
+
+/* Its native form in the screen's pixels, which parses to the same action. This is what events,
+ * the audit record and recordings keep of it, so typed text is in it. */
 json_t *hd_action_to_json(const HdAction *action);

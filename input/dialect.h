@@ -8,13 +8,16 @@ typedef struct {
     const json_t *fields;
     const HdScale *scale;
     HdAction *action;
-} HdReading;
+} HdParsing;
 
 typedef struct HdActionField HdActionField;
 
 /* Leaves the action alone if the field is absent. */
-typedef bool HdActionFieldReader(const HdReading *reading, const HdActionField *field,
+typedef bool HdActionFieldReader(const HdParsing *parsing, const HdActionField *field,
                                  GError **error);
+
+/* The field's value as it is kept, or NULL for none. */
+typedef json_t *HdActionFieldWriter(const HdAction *action, const HdActionField *field);
 
 typedef enum {
     HD_OPTIONAL,
@@ -26,10 +29,14 @@ struct HdActionField {
     HdActionFieldReader *read; /* NULL if another field's reader takes it */
     HdPresence presence;
     const char *partner; /* a second field that is read with it, such as "y" */
+    size_t member;       /* the offset in HdAction of what it fills */
+    int min, max;
 
-    /* In the native dialect: its HD_SHAPE_, and what it means. One without is a mere alias. */
-    const char *shape;
+    /* The rest is for the native dialect. A field without a shape is a mere alias. */
+    const char *shape; /* an HD_SHAPE_ */
     const char *about;
+    HdActionFieldWriter *write; /* NULL for points and keys, which every action keeps alike */
+    bool keeps_default;         /* it is written even when it has the row's default value */
 };
 
 #define HD_ROW_FIELDS 10
@@ -38,8 +45,12 @@ typedef struct {
     const char *name;
     HdAction defaults;
     HdActionField fields[HD_ROW_FIELDS]; /* read in this order */
-    const char *refusal;                 /* for a vendor's action that a desktop can't do: why */
-    const char *about; /* in the native dialect: its description as a model's tool */
+
+    /* In the native dialect. */
+    unsigned traits;   /* of HdActionTrait; the same in every row of a kind */
+    const char *about; /* its description as a model's tool */
+
+    const char *refusal; /* for a vendor's action that a desktop can't do: why */
 } HdActionRow;
 
 typedef struct {
@@ -54,6 +65,29 @@ extern const HdDialect hd_dialect_openai;
 extern const HdDialect hd_dialect_gemini;
 extern const HdDialect hd_dialect_osworld;
 
+/* The native row that names the action. */
+const HdActionRow *hd_action_row(const HdAction *action);
+
+// clang-format off
+/* Fields of the plain types. `...` sets more members of HdActionField, as in `.about = "Why."`. */
+#define HD_MEMBER(type, name) \
+    .member = _Generic(((HdAction *)0)->name, type: offsetof(HdAction, name))
+#define HD_SWITCH_FIELD(name, member, ...) {name, hd_field_switch, HD_MEMBER(bool, member), \
+    .shape = HD_SHAPE_SWITCH, .write = hd_field_write_switch, __VA_ARGS__}
+#define HD_INTEGER_FIELD(name, member, low, high, ...) {name, hd_field_integer, \
+    HD_MEMBER(int, member), low, high, HD_SHAPE_INTEGER(low, high), \
+    .write = hd_field_write_integer, __VA_ARGS__}
+#define HD_STRING_FIELD(name, member, read, ...) {name, read, HD_MEMBER(char *, member), \
+    .shape = HD_SHAPE_TEXT, .write = hd_field_write_string, __VA_ARGS__}
+// clang-format on
+
+HdActionFieldReader hd_field_switch;
+HdActionFieldReader hd_field_integer;
+HdActionFieldReader hd_field_short_text; /* not empty, and HD_ACTION_MESSAGE_MAX bytes at most */
+HdActionFieldWriter hd_field_write_switch;
+HdActionFieldWriter hd_field_write_integer;
+HdActionFieldWriter hd_field_write_string;
+
 /* Each of these adds to the action's points. */
 HdActionFieldReader hd_field_coordinate; /* [x, y] */
 HdActionFieldReader hd_field_xy;         /* two fields */
@@ -62,9 +96,6 @@ HdActionFieldReader hd_field_path;       /* a list of [x, y] or {x, y} */
 HdActionFieldReader hd_field_text;
 HdActionFieldReader hd_field_keys; /* chords in a string, or one chord as a list */
 HdActionFieldReader hd_field_button;
-HdActionFieldReader hd_field_clicks;
-HdActionFieldReader hd_field_clear;
-HdActionFieldReader hd_field_press_enter;
 HdActionFieldReader hd_field_seconds;
 HdActionFieldReader
     hd_field_direction; /* scrolls by one notch that way, for a later field to multiply */
@@ -72,14 +103,10 @@ HdActionFieldReader
 /* text_fields.c */
 HdActionFieldReader hd_field_label;
 HdActionFieldReader hd_field_language;
-HdActionFieldReader hd_field_exact;
-HdActionFieldReader hd_field_vanish;
-HdActionFieldReader hd_field_occurrence;
 HdActionFieldReader hd_field_offset;
-json_t *hd_text_fields_to_json(const HdAction *action);
 
 /* Adds the point that is in the field and its partner, measured on `scale`. */
-bool hd_field_read_xy(const HdReading *reading, const HdActionField *field, const HdScale *scale,
+bool hd_field_read_xy(const HdParsing *parsing, const HdActionField *field, const HdScale *scale,
                       GError **error);
 
 /* The native name of a button. */

@@ -6,20 +6,20 @@
 #define DEFAULT_SCROLL_PIXELS 300
 #define DEFAULT_SCROLL_STEPS 800
 
-static bool read_point(const HdReading *reading, const HdActionField *field, GError **error) {
-    HdScale grid = {reading->scale->screen_width, reading->scale->screen_height, GRID, GRID};
-    return hd_field_read_xy(reading, field, &grid, error);
+static bool read_point(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    HdScale grid = {parsing->scale->screen_width, parsing->scale->screen_height, GRID, GRID};
+    return hd_field_read_xy(parsing, field, &grid, error);
 }
 
-static bool read_drag(const HdReading *reading, const HdActionField *field, GError **error) {
+static bool read_drag(const HdParsing *parsing, const HdActionField *field, GError **error) {
     static const HdActionField ends[2][2] = {
         {{"start_x", .partner = "start_y"}, {"end_x", .partner = "end_y"}},
         {{"x", .partner = "y"}, {"destination_x", .partner = "destination_y"}},
     };
-    bool older = !hd_json_get(reading->fields, "start_x") && hd_json_get(reading->fields, "x");
+    bool older = !hd_json_get(parsing->fields, "start_x") && hd_json_get(parsing->fields, "x");
     for (size_t i = 0; i < 2; i++) {
-        if (!hd_json_require(reading->fields, ends[older][i].name, error) ||
-            !read_point(reading, &ends[older][i], error)) {
+        if (!hd_json_require(parsing->fields, ends[older][i].name, error) ||
+            !read_point(parsing, &ends[older][i], error)) {
             return false;
         }
     }
@@ -27,17 +27,17 @@ static bool read_drag(const HdReading *reading, const HdActionField *field, GErr
 }
 
 /* `magnitude` is in steps of the grid. A default of 0 pixels stands for DEFAULT_SCROLL_STEPS. */
-static bool read_distance(const HdReading *reading, double pixels, GError **error) {
-    HdAction *action = reading->action;
+static bool read_distance(const HdParsing *parsing, double pixels, GError **error) {
+    HdAction *action = parsing->action;
     double steps = DEFAULT_SCROLL_STEPS;
-    if (!hd_json_read_number(reading->fields, "magnitude", 0, 10 * GRID, &steps, error)) {
+    if (!hd_json_read_number(parsing->fields, "magnitude", 0, 10 * GRID, &steps, error)) {
         return false;
     }
-    if (pixels == 0 || hd_json_get(reading->fields, "magnitude")) {
-        int side = action->scroll_x ? reading->scale->screen_width : reading->scale->screen_height;
+    if (pixels == 0 || hd_json_get(parsing->fields, "magnitude")) {
+        int side = action->scroll_x ? parsing->scale->screen_width : parsing->scale->screen_height;
         pixels = steps * side / GRID;
     }
-    if (!hd_json_read_number(reading->fields, "magnitude_in_pixels", 0, HD_SCROLL_UNITS_MAX,
+    if (!hd_json_read_number(parsing->fields, "magnitude_in_pixels", 0, HD_SCROLL_UNITS_MAX,
                              &pixels, error)) {
         return false;
     }
@@ -46,22 +46,22 @@ static bool read_distance(const HdReading *reading, double pixels, GError **erro
     return true;
 }
 
-static bool read_scroll(const HdReading *reading, const HdActionField *field, GError **error) {
-    return hd_field_direction(reading, field, error) &&
-           read_distance(reading, DEFAULT_SCROLL_PIXELS, error);
+static bool read_scroll(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    return hd_field_direction(parsing, field, error) &&
+           read_distance(parsing, DEFAULT_SCROLL_PIXELS, error);
 }
 
-static bool read_scroll_at(const HdReading *reading, const HdActionField *field, GError **error) {
-    return hd_field_direction(reading, field, error) && read_distance(reading, 0, error);
+static bool read_scroll_at(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    return hd_field_direction(parsing, field, error) && read_distance(parsing, 0, error);
 }
 
 /* The document is taken to be what is in the middle of the screen. */
-static bool read_scroll_document(const HdReading *reading, const HdActionField *field,
+static bool read_scroll_document(const HdParsing *parsing, const HdActionField *field,
                                  GError **error) {
-    HdPoint middle = {reading->scale->screen_width / 2, reading->scale->screen_height / 2};
-    reading->action->points = g_memdup2(&middle, sizeof middle);
-    reading->action->point_count = 1;
-    return read_scroll_at(reading, field, error);
+    HdPoint middle = {parsing->scale->screen_width / 2, parsing->scale->screen_height / 2};
+    parsing->action->points = g_memdup2(&middle, sizeof middle);
+    parsing->action->point_count = 1;
+    return read_scroll_at(parsing, field, error);
 }
 
 // clang-format off
@@ -70,8 +70,8 @@ static bool read_scroll_document(const HdReading *reading, const HdActionField *
 #define KEY {"key", hd_field_keys, HD_REQUIRED}
 #define KEYS {"keys", hd_field_keys, HD_REQUIRED}
 #define TYPING \
-    {"text", hd_field_text, HD_REQUIRED}, {"press_enter", hd_field_press_enter}, \
-    {"clear_before_typing", hd_field_clear}
+    {"text", hd_field_text, HD_REQUIRED}, HD_SWITCH_FIELD("press_enter", press_enter), \
+    HD_SWITCH_FIELD("clear_before_typing", clear)
 #define ONLY_IN(place) \
     .refusal = "it is for a " place ", and this is a desktop; set the tool's environment to " \
                "the desktop, or list it in excluded_predefined_functions"

@@ -1,25 +1,25 @@
 /* The actions of OpenAI's `computer_call`. */
 #include "input/dialect.h"
 
-static bool read_scroll(const HdReading *reading, const HdActionField *field, GError **error) {
+static bool read_scroll(const HdParsing *parsing, const HdActionField *field, GError **error) {
     const double max = HD_SCROLL_UNITS_MAX;
     double x = 0;
     double y = 0;
-    if (!hd_json_read_number(reading->fields, field->name, -max, max, &x, error) ||
-        !hd_json_read_number(reading->fields, field->partner, -max, max, &y, error)) {
+    if (!hd_json_read_number(parsing->fields, field->name, -max, max, &x, error) ||
+        !hd_json_read_number(parsing->fields, field->partner, -max, max, &y, error)) {
         return false;
     }
-    reading->action->scroll_x = hd_notches_from_units(x);
-    reading->action->scroll_y = hd_notches_from_units(y);
+    parsing->action->scroll_x = hd_notches_from_units(x);
+    parsing->action->scroll_y = hd_notches_from_units(y);
     return true;
 }
 
 /* Keys are named in capitals here, so ["A"] is the key and not the capital letter. */
-static bool read_keys(const HdReading *reading, const HdActionField *field, GError **error) {
-    if (!hd_field_keys(reading, field, error)) {
+static bool read_keys(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    if (!hd_field_keys(parsing, field, error)) {
         return false;
     }
-    char *keys = reading->action->keys;
+    char *keys = parsing->action->keys;
     if (keys[1] == '\0') {
         keys[0] = g_ascii_tolower(keys[0]);
     }

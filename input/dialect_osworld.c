@@ -2,20 +2,20 @@
 #include "input/dialect.h"
 
 /* As in pyautogui: notches, and a positive `dy` is up. */
-static bool read_scroll(const HdReading *reading, const HdActionField *field, GError **error) {
+static bool read_scroll(const HdParsing *parsing, const HdActionField *field, GError **error) {
     const int64_t max = HD_ACTION_NOTCHES_MAX;
     int64_t right = 0;
     int64_t up = 0;
-    if (!hd_json_get(reading->fields, field->name) &&
-        !hd_json_get(reading->fields, field->partner)) {
+    if (!hd_json_get(parsing->fields, field->name) &&
+        !hd_json_get(parsing->fields, field->partner)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"dx\" or \"dy\" is required");
     }
-    if (!hd_json_read_int(reading->fields, field->name, -max, max, &right, error) ||
-        !hd_json_read_int(reading->fields, field->partner, -max, max, &up, error)) {
+    if (!hd_json_read_int(parsing->fields, field->name, -max, max, &right, error) ||
+        !hd_json_read_int(parsing->fields, field->partner, -max, max, &up, error)) {
         return false;
     }
-    reading->action->scroll_x = (int)right;
-    reading->action->scroll_y = (int)-up;
+    parsing->action->scroll_x = (int)right;
+    parsing->action->scroll_y = (int)-up;
     return true;
 }
 
@@ -28,7 +28,8 @@ static bool read_scroll(const HdReading *reading, const HdActionField *field, GE
 
 static const HdActionRow rows[] = {
     {"MOVE_TO", {HD_ACTION_MOVE}, {AT}},
-    {"CLICK", {HD_ACTION_CLICK, .count = 1}, {MAYBE_AT, BUTTON, {"num_clicks", hd_field_clicks}}},
+    {"CLICK", {HD_ACTION_CLICK, .count = 1},
+        {MAYBE_AT, BUTTON, HD_INTEGER_FIELD("num_clicks", count, 1, HD_ACTION_CLICKS_MAX)}},
     {"RIGHT_CLICK", {HD_ACTION_CLICK, .button = HD_BUTTON_RIGHT, .count = 1}, {MAYBE_AT}},
     {"DOUBLE_CLICK", {HD_ACTION_CLICK, .count = 2}, {MAYBE_AT}},
     {"MOUSE_DOWN", {HD_ACTION_BUTTON_DOWN}, {BUTTON}},

@@ -1,7 +1,47 @@
-/* The readers that several dialects share. */
+/* The readers and writers that several actions or dialects share. */
 #include "input/dialect.h"
 
 #include <math.h>
+
+static void *member_of(const HdAction *action, const HdActionField *field) {
+    return G_STRUCT_MEMBER_P(action, field->member);
+}
+
+bool hd_field_switch(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    return hd_json_read_bool(parsing->fields, field->name, member_of(parsing->action, field),
+                             error);
+}
+
+json_t *hd_field_write_switch(const HdAction *action, const HdActionField *field) {
+    return json_boolean(*(bool *)member_of(action, field));
+}
+
+bool hd_field_integer(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    int *member = member_of(parsing->action, field);
+    int64_t value = *member;
+    bool ok = hd_json_read_int(parsing->fields, field->name, field->min, field->max, &value, error);
+    *member = (int)value;
+    return ok;
+}
+
+json_t *hd_field_write_integer(const HdAction *action, const HdActionField *field) {
+    return json_integer(*(int *)member_of(action, field));
+}
+
+bool hd_field_short_text(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    const char *text = NULL;
+    if (!hd_json_read_string(parsing->fields, field->name, HD_ACTION_MESSAGE_MAX, &text, error)) {
+        return false;
+    }
+    *(char **)member_of(parsing->action, field) = g_strdup(text);
+    return !text || *text ||
+           hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"%s\" must not be empty", field->name);
+}
+
+json_t *hd_field_write_string(const HdAction *action, const HdActionField *field) {
+    const char *text = *(char **)member_of(action, field);
+    return text ? json_string(text) : NULL;
+}
 
 static bool add_point(HdAction *action, const HdScale *scale, const json_t *x, const json_t *y,
                       GError **error) {
@@ -17,45 +57,45 @@ static bool add_point(HdAction *action, const HdScale *scale, const json_t *x, c
     return true;
 }
 
-static bool add_pair(const HdReading *reading, const json_t *pair, GError **error) {
+static bool add_pair(const HdParsing *parsing, const json_t *pair, GError **error) {
     bool listed = json_array_size(pair) == 2;
-    return add_point(reading->action, reading->scale,
+    return add_point(parsing->action, parsing->scale,
                      listed ? json_array_get(pair, 0) : json_object_get(pair, "x"),
                      listed ? json_array_get(pair, 1) : json_object_get(pair, "y"), error);
 }
 
-bool hd_field_coordinate(const HdReading *reading, const HdActionField *field, GError **error) {
-    const json_t *pair = hd_json_get(reading->fields, field->name);
-    if (pair && !add_pair(reading, pair, error)) {
+bool hd_field_coordinate(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    const json_t *pair = hd_json_get(parsing->fields, field->name);
+    if (pair && !add_pair(parsing, pair, error)) {
         g_prefix_error(error, "\"%s\": ", field->name);
         return false;
     }
     return true;
 }
 
-bool hd_field_read_xy(const HdReading *reading, const HdActionField *field, const HdScale *scale,
+bool hd_field_read_xy(const HdParsing *parsing, const HdActionField *field, const HdScale *scale,
                       GError **error) {
-    const json_t *x = hd_json_get(reading->fields, field->name);
-    const json_t *y = hd_json_get(reading->fields, field->partner);
-    if ((x || y) && !add_point(reading->action, scale, x, y, error)) {
+    const json_t *x = hd_json_get(parsing->fields, field->name);
+    const json_t *y = hd_json_get(parsing->fields, field->partner);
+    if ((x || y) && !add_point(parsing->action, scale, x, y, error)) {
         g_prefix_error(error, "\"%s\" and \"%s\": ", field->name, field->partner);
         return false;
     }
     return true;
 }
 
-bool hd_field_xy(const HdReading *reading, const HdActionField *field, GError **error) {
-    return hd_field_read_xy(reading, field, reading->scale, error);
+bool hd_field_xy(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    return hd_field_read_xy(parsing, field, parsing->scale, error);
 }
 
-bool hd_field_path(const HdReading *reading, const HdActionField *field, GError **error) {
-    const json_t *path = hd_json_get(reading->fields, field->name);
+bool hd_field_path(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    const json_t *path = hd_json_get(parsing->fields, field->name);
     if (path && (json_array_size(path) < 2 || json_array_size(path) > HD_ACTION_PATH_MAX)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"%s\" must be a list of 2 to %d points",
                        field->name, HD_ACTION_PATH_MAX);
     }
     for (size_t i = 0; i < json_array_size(path); i++) {
-        if (!add_pair(reading, json_array_get(path, i), error)) {
+        if (!add_pair(parsing, json_array_get(path, i), error)) {
             g_prefix_error(error, "\"%s\"[%zu]: ", field->name, i);
             return false;
         }
@@ -63,9 +103,9 @@ bool hd_field_path(const HdReading *reading, const HdActionField *field, GError 
     return true;
 }
 
-bool hd_field_text(const HdReading *reading, const HdActionField *field, GError **error) {
+bool hd_field_text(const HdParsing *parsing, const HdActionField *field, GError **error) {
     const char *text = "";
-    if (!hd_json_read_string(reading->fields, field->name, SIZE_MAX, &text, error)) {
+    if (!hd_json_read_string(parsing->fields, field->name, SIZE_MAX, &text, error)) {
         return false;
     }
     long length = g_utf8_strlen(text, -1);
@@ -74,7 +114,7 @@ bool hd_field_text(const HdReading *reading, const HdActionField *field, GError 
                        "\"%s\" has %ld characters; the limit is %d, so send it in parts",
                        field->name, length, HD_ACTION_TEXT_MAX);
     }
-    reading->action->text = g_strdup(text);
+    parsing->action->text = g_strdup(text);
     return true;
 }
 
@@ -114,8 +154,8 @@ static bool join_keys(const json_t *value, GString *keys) {
     return json_is_array(value);
 }
 
-bool hd_field_keys(const HdReading *reading, const HdActionField *field, GError **error) {
-    const json_t *value = hd_json_get(reading->fields, field->name);
+bool hd_field_keys(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    const json_t *value = hd_json_get(parsing->fields, field->name);
     g_autoptr(GString) keys = g_string_new(NULL);
     if ((value && !join_keys(value, keys)) || (keys->len == 0 && field->presence == HD_REQUIRED)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST,
@@ -126,8 +166,8 @@ bool hd_field_keys(const HdReading *reading, const HdActionField *field, GError 
                        field->name, keys->len, HD_ACTION_MESSAGE_MAX);
     }
     if (keys->len > 0) {
-        g_free(reading->action->keys);
-        reading->action->keys = g_strdup(keys->str);
+        g_free(parsing->action->keys);
+        parsing->action->keys = g_strdup(keys->str);
     }
     return true;
 }
@@ -149,14 +189,14 @@ const char *hd_button_name(HdButton button) {
     g_return_val_if_reached("");
 }
 
-bool hd_field_button(const HdReading *reading, const HdActionField *field, GError **error) {
-    const char *name = hd_button_name(reading->action->button);
-    if (!hd_json_read_string(reading->fields, field->name, HD_ACTION_MESSAGE_MAX, &name, error)) {
+bool hd_field_button(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    const char *name = hd_button_name(parsing->action->button);
+    if (!hd_json_read_string(parsing->fields, field->name, HD_ACTION_MESSAGE_MAX, &name, error)) {
         return false;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(buttons); i++) {
         if (g_ascii_strcasecmp(name, buttons[i].name) == 0) {
-            reading->action->button = buttons[i].button;
+            parsing->action->button = buttons[i].button;
             return true;
         }
     }
@@ -164,43 +204,27 @@ bool hd_field_button(const HdReading *reading, const HdActionField *field, GErro
                    "\"%s\" must be left, middle, wheel, right, back or forward", field->name);
 }
 
-bool hd_field_clicks(const HdReading *reading, const HdActionField *field, GError **error) {
-    int64_t count = reading->action->count;
-    bool ok =
-        hd_json_read_int(reading->fields, field->name, 1, HD_ACTION_CLICKS_MAX, &count, error);
-    reading->action->count = (int)count;
-    return ok;
-}
-
-bool hd_field_clear(const HdReading *reading, const HdActionField *field, GError **error) {
-    return hd_json_read_bool(reading->fields, field->name, &reading->action->clear, error);
-}
-
-bool hd_field_press_enter(const HdReading *reading, const HdActionField *field, GError **error) {
-    return hd_json_read_bool(reading->fields, field->name, &reading->action->press_enter, error);
-}
-
-bool hd_field_seconds(const HdReading *reading, const HdActionField *field, GError **error) {
-    double seconds = (double)reading->action->duration_ms / 1000;
-    bool ok = hd_json_read_number(reading->fields, field->name, 0, HD_ACTION_DURATION_MAX_S,
+bool hd_field_seconds(const HdParsing *parsing, const HdActionField *field, GError **error) {
+    double seconds = (double)parsing->action->duration_ms / 1000;
+    bool ok = hd_json_read_number(parsing->fields, field->name, 0, HD_ACTION_DURATION_MAX_S,
                                   &seconds, error);
-    reading->action->duration_ms = llround(seconds * 1000);
+    parsing->action->duration_ms = llround(seconds * 1000);
     return ok;
 }
 
-bool hd_field_direction(const HdReading *reading, const HdActionField *field, GError **error) {
+bool hd_field_direction(const HdParsing *parsing, const HdActionField *field, GError **error) {
     static const struct {
         const char *name;
         int x, y;
     } directions[] = {{"up", 0, -1}, {"down", 0, 1}, {"left", -1, 0}, {"right", 1, 0}};
     const char *name = "";
-    if (!hd_json_read_string(reading->fields, field->name, HD_ACTION_MESSAGE_MAX, &name, error)) {
+    if (!hd_json_read_string(parsing->fields, field->name, HD_ACTION_MESSAGE_MAX, &name, error)) {
         return false;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(directions); i++) {
         if (g_ascii_strcasecmp(name, directions[i].name) == 0) {
-            reading->action->scroll_x = directions[i].x;
-            reading->action->scroll_y = directions[i].y;
+            parsing->action->scroll_x = directions[i].x;
+            parsing->action->scroll_y = directions[i].y;
             return true;
         }
     }

@@ -81,13 +81,22 @@ static const HdActionRow *find_row(const Call *call, GError **error) {
     return NULL;
 }
 
+static bool takes_point(const HdAction *action) {
+    const HdActionField *fields = hd_action_row(action)->fields;
+    for (size_t i = 0; i < HD_ROW_FIELDS; i++) {
+        if (fields[i].read == hd_field_coordinate) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Unknown fields are ignored, as vendors add their own. But a point that is given in the wrong
  * field must not turn into a click wherever the pointer happens to be. */
 static bool refuse_stray_point(const Call *call, const HdAction *action, GError **error) {
     static const char *const strays[] = {"x",     "y",        "coordinate", "coordinates",
                                          "point", "position", "target",     "args"};
-    bool takes_point = action->kind <= HD_ACTION_TYPE || action->kind == HD_ACTION_TYPE_SECRET;
-    if (!takes_point || action->point_count > 0) {
+    if (action->point_count > 0 || !takes_point(action)) {
         return true;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(strays); i++) {
@@ -109,12 +118,12 @@ static bool read_fields(const Call *call, const HdActionRow *row, const HdScale 
     }
     *action = row->defaults;
     action->region = (HdRegion){0, 0, scale->screen_width, scale->screen_height};
-    HdReading reading = {call->fields, scale, action};
+    HdParsing parsing = {call->fields, scale, action};
     for (size_t i = 0; i < HD_ROW_FIELDS && row->fields[i].name; i++) {
         const HdActionField *field = &row->fields[i];
         if ((field->presence == HD_REQUIRED &&
              !hd_json_require(call->fields, field->name, error)) ||
-            (field->read && !field->read(&reading, field, error))) {
+            (field->read && !field->read(&parsing, field, error))) {
             return false;
         }
     }

@@ -183,7 +183,7 @@ static bool perform(Run *run, GError **error) {
 
 bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
                       const char *holder, size_t *typed, GError **error) {
-    g_assert(hd_action_sends_input(action));
+    g_assert(hd_action_has(action, HD_TRAIT_INPUT));
     Run run = {performer, &performer->devices, sink, action, holder};
     g_autoptr(GError) failure = NULL;
     bool ok = perform(&run, &failure);

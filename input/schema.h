@@ -25,7 +25,7 @@ void hd_schema_add(json_t *schema, const char *name, const char *shape, const ch
 typedef struct {
     const char *name;
     const char *description; /* written for a model */
-    const HdAction *defaults;
+    unsigned traits;         /* of HdActionTrait */
 } HdActionInfo;
 
 /* The native actions, in the table's order. False past the last. */

@@ -87,7 +87,8 @@ static bool await_greeting(HdOcrEngine *engine, GError **error) {
 static bool spawn(HdOcrEngine *engine, GError **error) {
     hd_autofd int theirs = -1;
     hd_autofd int output = hd_file_open("/dev/null", O_WRONLY, error);
-    hd_autofd int program = output >= 0 ? hd_program_open(hd_ocr_get_resource(), PROGRAM, error) : -1;
+    hd_autofd int program =
+        output >= 0 ? hd_program_open(hd_ocr_get_resource(), PROGRAM, error) : -1;
     if (program < 0 || !hd_socket_pair(&engine->socket_fd, &theirs, error)) {
         return false;
     }
@@ -126,7 +127,7 @@ bool hd_ocr_engine_has_language(const HdOcrEngine *engine, const char *language)
 }
 
 GArray *hd_ocr_engine_read(HdOcrEngine *engine, GBytes *ink, int width, int height,
-                            GError **error) {
+                           GError **error) {
     HdOcrQuestion question = {(uint32_t)width, (uint32_t)height};
     uint32_t count = 0;
     if (!transfer(engine, G_IO_OUT, &question, sizeof question, error) ||

@@ -15,5 +15,4 @@ void hd_ocr_engine_stop(HdOcrEngine *engine);
 bool hd_ocr_engine_has_language(const HdOcrEngine *engine, const char *language);
 
 /* A page with the words of one line's ink, placed as in that. After a failure, stop the engine. */
-GArray *hd_ocr_engine_read(HdOcrEngine *engine, GBytes *ink, int width, int height,
-                            GError **error);
+GArray *hd_ocr_engine_read(HdOcrEngine *engine, GBytes *ink, int width, int height, GError **error);

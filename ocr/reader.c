@@ -124,8 +124,8 @@ static Slot *best_free_slot(HdOcrReader *reader, const char *language) {
 static Slot *await_free_slot(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
     g_auto(HdTicket) ticket = {0};
     Slot *slot = NULL;
-    bool ok =
-        hd_fair_queue_wait(&reader->wanting_slot, hd_id_from(NULL), &ticket, request->cancel, error);
+    bool ok = hd_fair_queue_wait(&reader->wanting_slot, hd_id_from(NULL), &ticket, request->cancel,
+                                 error);
     while (ok && !(slot = best_free_slot(reader, request->language))) {
         ok = hd_cancel_wait(request->cancel, &reader->slot_freed, HD_NO_DEADLINE, error);
     }

@@ -5,8 +5,8 @@
 
 #include "common/cancel.h"
 #include "common/id.h"
-#include "streaming/frame.h"
 #include "ocr/page.h"
+#include "streaming/frame.h"
 
 #define HD_OCR_ENGINES 2
 #define HD_OCR_MAX_LINES 4096 /* in one reading */

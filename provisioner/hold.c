@@ -1,8 +1,8 @@
 #include "provisioner/hold.h"
 
+#include "audit/audit.h"
 #include "common/log.h"
 #include "desktop/hold.h"
-#include "audit/audit.h"
 #include "identity/limits.h"
 #include "provisioner/private.h"
 
@@ -30,7 +30,8 @@ static void charge(HdProvisioner *provisioner, const char *identity_id, int64_t 
         had_time && !hd_limits_check_running(identities, identity_id, now_ms, &spent)) {
         hd_log(G_LOG_LEVEL_MESSAGE, "limits.spent", json_pack("{s:s}", "identity_id", identity_id),
                "%s", spent->message);
-        hd_audit_add(provisioner->options.audit, &(HdAuditEntry){NULL, "limits.spent", {identity_id}}, NULL);
+        hd_audit_add(provisioner->options.audit,
+                     &(HdAuditEntry){NULL, "limits.spent", {identity_id}}, NULL);
     }
 }
 

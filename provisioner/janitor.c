@@ -36,7 +36,7 @@ static void attend(void *data) {
     g_autoptr(GError) failure = NULL;
     if (has_expired(desktop)) {
         if (hd_audit_allow_expiry(desktop->provisioner->options.audit, target_of(desktop),
-                                       "desktop.expire", desktop->record.id.text, &failure)) {
+                                  "desktop.expire", desktop->record.id.text, &failure)) {
             hd_desktop_delete(desktop, &failure);
         }
     } else {

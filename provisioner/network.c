@@ -112,7 +112,8 @@ static HdSent load_sent(const HdDesktop *desktop) {
 static bool record_event(const HdNetworkEvent *event, void *data) {
     const HdDesktop *desktop = data;
     HdTarget target = {desktop->record.identity_id.text, desktop->record.id.text};
-    return !desktop->deleted && hd_audit_network(desktop->provisioner->options.audit, target, event);
+    return !desktop->deleted &&
+           hd_audit_network(desktop->provisioner->options.audit, target, event);
 }
 
 HdNetwork *hd_desktop_network_new(HdDesktop *desktop) {

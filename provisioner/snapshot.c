@@ -97,7 +97,7 @@ bool hd_snapshot_delete(HdProvisioner *provisioner, const HdSnapshot *snapshot, 
 void hd_snapshot_expire(HdProvisioner *provisioner, const HdSnapshot *snapshot) {
     HdTarget target = {snapshot->identity_id.text, snapshot->desktop_id.text};
     if (hd_audit_allow_expiry(provisioner->options.audit, target, "snapshot.expire",
-                                   snapshot->id.text, NULL)) {
+                              snapshot->id.text, NULL)) {
         hd_snapshot_destroy(provisioner, snapshot, NULL);
     }
 }

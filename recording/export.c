@@ -83,7 +83,8 @@ static bool check_room(const char *whose, unsigned count, unsigned limit, GError
 bool hd_recording_export(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
                          HdExportFormat format, HdExportSink sink, GError **error) {
     HdFairQueue *all = &recorder->exports;
-    if (!check_room("identity", hd_fair_queue_count(all, reader_id), HD_EXPORT_MAX_FOR_IDENTITY, error) ||
+    if (!check_room("identity", hd_fair_queue_count(all, reader_id), HD_EXPORT_MAX_FOR_IDENTITY,
+                    error) ||
         !check_room("service", all->tickets.length, HD_EXPORT_MAX_AT_ONCE, error)) {
         return false;
     }

@@ -132,10 +132,9 @@ void hd_recorder_recover(HdRecorder *recorder) {
 static bool may_expire(HdRecorder *recorder, const char *id) {
     HdRecording recording;
     return hd_index_find(recorder->database, id, &recording) &&
-           hd_audit_allow_expiry(
-               recorder->audit,
-               (HdTarget){recording.identity_id.text, recording.desktop_id.text},
-               "recording.expire", id, NULL);
+           hd_audit_allow_expiry(recorder->audit,
+                                 (HdTarget){recording.identity_id.text, recording.desktop_id.text},
+                                 "recording.expire", id, NULL);
 }
 
 static bool expire_part(HdRecorder *recorder, const HdListedPart *part, GError **error) {

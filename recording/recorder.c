@@ -81,8 +81,9 @@ HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *options, GError
     }
     HdRecorder *recorder = g_new(HdRecorder, 1);
     *recorder = (HdRecorder){
-        *options, parts->database, parts->identities, parts->audit, parts->provisioner,
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, hd_track_unref)};
+        *options,           parts->database,
+        parts->identities,  parts->audit,
+        parts->provisioner, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, hd_track_unref)};
     hd_recorder_recover(recorder);
     tidy(recorder);
     hd_hub_tap(hub, on_event, recorder);

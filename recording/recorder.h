@@ -2,8 +2,8 @@
  * (docs/recordings.md). Loop thread only. Nothing here authorises. */
 #pragma once
 
-#include "session/hub.h"
 #include "recording/part.h"
+#include "session/hub.h"
 #include "streaming/picture.h"
 
 typedef struct HdRecorder HdRecorder;

@@ -160,42 +160,36 @@ static json_t *ask_human(HdRun *run, const HdAction *action, GError **error) {
     return g_steal_pointer(&result);
 }
 
-static const struct {
-    json_t *(*run)(HdRun *run, const HdAction *action, GError **error);
-    bool acts;
-    bool sees;
-} kinds[] = {
-    [HD_ACTION_TYPE_SECRET] = {hd_run_type_secret, .acts = true},
-    [HD_ACTION_SCREENSHOT] = {take_picture, .sees = true},
-    [HD_ACTION_ZOOM] = {take_picture, .sees = true},
-    [HD_ACTION_CURSOR_POSITION] = {find_cursor, .sees = true},
-    [HD_ACTION_WAIT] = {wait_a_while},
-    [HD_ACTION_WAIT_FOR_CHANGE] = {wait_for_change, .sees = true},
-    [HD_ACTION_READ_TEXT] = {hd_run_read_text, .sees = true},
-    [HD_ACTION_WAIT_FOR_TEXT] = {hd_run_wait_for_text, .sees = true},
-    [HD_ACTION_CLICK_TEXT] = {hd_run_click_text, .acts = true, .sees = true},
-    [HD_ACTION_LIST_WINDOWS] = {list_windows, .sees = true},
-    [HD_ACTION_FOCUS_WINDOW] = {focus_window, .acts = true},
-    [HD_ACTION_ASK_HUMAN] = {ask_human, .acts = true},
+/* Those with HD_TRAIT_INPUT all go to hd_run_input. */
+static json_t *(*const handlers[])(HdRun *run, const HdAction *action, GError **error) = {
+    [HD_ACTION_TYPE_SECRET] = hd_run_type_secret,
+    [HD_ACTION_SCREENSHOT] = take_picture,
+    [HD_ACTION_ZOOM] = take_picture,
+    [HD_ACTION_CURSOR_POSITION] = find_cursor,
+    [HD_ACTION_WAIT] = wait_a_while,
+    [HD_ACTION_WAIT_FOR_CHANGE] = wait_for_change,
+    [HD_ACTION_READ_TEXT] = hd_run_read_text,
+    [HD_ACTION_WAIT_FOR_TEXT] = hd_run_wait_for_text,
+    [HD_ACTION_CLICK_TEXT] = hd_run_click_text,
+    [HD_ACTION_LIST_WINDOWS] = list_windows,
+    [HD_ACTION_FOCUS_WINDOW] = focus_window,
+    [HD_ACTION_ASK_HUMAN] = ask_human,
 };
-
-bool hd_action_acts(const HdAction *action) {
-    return hd_action_sends_input(action) || kinds[action->kind].acts;
-}
 
 json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error) {
     HdTurn *turn = run->turn;
+    bool acts = hd_action_acts(action), sees = hd_action_has(action, HD_TRAIT_SEES);
     run->typed = 0;
     if (!hd_cancel_check(&turn->cancel, error) ||
-        (hd_action_acts(action) && !hd_session_may_act(run->session, &turn->actor, error)) ||
-        (kinds[action->kind].sees && !hd_session_may_see(run->session, &turn->actor, error))) {
+        (acts && !hd_session_may_act(run->session, &turn->actor, error)) ||
+        (sees && !hd_session_may_see(run->session, &turn->actor, error))) {
         return NULL;
     }
-    if (hd_action_acts(action) && !turn->is_input) {
+    if (acts && !turn->is_input) {
         hd_error_set(error, HD_ERROR_CONTROL_HELD,
                      "a person had control while this request ran: send the rest of it again");
         return NULL;
     }
-    return (hd_action_sends_input(action) ? hd_run_input : kinds[action->kind].run)(run, action,
-                                                                                    error);
+    bool is_input = hd_action_has(action, HD_TRAIT_INPUT);
+    return (is_input ? hd_run_input : handlers[action->kind])(run, action, error);
 }

@@ -3,11 +3,11 @@
 
 #include "common/tally.h"
 #include "identity/party.h"
+#include "ocr/reader.h"
 #include "session/client.h"
 #include "session/hub.h"
 #include "session/limits.h"
 #include "session/metrics.h"
-#include "ocr/reader.h"
 #include "session/webhook.h"
 
 typedef struct {

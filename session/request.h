@@ -34,7 +34,4 @@ json_t *hd_client_cancel(HdClient *client, const json_t *id, GError **error);
 /* Stops whichever request has this id, without waiting. For an id that no caller could choose. */
 void hd_session_cancel_request(HdSession *session, const json_t *id);
 
-/* Whether it does more than look, and so needs the right to act. */
-bool hd_action_acts(const HdAction *action);
-
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdOutcome, hd_outcome_clear)

@@ -26,7 +26,7 @@ bool hd_run_check_secrets(HdRun *run, GError **error) {
     for (guint i = 0; i < run->actions->len; i++) {
         const HdAction *action = run->actions->pdata[i];
         HdSecret secret;
-        if (action->kind == HD_ACTION_TYPE_SECRET && !find_secret(run, action, &secret, error)) {
+        if (hd_action_has(action, HD_TRAIT_SECRET) && !find_secret(run, action, &secret, error)) {
             g_prefix_error(error, "actions[%u] (%s): ", i, hd_action_name(action));
             return false;
         }

@@ -53,12 +53,12 @@ static bool look_at(HdRun *run, const HdAction *action, Sight *sight, GError **e
     }
     const HdActor *actor = &run->turn->actor;
     HdOcrRequest request = {sight->frame,
-                         hd_region_to_rect(action->region),
-                         action->language ? action->language : HD_ACTION_DEFAULT_LANGUAGE,
-                         desktop->record.id.text,
-                         &run->turn->cancel,
-                         actor->identity.id,
-                         actor->scope == HD_SCOPE_VIEW};
+                            hd_region_to_rect(action->region),
+                            action->language ? action->language : HD_ACTION_DEFAULT_LANGUAGE,
+                            desktop->record.id.text,
+                            &run->turn->cancel,
+                            actor->identity.id,
+                            actor->scope == HD_SCOPE_VIEW};
     sight->page = hd_ocr_read(run->session->hub->text_reader, &request, error);
     return sight->page && may_see(run, error);
 }

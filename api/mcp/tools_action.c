@@ -169,20 +169,18 @@ static json_t *batch_schema(const HdTool *tool) {
                      "required", "actions");
 }
 
-static HdOperation operation_of(const HdAction *action) {
-    if (action->kind == HD_ACTION_TYPE_SECRET) {
+static HdOperation operation_of(unsigned traits) {
+    if (traits & HD_TRAIT_SECRET) {
         return HD_OPERATION_SECRET_TYPE;
     }
-    return hd_action_acts(action) ? HD_OPERATION_ACT : HD_OPERATION_OBSERVE;
+    return traits & HD_TRAIT_ACTS ? HD_OPERATION_ACT : HD_OPERATION_OBSERVE;
 }
 
-static HdToolEffect effect_of(const HdAction *action) {
-    if (!hd_action_acts(action)) {
+static HdToolEffect effect_of(unsigned traits) {
+    if (!(traits & HD_TRAIT_ACTS)) {
         return HD_TOOL_READS;
     }
-    bool is_harmless = action->kind == HD_ACTION_MOVE || action->kind == HD_ACTION_FOCUS_WINDOW ||
-                       action->kind == HD_ACTION_ASK_HUMAN;
-    return is_harmless ? HD_TOOL_CHANGES : HD_TOOL_ACTS;
+    return traits & HD_TRAIT_HARMLESS ? HD_TOOL_CHANGES : HD_TOOL_ACTS;
 }
 
 static const HdTool batch = {
@@ -206,8 +204,8 @@ void hd_action_tools_add(GArray *tools) {
         HdTool tool = {
             .name = info.name,
             .about = info.description,
-            .operation = operation_of(info.defaults),
-            .effect = effect_of(info.defaults),
+            .operation = operation_of(info.traits),
+            .effect = effect_of(info.traits),
             .method = batch.method,
             .path = batch.path,
             .run = run_one,
@@ -215,7 +213,7 @@ void hd_action_tools_add(GArray *tools) {
             .action = i,
         };
         /* After these, a model's next step would be a screenshot anyway. */
-        if (tool.effect != HD_TOOL_READS || g_str_has_prefix(info.name, "wait")) {
+        if (info.traits & (HD_TRAIT_ACTS | HD_TRAIT_WAITS)) {
             tool.fields[0] = batch.fields[0];
         }
         g_array_append_val(tools, tool);

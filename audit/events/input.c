@@ -20,7 +20,8 @@ void hd_audit_action_result(HdAuditSource source, int64_t started_seq, const GEr
         is_told && typed ? json_pack("{s:I}", "typed", (json_int_t)typed) : NULL;
     g_autoptr(GError) bare =
         failure ? g_error_new_literal(failure->domain, failure->code, "") : NULL;
-    HdAuditEntry entry = {source.actor, "act", source.target, hd_audit_outcome_of(failure), details};
+    HdAuditEntry entry = {source.actor, "act", source.target, hd_audit_outcome_of(failure),
+                          details};
     entry.error = is_told ? failure : bare;
     entry.started_seq = started_seq;
     hd_audit_tell(source.audit, &entry);

@@ -1,6 +1,6 @@
-#include "common/task.h"
 #include "audit/audit.h"
 #include "audit/tables.h"
+#include "common/task.h"
 #include "tests/unit/identity/home.h"
 
 #include <float.h>
@@ -33,8 +33,7 @@ typedef struct {
 static void list_pages(void *data) {
     Listing *listing = data;
     for (bool has_more = true; has_more;) {
-        g_autoptr(json_t) page =
-            hd_audit_list(audit, listing->filter, listing->limit);
+        g_autoptr(json_t) page = hd_audit_list(audit, listing->filter, listing->limit);
         const char *next = json_string_value(json_object_get(page, "next"));
         assert_in_range(json_array_size(json_object_get(page, "items")), next ? 1 : 0,
                         listing->limit);
@@ -71,8 +70,8 @@ static void add(Home *home, const char *event, const char *desktop, json_t *deta
     g_autoptr(json_t) owned = details;
     const HdActor *clerk = &home->clerk.actor;
     assert_true(hd_audit_add(
-        audit,
-        &(HdAuditEntry){clerk, event, {clerk->identity.id.text, desktop}, .details = owned}, NULL));
+        audit, &(HdAuditEntry){clerk, event, {clerk->identity.id.text, desktop}, .details = owned},
+        NULL));
 }
 
 static void run_sql(Home *home, const char *sql) {
@@ -99,8 +98,7 @@ static void filters_and_pages_hold_across_blocks_and_a_clock_set_back(void **sta
     const char *clerk = home->clerk.actor.identity.id.text;
 
     assert_found((HdAuditFilter){0}, "1 2 3 4095 4096 4097 20007 20008 20009");
-    assert_found((HdAuditFilter){.newest_first = true},
-                 "20009 20008 20007 4097 4096 4095 3 2 1");
+    assert_found((HdAuditFilter){.newest_first = true}, "20009 20008 20007 4097 4096 4095 3 2 1");
     assert_found((HdAuditFilter){clerk, .event = "exec"}, "2 4095 4097 20008");
     assert_found((HdAuditFilter){clerk, OTHER_DESKTOP, "act", "ok"}, "20007");
     assert_found((HdAuditFilter){.outcome = "refused"}, "20009");
