@@ -2,8 +2,6 @@
 
 #include "input/performer.h"
 
-#include <string.h>
-
 typedef struct {
     const HdFlow *flow;
     HdScale scale;
@@ -12,19 +10,16 @@ typedef struct {
 } Checker;
 
 static bool check_action(const Checker *checker, const HdStep *step, GError **error) {
-    g_autoptr(json_t) list =
-        json_pack("[o]", hd_flow_fill_action(checker->flow, step, checker->values));
-    if (checker->values && json_equal(json_array_get(list, 0), step->action)) {
+    g_autoptr(json_t) filled = hd_flow_fill_action(checker->flow, step, checker->values);
+    if (checker->values && json_equal(filled, step->action)) {
         return true;
     }
-    g_autoptr(GError) fault = NULL;
-    g_autoptr(GPtrArray) actions = hd_actions_parse(list, NULL, &checker->scale, &fault);
-    if (actions && hd_performer_check(checker->performer, actions, true, &fault)) {
-        return true;
+    g_autoptr(HdAction) action = hd_action_parse(filled, &checker->scale, error);
+    if (!action || !hd_performer_check_one(checker->performer, action, true, error)) {
+        g_prefix_error(error, "%s: ", step->place);
+        return false;
     }
-    const char *cause = strstr(fault->message, ": ");
-    return hd_fail(error, (HdErrorCode)fault->code, "%s: %s", step->place,
-                   cause ? cause + 2 : fault->message);
+    return true;
 }
 
 static bool check_steps(const Checker *checker, const GPtrArray *steps, GError **error) {

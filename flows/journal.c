@@ -17,6 +17,9 @@ struct HdJournal {
 static const char *const state_names[HD_ROW_STATES] = {"pending", "running", "done",
                                                        "failed",  "held",    "skipped"};
 
+/* Part of the stored format, which has no other mark for `is_total`: never reword it. */
+#define STORED_TOTAL "it looks like a total, and was not keyed"
+
 static const char *const migrations[] = {
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT) STRICT;"
     "CREATE TABLE rows (id TEXT PRIMARY KEY, key TEXT NOT NULL, line INTEGER NOT NULL,"
@@ -27,6 +30,12 @@ static const char *const migrations[] = {
 
 const char *hd_row_state_name(HdRowState state) {
     return state_names[state];
+}
+
+void hd_row_hold_as_total(HdRow *row) {
+    row->state = HD_ROW_HELD;
+    row->reason = g_strdup(STORED_TOTAL);
+    row->is_total = true;
 }
 
 static void free_row(void *data) {
@@ -156,6 +165,7 @@ GPtrArray *hd_journal_rows(HdJournal *journal) {
             g_strdup(hd_query_text(query, 5)),
             g_strdup(hd_query_text(query, 6)),
             hd_query_int(query, 7),
+            g_strcmp0(hd_query_text(query, 5), STORED_TOTAL) == 0,
         };
         if (row->state == HD_ROW_RUNNING && !is_running) {
             g_autofree char *step = row->reason;
@@ -180,6 +190,7 @@ bool hd_journal_set_state(HdJournal *journal, HdRow *row, HdRowState state, cons
     g_free(row->reason);
     row->reason = g_strdup(reason);
     row->state = state;
+    row->is_total = false;
     row->changed_ms = hd_clock_now_ms();
     if (state == HD_ROW_RUNNING) {
         g_clear_pointer(&row->picture, g_free);

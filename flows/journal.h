@@ -26,7 +26,11 @@ typedef struct {
     char *reason;       /* why it is in that state; for a running row, its step. May be NULL */
     char *picture;      /* its name in the journal's directory; may be NULL */
     int64_t changed_ms; /* when its state last did; 0 for never */
+    bool is_total;      /* it is held because it looks like a total, so it was never keyed */
 } HdRow;
+
+/* Changes the row, which has no reason yet, without storing it. */
+void hd_row_hold_as_total(HdRow *row);
 
 /* An array of HdRow that owns them. */
 GPtrArray *hd_rows_new(void);

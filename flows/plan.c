@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#define TOTAL_REASON "it looks like a total, and was not keyed"
-
 static char *key_columns(const HdFlow *flow) {
     GString *names = g_string_new(NULL);
     for (guint i = 0; i < flow->key->len; i++) {
@@ -125,6 +123,7 @@ static void carry_over(HdRow *row, const HdRow *before, bool retries_failed) {
                       ? g_strdup_printf("it was keyed when its %s was \"%s\"", column,
                                         json_string_value(json_object_get(before->values, column)))
                       : g_strdup(before->reason);
+    row->is_total = before->is_total;
     row->picture = g_strdup(before->picture);
     row->changed_ms = before->changed_ms;
 }
@@ -170,7 +169,7 @@ static void hold_possible_corrections(const GPtrArray *fresh, const GPtrArray *g
 /* A row that the plan itself held may stand for one that was keyed, but a total does not. */
 static bool may_have_been_keyed(const HdRow *row) {
     return row->state == HD_ROW_DONE ||
-           (row->state == HD_ROW_HELD && g_strcmp0(row->reason, TOTAL_REASON) != 0);
+           (row->state == HD_ROW_HELD && !row->is_total);
 }
 
 static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
@@ -189,8 +188,7 @@ static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
             carry_over(row, before, options->retries_failed);
             is_same_batch |= before->line > 0;
         } else if (g_array_index(options->sheet->rows, HdSheetRow, i).is_total) {
-            row->state = HD_ROW_HELD;
-            row->reason = g_strdup(TOTAL_REASON);
+            hd_row_hold_as_total(row);
         } else {
             g_ptr_array_add(fresh, row);
         }

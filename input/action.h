@@ -97,6 +97,12 @@ typedef struct {
 GPtrArray *hd_actions_parse(const json_t *actions, const char *dialect, const HdScale *scale,
                             GError **error);
 
+/* The same for one native action. Its error has no such prefix. */
+HdAction *hd_action_parse(const json_t *value, const HdScale *scale, GError **error);
+void hd_action_free(HdAction *action);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdAction, hd_action_free)
+
 /* Its native name, such as "double_click". A static string. */
 const char *hd_action_name(const HdAction *action);
 

@@ -14,8 +14,7 @@ typedef struct {
     const json_t *fields;
 } Call;
 
-static void free_action(void *data) {
-    HdAction *action = data;
+void hd_action_free(HdAction *action) {
     g_free(action->points);
     g_free(action->text);
     g_free(action->keys);
@@ -130,6 +129,24 @@ static bool read_fields(const Call *call, const HdActionRow *row, const HdScale 
     return refuse_stray_point(call, action, error);
 }
 
+/* `*name` is set once the action is known to the dialect. */
+static HdAction *parse(const json_t *value, const HdDialect *dialect, const HdScale *scale,
+                       const char **name, GError **error) {
+    Call call;
+    const HdActionRow *row = unwrap(value, dialect, &call, error) ? find_row(&call, error) : NULL;
+    if (!row) {
+        return NULL;
+    }
+    *name = row->name;
+    g_autoptr(HdAction) action = g_new0(HdAction, 1);
+    return read_fields(&call, row, scale, action, error) ? g_steal_pointer(&action) : NULL;
+}
+
+HdAction *hd_action_parse(const json_t *value, const HdScale *scale, GError **error) {
+    const char *name;
+    return parse(value, &hd_dialect_native, scale, &name, error);
+}
+
 GPtrArray *hd_actions_parse(const json_t *actions, const char *dialect_name, const HdScale *scale,
                             GError **error) {
     const HdDialect *dialect = find_dialect(dialect_name, error);
@@ -146,22 +163,16 @@ GPtrArray *hd_actions_parse(const json_t *actions, const char *dialect_name, con
                      json_array_size(actions), HD_ACTIONS_MAX);
         return NULL;
     }
-    g_autoptr(GPtrArray) parsed = g_ptr_array_new_with_free_func(free_action);
+    g_autoptr(GPtrArray) parsed = g_ptr_array_new_with_free_func((GDestroyNotify)hd_action_free);
     for (size_t i = 0; i < json_array_size(actions); i++) {
-        Call call;
-        const HdActionRow *row = unwrap(json_array_get(actions, i), dialect, &call, error)
-                                     ? find_row(&call, error)
-                                     : NULL;
-        if (!row) {
-            g_prefix_error(error, "actions[%zu]: ", i);
+        const char *name = NULL;
+        HdAction *action = parse(json_array_get(actions, i), dialect, scale, &name, error);
+        if (!action) {
+            g_autofree char *which = name ? g_strdup_printf(" (%s)", name) : g_strdup("");
+            g_prefix_error(error, "actions[%zu]%s: ", i, which);
             return NULL;
         }
-        HdAction *action = g_new0(HdAction, 1);
         g_ptr_array_add(parsed, action);
-        if (!read_fields(&call, row, scale, action, error)) {
-            g_prefix_error(error, "actions[%zu] (%s): ", i, row->name);
-            return NULL;
-        }
     }
     return g_steal_pointer(&parsed);
 }

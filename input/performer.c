@@ -37,12 +37,17 @@ static bool check(const HdLayout *layout, const HdAction *action, bool has_guest
     return *chords != NULL;
 }
 
+bool hd_performer_check_one(const HdPerformer *performer, const HdAction *action,
+                            bool has_guest_program, GError **error) {
+    g_autoptr(GArray) chords = NULL;
+    return check(performer->devices.layout, action, has_guest_program, &chords, error);
+}
+
 bool hd_performer_check(const HdPerformer *performer, const GPtrArray *actions,
                         bool has_guest_program, GError **error) {
     for (size_t i = 0; i < actions->len; i++) {
         const HdAction *action = actions->pdata[i];
-        g_autoptr(GArray) chords = NULL;
-        if (!check(performer->devices.layout, action, has_guest_program, &chords, error)) {
+        if (!hd_performer_check_one(performer, action, has_guest_program, error)) {
             g_prefix_error(error, "actions[%zu] (%s): ", i, hd_action_name(action));
             return false;
         }

@@ -27,6 +27,10 @@ HdPoint hd_performer_pointer(const HdPerformer *performer);
 bool hd_performer_check(const HdPerformer *performer, const GPtrArray *actions,
                         bool has_guest_program, GError **error);
 
+/* The same for one action. Its error does not start with "actions[N]". */
+bool hd_performer_check_one(const HdPerformer *performer, const HdAction *action,
+                            bool has_guest_program, GError **error);
+
 /* Performs an action that sends input. With the guest program, the guest has processed it on
  * return. However it ends, only what a `_down` action pressed is left down, for `holder`.
  * `typed`, unless NULL, gets the number of characters of a `type` action's text that were sent. */

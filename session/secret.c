@@ -92,10 +92,8 @@ static bool send_step(Typing *typing, HdAction step, GError **error) {
 
 static bool check_keyboard(const Typing *typing, const char *text, GError **error) {
     const HdPerformer *performer = typing->run->session->desktop->performer;
-    g_autoptr(GPtrArray) whole = g_ptr_array_new();
     HdAction action = {HD_ACTION_TYPE, .text = (char *)text};
-    g_ptr_array_add(whole, &action);
-    if (!hd_performer_check(performer, whole, typing->is_watched, NULL)) {
+    if (!hd_performer_check_one(performer, &action, typing->is_watched, NULL)) {
         return hd_fail(error, HD_ERROR_UNTYPABLE_TEXT,
                        "without the guest program, this desktop's keyboard layout cannot type the "
                        "secret %s: choose one that has all its characters",
