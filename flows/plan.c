@@ -168,8 +168,7 @@ static void hold_possible_corrections(const GPtrArray *fresh, const GPtrArray *g
 
 /* A row that the plan itself held may stand for one that was keyed, but a total does not. */
 static bool may_have_been_keyed(const HdRow *row) {
-    return row->state == HD_ROW_DONE ||
-           (row->state == HD_ROW_HELD && !row->is_total);
+    return row->state == HD_ROW_DONE || (row->state == HD_ROW_HELD && !row->is_total);
 }
 
 static void match_rows(const GPtrArray *rows, const GPtrArray *stored,

@@ -1,6 +1,6 @@
 /* Checks and performs actions. */
 #include "input/gestures.h"
-#include "input/holders.h"
+#include "input/sources.h"
 #include "input/typing.h"
 
 #define CLEAR_FIELD "ctrl+a Delete"
@@ -10,7 +10,7 @@ typedef struct {
     HdPeripherals *devices;
     const HdSink *sink;
     const HdAction *action;
-    const char *holder;
+    const char *source;
     const GArray *chords; /* of the action's keys, or NULL */
     size_t typed;
 } Run;
@@ -90,7 +90,7 @@ static bool button_down(Run *run, GError **error) {
         !hd_peripherals_send_one(run->devices, run->sink, HD_INPUT_BUTTON, button, true, error)) {
         return false;
     }
-    hd_performer_holding(run->performer, run->holder)->pressed.buttons[button] = true;
+    hd_performer_source_state(run->performer, run->source)->pressed.buttons[button] = true;
     return true;
 }
 
@@ -135,8 +135,8 @@ static void set_held(Run *run, bool held) {
         const HdChord *chord = &g_array_index(run->chords, HdChord, i);
         for (size_t j = 0; j < chord->count; j++) {
             if (held) {
-                hd_performer_holding(run->performer, run->holder)->pressed.keys[chord->keys[j]] =
-                    true;
+                hd_performer_source_state(run->performer, run->source)
+                    ->pressed.keys[chord->keys[j]] = true;
             } else {
                 hd_performer_disown(run->performer, HD_INPUT_KEY, chord->keys[j]);
             }
@@ -178,7 +178,8 @@ static bool perform(Run *run, GError **error) {
         return false;
     }
     run->chords = chords;
-    bool ok = hd_performer_tidy(run->performer, run->sink, kinds[kind].perform(run, error), error);
+    bool ok =
+        hd_performer_finish(run->performer, run->sink, kinds[kind].perform(run, error), error);
     if (ok || hd_error_is(*error, HD_ERROR_CANCELLED)) {
         ok &= hd_peripherals_sync(run->devices, run->sink, kinds[kind].may_move_focus,
                                   ok ? error : NULL);
@@ -187,9 +188,9 @@ static bool perform(Run *run, GError **error) {
 }
 
 bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
-                      const char *holder, size_t *typed, GError **error) {
+                      const char *source, size_t *typed, GError **error) {
     g_assert(hd_action_has(action, HD_TRAIT_INPUT));
-    Run run = {performer, &performer->devices, sink, action, holder};
+    Run run = {performer, &performer->devices, sink, action, source};
     g_autoptr(GError) failure = NULL;
     bool ok = perform(&run, &failure);
     if (typed) {

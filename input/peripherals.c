@@ -191,8 +191,8 @@ static bool release_keys(HdPeripherals *devices, const HdSink *sink, const HdPre
 }
 
 /* Modifiers go last: a drop must still see its Ctrl, and a repeating key must not change. */
-bool hd_peripherals_tidy(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
-                         GError **error) {
+bool hd_peripherals_restore(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
+                            GError **error) {
     HdBatch buttons = {0};
     for (int button = 0; button < HD_BUTTONS; button++) {
         if (devices->down.buttons[button] && !kept->buttons[button]) {

@@ -74,5 +74,5 @@ bool hd_peripherals_set_locks(HdPeripherals *devices, const HdSink *sink, HdLock
 bool hd_peripherals_restore_locks(HdPeripherals *devices, const HdSink *sink, GError **error);
 
 /* Lets go of all that is down and not `kept`, and puts the locks back. */
-bool hd_peripherals_tidy(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
-                         GError **error);
+bool hd_peripherals_restore(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
+                            GError **error);

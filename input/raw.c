@@ -1,6 +1,6 @@
 /* The keys and pointer of a person, in a browser or a VNC viewer. */
 #include "input/gestures.h"
-#include "input/holders.h"
+#include "input/sources.h"
 #include "input/typing.h"
 
 #define WHEEL_BITS                                                                                 \
@@ -69,7 +69,7 @@ static bool give_character(HdPeripherals *devices, const HdSink *sink, const HdC
     return set_shift(devices, sink, &before, true, ok ? error : NULL) && ok;
 }
 
-static bool send_key(HdPerformer *performer, const HdSink *sink, const char *holder,
+static bool send_key(HdPerformer *performer, const HdSink *sink, const char *source,
                      xkb_keysym_t keysym, bool down, GError **error) {
     HdPeripherals *devices = &performer->devices;
     bool shortcut = is_shortcut(devices);
@@ -80,7 +80,7 @@ static bool send_key(HdPerformer *performer, const HdSink *sink, const char *hol
     if (hd_chord_add(&chord, devices->layout, keysym, shortcut) && chord.count == 1 &&
         hd_layout_is_modifier(devices->layout, chord.keys[0])) {
         int key = chord.keys[0];
-        hd_performer_holding(performer, holder)->pressed.keys[key] = down;
+        hd_performer_source_state(performer, source)->pressed.keys[key] = down;
         return !down || devices->down.keys[key] ||
                hd_peripherals_send_one(devices, sink, HD_INPUT_KEY, key, true, error);
     }
@@ -102,14 +102,14 @@ static bool press_button(HdPeripherals *devices, const HdSink *sink, int button,
            (!sink->sync || hd_peripherals_sync(devices, sink, true, error));
 }
 
-static bool send_pointer(HdPerformer *performer, const HdSink *sink, const char *holder,
+static bool send_pointer(HdPerformer *performer, const HdSink *sink, const char *source,
                          HdPoint point, unsigned mask, GError **error) {
     HdPeripherals *devices = &performer->devices;
-    HdHolding *holding = hd_performer_holding(performer, holder);
-    unsigned turned = mask & WHEEL_BITS & ~holding->wheel_mask;
-    holding->wheel_mask = mask & WHEEL_BITS;
+    HdSourceState *state = hd_performer_source_state(performer, source);
+    unsigned turned = mask & WHEEL_BITS & ~state->wheel_mask;
+    state->wheel_mask = mask & WHEEL_BITS;
     for (int button = 0; button < HD_BUTTONS; button++) {
-        holding->pressed.buttons[button] = (mask & button_bits[button]) != 0;
+        state->pressed.buttons[button] = (mask & button_bits[button]) != 0;
     }
     if (!hd_peripherals_move(devices, sink, point, error)) {
         return false;
@@ -126,23 +126,23 @@ static bool send_pointer(HdPerformer *performer, const HdSink *sink, const char 
 
 static bool finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **failure,
                    GError **error) {
-    if (!hd_performer_tidy(performer, sink, ok, failure)) {
+    if (!hd_performer_finish(performer, sink, ok, failure)) {
         g_propagate_error(error, *failure);
         return false;
     }
     return true;
 }
 
-bool hd_performer_raw_key(HdPerformer *performer, const HdSink *sink, const char *holder,
+bool hd_performer_raw_key(HdPerformer *performer, const HdSink *sink, const char *source,
                           uint32_t keysym, bool down, GError **error) {
     GError *failure = NULL;
-    bool ok = send_key(performer, sink, holder, keysym, down, &failure);
+    bool ok = send_key(performer, sink, source, keysym, down, &failure);
     return finish(performer, sink, ok, &failure, error);
 }
 
-bool hd_performer_raw_pointer(HdPerformer *performer, const HdSink *sink, const char *holder,
+bool hd_performer_raw_pointer(HdPerformer *performer, const HdSink *sink, const char *source,
                               HdPoint point, unsigned mask, GError **error) {
     GError *failure = NULL;
-    bool ok = send_pointer(performer, sink, holder, point, mask, &failure);
+    bool ok = send_pointer(performer, sink, source, point, mask, &failure);
     return finish(performer, sink, ok, &failure, error);
 }

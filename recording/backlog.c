@@ -42,7 +42,7 @@ static void warn_once(HdRecorder *recorder, const char *why) {
     recorder->is_failing = true;
 }
 
-void hd_backlog_enlist(HdTrack *track) {
+void hd_backlog_schedule(HdTrack *track) {
     if (!track->is_waiting) {
         track->is_waiting = true;
         g_queue_push_tail(&track->recorder->waiting, g_rc_box_acquire(track));
@@ -60,7 +60,7 @@ bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *fram
     G_GNUC_UNUSED g_autoptr(json_t) owned = fields;
     HdRecorder *recorder = track->recorder;
     bool begins_step = json_object_get(fields, "kind") != NULL;
-    hd_backlog_enlist(track);
+    hd_backlog_schedule(track);
     if (is_over(track, MAX_BYTES_WITH_PICTURES)) {
         warn_once(recorder, "they come faster than they can be stored");
         frame = NULL;

@@ -3,7 +3,7 @@
 
 #include "common/fair_queue.h"
 #include "common/tally.h"
-#include "recording/fold.h"
+#include "recording/coalescer.h"
 #include "recording/index.h"
 
 #define HD_NO_STEP (-1)
@@ -45,9 +45,9 @@ typedef struct {
     HdCancel settling;
     HdCondition rested;
     bool is_watched;
-    HdFold fold;
-    json_t *folding; /* the step of the fold's open action */
-    HdFrame *folding_before;
+    HdCoalescer coalescer;
+    json_t *open_input; /* the step of the coalescer's open action */
+    HdFrame *open_input_before;
     int64_t input_at_us;
 
     /* backlog.c */
@@ -75,7 +75,7 @@ void hd_track_end(HdTrack *track);
 bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *frame);
 
 /* Has the track looked at soon, even with nothing to write. */
-void hd_backlog_enlist(HdTrack *track);
+void hd_backlog_schedule(HdTrack *track);
 
 /* Task only. The first writes the backlog until the process ends; the second, what is in it now. */
 void hd_backlog_run(void *recorder);

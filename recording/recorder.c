@@ -1,7 +1,7 @@
 #include "recording/private.h"
 
 enum {
-    UPKEEP_EVERY_MS = 60 * 1000
+    CLEAN_UP_EVERY_MS = 60 * 1000
 };
 
 static void end_recording(HdRecorder *recorder, const char *desktop_id) {
@@ -53,7 +53,7 @@ static void on_event(HdSession *session, const json_t *event, void *data) {
 }
 
 /* A desktop that nobody has touched since the service started goes without an event. */
-static void tidy(HdRecorder *recorder) {
+static void clean_up(HdRecorder *recorder) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
     g_autoptr(GArray) unended = hd_index_list_unended(recorder->database);
     for (guint i = 0; i < unended->len; i++) {
@@ -65,12 +65,12 @@ static void tidy(HdRecorder *recorder) {
     hd_recorder_expire(recorder, NULL, hd_clock_now_ms());
 }
 
-static void keep_tidy(void *data) {
+static void clean_up_periodically(void *data) {
     HdRecorder *recorder = data;
     int64_t retention_ms = recorder->options.retention_s * 1000;
-    int64_t pause_ms = retention_ms ? MIN(retention_ms / 4, UPKEEP_EVERY_MS) : UPKEEP_EVERY_MS;
+    int64_t pause_ms = retention_ms ? MIN(retention_ms / 4, CLEAN_UP_EVERY_MS) : CLEAN_UP_EVERY_MS;
     for (hd_task_sleep_ms(pause_ms); !recorder->is_closed; hd_task_sleep_ms(pause_ms)) {
-        tidy(recorder);
+        clean_up(recorder);
     }
 }
 
@@ -85,10 +85,10 @@ HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *options, GError
         parts->identities,  parts->audit,
         parts->provisioner, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, hd_track_unref)};
     hd_recorder_recover(recorder);
-    tidy(recorder);
+    clean_up(recorder);
     hd_hub_tap(hub, on_event, recorder);
     hd_task_start(hd_backlog_run, recorder);
-    hd_task_start(keep_tidy, recorder);
+    hd_task_start(clean_up_periodically, recorder);
     return recorder;
 }
 

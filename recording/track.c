@@ -96,19 +96,19 @@ static void settle(HdTrack *track, int64_t deadline_us) {
 
 static void watch(void *data) {
     HdTrack *track = data;
-    while (track->folding || track->resting_since_us) {
+    while (track->open_input || track->resting_since_us) {
         int64_t changed_us = hd_screen_last_change_us(screen_of(track), NULL);
         int64_t deadline_us = track->resting_since_us + HD_REST_TIMEOUT_MS * 1000;
         int64_t quiet_us = MAX(changed_us, track->resting_since_us) + REST_QUIET_MS * 1000;
-        int64_t due_us = track->folding ? track->input_at_us + INPUT_PAUSE_MS * 1000
-                                        : MIN(quiet_us, deadline_us);
+        int64_t due_us = track->open_input ? track->input_at_us + INPUT_PAUSE_MS * 1000
+                                           : MIN(quiet_us, deadline_us);
         int64_t left_ms = (due_us - g_get_monotonic_time()) / 1000;
         if (left_ms > 0) {
             hd_task_sleep_ms(MIN(left_ms, REST_QUIET_MS));
-        } else if (track->folding && hd_session_is_busy(track->session)) {
+        } else if (track->open_input && hd_session_is_busy(track->session)) {
             /* It is the guest that is slow: the person has not paused. */
             track->input_at_us = g_get_monotonic_time();
-        } else if (track->folding) {
+        } else if (track->open_input) {
             hd_track_finish_input(track);
         } else {
             settle(track, deadline_us);
@@ -134,15 +134,15 @@ static void start_resting(HdTrack *track, int64_t index, int64_t since_us) {
 
 static void add_input(HdTrack *track, json_t *action) {
     if (action) {
-        json_object_set_new(track->folding, "action", action);
-        int64_t index = add_step(track, g_steal_pointer(&track->folding),
-                                 g_steal_pointer(&track->folding_before));
+        json_object_set_new(track->open_input, "action", action);
+        int64_t index = add_step(track, g_steal_pointer(&track->open_input),
+                                 g_steal_pointer(&track->open_input_before));
         start_resting(track, index, track->input_at_us);
     }
 }
 
 void hd_track_finish_input(HdTrack *track) {
-    add_input(track, hd_fold_finish(&track->fold));
+    add_input(track, hd_coalescer_finish(&track->coalescer));
 }
 
 static void end_step(HdTrack *track) {
@@ -153,7 +153,7 @@ static void end_step(HdTrack *track) {
 void hd_track_end(HdTrack *track) {
     track->has_ended = true;
     end_step(track);
-    hd_backlog_enlist(track);
+    hd_backlog_schedule(track);
 }
 
 static void *number_of(const json_t *event) {
@@ -188,16 +188,16 @@ static void on_input(HdTrack *track, const json_t *event) {
                       .mask = (unsigned)json_integer_value(json_object_get(event, "buttons"))};
     json_unpack((json_t *)event, "{s:[ii]}", "pointer", &raw.point.x, &raw.point.y);
     const json_t *actor = json_object_get(event, "actor");
-    if (track->folding && !json_equal(actor, json_object_get(track->folding, "actor"))) {
+    if (track->open_input && !json_equal(actor, json_object_get(track->open_input, "actor"))) {
         hd_track_finish_input(track);
     }
     json_t *finished;
-    bool begins = hd_fold_feed(&track->fold, &raw, hd_clock_now_ms(), &finished);
+    bool begins = hd_coalescer_feed(&track->coalescer, &raw, hd_clock_now_ms(), &finished);
     if (begins) {
         add_input(track, finished);
         take_after(track);
-        track->folding = step_new(track, "input", actor);
-        track->folding_before = look(track);
+        track->open_input = step_new(track, "input", actor);
+        track->open_input_before = look(track);
         start_watching(track);
     }
     if (begins || raw.keysym || raw.mask) {
@@ -220,7 +220,7 @@ static void on_control(HdTrack *track, const json_t *event) {
     bool is_private = json_is_true(json_object_get(event, "private"));
     add_event(track, is_private ? "private" : "control", event, !is_private);
     track->is_private = is_private;
-    track->fold = (HdFold){0};
+    track->coalescer = (HdCoalescer){0};
 }
 
 void hd_track_feed(HdTrack *track, const char *name, const json_t *event) {

@@ -11,11 +11,11 @@ enum {
 
 /* A person's VNC viewer and the socket that took control are two connections with one URL. */
 bool hd_session_is_controller(const HdSession *session, const HdActor *actor) {
-    const HdActor *holder = session->controller ? &session->controller->actor : NULL;
-    return holder && actor && actor->scope == HD_SCOPE_ASSIST &&
-           g_str_equal(actor->key_id.text, holder->key_id.text) &&
-           g_str_equal(actor->url.id.text, holder->url.id.text) &&
-           g_str_equal(actor->url.holder, holder->url.holder);
+    const HdActor *controller = session->controller ? &session->controller->actor : NULL;
+    return controller && actor && actor->scope == HD_SCOPE_ASSIST &&
+           g_str_equal(actor->key_id.text, controller->key_id.text) &&
+           g_str_equal(actor->url.id.text, controller->url.id.text) &&
+           g_str_equal(actor->url.holder, controller->url.holder);
 }
 
 static const char *controller_name(const HdSession *session) {
@@ -23,7 +23,7 @@ static const char *controller_name(const HdSession *session) {
     return *actor->url.holder ? actor->url.holder : actor->identity.name;
 }
 
-static bool fail_held(const HdSession *session, GError **error) {
+static bool fail_controlled(const HdSession *session, GError **error) {
     return hd_fail(error, HD_ERROR_CONTROL_HELD,
                    "%s has taken control of the desktop: a \"control\" event says when it returns",
                    controller_name(session));
@@ -40,14 +40,15 @@ bool hd_session_permit(const HdSession *session, const HdActor *actor, GError **
     }
     bool is_person = actor->scope == HD_SCOPE_NONE && actor->identity.kind != HD_IDENTITY_AGENT;
     return (session->is_private ? is_controllers_own_token(session, actor) : is_person) ||
-           fail_held(session, error);
+           fail_controlled(session, error);
 }
 
 bool hd_session_permit_revoking(const HdSession *session, const HdActor *actor, const char *url_id,
                                 GError **error) {
     bool ends_control = session->controller &&
                         (!url_id || g_str_equal(url_id, session->controller->actor.url.id.text));
-    return !ends_control || actor->identity.kind != HD_IDENTITY_AGENT || fail_held(session, error);
+    return !ends_control || actor->identity.kind != HD_IDENTITY_AGENT ||
+           fail_controlled(session, error);
 }
 
 bool hd_session_may_see(const HdSession *session, const HdActor *actor, GError **error) {
@@ -62,7 +63,7 @@ bool hd_session_may_act(HdSession *session, const HdActor *actor, GError **error
         return false;
     }
     if (session->controller) {
-        return hd_session_is_controller(session, actor) || fail_held(session, error);
+        return hd_session_is_controller(session, actor) || fail_controlled(session, error);
     }
     return actor->scope != HD_SCOPE_ASSIST ||
            hd_fail(error, HD_ERROR_CONTROL_REQUIRED,
@@ -120,7 +121,7 @@ static void take_over(HdClient *client, bool private) {
     session->is_private = private;
     session->control_since_ms = hd_clock_now_ms();
     g_autoptr(GError) reason = NULL;
-    fail_held(session, &reason);
+    fail_controlled(session, &reason);
     for (GList *link = session->turns.head; link; link = link->next) {
         HdTurn *turn = link->data;
         if (turn->is_input && !turn->awaits_human) {
@@ -135,13 +136,13 @@ static void take_over(HdClient *client, bool private) {
 
 /* What was sent in private must arrive in private. */
 static void set_private(HdSession *session, bool private) {
-    uint64_t wish = session->control_wishes;
+    uint64_t generation = session->control_generation;
     g_autoptr(HdLock) held = NULL;
     if (session->is_private && !private) {
         held = hd_lock_acquire(&session->queue);
         cover_tracks(session);
     }
-    if (wish == session->control_wishes) {
+    if (generation == session->control_generation) {
         session->is_private = private;
         announce(session);
     }
@@ -156,13 +157,13 @@ bool hd_client_take_control(HdClient *client, bool private, GError **error) {
         return hd_fail(error, HD_ERROR_CANCELLED, "the connection has ended");
     }
     if (session->controller && !hd_session_is_controller(session, &client->actor)) {
-        return fail_held(session, error);
+        return fail_controlled(session, error);
     }
     if (!hd_session_audit(session, &client->actor, "control.take",
                           json_pack("{s:b}", "private", private), error)) {
         return false;
     }
-    session->control_wishes++;
+    session->control_generation++;
     if (session->controller) {
         session->controller = client;
         set_private(session, private);
@@ -173,17 +174,17 @@ bool hd_client_take_control(HdClient *client, bool private, GError **error) {
 }
 
 /* Task only. What the person has sent still arrives. False if they have taken control again. */
-static bool give_up(HdSession *session, uint64_t wish) {
+static bool give_up(HdSession *session, uint64_t generation) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&session->queue);
-    if (wish == session->control_wishes) {
+    if (generation == session->control_generation) {
         hd_session_release_keys(session, NULL);
         cover_tracks(session);
     }
-    if (wish != session->control_wishes) {
+    if (generation != session->control_generation) {
         return false;
     }
     hd_session_audit_past(session, &session->controller->actor, "control.release", NULL);
-    session->control_wishes++;
+    session->control_generation++;
     session->controller = NULL;
     session->is_private = false;
     announce(session);
@@ -194,7 +195,7 @@ static bool give_up(HdSession *session, uint64_t wish) {
 static void drop(void *data) {
     g_autoptr(HdSession) session = data;
     while (session->controller == session->lost_controller) {
-        give_up(session, session->control_wishes);
+        give_up(session, session->control_generation);
     }
     g_clear_pointer(&session->lost_controller, hd_client_unref);
 }
@@ -217,7 +218,7 @@ bool hd_client_release_control(HdClient *client, GError **error) {
         return true;
     }
     g_autoptr(HdClient) controller = hd_client_ref(session->controller);
-    if (give_up(session, ++session->control_wishes)) {
+    if (give_up(session, ++session->control_generation)) {
         hd_help_hand_back(session, &controller->actor);
     }
     return true;

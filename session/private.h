@@ -58,7 +58,8 @@ struct HdSession {
     HdClient *controller;
     HdClient *lost_controller; /* a reference to the last that left, until control is settled */
     bool is_private;
-    uint64_t control_wishes; /* counts takes and releases: after a wait, only the last is obeyed */
+    uint64_t
+        control_generation; /* counts takes and releases: after a wait, only the last is obeyed */
     int64_t control_since_ms;
     int vnc_viewers;
     GQueue help; /* help.c */

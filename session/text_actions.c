@@ -13,14 +13,14 @@ enum {
 typedef struct {
     HdFrame *frame;
     GArray *page;
-} Sight;
+} ScreenText;
 
-static void sight_clear(Sight *sight) {
-    g_clear_pointer(&sight->frame, hd_frame_unref);
-    g_clear_pointer(&sight->page, g_array_unref);
+static void screen_text_clear(ScreenText *seen) {
+    g_clear_pointer(&seen->frame, hd_frame_unref);
+    g_clear_pointer(&seen->page, g_array_unref);
 }
 
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sight, sight_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ScreenText, screen_text_clear)
 
 static bool may_see(HdRun *run, GError **error) {
     return hd_cancel_check(&run->turn->cancel, error) &&
@@ -38,29 +38,29 @@ static bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t li
                                      &run->turn->cancel, &settled, error);
 }
 
-static bool look_at(HdRun *run, const HdAction *action, Sight *sight, GError **error) {
+static bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen, GError **error) {
     HdDesktop *desktop = run->session->desktop;
-    sight_clear(sight);
+    screen_text_clear(seen);
     if (!may_see(run, error)) {
         return false;
     }
-    sight->frame = hd_screen_frame(desktop->screen);
-    HdRect screen = {0, 0, hd_frame_width(sight->frame), hd_frame_height(sight->frame)};
+    seen->frame = hd_screen_frame(desktop->screen);
+    HdRect screen = {0, 0, hd_frame_width(seen->frame), hd_frame_height(seen->frame)};
     if (screen.width != run->scale.screen_width || screen.height != run->scale.screen_height) {
         return hd_fail(error, HD_ERROR_CONFLICT,
                        "the screen changed its size to %dx%d: send the action again", screen.width,
                        screen.height);
     }
     const HdActor *actor = &run->turn->actor;
-    HdOcrRequest request = {sight->frame,
+    HdOcrRequest request = {seen->frame,
                             hd_region_to_rect(action->region),
                             action->language ? action->language : HD_ACTION_DEFAULT_LANGUAGE,
                             desktop->record.id.text,
                             &run->turn->cancel,
                             actor->identity.id,
                             actor->scope == HD_SCOPE_VIEW};
-    sight->page = hd_ocr_read(run->session->hub->text_reader, &request, error);
-    return sight->page && may_see(run, error);
+    seen->page = hd_ocr_read(run->session->hub->text_reader, &request, error);
+    return seen->page && may_see(run, error);
 }
 
 static HdRegion box_in_picture(const HdRun *run, HdRect box) {
@@ -84,24 +84,24 @@ static json_t *matches_to_json(const HdRun *run, const GArray *page, const GArra
 }
 
 json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error) {
-    g_auto(Sight) sight = {0};
+    g_auto(ScreenText) seen = {0};
     if (!await_effect_of_input(run, action, INT64_MAX, error) ||
-        !look_at(run, action, &sight, error)) {
+        !read_screen(run, action, &seen, error)) {
         return NULL;
     }
     json_t *words = json_array();
-    for (guint i = 0; i < sight.page->len; i++) {
-        const HdWord *word = &g_array_index(sight.page, HdWord, i);
+    for (guint i = 0; i < seen.page->len; i++) {
+        const HdWord *word = &g_array_index(seen.page, HdWord, i);
         json_array_append_new(words, text_to_json(run, word->text, word->box));
     }
-    g_autofree char *text = hd_ocr_page_text(sight.page);
+    g_autofree char *text = hd_ocr_page_text(seen.page);
     return json_pack("{s:s, s:o}", "text", text, "words", words);
 }
 
-static void time_out(HdRun *run, const HdAction *action, const Sight *sight, GError **error) {
+static void time_out(HdRun *run, const HdAction *action, const ScreenText *seen, GError **error) {
     HdLook look = hd_look_for_action(run, action);
     look.settle = false;
-    g_autofree char *text = hd_ocr_page_text(sight->page);
+    g_autofree char *text = hd_ocr_page_text(seen->page);
     run->evidence = json_pack("{s:s, s:o*}", "text", text, "frame", hd_run_look(run, &look, NULL));
     g_autofree char *which = action->occurrence > 1
                                  ? g_strdup_printf("occurrence %d of ", action->occurrence)
@@ -110,17 +110,17 @@ static void time_out(HdRun *run, const HdAction *action, const Sight *sight, GEr
                  action->vanish ? "vanish" : "appear", (double)action->timeout_ms / 1000);
 }
 
-static bool has_changed(const HdRun *run, const Sight *sight, HdRect area) {
+static bool has_changed(const HdRun *run, const ScreenText *seen, HdRect area) {
     g_autoptr(HdFrame) now = hd_screen_frame(run->session->desktop->screen);
-    return hd_frame_differs(sight->frame, now, &area);
+    return hd_frame_differs(seen->frame, now, &area);
 }
 
 /* Also ends at the deadline, with no error. */
-static bool await_change(HdRun *run, const Sight *sight, HdRect area, int64_t deadline_us,
+static bool await_change(HdRun *run, const ScreenText *seen, HdRect area, int64_t deadline_us,
                          GError **error) {
     HdCancel *cancel = &run->turn->cancel;
     bool ok = hd_cancel_sleep_ms(cancel, REREAD_PAUSE_MS, error);
-    while (ok && !has_changed(run, sight, area) && g_get_monotonic_time() < deadline_us) {
+    while (ok && !has_changed(run, seen, area) && g_get_monotonic_time() < deadline_us) {
         ok = hd_cancel_wait(cancel, hd_screen_condition(run->session->desktop->screen), deadline_us,
                             error) &&
              may_see(run, error);
@@ -146,46 +146,45 @@ static HdMatch *chosen(const HdAction *action, const GArray *matches) {
 }
 
 /* Reading takes time, and a label that has moved meanwhile must not be clicked where it was. */
-static bool is_satisfied(const HdRun *run, const HdAction *action, const Sight *sight,
+static bool is_satisfied(const HdRun *run, const HdAction *action, const ScreenText *seen,
                          const GArray *matches) {
     if (action->kind == HD_ACTION_WAIT_FOR_TEXT) {
         return (matches->len == 0) == action->vanish;
     }
     return (int)matches->len >= MAX(action->occurrence, 1) &&
-           !has_changed(run, sight, chosen(action, matches)->box);
+           !has_changed(run, seen, chosen(action, matches)->box);
 }
 
 /* However slow reading is, the screen as it was at the deadline is read before giving up. */
-static GArray *await_matches(HdRun *run, const HdAction *action, Sight *sight, GError **error) {
+static GArray *await_matches(HdRun *run, const HdAction *action, ScreenText *seen, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(action->timeout_ms);
     int64_t settle_ms = action->vanish ? action->timeout_ms : BRIEF_SETTLE_MS;
     bool ok = await_effect_of_input(run, action, settle_ms, error);
     while (ok) {
         bool is_last = g_get_monotonic_time() >= deadline_us;
-        if (!look_at(run, action, sight, error)) {
+        if (!read_screen(run, action, seen, error)) {
             break;
         }
-        g_autoptr(GArray) matches = hd_ocr_page_find(sight->page, action->text, action->exact);
+        g_autoptr(GArray) matches = hd_ocr_page_find(seen->page, action->text, action->exact);
         if (action->kind == HD_ACTION_CLICK_TEXT) {
             prefer_whole_labels(matches);
         }
-        if (is_satisfied(run, action, sight, matches)) {
+        if (is_satisfied(run, action, seen, matches)) {
             return g_steal_pointer(&matches);
         }
         if (is_last) {
-            time_out(run, action, sight, error);
+            time_out(run, action, seen, error);
             break;
         }
-        ok = await_change(run, sight, hd_region_to_rect(action->region), deadline_us, error);
+        ok = await_change(run, seen, hd_region_to_rect(action->region), deadline_us, error);
     }
     return NULL;
 }
 
 json_t *hd_run_wait_for_text(HdRun *run, const HdAction *action, GError **error) {
-    g_auto(Sight) sight = {0};
-    g_autoptr(GArray) matches = await_matches(run, action, &sight, error);
-    return matches ? json_pack("{s:o}", "matches", matches_to_json(run, sight.page, matches))
-                   : NULL;
+    g_auto(ScreenText) seen = {0};
+    g_autoptr(GArray) matches = await_matches(run, action, &seen, error);
+    return matches ? json_pack("{s:o}", "matches", matches_to_json(run, seen.page, matches)) : NULL;
 }
 
 static void refuse_to_guess(HdRun *run, const HdAction *action, const GArray *page,
@@ -208,13 +207,13 @@ static void refuse_to_guess(HdRun *run, const HdAction *action, const GArray *pa
 }
 
 json_t *hd_run_click_text(HdRun *run, const HdAction *action, GError **error) {
-    g_auto(Sight) sight = {0};
-    g_autoptr(GArray) matches = await_matches(run, action, &sight, error);
+    g_auto(ScreenText) seen = {0};
+    g_autoptr(GArray) matches = await_matches(run, action, &seen, error);
     if (!matches) {
         return NULL;
     }
     if (matches->len > 1 && !action->occurrence) {
-        refuse_to_guess(run, action, sight.page, matches, error);
+        refuse_to_guess(run, action, seen.page, matches, error);
         return NULL;
     }
     HdRect box = chosen(action, matches)->box;

@@ -1,5 +1,5 @@
 /* A performer's state, and the ways to let go. */
-#include "input/holders.h"
+#include "input/sources.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ HdPerformer *hd_performer_new(HdLayout *layout, int screen_width, int screen_hei
     HdPerformer *performer = g_new0(HdPerformer, 1);
     performer->devices.layout = hd_layout_ref(layout);
     performer->devices.pointer = (HdPoint){screen_width / 2, screen_height / 2};
-    performer->holdings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    performer->states = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     hd_performer_set_screen(performer, screen_width, screen_height);
     return performer;
 }
@@ -28,7 +28,7 @@ void hd_performer_free(HdPerformer *performer) {
         return;
     }
     hd_layout_unref(performer->devices.layout);
-    g_hash_table_unref(performer->holdings);
+    g_hash_table_unref(performer->states);
     g_free(performer);
 }
 
@@ -48,21 +48,21 @@ HdPoint hd_performer_pointer(const HdPerformer *performer) {
                      MIN(devices->pointer.y, devices->screen_height - 1)};
 }
 
-HdHolding *hd_performer_holding(HdPerformer *performer, const char *holder) {
-    HdHolding *holding = g_hash_table_lookup(performer->holdings, holder);
-    if (!holding) {
-        holding = g_new0(HdHolding, 1);
-        g_hash_table_insert(performer->holdings, g_strdup(holder), holding);
+HdSourceState *hd_performer_source_state(HdPerformer *performer, const char *source) {
+    HdSourceState *state = g_hash_table_lookup(performer->states, source);
+    if (!state) {
+        state = g_new0(HdSourceState, 1);
+        g_hash_table_insert(performer->states, g_strdup(source), state);
     }
-    return holding;
+    return state;
 }
 
 void hd_performer_disown(HdPerformer *performer, HdInputType type, int code) {
     GHashTableIter iterator;
     void *value;
-    g_hash_table_iter_init(&iterator, performer->holdings);
+    g_hash_table_iter_init(&iterator, performer->states);
     while (g_hash_table_iter_next(&iterator, NULL, &value)) {
-        HdPressed *pressed = &((HdHolding *)value)->pressed;
+        HdPressed *pressed = &((HdSourceState *)value)->pressed;
         (type == HD_INPUT_KEY ? pressed->keys : pressed->buttons)[code] = false;
     }
 }
@@ -71,37 +71,38 @@ static bool any_pressed(const HdPressed *pressed) {
     return memchr(pressed->keys, true, HD_KEY_CODES) || memchr(pressed->buttons, true, HD_BUTTONS);
 }
 
-bool hd_performer_holds(const HdPerformer *performer, const char *holder) {
-    if (!holder) {
+bool hd_performer_holds(const HdPerformer *performer, const char *source) {
+    if (!source) {
         return any_pressed(&performer->devices.down);
     }
-    const HdHolding *holding = g_hash_table_lookup(performer->holdings, holder);
-    return holding && any_pressed(&holding->pressed);
+    const HdSourceState *state = g_hash_table_lookup(performer->states, source);
+    return state && any_pressed(&state->pressed);
 }
 
-/* Adds a holding to `data`, and says whether it is empty. */
-static gboolean gather(void *holder, void *value, void *data) {
-    const HdHolding *holding = value;
+/* Adds what a source holds to `data`, and says whether it is empty. */
+static gboolean gather(void *source, void *value, void *data) {
+    const HdSourceState *state = value;
     HdPressed *kept = data;
     for (int key = 0; key < HD_KEY_CODES; key++) {
-        kept->keys[key] |= holding->pressed.keys[key];
+        kept->keys[key] |= state->pressed.keys[key];
     }
     for (int button = 0; button < HD_BUTTONS; button++) {
-        kept->buttons[button] |= holding->pressed.buttons[button];
+        kept->buttons[button] |= state->pressed.buttons[button];
     }
-    return !any_pressed(&holding->pressed) && holding->wheel_mask == 0;
+    return !any_pressed(&state->pressed) && state->wheel_mask == 0;
 }
 
-bool hd_performer_tidy(HdPerformer *performer, const HdSink *sink, bool ok, GError **error) {
+bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **error) {
     HdPressed kept = {0};
-    g_hash_table_foreach_remove(performer->holdings, gather, &kept);
+    g_hash_table_foreach_remove(performer->states, gather, &kept);
     bool guest_answers = ok || hd_error_is(*error, HD_ERROR_CANCELLED);
-    if (guest_answers && hd_peripherals_tidy(&performer->devices, sink, &kept, ok ? error : NULL)) {
+    if (guest_answers &&
+        hd_peripherals_restore(&performer->devices, sink, &kept, ok ? error : NULL)) {
         return ok;
     }
     HdSink blind = {sink->data, sink->send, sink->pause};
     size_t unacknowledged = performer->devices.unacknowledged;
-    hd_peripherals_tidy(&performer->devices, &blind, &kept, NULL);
+    hd_peripherals_restore(&performer->devices, &blind, &kept, NULL);
     /* A guest that is stuck has still not taken those, however long we paused. */
     performer->devices.unacknowledged = MAX(performer->devices.unacknowledged, unacknowledged);
     return false;
@@ -109,7 +110,7 @@ bool hd_performer_tidy(HdPerformer *performer, const HdSink *sink, bool ok, GErr
 
 static bool let_go(HdPerformer *performer, const HdSink *sink, GError **error) {
     g_autoptr(GError) failure = NULL;
-    if (!hd_performer_tidy(performer, sink, true, &failure)) {
+    if (!hd_performer_finish(performer, sink, true, &failure)) {
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
@@ -117,12 +118,12 @@ static bool let_go(HdPerformer *performer, const HdSink *sink, GError **error) {
            hd_peripherals_sync(&performer->devices, sink, false, error);
 }
 
-bool hd_performer_release(HdPerformer *performer, const HdSink *sink, const char *holder,
+bool hd_performer_release(HdPerformer *performer, const HdSink *sink, const char *source,
                           GError **error) {
-    if (holder) {
-        g_hash_table_remove(performer->holdings, holder);
+    if (source) {
+        g_hash_table_remove(performer->states, source);
     } else {
-        g_hash_table_remove_all(performer->holdings);
+        g_hash_table_remove_all(performer->states);
     }
     return let_go(performer, sink, error);
 }
@@ -167,7 +168,7 @@ static bool import(HdPeripherals *devices, const char *exported) {
 bool hd_performer_reset(HdPerformer *performer, const HdSink *sink, const char *exported,
                         GError **error) {
     HdPeripherals *devices = &performer->devices;
-    g_hash_table_remove_all(performer->holdings);
+    g_hash_table_remove_all(performer->states);
     *devices = (HdPeripherals){devices->layout, devices->screen_width, devices->screen_height,
                                devices->pointer};
     bool known = exported && import(devices, exported);

@@ -1,4 +1,4 @@
-#include "recording/fold.h"
+#include "recording/coalescer.h"
 #include "tests/unit/unit.h"
 
 #include <xkbcommon/xkbcommon.h>
@@ -12,15 +12,15 @@
 // clang-format on
 
 static json_t *fold_all(const HdRawEvent *events, size_t count, int64_t apart_ms) {
-    HdFold fold = {0};
+    HdCoalescer coalescer = {0};
     json_t *actions = json_array();
     size_t begun = 0;
     for (size_t i = 0; i < count; i++) {
         json_t *finished;
-        begun += hd_fold_feed(&fold, &events[i], (int64_t)i * apart_ms, &finished);
+        begun += hd_coalescer_feed(&coalescer, &events[i], (int64_t)i * apart_ms, &finished);
         json_array_append_new(actions, finished);
     }
-    json_array_append_new(actions, hd_fold_finish(&fold));
+    json_array_append_new(actions, hd_coalescer_finish(&coalescer));
     assert_int_equal(begun, json_array_size(actions));
     return actions;
 }
@@ -51,7 +51,7 @@ static void other_keys_become_chords_that_repeat(void **state) {
 }
 
 static void long_text_is_split_and_none_is_lost(void **state) {
-    HdRawEvent events[HD_FOLD_MAX_TEXT_BYTES];
+    HdRawEvent events[HD_COALESCER_MAX_TEXT_BYTES];
     for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
         events[i] = (HdRawEvent)DOWN(XKB_KEY_EuroSign);
     }

@@ -7,15 +7,15 @@
 typedef struct {
     HdPressed pressed;
     unsigned wheel_mask; /* the wheel's bits in a person's last button mask */
-} HdHolding;
+} HdSourceState;
 
 struct HdPerformer {
     HdPeripherals devices;
-    GHashTable *holdings; /* from the holder; only those who hold something */
+    GHashTable *states; /* of HdSourceState, by source; only those that hold something down */
 };
 
-/* What `holder` holds, to be changed. Valid until the next `hd_performer_tidy`. */
-HdHolding *hd_performer_holding(HdPerformer *performer, const char *holder);
+/* What `source` holds, to be changed. Valid until the next `hd_performer_finish`. */
+HdSourceState *hd_performer_source_state(HdPerformer *performer, const char *source);
 
 /* Takes a key or a button from all who hold it. */
 void hd_performer_disown(HdPerformer *performer, HdInputType type, int code);
@@ -23,4 +23,4 @@ void hd_performer_disown(HdPerformer *performer, HdInputType type, int code);
 /* Task only. Ends every call that sent input, whether that went well (`ok`) or set `error`: lets
  * go of all that no one holds, without the guest program if that has failed. Gives the outcome of
  * the whole. `error` must not be NULL. */
-bool hd_performer_tidy(HdPerformer *performer, const HdSink *sink, bool ok, GError **error);
+bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **error);
