@@ -2,6 +2,7 @@
 so a failure is never that of a stale one. Whatever goes wrong on the wire is an OSError."""
 
 import asyncio
+import contextlib
 import functools
 import json
 import socket
@@ -11,6 +12,7 @@ from typing import BinaryIO, TypeVar
 from urllib.parse import urlsplit
 
 from ._error import HotdeskError, from_json
+from ._proxy import Proxy, proxy_for
 
 T = TypeVar("T")
 
@@ -43,6 +45,11 @@ def is_graphic(text: str) -> bool:
     return all("!" <= letter <= "~" for letter in text)
 
 
+def _head(method: str, target: str, headers: dict[str, str]) -> bytes:
+    lines = [f"{name}: {value}" for name, value in headers.items()]
+    return "\r\n".join([f"{method} {target} HTTP/1.1", *lines, "", ""]).encode()
+
+
 class Connection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self.writer = reader, writer
@@ -56,14 +63,19 @@ class Connection:
         parts = urlsplit(url)
         trust = _trust() if parts.scheme in ("https", "wss") else None
         port = parts.port or (443 if trust else 80)
-        reader, writer = await within(
-            CONNECT_TIMEOUT_S, asyncio.open_connection(parts.hostname, port, ssl=trust)
-        )
-        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-        lines = [f"{method} {target} HTTP/1.1", f"Host: {parts.netloc}"]
-        lines += [f"{name}: {value}" for name, value in headers.items()]
-        writer.write("\r\n".join([*lines, "", ""]).encode())
+        proxy = proxy_for(parts, trust is not None)
+        if not proxy:
+            opening = asyncio.open_connection(parts.hostname, port, ssl=trust)
+        elif parts.scheme == "http":
+            # Many proxies refuse a tunnel to any port but 443, so plain requests are forwarded.
+            opening = asyncio.open_connection(proxy.host, proxy.port)
+            target, headers = f"http://{parts.netloc}{target}", {**headers, **proxy.headers}
+        else:
+            opening = _tunnel(proxy, parts.hostname or "", port, trust)
+        reader, writer = await within(CONNECT_TIMEOUT_S, opening)
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        writer.write(_head(method, target, {"Host": parts.netloc, **headers}))
         return Connection(reader, writer)
 
     def close(self) -> None:
@@ -127,4 +139,22 @@ class Connection:
             text = f"the reply, with status {self.status}, is not Hotdesk's"
         if self.status >= 500:
             return ConnectionError(text)
-        return HotdeskError("connection_failed", f"{text}: check the address", self.status)
+        doubt = "the proxy's user and password" if self.status == 407 else "the address"
+        return HotdeskError("connection_failed", f"{text}: check {doubt}", self.status)
+
+
+async def _tunnel(
+    proxy: Proxy, host: str, port: int, trust: ssl.SSLContext | None
+) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    connection = Connection(*await asyncio.open_connection(proxy.host, proxy.port))
+    with contextlib.closing(connection):
+        connection.writer.write(_head("CONNECT", address, {"Host": address, **proxy.headers}))
+        await connection.read_head()
+        if connection.status >= 300:
+            raise ConnectionError(f"the proxy refused a tunnel with status {connection.status}")
+        # Before Python 3.11 a stream cannot start TLS, so a new stream takes the socket over.
+        tunnel = connection.writer.get_extra_info("socket").dup()
+    return await asyncio.open_connection(
+        sock=tunnel, ssl=trust, server_hostname=host if trust else None
+    )
