@@ -30,6 +30,11 @@ typedef struct {
 static bool hello(HdDesktop *desktop, const json_t *request, json_t *reply, GError **error) {
     json_object_set_new(reply, "version", json_integer(PROTOCOL_VERSION));
     json_object_set_new(reply, "ready", json_boolean(desktop && access(READY_FILE, F_OK) == 0));
+    json_object_set_new(reply, "capabilities",
+                        json_pack("[sss]", "clipboard", "windows", "unicode"));
+    if (desktop) {
+        json_object_set_new(reply, "x_server", json_integer(desktop->display->server_pid));
+    }
     return true;
 }
 

@@ -25,7 +25,8 @@ def sleeps_through(process, duration_s):
 
 
 def test_hello_works_without_x(alone):
-    assert alone.call("hello") == {"version": 1, "ready": False}
+    assert alone.call("hello") == {"version": 1, "ready": False,
+                                   "capabilities": ["clipboard", "windows", "unicode"]}
     with pytest.raises(Refused, match="X server is not running"):
         alone.call("sync")
 
