@@ -1,6 +1,8 @@
 /* Desktops as a whole. */
 #include "api/desktop_options.h"
 
+#include "desktop/capabilities.h"
+
 static json_t *create(HdContext *context, GError **error) {
     const json_t *body = context->body;
     HdCreate request = {.name = "default"};
@@ -79,6 +81,9 @@ static json_t *list(HdContext *context, GError **error) {
 }
 
 static json_t *show(HdContext *context, GError **error) {
+    if (context->desktop->record.state == HD_DESKTOP_RUNNING && context->desktop->machine) {
+        hd_capabilities_ask(context->desktop->machine);
+    }
     return hd_session_describe(context->session);
 }
 

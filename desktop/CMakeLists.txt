@@ -16,3 +16,11 @@ target_link_options(hotdesk-net PRIVATE -Wl,--strip-debug) # each process holds 
 set_target_properties(hotdesk-net PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 hotdesk_embed(hd_desktop gateway DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} FILES hotdesk-net
               DEPENDS hotdesk-net)
+
+pkg_check_modules(keys_packages REQUIRED IMPORTED_TARGET glib-2.0)
+add_executable(hotdesk-keys key_guard/main.c)
+target_include_directories(hotdesk-keys PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(hotdesk-keys PkgConfig::keys_packages)
+set_target_properties(hotdesk-keys PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+hotdesk_embed(hd_desktop keys DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} FILES hotdesk-keys
+              DEPENDS hotdesk-keys)

@@ -153,6 +153,10 @@ HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_e
     return channel;
 }
 
+int hd_channel_fd(const HdChannel *channel) {
+    return channel->fd;
+}
+
 bool hd_channel_is_closed(const HdChannel *channel) {
     return channel->is_closed;
 }

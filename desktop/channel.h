@@ -32,5 +32,8 @@ json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t tim
 /* Fails the calls under way, whose replies will not come. */
 void hd_channel_interrupt(HdChannel *channel);
 
+/* Borrowed. */
+int hd_channel_fd(const HdChannel *channel);
+
 /* Whether the peer has gone, after which every call fails. */
 bool hd_channel_is_closed(const HdChannel *channel);

@@ -1,30 +1,34 @@
 #include "desktop/devices.h"
 
 #include "desktop/guest.h"
-#include "desktop/input_events.h"
 #include "desktop/machine_private.h"
 #include "desktop/usb_pace.h"
 
 #include <linux/input-event-codes.h>
 
-static bool send_at_once(HdMachine *machine, const HdInputEvent *events, size_t count,
-                         GError **error) {
-    g_autoptr(json_t) list = hd_input_events_to_json(events, count, error);
-    /* The USB devices are those of the display; without its name, the PS/2 mouse could be hit. */
-    const char *display = machine->hardware.profile == HD_PROFILE_COMPATIBLE ? "screen" : NULL;
-    return list &&
-           hd_machine_tell(machine, "input-send-event",
-                           json_pack("{s:O, s:s*}", "events", list, "device", display), error);
+static bool check_x(const HdDevices *devices, GError **error) {
+    return !devices->cancel || !devices->sink.sync ||
+           hd_x_check(devices->machine, devices->x_losses, error);
+}
+
+static bool has_press(const HdInputEvent *events, size_t count) {
+    while (count > 0 && !events[count - 1].down) {
+        count--;
+    }
+    return count > 0;
 }
 
 static bool send_batch(void *data, const HdInputEvent *events, size_t count, GError **error) {
     HdMachine *machine = ((const HdDevices *)data)->machine;
+    if (has_press(events, count) && !check_x(data, error)) {
+        return false;
+    }
     if (machine->hardware.profile == HD_PROFILE_VIRTIO) {
-        return send_at_once(machine, events, count, error);
+        return hd_key_guard_send(machine, events, count, error);
     }
     for (size_t sent = 0; sent < count;) {
         HdUsbBurst burst = hd_usb_next_burst(events + sent, count - sent);
-        if (!send_at_once(machine, events + sent, burst.events, error)) {
+        if (!hd_key_guard_send(machine, events + sent, burst.events, error)) {
             return false;
         }
         hd_usb_await_polls(machine, burst.reports);
@@ -40,9 +44,27 @@ static bool pause_for(void *data, int64_t duration_ms, GError **error) {
            hd_fail(error, HD_ERROR_CANCELLED, "%s", devices->cancel->reason->message);
 }
 
+/* The guest may have answered for a new X, or refused for want of one. Without an X, keys that are
+ * let go of need no acknowledgement. Takes `taken`. */
+static bool confirm(const HdDevices *devices, GError *taken, GError **error) {
+    g_autoptr(GError) failure = taken;
+    bool must_probe = failure ? hd_error_is(failure, HD_ERROR_GUEST_REFUSED) : !!devices->cancel;
+    if (must_probe &&
+        !(hd_x_probe(devices->machine, failure != NULL, error) && check_x(devices, error))) {
+        return false;
+    }
+    if (!failure || (must_probe && devices->machine->x.is_lost)) {
+        return true;
+    }
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
 static bool sync_guest(void *data, bool focus, HdKeyLocks *locks, GError **error) {
     const HdDevices *devices = data;
-    return hd_guest_sync(devices->machine, focus, locks, error);
+    GError *failure = NULL;
+    hd_x_sync(devices->machine, focus, locks, &failure);
+    return confirm(devices, failure, error);
 }
 
 static bool knows_locks(void *data) {
@@ -52,7 +74,9 @@ static bool knows_locks(void *data) {
 
 static bool type_text(void *data, const char *text, size_t *typed, GError **error) {
     const HdDevices *devices = data;
-    return hd_guest_type(devices->machine, text, typed, error);
+    GError *failure = NULL;
+    hd_guest_type(devices->machine, text, typed, &failure);
+    return confirm(devices, failure, error);
 }
 
 static bool scroll_sideways(void *data, int notches, GError **error) {
@@ -78,7 +102,7 @@ static bool is_wine_focused(void *data) {
 }
 
 const HdSink *hd_devices_init(HdDevices *devices, HdMachine *machine, HdCancel *cancel) {
-    *devices = (HdDevices){{devices, send_batch, pause_for}, machine, cancel};
+    *devices = (HdDevices){{devices, send_batch, pause_for}, machine, cancel, machine->x.losses};
     if (hd_guest_is_present(machine)) {
         devices->sink.sync = sync_guest;
         devices->sink.type_text = type_text;

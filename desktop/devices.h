@@ -5,11 +5,13 @@
 #include "desktop/machine.h"
 #include "input/sink.h"
 
-/* It borrows the machine and `cancel`, which may be NULL. */
+/* It borrows the machine and `cancel`. A request's input, which has a `cancel`, fails once the
+ * guest's X server has ended. Letting go of keys has none, and goes on. */
 typedef struct {
     HdSink sink;
     HdMachine *machine;
     HdCancel *cancel;
+    uint64_t x_losses;
 } HdDevices;
 
 const HdSink *hd_devices_init(HdDevices *devices, HdMachine *machine, HdCancel *cancel);

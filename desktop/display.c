@@ -299,6 +299,10 @@ bool hd_display_flush(HdDisplay *display, GError **error) {
     return reply || fail_with(error, failure);
 }
 
+bool hd_display_has_size(const HdDisplay *display, int width, int height) {
+    return display->width == (guint32)width && display->height == (guint32)height;
+}
+
 static bool has_new_mode(HdDisplay *display) {
     g_autoptr(GVariant) reply =
         hd_bus_call(display->control, CONSOLE_PATH, "org.freedesktop.DBus.Properties", "GetAll",

@@ -24,5 +24,8 @@ void hd_display_tend(HdDisplay *display, HdMachine *machine);
  * fetches the picture if the mode has changed. A display that is tended does so by itself too. */
 void hd_display_follow_mode(HdDisplay *display, HdMachine *machine);
 
+/* Whether the last whole picture had this size. */
+bool hd_display_has_size(const HdDisplay *display, int width, int height);
+
 /* Task only. Returns once all that QEMU has sent so far is drawn. */
 bool hd_display_flush(HdDisplay *display, GError **error);

@@ -1,10 +1,18 @@
 #include "desktop/guest_file.h"
 
+#include "common/file.h"
 #include "desktop/agent.h"
+#include "desktop/machine_private.h"
+
+#include <unistd.h>
+
+/* Each upload under way has a note in its machine's directory. */
+#define NOTE_PREFIX "upload.v1."
 
 enum {
     COMMAND_TIMEOUT_MS = 60000,
     COMMAND_OUTPUT_BYTES = 1000,
+    NOTE_MAX_BYTES = 65536,
 };
 
 /* The agent makes new files world-writable, and a rename would pass over a read-only file and
@@ -22,22 +30,24 @@ struct HdGuestFile {
     json_t *handle;
     char *path;
     char *draft_path; /* while a draft exists */
+    char *note_path;  /* of an upload */
 };
 
-static HdGuestFile *open_file(HdMachine *machine, const char *path, const char *mode,
-                              GError **error) {
-    json_t *handle = hd_agent_ask(machine, "guest-file-open",
-                                  json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
-    if (!handle) {
-        return NULL;
-    }
+static HdGuestFile *file_new(HdMachine *machine, const char *path) {
     HdGuestFile *file = g_new(HdGuestFile, 1);
-    *file = (HdGuestFile){hd_machine_ref(machine), handle, g_strdup(path)};
+    *file = (HdGuestFile){hd_machine_ref(machine), .path = g_strdup(path)};
     return file;
 }
 
+static bool open_handle(HdGuestFile *file, const char *path, const char *mode, GError **error) {
+    file->handle = hd_agent_ask(file->machine, "guest-file-open",
+                                json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
+    return file->handle != NULL;
+}
+
 HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {
-    return open_file(machine, path, "rb", error);
+    g_autoptr(HdGuestFile) file = file_new(machine, path);
+    return open_handle(file, path, "rb", error) ? g_steal_pointer(&file) : NULL;
 }
 
 bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
@@ -56,22 +66,34 @@ GBytes *hd_guest_file_read(HdGuestFile *file, GError **error) {
     return result ? hd_agent_decode(result, "buf-b64") : NULL;
 }
 
+/* An upload goes on without its note, as when the host's disk is full. */
+static void write_note(const HdGuestFile *file) {
+    g_autoptr(json_t) note =
+        json_pack("{s:s*, s:O*}", "draft", file->draft_path, "handle", file->handle);
+    g_autofree char *text = note ? hd_json_dump(note) : g_strdup("");
+    g_file_set_contents_full(file->note_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
 HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError **error) {
-    /* The agent cannot rename, and a system that we did not build may have no shell to do it. */
-    if (hd_machine_hardware(machine)->profile == HD_PROFILE_COMPATIBLE) {
-        return open_file(machine, path, "wb", error);
-    }
+    g_autoptr(HdGuestFile) file = file_new(machine, path);
     g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *draft_path = g_strdup_printf("%s/.%s", directory, hd_id_new("put").text);
-    HdGuestFile *file = open_file(machine, draft_path, "wb", error);
-    if (!file) {
-        g_prefix_error(error, "cannot write in %s: ", directory);
+    HdId id = hd_id_new("put");
+    g_autofree char *note_name = g_strconcat(NOTE_PREFIX, id.text, NULL);
+    file->note_path = g_build_filename(machine->directory, note_name, NULL);
+    /* The agent cannot rename, and a system that we did not build may have no shell to do it. */
+    if (hd_machine_hardware(machine)->profile != HD_PROFILE_COMPATIBLE) {
+        file->draft_path = g_strdup_printf("%s/.%s", directory, id.text);
+    }
+    write_note(file);
+    if (!open_handle(file, file->draft_path ? file->draft_path : path, "wb", error)) {
+        if (file->draft_path) {
+            g_prefix_error(error, "cannot write in %s: ", directory);
+        }
+        g_clear_pointer(&file->draft_path, g_free);
         return NULL;
     }
-    g_free(file->path);
-    file->path = g_strdup(path);
-    file->draft_path = g_steal_pointer(&draft_path);
-    return file;
+    write_note(file);
+    return g_steal_pointer(&file);
 }
 
 bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GError **error) {
@@ -115,6 +137,26 @@ bool hd_guest_file_commit(HdGuestFile *file, GError **error) {
     return true;
 }
 
+void hd_guest_file_sweep(HdMachine *machine) {
+    if (machine->is_swept) {
+        return;
+    }
+    machine->is_swept = true;
+    g_auto(GStrv) names = hd_directory_list(machine->directory);
+    for (char **name = names; *name; name++) {
+        if (!g_str_has_prefix(*name, NOTE_PREFIX)) {
+            continue;
+        }
+        g_autoptr(HdGuestFile) file = file_new(machine, NULL);
+        file->note_path = g_build_filename(machine->directory, *name, NULL);
+        g_autoptr(GBytes) text = hd_file_read(file->note_path, NOTE_MAX_BYTES, NULL);
+        g_autoptr(json_t) note =
+            text ? hd_json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), NULL) : NULL;
+        file->handle = json_incref(json_object_get(note, "handle"));
+        file->draft_path = g_strdup(json_string_value(json_object_get(note, "draft")));
+    }
+}
+
 void hd_guest_file_free(HdGuestFile *file) {
     if (file->handle) {
         close_handle(file, NULL);
@@ -122,7 +164,11 @@ void hd_guest_file_free(HdGuestFile *file) {
     if (file->draft_path) {
         run(file, HD_STRINGS("rm", "-f", "--", file->draft_path), NULL);
     }
+    if (file->note_path) {
+        unlink(file->note_path);
+    }
     hd_machine_unref(file->machine);
+    g_free(file->note_path);
     g_free(file->path);
     g_free(file->draft_path);
     g_free(file);

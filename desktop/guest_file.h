@@ -21,6 +21,10 @@ HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError *
 bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GError **error);
 bool hd_guest_file_commit(HdGuestFile *file, GError **error);
 
+/* Closes the files, and removes the drafts, of uploads that a service did not live to finish. It
+ * must come before this service's first upload, and does nothing the second time. */
+void hd_guest_file_sweep(HdMachine *machine);
+
 /* Drops what was written and not committed. */
 void hd_guest_file_free(HdGuestFile *file);
 

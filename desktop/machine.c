@@ -59,6 +59,7 @@ static void machine_clear(void *data) {
     machine_count--;
     g_free(machine->fate);
     g_clear_error(&machine->hold);
+    g_clear_pointer(&machine->x.settings.layout, hd_layout_unref);
 }
 
 HdMachine *hd_machine_ref(HdMachine *machine) {
@@ -163,9 +164,10 @@ static HdChannel *connect_channel(HdMachine *machine, HdInherited socket, const 
     return fd < 0 ? NULL : hd_channel_new(fd, peer, on_event, machine);
 }
 
-/* The guest program has only one event: that the locks have changed. */
+/* The guest program has only one event: that the locks have changed, or X has ended. */
 static void on_guest_event(const json_t *message, void *machine) {
     ((HdMachine *)machine)->lock_doubts++;
+    hd_x_doubt(machine);
 }
 
 static bool connect_channels(HdMachine *machine, GError **error) {

@@ -7,13 +7,15 @@
 #include "streaming/screen.h"
 
 typedef struct HdMachine HdMachine;
+typedef struct HdKeyGuard HdKeyGuard;
 
 /* Where machines run. It must outlive them. */
 typedef struct {
     HdLauncher *launcher;
     char *directory; /* each machine has its sockets and log in a directory below this */
     bool outlives_caller;
-    char *cgroup; /* the delegated one, or NULL */
+    char *cgroup;          /* the delegated one, or NULL */
+    HdKeyGuard *key_guard; /* or NULL */
 } HdMachineHost;
 
 typedef enum {

@@ -3,12 +3,17 @@
 
 #include "desktop/channel.h"
 #include "desktop/display.h"
+#include "desktop/key_guard.h"
 #include "desktop/machine.h"
+#include "desktop/x_server.h"
 
 /* A serial port that leads to a program in the guest. */
 typedef struct {
     HdChannel *channel;
-    bool open; /* at the guest's end */
+    bool open;         /* at the guest's end */
+    bool has_answered; /* with its `capabilities`, since it was opened */
+    int capabilities;
+    int64_t awaited_until_us; /* while it is being asked for them; else 0 */
 } HdPort;
 
 struct HdMachine {
@@ -34,6 +39,9 @@ struct HdMachine {
     HdPort guest;
     uint64_t lock_doubts;    /* rises with whatever may have changed Caps Lock or Num Lock */
     uint64_t locks_known_at; /* its value when the guest last told them; 0 for never */
+    HdXServer x;
+    HdHeld held;
+    bool is_swept; /* of the uploads of an earlier service */
     HdDisplay *display;
     struct HdNetwork *network; /* that serves it, or NULL */
 

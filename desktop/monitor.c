@@ -1,5 +1,6 @@
 #include "desktop/monitor.h"
 
+#include "desktop/capabilities.h"
 #include "desktop/hold.h"
 #include "desktop/machine_private.h"
 
@@ -21,7 +22,12 @@ static void set_port(HdMachine *machine, const char *name, bool open) {
         return;
     }
     port->open = open;
+    port->has_answered = false;
     machine->lock_doubts++;
+    if (port == &machine->guest) {
+        hd_x_doubt(machine);
+    }
+    hd_capabilities_ask_soon(machine);
     if (!open) {
         hd_channel_interrupt(port->channel);
     }

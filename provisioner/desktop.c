@@ -1,6 +1,7 @@
 #include "provisioner/private.h"
 
 #include "common/log.h"
+#include "desktop/capabilities.h"
 #include "provisioner/disposal.h"
 #include "provisioner/lineage.h"
 #include "provisioner/network.h"
@@ -194,6 +195,17 @@ static json_t *number_or_null(int64_t number) {
     return number ? json_integer(number) : json_null();
 }
 
+/* Any request resumes a suspended desktop, so that can do what it could when it was saved. */
+static int capabilities_of(const HdDesktop *desktop) {
+    const HdDesktopRecord *record = &desktop->record;
+    if (record->state != HD_DESKTOP_RUNNING && record->state != HD_DESKTOP_SUSPENDED) {
+        return 0;
+    }
+    return desktop->machine             ? hd_capabilities_of(desktop->machine)
+           : record->knows_capabilities ? record->capabilities
+                                        : hd_capabilities_presumed(record->hardware.profile);
+}
+
 json_t *hd_desktop_to_json(const HdDesktop *desktop) {
     const HdDesktopRecord *record = &desktop->record;
     HdIdentity owner = {0};
@@ -201,7 +213,7 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
     return json_pack(
         "{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:o, s:o, s:o, "
         "s:o, "
-        "s:o, s:o}",
+        "s:o, s:o, s:o}",
         "id", record->id.text, "identity", owner.name, "name", record->name, "state",
         hd_desktop_state_name(record->state), "cause",
         hd_json_text_or_null(hd_cause_name(record->cause)), "reason",
@@ -214,5 +226,6 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
         hd_json_text_or_null(record->forked_from.text), "created_at",
         hd_json_time(record->created_ms), "expires_at", hd_json_time(record->expires_ms),
         "idle_suspend_after", number_or_null(record->idle_suspend_s), "keep_snapshots",
-        number_or_null(record->keep_snapshots));
+        number_or_null(record->keep_snapshots), "capabilities",
+        hd_capabilities_to_json(capabilities_of(desktop)));
 }

@@ -1,9 +1,12 @@
 /* Putting a guest right before callers reach it. */
 #include "provisioner/private.h"
 
+#include "desktop/capabilities.h"
 #include "desktop/devices.h"
 #include "desktop/guest.h"
+#include "desktop/guest_file.h"
 #include "desktop/settle.h"
+#include "desktop/x_server.h"
 
 enum {
     REDRAW_QUIET_MS = 150
@@ -18,7 +21,18 @@ static bool release_keys(HdDesktop *desktop, GError **error) {
 static bool set_keyboard(HdDesktop *desktop, GError **error) {
     HdLayout *layout =
         hd_provisioner_layout(desktop->provisioner, desktop->record.settings.keyboard, error);
-    return layout && hd_guest_set_keyboard(desktop->machine, layout, error);
+    return layout && hd_x_set_keyboard(desktop->machine, layout, error);
+}
+
+/* Without its image, all of a desktop's settings count as its own. */
+static void keep_settings(HdDesktop *desktop) {
+    const HdSettings *own = &desktop->record.settings;
+    const HdSettings image = desktop->stock ? desktop->stock->settings : (HdSettings){0};
+    HdLayout *layout = g_str_equal(own->keyboard, image.keyboard)
+                           ? NULL
+                           : hd_provisioner_layout(desktop->provisioner, own->keyboard, NULL);
+    hd_x_keep(desktop->machine, (HdXSettings){layout, own->screen_width, own->screen_height,
+                                              image.screen_width, image.screen_height});
 }
 
 /* The first picture afterwards must show the desktop, not the black of a change of mode. */
@@ -50,6 +64,7 @@ bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
     /* A guest without our program keeps the layout and size that it has. */
     int possible = hd_guest_is_present(desktop->machine) ? pending : 0;
     const char *name = pending & HD_PENDING_NAME ? desktop->record.id.text : NULL;
+    keep_settings(desktop);
     bool ok = (!(pending & HD_PENDING_RELEASE) || release_keys(desktop, error)) &&
               (!(pending & (HD_PENDING_CLOCK | HD_PENDING_NAME)) ||
                hd_guest_refresh(desktop->machine, name, error)) &&
@@ -58,6 +73,9 @@ bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
               (!(possible & HD_PENDING_KEYBOARD) || set_keyboard(desktop, error)) &&
               (!(possible & HD_PENDING_SCREEN) || set_screen(desktop, error));
     if (ok) {
+        hd_guest_file_sweep(desktop->machine);
+        hd_x_watch_soon(desktop->machine);
+        hd_capabilities_ask_soon(desktop->machine);
         desktop->record.pending &= ~pending;
         hd_desktop_store(desktop, NULL); /* if this is lost, all is merely done again */
     }

@@ -1,5 +1,6 @@
 #include "provisioner/private.h"
 
+#include "desktop/key_guard.h"
 #include "images/image.h"
 #include "provisioner/commit_table.h"
 #include "provisioner/network.h"
@@ -20,7 +21,7 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
         .database = database,
         .identities = identities,
         .host = {options->launcher, g_build_filename(options->home, "machines", NULL), true,
-                 options->cgroup},
+                 options->cgroup, hd_key_guard_new()},
         .pool_directory = g_build_filename(options->home, "pool", NULL),
         .trash_directory = g_build_filename(options->home, "trash", NULL),
         .desktops = hd_desktops_new(),

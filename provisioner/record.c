@@ -52,6 +52,8 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "expires_ms", INT64, expires_ms),
     FIELD(HdDesktopRecord, "idle_suspend_s", INT64, idle_suspend_s),
     FIELD(HdDesktopRecord, "keep_snapshots", INT64, keep_snapshots),
+    FIELD(HdDesktopRecord, "capabilities", INT, capabilities),
+    FIELD(HdDesktopRecord, "knows_capabilities", INT, knows_capabilities),
     FIELD(HdDesktopRecord, "revision", INT64, revision),
     {NULL},
 };

@@ -73,6 +73,8 @@ typedef struct {
     int64_t idle_suspend_s;
     int64_t keep_snapshots; /* of its newest that have no label */
     int64_t revision;       /* rises whenever it is stored */
+    int capabilities;       /* of HdCapability, when it was last saved */
+    int knows_capabilities;
 } HdDesktopRecord;
 
 /* `reason` is NULL for the cause's usual one. */

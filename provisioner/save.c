@@ -2,6 +2,7 @@
 #include "provisioner/private.h"
 
 #include "common/crash.h"
+#include "desktop/capabilities.h"
 #include "provisioner/admission.h"
 #include "snapshots/files.h"
 
@@ -69,6 +70,8 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
     hd_crash_point("state written");
     if (state) {
         record->parent_state_id = state->id;
+        record->capabilities = hd_capabilities_of(machine);
+        record->knows_capabilities = true;
         g_clear_pointer(&desktop->parent_files, g_ptr_array_unref);
         desktop->parent_files = hd_files_of(state);
     } else if (desktop->deleted) { /* which ended its machine under the capture */

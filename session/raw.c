@@ -2,6 +2,7 @@
 #include "session/private.h"
 
 #include "desktop/devices.h"
+#include "desktop/x_server.h"
 #include "session/audit.h"
 
 /* Taps get these for the record. Other viewers do not: a person types passwords. */
@@ -47,7 +48,8 @@ static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
     HdDesktop *desktop = turn->session->desktop;
     g_auto(HdUse) use = {0};
     if (!hd_cancel_check(&turn->cancel, error) || !hd_client_may_act(client, error) ||
-        !hd_desktop_use(desktop, &use, error) || !hd_client_audit_input(client, events, error)) {
+        !hd_desktop_use(desktop, &use, error) || !hd_x_await(use.machine, &turn->cancel, error) ||
+        !hd_client_audit_input(client, events, error)) {
         return false;
     }
     HdDevices devices;

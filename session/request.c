@@ -1,6 +1,7 @@
 #include "session/run.h"
 
 #include "desktop/guest.h"
+#include "desktop/x_server.h"
 #include "session/audit.h"
 #include "session/idempotency.h"
 
@@ -64,9 +65,21 @@ static bool authorize(HdRun *run, GError **error) {
                      hd_session_audit_look(session, actor, error));
 }
 
+/* A person can be asked for help while X is down. */
+static bool await_x(HdRun *run, GError **error) {
+    for (guint i = 0; i < run->actions->len; i++) {
+        const HdAction *action = run->actions->pdata[i];
+        if (hd_action_acts(action) && action->kind != HD_ACTION_ASK_HUMAN) {
+            return hd_x_await(run->use.machine, &run->turn->cancel, error);
+        }
+    }
+    return true;
+}
+
 static bool take_up_desktop(HdRun *run, const json_t *message, GError **error) {
     HdDesktop *desktop = run->session->desktop;
-    if (!(acts(run) ? hd_desktop_use : hd_desktop_watch)(desktop, &run->use, error)) {
+    if (!(acts(run) ? hd_desktop_use : hd_desktop_watch)(desktop, &run->use, error) ||
+        !await_x(run, error)) {
         return false;
     }
     int width = hd_screen_width(desktop->screen), height = hd_screen_height(desktop->screen);

@@ -71,7 +71,9 @@ const HdTool hd_desktop_tools[] = {
     {"delete_snapshot", "Delete a snapshot for good. What was made from it is not harmed.",
         HD_OPERATION_SNAPSHOT_DELETE, HD_TOOL_DESTROYS, "DELETE", "/v1/snapshots/{snapshot}",
         relay_to_snapshot, {SNAPSHOT}},
-    {"list_desktops", "List your desktops, with each one's name and state, and who has control.",
+    {"list_desktops", "List your desktops, with each one's name and state, who has control, and "
+                      "its capabilities: which of exec, files, clipboard, windows and unicode (typing "
+                      "what the keyboard lacks) work in it.",
         HD_OPERATION_DESKTOP_LIST, HD_TOOL_READS, "GET", "/v1/desktops", list, {CURSOR}},
     {"start_desktop", "Boot a desktop that was shut down or has failed. It may take a minute.",
         HD_OPERATION_DESKTOP_START, HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/start",

@@ -20,6 +20,13 @@ schemas:
       expires_at: {$ref: TimeOrNull}
       idle_suspend_after: {type: [integer, "null"]}
       keep_snapshots: {type: [integer, "null"]}
+      capabilities:
+        type: array
+        items: {type: string}
+        description: >-
+          What its guest can do now, of `exec`, `files`, `clipboard`, `windows` and `unicode`; later
+          releases add names. A suspended desktop has those that it was saved with, and one that is
+          starting, stopped or failed has none.
     optional: &session
       control: {$ref: Control}
       help: {type: array, items: {$ref: Help}, description: Its open requests for help.}

@@ -14,6 +14,7 @@ from old_home import (ONCE, PASSWORD, ROWS, SCREEN, TOTP_SEED, assert_prints, as
                       remember, start_agent)
 from release import BUILD, assert_kept
 from servers import attempt
+from x_restart import assert_set_up, end_x
 
 
 def cli(home, *arguments, **options):
@@ -46,6 +47,14 @@ def test_a_running_desktop_is_adopted_with_its_old_guest_program(home):
     assert desktop.sh("xdotool getmouselocation").startswith("x:200 y:150 ")
 
 
+def test_old_guests_say_what_they_can_do(home):
+    everything = ["exec", "files", "clipboard", "windows", "unicode"]
+    assert home.running.show()["capabilities"] == everything
+    listed = {item["name"]: item["capabilities"]
+              for item in home.replies_after["/v1/desktops"]["items"]}
+    assert listed == {"default": everything, "suspended": everything, "stopped": [], "imported": []}
+
+
 def test_an_adopted_desktop_takes_new_snapshots(home):
     snapshot = home.running.snapshot()
     assert snapshot["parent"] == home.second["id"]
@@ -64,9 +73,11 @@ def test_a_suspended_desktop_resumes_and_restores_old_snapshots(home):
     home.suspended.delete()
 
 
-def test_an_old_snapshot_forks(home, agent):
+def test_an_old_snapshot_forks_and_the_fork_outlasts_a_restart_of_x(home, agent):
     (fork,) = home.admin.fork(home.second, identity=agent.name)
     assert_remembers(fork, "second")
+    end_x(fork)
+    assert_set_up(fork)
 
 
 def test_an_old_disk_boots(home):
@@ -89,6 +100,7 @@ def test_a_committed_image_opens_for_those_who_have_a_grant(home, agent):
 
 def test_an_imported_guest_resumes_and_its_image_makes_more(home, agent):
     assert home.imported.read("/tmp/note") == b"imported"
+    assert home.imported.show()["capabilities"] == ["exec", "files"]
     home.imported.type("!echo resumed > /tmp/note\n")
     home.imported.await_file("/tmp/note", "resumed\n")
     home.imported.delete()

@@ -20,7 +20,7 @@ set(parsers
     common/clock.c common/error.c common/file.c common/id.c common/json.c common/json_shape.c
     common/nearest.c common/task.c
     desktop/agent.c desktop/channel.c desktop/guest.c desktop/guest_file.c desktop/hardware.c
-    desktop/socket.c
+    desktop/capabilities.c desktop/socket.c desktop/x_server.c
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
     desktop/network/policy.c desktop/network/rules.c
     flows/check.c flows/csv.c flows/encoding.c flows/fields.c flows/flow.c flows/placeholders.c

@@ -2,6 +2,7 @@
  * follow stand in for the channel, one for each reply. */
 #include "common/task.h"
 #include "desktop/agent.h"
+#include "desktop/capabilities.h"
 #include "desktop/guest.h"
 #include "desktop/guest_file.h"
 #include "desktop/machine_private.h"
@@ -60,13 +61,22 @@ static bool type_and_point(HdMachine *machine, GError **error) {
     size_t typed = 0;
     int x, y;
     return hd_guest_type(machine, "text", &typed, error) &&
-           hd_guest_sync(machine, true, &(HdKeyLocks){0}, error) &&
+           hd_x_sync(machine, true, &(HdKeyLocks){0}, error) &&
            hd_guest_pointer(machine, &x, &y, error);
+}
+
+static bool list_capabilities(HdMachine *machine, GError **error) {
+    g_autoptr(json_t) info = hd_agent_ask(machine, "guest-info", NULL, error);
+    g_autoptr(json_t) hello = info ? hd_x_greet(machine, error) : NULL;
+    json_decref(hd_capabilities_to_json(hd_capabilities_from_info(info) |
+                                        hd_capabilities_from_hello(hello)));
+    return hello != NULL;
 }
 
 static void ask(void *input) {
     static bool (*const questions[])(HdMachine *, GError **) = {
-        run_command, read_file, write_file, list_windows, read_clipboard, type_and_point};
+        run_command,    read_file,      write_file,       list_windows,
+        read_clipboard, type_and_point, list_capabilities};
     guint8 choice = *(const guint8 *)g_bytes_get_data(input, NULL);
     g_autoptr(GPtrArray) replies = split_parts(input);
     g_ptr_array_remove_index(replies, 0);

@@ -169,7 +169,7 @@ def test_leaving_deletes_only_what_is_temporary(client, driven):
     forks[1].delete()
     with client.desktop(temporary=True, keyboard="de", expires_in=600) as fresh:
         saved = fresh.snapshot(durable=False)
-        assert fresh.info()["keyboard"] == "de"
+        assert fresh.info()["keyboard"] == "de" and "exec" in fresh.capabilities()
     with client.fork(saved, screen=(1024, 768)) as (fork,):
         assert fork.screenshot().width == 1024
     client.delete_snapshot(saved)

@@ -172,6 +172,7 @@ def test_snapshots_forks_and_what_leaving_deletes(owned, logger):
         const forks = await desktop.fork(1);
         await desktop.restore(snapshot);
         const fresh = await client.desktop({ temporary: true, keyboard: "de", expiresIn: 600 });
+        if (!(await fresh.capabilities()).includes("exec")) throw new Error("it lacks exec");
         const seen = [await mark(desktop), await mark(forks[0]), (await fresh.info()).keyboard,
                       (await client.listDesktops()).length];
         await Promise.all([forks, fresh, desktop].map((one) => one[Symbol.asyncDispose]()));

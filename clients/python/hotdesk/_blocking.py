@@ -156,6 +156,7 @@ class Desktop:
     create_url = _blocking(AsyncDesktop.create_url)
     revoke_url = _blocking(AsyncDesktop.revoke_url)
     info = _blocking(AsyncDesktop.info)
+    capabilities = _blocking(AsyncDesktop.capabilities)
     suspend = _blocking(AsyncDesktop.suspend)
     start = _blocking(AsyncDesktop.start)
     delete = _blocking(AsyncDesktop.delete)

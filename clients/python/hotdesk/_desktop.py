@@ -128,6 +128,10 @@ class AsyncDesktop(Actions):
         """The desktop as it is now: `state`, `screen`, `control` and more."""
         return await self._api.call("GET", self._route())
 
+    async def capabilities(self) -> list[str]:
+        """What the guest can do now, of "exec", "files", "clipboard", "windows" and "unicode"."""
+        return list((await self.info())["capabilities"])
+
     async def suspend(self) -> None:
         """Saves it to disk and ends its process. The next request resumes it."""
         await self._post("suspend")

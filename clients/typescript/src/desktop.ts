@@ -112,6 +112,11 @@ export class Desktop extends Actions implements AsyncDisposable {
     return this.#api.call("GET", this.#route());
   }
 
+  /** What the guest can do now, of "exec", "files", "clipboard", "windows" and "unicode". */
+  async capabilities(): Promise<string[]> {
+    return (await this.info()).capabilities;
+  }
+
   /** Saves it to disk and ends its process. The next request resumes it. */
   async suspend(): Promise<void> {
     await this.#post("suspend", {});

@@ -117,5 +117,6 @@ export interface DesktopInfo {
   cause: string | null;
   reason: string | null;
   screen: { width: number; height: number };
+  capabilities: string[];
   [field: string]: unknown;
 }
