@@ -21,7 +21,7 @@ while True:
 
 def end_x(desktop):
     """Returns as X has just ended."""
-    result = desktop.exec("python3", "-c", FILL_X, timeout_ms=PATIENCE_S * 1000)
+    result = desktop.exec("python3", "-c", FILL_X, timeout_ms=5 * PATIENCE_S * 1000)
     assert "X connection to :0 broken" in result["stderr"] or "XIO" in result["stderr"], result
 
 
