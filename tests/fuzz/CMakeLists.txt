@@ -18,7 +18,7 @@ set(parsers
     api/address.c api/transport/chunked.c api/transport/head.c api/transport/proxy.c
     api/transport/target.c
     common/clock.c common/error.c common/file.c common/id.c common/json.c common/json_shape.c
-    common/nearest.c common/task.c
+    common/nearest.c common/task.c common/yaml.c
     desktop/agent.c desktop/channel.c desktop/guest.c desktop/guest_file.c desktop/hardware.c
     desktop/capabilities.c desktop/socket.c desktop/x_server.c
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
@@ -26,11 +26,11 @@ set(parsers
     flows/check.c flows/csv.c flows/encoding.c flows/fields.c flows/flow.c flows/placeholders.c
     flows/sheet.c flows/steps.c
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
-    images/disk_format.c images/partitions.c images/recipe*.c images/yaml.c
+    images/disk_format.c images/partitions.c images/recipe*.c
     input/*.c
     session/observe.c session/recording/part_reader.c
-    snapshots/archive.c snapshots/backup_read.c snapshots/checksum.c snapshots/state.c
-    snapshots/wire_*.c
+    snapshots/archive.c snapshots/backup_file.c snapshots/checksum.c snapshots/state.c
+    snapshots/tar.c snapshots/wire_*.c
     streaming/frame.c streaming/picture.c streaming/recording_delta.c)
 list(TRANSFORM parsers PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${parsers})
