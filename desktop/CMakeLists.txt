@@ -1,8 +1,10 @@
-hotdesk_library(desktop USES hd_input hd_streaming PACKAGES libvirt)
+hotdesk_library(desktop USES hd_input hd_streaming PACKAGES libseccomp libvirt)
 
+pkg_check_modules(wrapper_packages REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(hotdesk-qemu libvirt_wrapper/main.c confine.c confine_filter.c confine_landlock.c
                confine_mounts.c)
 target_include_directories(hotdesk-qemu PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(hotdesk-qemu PkgConfig::wrapper_packages)
 set_target_properties(hotdesk-qemu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 hotdesk_embed(hd_desktop libvirt DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} FILES hotdesk-qemu
               DEPENDS hotdesk-qemu)

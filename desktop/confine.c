@@ -90,6 +90,9 @@ void hd_confine_plan(HdConfinePlan *plan, HdConfinement confinement, const char 
                      int first_fd, int fd_count) {
     *plan = (HdConfinePlan){confinement, first_fd, fd_count};
     plan->can_mount = confinement != HD_CONFINE_NOTHING && can_mount();
+    if (confinement != HD_CONFINE_NOTHING) {
+        hd_confine_compile_filter(&plan->filter);
+    }
     if (strchr(program, '/') || !find_on_path(program, plan->program)) {
         snprintf(plan->program, sizeof plan->program, "%s", program);
     }
@@ -125,5 +128,5 @@ bool hd_confine_enter(const HdConfinePlan *plan) {
         hd_confine_landlock(plan);
         hd_confine_filter(plan);
     }
-    return true;
+    return !confines || plan->filter.count > 0;
 }

@@ -1,9 +1,10 @@
 /* Shutting a program in before it starts, so that it reaches the descriptors that it inherits, the
- * host's programs, libraries and firmware, and nothing else. This needs libc alone, as libvirt's
+ * host's programs, libraries and firmware, and nothing else. This does without GLib, as libvirt's
  * wrapper uses it too. docs/security.md says what each layer stops. */
 #pragma once
 
 #include <limits.h>
+#include <linux/filter.h>
 #include <stdbool.h>
 
 typedef enum {
@@ -12,8 +13,14 @@ typedef enum {
 } HdConfinement;
 
 enum {
-    HD_CONFINE_MAX_PATHS = 32
+    HD_CONFINE_MAX_PATHS = 32,
+    HD_CONFINE_MAX_FILTER_STEPS = 256,
 };
+
+typedef struct {
+    struct sock_filter steps[HD_CONFINE_MAX_FILTER_STEPS];
+    unsigned short count; /* 0 if there was no memory or descriptor to compile it with */
+} HdConfineFilter;
 
 typedef struct {
     HdConfinement confinement;
@@ -25,6 +32,7 @@ typedef struct {
     char program[PATH_MAX]; /* what to execute */
     char own_libraries[PATH_MAX];
     char own_firmware[PATH_MAX];
+    HdConfineFilter filter;
 } HdConfinePlan;
 
 /* Before the fork. Finds `program` on PATH; one that is missing is left for exec to report. The
@@ -32,10 +40,14 @@ typedef struct {
 void hd_confine_plan(HdConfinePlan *plan, HdConfinement confinement, const char *program,
                      int first_fd, int fd_count);
 
+/* A part of that. */
+void hd_confine_compile_filter(HdConfineFilter *compiled);
+
 /* The rest is for a process with one thread, and makes only system calls, so it may come between
  * fork and exec. */
 
-/* Gives up root, and enters every layer that this host has. False only if it is still root. */
+/* Gives up root, and enters every layer that this host has. False only if it is still root, or if
+ * the plan lacks its filter. */
 bool hd_confine_enter(const HdConfinePlan *plan);
 
 /* Root becomes `nobody`, in the group that may use KVM. Any other user stays as it is. */

@@ -1,25 +1,23 @@
 /* A seccomp filter against what QEMU's own allows: the ways to other processes of the same user,
- * to sockets, and to the attributes of a file that was passed for reading. It is put together here
- * because it needs the child's process id, and libseccomp, which allocates, cannot follow a fork.
- */
+ * to sockets, and to the attributes of a file that was passed for reading. libseccomp allocates, so
+ * it compiles the filter before the fork, and the child fills in its own process id. */
 #include "desktop/confine.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/audit.h>
-#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
-#include <stddef.h>
-#include <stdint.h>
+#include <seccomp.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define REFUSAL (SECCOMP_RET_ERRNO | EPERM)
+#define REFUSAL SCMP_ACT_ERRNO(EPERM)
+#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum {
-    MAX_INSTRUCTIONS = 256,
+    OWN_PID = 0x7e57ab1e, /* a placeholder, which no other constant of the filter equals */
     /* The kernel may be newer than its headers. */
     CALL_FCHMODAT2 = 452,
     CALL_SETXATTRAT = 463,
@@ -28,7 +26,7 @@ enum {
 };
 
 // clang-format off
-static const uint32_t refused_calls[] = {
+static const int refused_calls[] = {
     /* other processes */
     SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev, SYS_process_madvise, SYS_kcmp,
     SYS_pidfd_open, SYS_pidfd_getfd, SYS_pidfd_send_signal, SYS_tkill, SYS_perf_event_open,
@@ -47,68 +45,60 @@ static const uint32_t refused_calls[] = {
 };
 // clang-format on
 
-static const uint32_t signalling_calls[] = {SYS_kill, SYS_tgkill, SYS_rt_sigqueueinfo,
-                                            SYS_rt_tgsigqueueinfo};
+/* The kernel ignores the upper half of an int, so the filter must too. */
+#define SECOND_INT_IS(value)                                                                       \
+    { 1, SCMP_CMP_MASKED_EQ, UINT32_MAX, value }
 
-typedef struct {
-    struct sock_filter instructions[MAX_INSTRUCTIONS];
-    unsigned short count;
-} Filter;
-
-static void add(Filter *filter, uint16_t code, uint32_t value, uint8_t if_true, uint8_t if_false) {
-    filter->instructions[filter->count++] = (struct sock_filter){code, if_true, if_false, value};
-}
-
-static void load(Filter *filter, size_t offset) {
-    add(filter, BPF_LD | BPF_W | BPF_ABS, (uint32_t)offset, 0, 0);
-}
-
-static void decide_if_equal(Filter *filter, uint32_t value, uint32_t verdict) {
-    add(filter, BPF_JMP | BPF_JEQ | BPF_K, value, 0, 1);
-    add(filter, BPF_RET | BPF_K, verdict, 0, 0);
-}
-
-/* Gives `call` the verdict if an argument, taken as an int, is one of two values, and else the
- * opposite verdict. */
-static void decide_by_argument(Filter *filter, uint32_t call, size_t argument, uint32_t one,
-                               uint32_t other, uint32_t verdict) {
-    add(filter, BPF_JMP | BPF_JEQ | BPF_K, call, 0, 6);
-    load(filter, offsetof(struct seccomp_data, args) + argument * sizeof(uint64_t));
-    decide_if_equal(filter, one, verdict);
-    decide_if_equal(filter, other, verdict);
-    add(filter, BPF_RET | BPF_K, verdict == REFUSAL ? SECCOMP_RET_ALLOW : REFUSAL, 0, 0);
-}
-
-/* The same calls have other numbers for 32-bit programs. */
-static void refuse_other_architectures(Filter *filter) {
-    load(filter, offsetof(struct seccomp_data, arch));
-    add(filter, BPF_JMP | BPF_JEQ | BPF_K, AUDIT_ARCH_X86_64, 1, 0);
-    add(filter, BPF_RET | BPF_K, REFUSAL, 0, 0);
-    load(filter, offsetof(struct seccomp_data, nr));
-    add(filter, BPF_JMP | BPF_JGE | BPF_K, __X32_SYSCALL_BIT, 0, 1);
-    add(filter, BPF_RET | BPF_K, REFUSAL, 0, 0);
-}
-
-static void keep_to_itself(Filter *filter) {
-    uint32_t self = (uint32_t)getpid();
-    for (size_t i = 0; i < sizeof signalling_calls / sizeof *signalling_calls; i++) {
-        decide_by_argument(filter, signalling_calls[i], 0, self, self, SECCOMP_RET_ALLOW);
-    }
-    decide_by_argument(filter, SYS_prlimit64, 0, 0, self, SECCOMP_RET_ALLOW);
+static const struct {
+    int call;
+    struct scmp_arg_cmp when;
+} refused_uses[] = {
+    {SYS_kill, {0, SCMP_CMP_NE, OWN_PID}},
+    {SYS_tgkill, {0, SCMP_CMP_NE, OWN_PID}},
+    {SYS_rt_sigqueueinfo, {0, SCMP_CMP_NE, OWN_PID}},
+    {SYS_rt_tgsigqueueinfo, {0, SCMP_CMP_NE, OWN_PID}},
+    {SYS_prlimit64, {0, SCMP_CMP_NE, 0}}, /* libc gives 0 for the process itself */
     /* A descriptor's owner gets its signals. */
-    decide_by_argument(filter, SYS_fcntl, 1, F_SETOWN, F_SETOWN_EX, REFUSAL);
-    decide_by_argument(filter, SYS_ioctl, 1, FIOSETOWN, SIOCSPGRP, REFUSAL);
+    {SYS_fcntl, SECOND_INT_IS(F_SETOWN)},
+    {SYS_fcntl, SECOND_INT_IS(F_SETOWN_EX)},
+    {SYS_ioctl, SECOND_INT_IS(FIOSETOWN)},
+    {SYS_ioctl, SECOND_INT_IS(SIOCSPGRP)},
+};
+
+static bool add_rules(scmp_filter_ctx filter) {
+    /* The same calls have other numbers for 32-bit programs. */
+    bool ok = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, REFUSAL) == 0;
+    for (size_t i = 0; ok && i < COUNT(refused_calls); i++) {
+        ok = seccomp_rule_add(filter, REFUSAL, refused_calls[i], 0) == 0;
+    }
+    for (size_t i = 0; ok && i < COUNT(refused_uses); i++) {
+        ok = seccomp_rule_add(filter, REFUSAL, refused_uses[i].call, 1, refused_uses[i].when) == 0;
+    }
+    return ok;
+}
+
+void hd_confine_compile_filter(HdConfineFilter *compiled) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    int fd = memfd_create("filter", MFD_CLOEXEC);
+    ssize_t size = filter && fd >= 0 && add_rules(filter) && seccomp_export_bpf(filter, fd) == 0
+                       ? pread(fd, compiled->steps, sizeof compiled->steps, 0)
+                       : -1;
+    bool is_whole = size > 0 && (size_t)size < sizeof compiled->steps;
+    compiled->count = is_whole ? (size_t)size / sizeof *compiled->steps : 0;
+    seccomp_release(filter);
+    if (fd >= 0) {
+        close(fd);
+    }
 }
 
 bool hd_confine_filter(const HdConfinePlan *plan) {
-    Filter filter = {.count = 0};
-    refuse_other_architectures(&filter);
-    keep_to_itself(&filter);
-    for (size_t i = 0; i < sizeof refused_calls / sizeof *refused_calls; i++) {
-        decide_if_equal(&filter, refused_calls[i], REFUSAL);
+    HdConfineFilter own = plan->filter;
+    for (size_t i = 0; i < own.count; i++) {
+        if (own.steps[i].k == OWN_PID) {
+            own.steps[i].k = (uint32_t)getpid();
+        }
     }
-    add(&filter, BPF_RET | BPF_K, SECCOMP_RET_ALLOW, 0, 0);
-    struct sock_fprog program = {filter.count, filter.instructions};
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program, 0, 0) == 0;
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){own.count, own.steps}, 0,
+                 0) == 0;
 }

@@ -136,6 +136,8 @@ int main(int argc, char **argv) {
     memcpy(command + count, monitor, sizeof monitor);
     HdConfinePlan plan;
     hd_confine_plan(&plan, HD_CONFINE_FULLY, command[0], HD_WRAPPER_FIRST_FD, HD_WRAPPER_INHERITED);
-    hd_confine_enter(&plan);
+    if (!hd_confine_enter(&plan)) {
+        errx(EXIT_FAILURE, "cannot compile the seccomp filter");
+    }
     become(plan.program, command);
 }
