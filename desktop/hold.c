@@ -29,13 +29,3 @@ bool hd_machine_check_hold(const HdMachine *machine, GError **error) {
     }
     return !machine->hold;
 }
-
-/* After a migration the disk is asleep, and only running wakes it: so it runs for an instant. */
-bool hd_machine_continue_held(HdMachine *machine, GError **error) {
-    g_autofree char *status = hd_machine_status(machine, error);
-    if (g_strcmp0(status, "postmigrate") != 0) {
-        return status != NULL;
-    }
-    g_autoptr(json_t) result = hd_machine_ask(machine, "cont", NULL, -1, error);
-    return result && hd_machine_tell(machine, "stop", NULL, error);
-}

@@ -12,6 +12,3 @@ void hd_machine_let_go(HdMachine *machine);
 
 /* Fails with the reason if it is held. */
 bool hd_machine_check_hold(const HdMachine *machine, GError **error);
-
-/* Task only, and private to this folder: what "cont" does to a held machine. */
-bool hd_machine_continue_held(HdMachine *machine, GError **error);

@@ -3,7 +3,6 @@
 
 #include "common/file.h"
 #include "desktop/dump.h"
-#include "desktop/hold.h"
 #include "desktop/monitor.h"
 #include "desktop/process.h"
 #include "desktop/socket.h"
@@ -13,7 +12,6 @@
 
 enum {
     MIB = 1024 * 1024,
-    LAST_WORDS_WAIT_MS = 2000,
     DESCRIPTORS_EACH = 9, /* its process, channels, display and gateway */
     SPARE_DESCRIPTORS = 64,
 };
@@ -81,23 +79,9 @@ static bool check_descriptors(GError **error) {
                    (unsigned long)limit.rlim_cur, DESCRIPTORS_EACH);
 }
 
-/* Waits for the process to end, however that comes about. */
-static void learn_fate(HdMachine *machine) {
-    g_autoptr(HdLock) held = hd_lock_acquire(&machine->teardown);
-    if (machine->fate) {
-        return;
-    }
-    g_autofree char *how =
-        machine->process_fd >= 0 ? hd_process_wait(machine->process_fd, NULL) : g_strdup("ended");
-    hd_autofd int log = hd_file_open(machine->log_path, O_RDONLY, NULL);
-    g_autofree char *words = hd_process_last_words(log);
-    machine->fate = g_strdup_printf("QEMU %s%s%s", how, *words ? ": " : "", words);
-    hd_condition_notify(&machine->changed);
-}
-
 static void report_exit(void *data) {
     g_autoptr(HdMachine) machine = data;
-    learn_fate(machine);
+    hd_machine_learn_fate(machine);
     if (machine->listener) {
         machine->listener(HD_MACHINE_EXITED, machine->listener_data);
     }
@@ -108,44 +92,6 @@ static gboolean on_process_end(int fd, GIOCondition condition, void *data) {
     machine->process_watch = 0;
     hd_task_start(report_exit, hd_machine_ref(machine));
     return G_SOURCE_REMOVE;
-}
-
-bool hd_machine_fail_with_fate(HdMachine *machine, GError **error) {
-    int64_t deadline_us = hd_deadline_after_ms(LAST_WORDS_WAIT_MS);
-    while (!machine->fate && !machine->ending &&
-           hd_condition_wait(&machine->changed, deadline_us)) {
-    }
-    if (machine->ending) {
-        return hd_fail(error, HD_ERROR_NOT_RUNNING,
-                       "the desktop was restored, suspended, stopped or deleted meanwhile");
-    }
-    return hd_fail(error, HD_ERROR_MACHINE_FAILED, "%s",
-                   machine->fate ? machine->fate : "QEMU closed its monitor");
-}
-
-json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
-                             GError **error) {
-    if (!hd_machine_check_hold(machine, error)) {
-        json_decref(request);
-        return NULL;
-    }
-    if (!port->open) {
-        json_decref(request);
-        hd_error_set(error, HD_ERROR_GUEST_UNAVAILABLE,
-                     "this needs %s, which is not running in the guest",
-                     port == &machine->agent ? "qemu-guest-agent" : "hotdesk-guest");
-        return NULL;
-    }
-    json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);
-    machine->lock_doubts++;
-    if (!reply && hd_channel_is_closed(port->channel)) {
-        g_clear_error(error);
-        hd_machine_fail_with_fate(machine, error);
-    } else if (!reply && machine->hold) {
-        g_clear_error(error);
-        hd_machine_check_hold(machine, error);
-    }
-    return reply;
 }
 
 static bool watch_process(HdMachine *machine, pid_t pid, GError **error) {
@@ -272,7 +218,7 @@ void hd_machine_end(HdMachine *machine) {
     g_clear_handle_id(&machine->process_watch, g_source_remove);
     HdLauncher *launcher = machine->host->launcher;
     launcher->end(launcher, machine->id.text, machine->process_fd);
-    learn_fate(machine);
+    hd_machine_learn_fate(machine);
     hd_file_remove(machine->directory, NULL);
 }
 
@@ -318,8 +264,4 @@ const HdHardware *hd_machine_hardware(const HdMachine *machine) {
 
 pid_t hd_machine_pid(const HdMachine *machine) {
     return machine->pid;
-}
-
-const char *hd_machine_fate(const HdMachine *machine) {
-    return machine->fate;
 }

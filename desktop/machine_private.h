@@ -57,12 +57,16 @@ struct HdMachine {
     void *listener_data;
 };
 
-/* Task only. Asks QEMU which ports the guest has open. Loading a state changes that unannounced. */
+/* monitor.c. Task only. Asks QEMU which ports the guest has open. Loading a state changes that
+ * unannounced. */
 bool hd_machine_read_ports(HdMachine *machine, GError **error);
 
-/* Task only. Waits for the end of a process that is dying, and reports its fate. */
+/* fate.c. Task only. Waits for the process to end, however that comes about, and sets `fate`. */
+void hd_machine_learn_fate(HdMachine *machine);
+
+/* fate.c. Task only. Waits for the end of a process that is dying, and reports its fate. */
 bool hd_machine_fail_with_fate(HdMachine *machine, GError **error);
 
-/* Task only. Takes `request`, and gives the whole reply of the program behind the port. */
+/* port.c. Task only. Takes `request`, and gives the whole reply of the program behind the port. */
 json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
                              GError **error);

@@ -1,7 +1,6 @@
 #include "desktop/monitor.h"
 
 #include "desktop/capabilities.h"
-#include "desktop/hold.h"
 #include "desktop/machine_private.h"
 
 /* `stop` waits for the disk, which a busy host can hold up for long. */
@@ -77,6 +76,11 @@ void hd_monitor_on_event(const json_t *message, void *data) {
     }
 }
 
+/* QMP gives a full disk the same class as any other error, so only the text tells. */
+static HdErrorCode code_of_qmp_error(const char *words) {
+    return strstr(words, "No space left") ? HD_ERROR_DISK_FULL : HD_ERROR_MACHINE_FAILED;
+}
+
 json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *arguments, int fd,
                        GError **error) {
     g_autoptr(GError) failure = NULL;
@@ -89,9 +93,7 @@ json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *argument
     }
     if (reply) {
         const char *words = text_at(json_object_get(reply, "error"), "desc");
-        bool full = strstr(words, "No space left") != NULL;
-        hd_error_set(error, full ? HD_ERROR_DISK_FULL : HD_ERROR_MACHINE_FAILED,
-                     "QEMU refused %s: %.500s", command, words);
+        hd_error_set(error, code_of_qmp_error(words), "QEMU refused %s: %.500s", command, words);
     } else if (hd_channel_is_closed(machine->monitor)) {
         hd_machine_fail_with_fate(machine, error);
     } else {
@@ -100,9 +102,19 @@ json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *argument
     return NULL;
 }
 
+/* After a migration the disk is asleep, and only running wakes it: so it runs for an instant. */
+static bool continue_held(HdMachine *machine, GError **error) {
+    g_autofree char *status = hd_machine_status(machine, error);
+    if (g_strcmp0(status, "postmigrate") != 0) {
+        return status != NULL;
+    }
+    g_autoptr(json_t) result = hd_machine_ask(machine, "cont", NULL, -1, error);
+    return result && hd_machine_tell(machine, "stop", NULL, error);
+}
+
 bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
     if (machine->hold && g_str_equal(command, "cont")) {
-        return hd_machine_continue_held(machine, error);
+        return continue_held(machine, error);
     }
     machine->expects_stop |= g_str_equal(command, "stop") || g_str_equal(command, "migrate");
     g_autoptr(json_t) result = hd_machine_ask(machine, command, arguments, -1, error);
