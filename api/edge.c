@@ -1,5 +1,6 @@
 #include "api/edge.h"
 
+#include "api/transport/proxy.h"
 #include "common/pace.h"
 #include "identity/party.h"
 

@@ -1,6 +1,5 @@
 #include "api/transport/admission.h"
 
-#include "api/transport/connection.h"
 #include "api/transport/proxy.h"
 
 #include <sys/resource.h>
@@ -13,6 +12,7 @@ enum {
     RETRY_MS = 1000,
 };
 
+/* What a claimed connection is counted under. */
 struct HdSeat {
     char *network;
     char *owner;

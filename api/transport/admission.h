@@ -5,15 +5,10 @@
  * are closed to make way for new ones. So a limit is applied once it is known who asks. */
 #pragma once
 
-#include "api/transport/server.h"
+#include "api/transport/connection.h"
 #include "common/tally.h"
 
-typedef struct HdConnection HdConnection;
-
-/* What a claimed connection is counted under. */
-typedef struct HdSeat HdSeat;
-
-typedef struct {
+struct HdAdmission {
     const HdServerOptions *options;
     int64_t room;  /* how many connections the descriptors allow, apart from the reserve */
     int64_t spare; /* unclaimed connections that fit however many are claimed */
@@ -23,7 +18,7 @@ typedef struct {
     HdTally by_network;
     HdTally by_owner;
     HdTally by_party; /* with their further descriptors */
-} HdAdmission;
+};
 
 /* Gives the options' limits their defaults, and fits them to the process's descriptors. The options
  * must outlive it. */

@@ -3,7 +3,7 @@
  * sent before the previous reply. */
 #pragma once
 
-#include "api/transport/admission.h"
+#include "api/transport/server.h"
 #include "api/transport/tls.h"
 
 #include <libwebsockets.h>
@@ -14,10 +14,20 @@ enum {
     HD_PIECE_BYTES = 256 * 1024
 };
 
+typedef struct HdAdmission HdAdmission;
+typedef struct HdConnection HdConnection;
+typedef struct HdSeat HdSeat;
+typedef struct HdUpgrader HdUpgrader;
+
 struct HdConnection {
+    /* Of a connection that a server accepted. */
     HdServer *server;
     HdAdmission *admission;
+    HdUpgrader *upgrader;
     const HdServerOptions *options;
+    void (*forget)(HdConnection *connection); /* frees it, with its request or socket */
+    void (*finish_reply)(HdConnection *connection, bool keep_alive);
+
     struct lws *wsi; /* once it carries a WebSocket; libwebsockets then closes `fd` */
     int fd;          /* of the plain text */
     int tcp_fd;      /* the same, unless there is a tunnel */
@@ -36,30 +46,12 @@ struct HdConnection {
 
 /* Takes a TCP socket. One that we have opened carries only a WebSocket, and has no `server`. */
 HdConnection *hd_connection_new(int fd);
+
+/* Its request and its socket must be gone. */
 void hd_connection_free(HdConnection *connection);
-
-/* Reads a head, and starts its request or its WebSocket. */
-void hd_connection_await_request(HdConnection *connection);
-
-/* How long its peer may take over a head. */
-int64_t hd_head_patience_ms(const HdConnection *connection);
 
 /* Ends traffic both ways. The connection is freed on a later turn of the loop. */
 void hd_connection_cut(HdConnection *connection);
 
 /* Replaces the time at which it is cut. HD_NO_DEADLINE means never. */
 void hd_connection_cut_at(HdConnection *connection, int64_t deadline_us);
-
-/* After a reply: waits for the next request, or else winds the connection down. */
-void hd_connection_finish_reply(HdConnection *connection, bool keep_alive);
-
-/* Hands the connection to libwebsockets, which may free it at once; or fails with the refusal. */
-bool hd_server_upgrade(HdConnection *connection, const HdRequest *request, GError **error);
-
-/* Frees a connection that the server accepted. */
-void hd_server_forget(HdConnection *connection);
-
-/* An attached source that calls `func` once each time its ready time is set and comes. The timers
- * of libwebsockets fire late on a GLib loop. */
-GSource *hd_alarm_new(GSourceFunc func, void *data);
-void hd_alarm_free(GSource *alarm);

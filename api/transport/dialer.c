@@ -39,6 +39,9 @@ static void finish(Attempt *attempt, struct lws *wsi, const char *failure) {
     lws_set_opaque_user_data(wsi, NULL);
     g_strlcpy(attempt->failure, failure ? failure : "the connection failed",
               sizeof attempt->failure);
+    if (attempt->connection) {
+        hd_socket_free(attempt->connection->socket);
+    }
     g_clear_pointer(&attempt->connection, hd_connection_free);
     hd_condition_notify(&attempt->decided);
     g_rc_box_release(attempt);

@@ -66,3 +66,15 @@ char *hd_proxy_find_client(const GPtrArray *proxies, const char *peer, const cha
     }
     return client;
 }
+
+char *hd_peer_network(const char *peer) {
+    g_autoptr(GInetAddress) address = g_inet_address_new_from_string(peer);
+    if (!address || g_inet_address_get_family(address) != G_SOCKET_FAMILY_IPV6) {
+        return g_strdup(peer);
+    }
+    guint8 bytes[16] = {0};
+    memcpy(bytes, g_inet_address_to_bytes(address), 8);
+    g_autoptr(GInetAddress) network = g_inet_address_new_from_bytes(bytes, G_SOCKET_FAMILY_IPV6);
+    g_autofree char *text = g_inet_address_to_string(network);
+    return g_strconcat(text, "/64", NULL);
+}

@@ -12,3 +12,6 @@ bool hd_proxy_is_trusted(const GPtrArray *proxies, const char *peer);
  * next entry of X-Forwarded-For, from the right; an entry that is no address ends the search.
  * `forwarded_for` may be NULL. The caller frees the result. */
 char *hd_proxy_find_client(const GPtrArray *proxies, const char *peer, const char *forwarded_for);
+
+/* What counts as one peer for a limit: its address, or for IPv6 its /64. */
+char *hd_peer_network(const char *peer);

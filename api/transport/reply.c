@@ -186,7 +186,7 @@ void hd_request_end(HdRequest *request) {
     HdConnection *connection = request->connection;
     if (connection) {
         hd_request_detach(request);
-        hd_connection_finish_reply(connection, request->keep_alive);
+        connection->finish_reply(connection, request->keep_alive);
     }
 }
 

@@ -1,4 +1,5 @@
 /* A request's task, and the reading of its body. */
+#include "api/transport/admission.h"
 #include "api/transport/exchange.h"
 
 #include <errno.h>
@@ -162,4 +163,12 @@ GBytes *hd_request_read_all(HdRequest *request, size_t max_bytes, GError **error
     while ((count = hd_request_read_into(request, body, max_bytes, error)) > 0) {
     }
     return count == 0 ? g_string_free_to_bytes(g_steal_pointer(&body)) : NULL;
+}
+
+bool hd_request_claim(const HdRequest *request, const HdClaimant *claimant, GError **error) {
+    HdConnection *connection = request->connection;
+    if (!connection) { /* an inner request is counted with its outer one */
+        return request->kept_reply || hd_fail(error, HD_ERROR_CANCELLED, "the client has gone");
+    }
+    return hd_admission_claim(connection->admission, connection, request->peer, claimant, error);
 }

@@ -47,9 +47,6 @@ const char *hd_request_header(const HdRequest *request, const char *name);
 /* The client's IP address, without its port: the peer's, or the one that a trusted proxy gives. */
 const char *hd_request_peer(const HdRequest *request);
 
-/* What counts as one peer for a limit: its address, or for IPv6 its /64. */
-char *hd_peer_network(const char *peer);
-
 /* Whether it came over this server's own TLS. */
 bool hd_request_is_secure(const HdRequest *request);
 

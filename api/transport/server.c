@@ -1,7 +1,10 @@
 #include "api/transport/server.h"
 
+#include "api/transport/admission.h"
 #include "api/transport/exchange.h"
+#include "api/transport/intake.h"
 #include "api/transport/listener.h"
+#include "api/transport/socket_events.h"
 #include "api/transport/upgrade.h"
 
 enum {
@@ -18,44 +21,39 @@ struct HdServer {
     HdAdmission admission;
 };
 
+static void forget(HdConnection *connection) {
+    if (connection->wsi) {
+        lws_set_opaque_user_data(connection->wsi, NULL);
+    }
+    g_hash_table_remove(connection->server->connections, connection);
+    hd_admission_remove(connection->admission, connection);
+    if (connection->request) {
+        hd_request_detach(connection->request);
+    }
+    if (connection->socket) {
+        hd_socket_free(connection->socket);
+    }
+    hd_connection_free(connection);
+}
+
 static void on_accepted(int fd, void *data) {
     HdServer *server = data;
     HdConnection *connection = hd_connection_new(fd);
     connection->server = server;
     connection->options = &server->options;
     connection->admission = &server->admission;
+    connection->upgrader = server->upgrader;
+    connection->forget = forget;
     g_hash_table_add(server->connections, connection);
     HdConnection *victim = hd_admission_add(&server->admission, connection);
     if (victim) {
-        hd_server_forget(victim);
+        forget(victim);
     }
     if (server->tls && !(connection->tunnel = hd_tls_tunnel_new(server->tls, &connection->fd))) {
-        hd_server_forget(connection);
+        forget(connection);
         return;
     }
-    hd_connection_cut_at(connection, hd_deadline_after_ms(hd_head_patience_ms(connection)));
-    hd_connection_await_request(connection);
-}
-
-void hd_server_forget(HdConnection *connection) {
-    if (connection->wsi) {
-        lws_set_opaque_user_data(connection->wsi, NULL);
-    }
-    g_hash_table_remove(connection->server->connections, connection);
-    hd_admission_remove(connection->admission, connection);
-    hd_connection_free(connection);
-}
-
-bool hd_server_upgrade(HdConnection *connection, const HdRequest *request, GError **error) {
-    return hd_upgrader_take(connection->server->upgrader, connection, request, error);
-}
-
-bool hd_request_claim(const HdRequest *request, const HdClaimant *claimant, GError **error) {
-    HdConnection *connection = request->connection;
-    if (!connection) { /* an inner request is counted with its outer one */
-        return request->kept_reply || hd_fail(error, HD_ERROR_CANCELLED, "the client has gone");
-    }
-    return hd_admission_claim(connection->admission, connection, request->peer, claimant, error);
+    hd_intake_start(connection);
 }
 
 static bool secure(HdServer *server, GError **error) {
@@ -92,7 +90,7 @@ void hd_server_free(HdServer *server) {
     g_autoptr(GList) connections = g_hash_table_get_keys(server->connections);
     for (GList *link = connections; link; link = link->next) {
         hd_connection_cut(link->data);
-        hd_server_forget(link->data);
+        forget(link->data);
     }
     g_clear_pointer(&server->upgrader, hd_upgrader_free);
     g_clear_pointer(&server->tls, hd_tls_free);

@@ -1,5 +1,6 @@
 #include "api/transport/socket_events.h"
 
+#include "api/transport/alarm.h"
 #include "api/transport/liveness.h"
 #include "common/clock.h"
 

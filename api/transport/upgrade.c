@@ -36,7 +36,7 @@ static int on_event(struct lws *wsi, enum lws_callback_reasons reason, void *unu
         return 0;
     }
     if (reason == LWS_CALLBACK_WSI_DESTROY) {
-        hd_server_forget(connection);
+        connection->forget(connection);
         return 0;
     }
     return hd_socket_on_event(connection->socket, reason, data, size) ? 0 : -1;
@@ -93,7 +93,7 @@ bool hd_upgrader_take(HdUpgrader *upgrader, HdConnection *connection, const HdRe
     lws_adopt_socket_vhost_readbuf(upgrader->vhost, connection->fd, input->str, input->len);
     if (g_steal_pointer(&upgrader->arriving)) {
         connection->fd = -1; /* libwebsockets has closed it */
-        hd_server_forget(connection);
+        connection->forget(connection);
     }
     return true;
 }

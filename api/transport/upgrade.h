@@ -3,13 +3,11 @@
 
 #include "api/transport/connection.h"
 
-typedef struct HdUpgrader HdUpgrader;
-
 HdUpgrader *hd_upgrader_new(unsigned max_sockets, GError **error);
 
 /* Its connections must have been freed. */
 void hd_upgrader_free(HdUpgrader *upgrader);
 
-/* As hd_server_upgrade. */
+/* Hands the connection to libwebsockets, which may free it at once; or fails with the refusal. */
 bool hd_upgrader_take(HdUpgrader *upgrader, HdConnection *connection, const HdRequest *request,
                       GError **error);
