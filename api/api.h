@@ -3,10 +3,14 @@
 
 #include "api/edge.h"
 #include "api/transport/server.h"
-#include "erasure/erasure.h"
+#include "recording/recorder.h"
+
+typedef struct HdEraser HdEraser;
+typedef struct HdRouteList HdRouteList;
 
 /* All of it must outlive the server. */
 typedef struct {
+    const HdRouteList *routes; /* ends with one that has no tag */
     HdDatabase *database;
     HdIdentityStore *identities;
     HdAudit *audit;

@@ -131,7 +131,7 @@ json_t *hd_archive_import_handler(HdContext *context, GError **error) {
                      "\"?identity=\" is required: it says whose the snapshot becomes");
         return NULL;
     }
-    return hd_context_find_identity(context, HD_IDENTITY_AGENT, name, HD_OPERATION_SNAPSHOT_IMPORT,
+    return hd_context_find_identity(context, HD_IDENTITY_AGENT, name, context->route->operation,
                                     &context->identity, error) &&
                    import(context, error)
                ? hd_snapshot_to_json(context->api->provisioner, &context->snapshot)

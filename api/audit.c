@@ -1,7 +1,5 @@
 #include "api/audit.h"
 
-#include "session/audit.h"
-
 void hd_context_audit_target(HdContext *context, HdTarget target, bool is_allowed) {
     HdTrail *trail = &context->trail;
     trail->is_refused = trail->is_refused || !is_allowed;
@@ -19,11 +17,10 @@ void hd_context_audit_target(HdContext *context, HdTarget target, bool is_allowe
 static HdAuditEntry entry_of(const HdContext *context, const json_t *details) {
     const HdTrail *trail = &context->trail;
     const HdRoute *route = context->route;
-    const HdRecordRule *rule = hd_record_rule(route->operation);
-    bool acts = route->operation == HD_OPERATION_OBSERVE && g_str_equal(route->method, "POST");
+    const HdAuditRule *rule = &route->audit;
     return (HdAuditEntry){
         trail->is_signed_in ? &context->actor : NULL,
-        hd_operation_name(acts ? HD_OPERATION_ACT : route->operation),
+        rule->event ? rule->event : route->operation.name,
         {trail->owner_id.text, trail->desktop_id.text},
         .details = details,
         .started_seq = trail->started_seq,
@@ -39,7 +36,23 @@ static json_t *describe_request(const HdContext *context) {
                      hd_request_peer(context->request));
 }
 
-static json_t *describe_asked(const HdContext *context, const HdRecordRule *rule) {
+static void add_parameters(const HdContext *context, HdParameterFlags flag, json_t *details) {
+    const HdRoute *route = context->route;
+    for (const HdParameter *field = route->fields; field && field->name; field++) {
+        json_t *value = hd_json_get(context->body, field->name);
+        if (value && (field->flags & flag)) {
+            json_object_set(details, field->name, value);
+        }
+    }
+    for (const HdParameter *parameter = route->query; parameter && parameter->name; parameter++) {
+        const char *value = hd_request_parameter(context->request, parameter->name);
+        if (value && (parameter->flags & flag)) {
+            json_object_set_new(details, parameter->name, hd_json_text(value, -1));
+        }
+    }
+}
+
+static json_t *describe_asked(const HdContext *context) {
     json_t *details = describe_request(context);
     if (context->id) {
         json_object_set_new(details, "id", hd_json_text(context->id, -1));
@@ -47,33 +60,24 @@ static json_t *describe_asked(const HdContext *context, const HdRecordRule *rule
     if (*context->snapshot.id.text) {
         json_object_set_new(details, "snapshot", json_string(context->snapshot.id.text));
     }
-    if (context->route->operation == HD_OPERATION_CLIPBOARD_WRITE) {
-        const char *text = json_string_value(json_object_get(context->body, "text"));
-        json_object_update_new(details, hd_session_clipboard_details(context->session, text));
+    if (context->route->audit.on_start) {
+        context->route->audit.on_start(context, details);
     }
-    bool has_body = context->body && !g_str_equal(context->route->method, "GET");
-    for (const char *const *name = rule->asked; name && *name; name++) {
-        json_t *field = hd_json_get(context->body, *name);
-        const char *parameter = hd_request_parameter(context->request, *name);
-        if (has_body && field) {
-            json_object_set(details, *name, field);
-        } else if (!has_body && parameter) {
-            json_object_set_new(details, *name, hd_json_text(parameter, -1));
-        }
-    }
+    add_parameters(context, HD_IS_AUDITED, details);
+    add_parameters(context, HD_IS_AUDITED_LAST, details);
     return details;
 }
 
 bool hd_context_audit_begin(HdContext *context, GError **error) {
     HdTrail *trail = &context->trail;
-    const HdRecordRule *rule = hd_record_rule(context->route->operation);
+    const HdAuditRule *rule = &context->route->audit;
     bool is_plain_read =
         rule->when == HD_RECORD_UNLESS_GET && g_str_equal(context->route->method, "GET");
     if (trail->has_begun || is_plain_read || rule->when == HD_RECORD_NEVER) {
         return true;
     }
     trail->has_begun = true;
-    g_autoptr(json_t) details = describe_asked(context, rule);
+    g_autoptr(json_t) details = describe_asked(context);
     HdAuditEntry entry = entry_of(context, details);
     if (rule->when == HD_RECORD_SPARINGLY) {
         return hd_audit_add_sparingly(context->api->audit, &entry, error);
@@ -83,56 +87,17 @@ bool hd_context_audit_begin(HdContext *context, GError **error) {
     return trail->started_seq != 0;
 }
 
-static json_t *describe_answered(const json_t *reply, HdOperation operation) {
-    json_t *details = json_object();
-    for (const char *const *name = hd_record_rule(operation)->answered; name && *name; name++) {
+static void tell_of_success(HdContext *context, const json_t *reply) {
+    const HdAuditRule *rule = &context->route->audit;
+    g_autoptr(json_t) details = json_object();
+    for (const char *const *name = rule->answered; name && *name; name++) {
         if (hd_json_get(reply, *name)) {
             json_object_set(details, *name, json_object_get(reply, *name));
         }
     }
-    return details;
-}
-
-/* False if `described` is no desktop that is still there. */
-static bool file_under_desktop(HdContext *context, const json_t *described, HdAuditEntry *entry) {
-    const char *id = json_string_value(json_object_get(described, "id"));
-    const HdDesktop *desktop = id ? hd_provisioner_find(context->api->provisioner, id) : NULL;
-    if (desktop) {
-        entry->target = (HdTarget){desktop->record.identity_id.text, desktop->record.id.text};
-    }
-    return desktop != NULL;
-}
-
-/* So that the record of each new desktop begins with who made it. */
-static void tell_of_forks(HdContext *context, const json_t *forks) {
-    for (size_t i = 0; i < json_array_size(forks); i++) {
-        const json_t *fork = json_array_get(forks, i);
-        g_autoptr(json_t) details = describe_answered(fork, HD_OPERATION_DESKTOP_CREATE);
-        json_object_set(details, "snapshot", json_object_get(fork, "forked_from"));
-        HdAuditEntry entry = entry_of(context, details);
-        entry.event = hd_operation_name(HD_OPERATION_DESKTOP_CREATE);
-        if (file_under_desktop(context, fork, &entry)) {
-            hd_audit_tell(context->api->audit, &entry);
-        }
-    }
-}
-
-static void tell_of_success(HdContext *context, const json_t *reply) {
-    HdOperation operation = context->route->operation;
-    g_autoptr(json_t) details = describe_answered(reply, operation);
     HdAuditEntry entry = entry_of(context, details);
-    HdIdentity made;
-    const char *name = json_string_value(json_object_get(reply, "name"));
-    if (operation == HD_OPERATION_DESKTOP_CREATE) {
-        json_object_set_new(details, "existed", json_boolean(context->status == 200));
-        if (!file_under_desktop(context, reply, &entry)) {
-            json_object_clear(details);
-        }
-    } else if (operation == HD_OPERATION_SNAPSHOT_FORK) {
-        tell_of_forks(context, json_object_get(reply, "items"));
-    } else if (operation == HD_OPERATION_IDENTITY_CREATE &&
-               hd_identity_find(context->api->identities, HD_IDENTITY_AGENT, name, &made, NULL)) {
-        entry.target.owner_id = made.id.text;
+    if (rule->on_success) {
+        rule->on_success(context, reply, &entry, details);
     }
     hd_audit_tell(context->api->audit, &entry);
 }
@@ -172,7 +137,7 @@ bool hd_api_audit_connect(HdApi *api, const HdRequest *request, const HdActor *a
         json_pack("{s:s, s:s}", "protocol", strrchr(hd_request_path(request), '/') + 1, "address",
                   hd_request_peer(request));
     HdAuditEntry entry = {actor,
-                          hd_operation_name(HD_OPERATION_CONNECT),
+                          HD_OPERATION_CONNECT.name,
                           {desktop ? desktop->record.identity_id.text : NULL, desktop_id},
                           .details = details,
                           .error = refusal};

@@ -4,25 +4,6 @@
 
 #include "api/route.h"
 
-/* When an operation is recorded. Its refusals always are. */
-typedef enum {
-    HD_RECORD_UNLESS_GET,
-    HD_RECORD_ALWAYS,
-    HD_RECORD_SPARINGLY, /* as hd_audit_add_sparingly does */
-    HD_RECORD_NEVER,
-} HdRecordWhen;
-
-/* Only the fields that are named are recorded, so that no token or secret is by mistake. */
-typedef struct {
-    const char *const *asked;    /* of the body, or else the query; may be NULL */
-    const char *const *answered; /* of the reply; may be NULL */
-    HdRecordWhen when;
-    bool is_urgent;
-    bool outlives_erasure;
-} HdRecordRule;
-
-const HdRecordRule *hd_record_rule(HdOperation operation);
-
 /* Notes what the request is about, and whether it was allowed. The first target stands. */
 void hd_context_audit_target(HdContext *context, HdTarget target, bool is_allowed);
 

@@ -4,14 +4,41 @@ enum {
     DEFAULT_PAGE_ITEMS = 100
 };
 
+static bool begin(HdContext *context, GError **error) {
+    return hd_context_audit_begin(context, error) && hd_context_check_fields(context, error);
+}
+
+/* What is answered before the router looks has no route, and is for everyone. */
+static bool may_reply(const HdContext *context, GError **error) {
+    const HdRoute *route = context->route;
+    return !route || context->is_authorized ||
+           hd_fail(error, HD_ERROR_INTERNAL, "%s %s replied without authorising the request",
+                   route->method, route->path);
+}
+
+json_t *hd_context_run(HdContext *context, GError **error) {
+    const HdRoute *route = context->route;
+    if ((route->fields && !hd_parameters_allow(route->fields, context->body, error)) ||
+        (!(route->flags & HD_ROUTE_AUTHORIZES_ITSELF) && !begin(context, error))) {
+        return NULL;
+    }
+    context->status = route->status ? route->status : context->status;
+    g_autoptr(json_t) reply = route->handle(context, error);
+    return (!reply && *error) || may_reply(context, error) ? g_steal_pointer(&reply) : NULL;
+}
+
 bool hd_context_authorize(HdContext *context, HdOperation operation, HdTarget target,
                           GError **error) {
     bool is_allowed = hd_authorize(&context->actor, operation, target, error);
     hd_context_audit_target(context, target, is_allowed);
-    /* A handler that authorises by itself is about to act, unless its target is missing. */
-    bool acts =
-        (context->route->flags & HD_ROUTE_AUTHORIZES_ITSELF) && g_strcmp0(target.owner_id, "") != 0;
-    return is_allowed && (!acts || hd_context_audit_begin(context, error));
+    if (!is_allowed || g_strcmp0(target.owner_id, "") == 0) {
+        return is_allowed; /* nothing follows for a target that is missing */
+    }
+    if ((context->route->flags & HD_ROUTE_AUTHORIZES_ITSELF) && !begin(context, error)) {
+        return false;
+    }
+    context->is_authorized = true;
+    return true;
 }
 
 /* What is missing is authorised as if it were a stranger's, so the two cannot be told apart. */
@@ -77,6 +104,9 @@ bool hd_context_list_owner(HdContext *context, HdId *owner, GError **error) {
 }
 
 json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *content) {
+    if (!may_reply(context, NULL)) {
+        return NULL; /* hd_context_run gives the error */
+    }
     hd_claim_force(&context->claim, g_bytes_get_size(content));
     hd_request_respond(context->request, context->status,
                        HD_FIELDS({"Content-Type", media_type}, {"Cache-Control", "no-store"},
@@ -99,7 +129,8 @@ static bool begin_download(HdRequest *request, const char *media_type, const cha
 bool hd_context_send_piece(HdContext *context, const char *media_type, const char *file_name,
                            const void *piece, size_t size, GError **error) {
     HdRequest *request = context->request;
-    return hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
+    return may_reply(context, error) &&
+           hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
            (hd_request_status(request) || begin_download(request, media_type, file_name, error)) &&
            (size == 0 || hd_request_write(request, piece, size, error));
 }

@@ -1,8 +1,5 @@
 #include "api/desktop_options.h"
 
-#include "desktop/guest.h"
-#include "provisioner/quota.h"
-
 static bool read_screen(const json_t *screen, HdDesktopOptions *options, GError **error) {
     int64_t width = 0, height = 0;
     if (screen &&
@@ -19,24 +16,24 @@ static bool read_screen(const json_t *screen, HdDesktopOptions *options, GError 
     return true;
 }
 
-bool hd_desktop_options_read(const json_t *body, HdDesktopOptions *options, GError **error) {
-    *options = HD_DESKTOP_OPTIONS_NONE;
-    return hd_json_read_string(body, "keyboard", HD_KEYBOARD_MAX_BYTES, &options->keyboard,
-                               error) &&
-           read_screen(hd_json_get(body, "screen"), options, error) &&
-           hd_json_read_int(body, "expires_in", 0, HD_MAX_LIFETIME_S, &options->expires_in_s,
-                            error) &&
-           hd_json_read_int(body, "idle_suspend_after", 0, HD_MAX_LIFETIME_S,
-                            &options->idle_suspend_s, error) &&
-           hd_json_read_int(body, "keep_snapshots", 0, HD_QUOTA_MAX_SNAPSHOTS,
-                            &options->keep_snapshots, error);
+bool hd_screen_field_check(const json_t *body, const char *name, GError **error) {
+    return read_screen(hd_json_get(body, name), &(HdDesktopOptions){0}, error);
+}
+
+HdDesktopOptions hd_desktop_options_read(const HdContext *context) {
+    HdDesktopOptions options = {.keyboard = hd_context_text(context, "keyboard")};
+    read_screen(hd_json_get(context->body, "screen"), &options, NULL);
+    options.expires_in_s = hd_context_integer_or(context, "expires_in", -1);
+    options.idle_suspend_s = hd_context_integer_or(context, "idle_suspend_after", -1);
+    options.keep_snapshots = hd_context_integer_or(context, "keep_snapshots", -1);
+    return options;
 }
 
 bool hd_context_new_owner(HdContext *context, const HdSnapshot *snapshot, HdId *owner,
                           GError **error) {
     const HdIdentity *caller = &context->actor.identity;
-    const char *name = NULL;
-    if (!hd_json_read_string(context->body, "identity", 1024, &name, error)) {
+    const char *name = hd_context_text(context, "identity");
+    if (!hd_context_check_field(context, "identity", error)) {
         return false;
     }
     if (name && caller->kind != HD_IDENTITY_ADMIN && !g_str_equal(name, caller->name)) {
@@ -59,6 +56,21 @@ bool hd_context_new_owner(HdContext *context, const HdSnapshot *snapshot, HdId *
         return false;
     }
     *owner = identity.id;
+    return true;
+}
+
+/* Its name comes from the reply, when it can be sealed under the desktop's own key. */
+bool hd_context_audit_new_desktop(HdContext *context, const json_t *described, HdAuditEntry *entry,
+                                  json_t *details) {
+    const char *id = json_string_value(json_object_get(described, "id"));
+    const HdDesktop *desktop = hd_provisioner_find(context->api->provisioner, id);
+    if (!desktop) {
+        return false;
+    }
+    entry->target = (HdTarget){desktop->record.identity_id.text, desktop->record.id.text};
+    for (const char *const *name = HD_STRINGS("name", "image", "image_version"); *name; name++) {
+        json_object_set(details, *name, json_object_get(described, *name));
+    }
     return true;
 }
 

@@ -30,7 +30,11 @@ static json_t *get_metrics(HdContext *context, GError **error) {
     return hd_context_send(context, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
+// clang-format off
 const HdRoute hd_metrics_routes[] = {
-    {"GET", "/metrics", HD_OPERATION_METRICS_READ, get_metrics},
+    {"GET", "/metrics", HD_OPERATION("metrics.read", VIEW, PEOPLE), get_metrics,
+        "getMetrics", "Get the service's metrics",
+        .openapi = HD_MEDIA("Prometheus's text format.", "text/plain": {})},
     {NULL},
 };
+// clang-format on

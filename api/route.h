@@ -1,14 +1,19 @@
-/* How a route is defined. Each lives in the file of its subject, and is listed in routes.c. The
- * router signs the caller in, finds what the path names, authorises and records, before any handler
- * runs. */
+/* How a route is described. The description stands below its handler, and from it the router signs
+ * the caller in, finds what the path names, authorises, records and checks the body's fields, in
+ * that order, before the handler runs. The OpenAPI file is made from it too. */
 #pragma once
 
 #include "api/api.h"
 #include "api/payload.h"
+#include "audit/audit.h"
+#include "common/parameter.h"
 #include "provisioner/snapshot.h"
 
 #define HD_BODY_MAX_BYTES ((size_t)16 * 1024 * 1024)
 #define HD_MAX_LIFETIME_S ((int64_t)100 * 365 * 24 * 60 * 60)
+
+/* A list that is narrowed by `?identity=` asks for this too. */
+#define HD_OPERATION_IDENTITY_GET HD_OPERATION("identity.get", NOTHING, ANYONE)
 
 typedef struct HdRoute HdRoute;
 
@@ -39,14 +44,41 @@ typedef struct {
     int status;   /* the route's, which a handler may change */
 
     const HdRoute *route;
+    bool is_authorized;
     HdTrail trail;
     HdClaim claim;     /* once it is signed in */
     size_t bulk_bytes; /* of pictures or output, in the reply that a handler gives */
 } HdContext;
 
+/* When a route is recorded. Its refusals always are. */
+typedef enum {
+    HD_RECORD_UNLESS_GET,
+    HD_RECORD_ALWAYS,
+    HD_RECORD_SPARINGLY, /* as hd_audit_add_sparingly does */
+    HD_RECORD_NEVER,
+} HdRecordWhen;
+
+/* What the audit record keeps of a route, beside the parameters that are HD_IS_AUDITED. Only what
+ * is named is kept, so that no token or secret is by mistake. All of it is optional. */
+typedef struct {
+    const char *const *answered; /* fields of the reply */
+    HdRecordWhen when;
+    bool is_urgent;
+    bool outlives_erasure;
+    const char *event; /* in place of the operation's name */
+
+    /* Adds to the details of the entry before the handler runs. */
+    void (*on_start)(const HdContext *context, json_t *details);
+
+    /* Changes the entry that tells of success, and its details. */
+    void (*on_success)(HdContext *context, const json_t *reply, HdAuditEntry *entry,
+                       json_t *details);
+} HdAuditRule;
+
 typedef enum {
     HD_ROUTE_RAW_BODY = 1 << 0,
-    /* The target is in the body or the query, so the handler must authorise. */
+    /* The target is in the body or the query, so the handler must authorise. The request is
+     * recorded and its fields are checked at that moment. A reply without it becomes a 500. */
     HD_ROUTE_AUTHORIZES_ITSELF = 1 << 1,
 } HdRouteFlags;
 
@@ -54,18 +86,54 @@ struct HdRoute {
     const char *method;
     const char *path; /* as in "/v1/desktops/{desktop}/exec" */
     HdOperation operation;
-    /* Runs as a task. Gives the reply; or NULL, with an error or having replied by itself. */
+    /* Runs as a task. Gives the reply; or NULL, with an error or having replied by itself. A route
+     * without a handler is answered before the router looks, and is only described. */
     json_t *(*handle)(HdContext *context, GError **error);
-    const char *const *fields; /* those that the body may have; NULL leaves that to the handler */
+    const char *name;    /* OpenAPI's operationId */
+    const char *summary; /* one line, without a full stop */
+    const char *details; /* may be NULL */
+
+    const HdParameter *fields; /* of the body, which may have no others; NULL checks nothing */
+    const HdParameter *query;  /* which the handler reads, with api/query.h */
     int status;                /* 0 is 200 */
     HdRouteFlags flags;
     size_t max_body_bytes; /* 0 is HD_BODY_MAX_BYTES */
+    HdAuditRule audit;
+
+    /* For OpenAPI alone. Schemas may use the short forms of api/openapi/base.yaml. */
+    const char *reply;          /* its schema, from HD_REF or HD_JSON */
+    const char *page;           /* or the name of the schema that it gives a paged list of */
+    const char *body_name;      /* the name of the body's schema, which `fields` fill in */
+    const char *query_name;     /* the name of a schema whose properties the query takes too */
+    const char *published_path; /* if its braces hold other words than {id} and {name} */
+    const char *openapi;        /* HD_JSON that is merged into the operation */
 };
 
-#define HD_NO_FIELDS ((const char *const[]){NULL})
+/* For `openapi`: a reply that is not JSON, as in HD_MEDIA("The file.", "video/mp4": {}). */
+#define HD_MEDIA(about, ...)                                                                       \
+    "{\"responses\":{\"200\":{\"description\":\"" about "\",\"content\":{" #__VA_ARGS__ "}}}}"
 
-/* Ends with NULL; each list in it ends with a route without a method. */
-extern const HdRoute *const hd_route_lists[];
+struct HdRouteList {
+    const char *tag;       /* one of those in api/openapi/base.yaml */
+    const HdRoute *routes; /* ends with one that has no method */
+};
+
+/* The route with this very method and path, or NULL. */
+const HdRoute *hd_routes_find(const HdRouteList *lists, const char *method, const char *path);
+
+/* Task only. The router's last step, once it has found what the path names: runs the handler. */
+json_t *hd_context_run(HdContext *context, GError **error);
+
+/* The body's fields, once they are checked. One that is absent or null gives its default; a text
+ * without a default gives NULL. Texts are borrowed. */
+const char *hd_context_text(const HdContext *context, const char *name);
+int64_t hd_context_integer(const HdContext *context, const char *name);
+int64_t hd_context_integer_or(const HdContext *context, const char *name, int64_t fallback);
+bool hd_context_boolean(const HdContext *context, const char *name);
+
+/* For a handler that needs them checked at another moment: all but the deferred fields, or one. */
+bool hd_context_check_fields(const HdContext *context, GError **error);
+bool hd_context_check_field(const HdContext *context, const char *name, GError **error);
 
 bool hd_context_authorize(HdContext *context, HdOperation operation, HdTarget target,
                           GError **error);

@@ -26,12 +26,24 @@ static bool matches(const char *pattern, const char *path) {
     return !*pattern && !*path;
 }
 
-static const HdRoute *find_route(HdRequest *request, const char *path, GError **error) {
+const HdRoute *hd_routes_find(const HdRouteList *lists, const char *method, const char *path) {
+    for (const HdRouteList *list = lists; list->tag; list++) {
+        for (const HdRoute *route = list->routes; route->method; route++) {
+            if (g_str_equal(route->method, method) && g_str_equal(route->path, path)) {
+                return route;
+            }
+        }
+    }
+    return NULL;
+}
+
+static const HdRoute *find_route(const HdApi *api, HdRequest *request, const char *path,
+                                 GError **error) {
     const char *method = hd_request_method(request);
     g_autoptr(GString) allowed = g_string_new(NULL);
-    for (const HdRoute *const *list = hd_route_lists; *list; list++) {
-        for (const HdRoute *route = *list; route->method; route++) {
-            if (!matches(route->path, path)) {
+    for (const HdRouteList *list = api->routes; list->tag; list++) {
+        for (const HdRoute *route = list->routes; route->method; route++) {
+            if (!route->handle || !matches(route->path, path)) {
                 continue;
             }
             if (g_str_equal(route->method, g_str_equal(method, "HEAD") ? "GET" : method)) {
@@ -121,19 +133,15 @@ static bool read_body(HdContext *context, const HdRoute *route, GError **error) 
 }
 
 static json_t *dispatch(HdContext *context, const char *path, GError **error) {
-    const HdRoute *route = find_route(context->request, path, error);
+    const HdRoute *route = find_route(context->api, context->request, path, error);
     context->route = route;
     bool is_admitted = route && sign_in(context, error);
     /* One who is frozen, or has too many connections, is no stranger to the record. */
     context->trail.is_signed_in = *context->actor.identity.id.text != '\0';
-    if (!is_admitted || !read_body(context, route, error) ||
-        !find_target(context, route, path, error) ||
-        (route->fields && !hd_json_allow(context->body, route->fields, error)) ||
-        (!(route->flags & HD_ROUTE_AUTHORIZES_ITSELF) && !hd_context_audit_begin(context, error))) {
-        return NULL;
-    }
-    context->status = route->status ? route->status : context->status;
-    return route->handle(context, error);
+    return is_admitted && read_body(context, route, error) &&
+                   find_target(context, route, path, error)
+               ? hd_context_run(context, error)
+               : NULL;
 }
 
 void hd_api_handle(HdRequest *request, void *data) {
@@ -165,3 +173,30 @@ void hd_api_handle(HdRequest *request, void *data) {
     }
     hd_context_report(&context, failure, started_us);
 }
+
+// clang-format off
+/* hd_api_handle answers these, without a token. */
+const HdRoute hd_open_routes[] = {
+    {"GET", "/healthz",
+        .name = "getHealth", "Tell whether the service is alive",
+        .reply = HD_JSON({
+            "required": {"ok": {"type": "boolean"}, "version": {"type": "string"}}}),
+        .openapi = HD_JSON({"security": []})},
+    {"GET", "/openapi.json",
+        .name = "getOpenApi", "Get this file",
+        .reply = HD_JSON({"type": "object"}), .openapi = HD_JSON({"security": []})},
+    {"GET", "/",
+        .name = "getConsole", "The console",
+        .openapi = HD_JSON({
+            "security": [],
+            "responses": {
+                "200": {"description": "A page for a browser.", "content": {"text/html": {}}}}})},
+    {"GET", "/watch",
+        .name = "getWatchPage", "The page that a `watch_url` opens",
+        .openapi = HD_JSON({
+            "security": [],
+            "responses": {
+                "200": {"description": "A page for a browser.", "content": {"text/html": {}}}}})},
+    {NULL},
+};
+// clang-format on

@@ -74,19 +74,52 @@ static json_t *screenshot(HdContext *context, GError **error) {
 }
 
 static json_t *answer_help(HdContext *context, GError **error) {
-    const char *answer = "";
-    return hd_json_read_string(context->body, "answer", HD_HELP_ANSWER_MAX_BYTES, &answer, error) &&
-                   hd_help_answer(context->session, &context->actor, context->id, answer, error)
+    const char *answer = hd_context_text(context, "answer");
+    return hd_help_answer(context->session, &context->actor, context->id, answer ? answer : "",
+                          error)
                ? json_pack("{s:s, s:s}", "id", context->id, "status", "answered")
                : NULL;
 }
 
+// clang-format off
 /* A request that acts is authorised for that once it has been read. */
 const HdRoute hd_action_routes[] = {
     {"POST", "/v1/desktops/{desktop}/actions", HD_OPERATION_OBSERVE, act,
-     .max_body_bytes = HD_REQUEST_MAX_BYTES},
-    {"GET", "/v1/desktops/{desktop}/screenshot", HD_OPERATION_OBSERVE, screenshot},
+        "act", "Act, look, or both",
+        "All actions are checked before the first runs, and a refusal then is a 4xx. A failure "
+        "while running is a 200 with `ok` false. Input also needs the permission `act`.",
+        .body_name = "ActionRequest", .max_body_bytes = HD_REQUEST_MAX_BYTES,
+        .reply = HD_JSON({
+            "$ref": "ActionReply",
+            "description": "It ran, whether or not it succeeded."}),
+        .audit = {.when = HD_RECORD_NEVER, .event = "act"}},
+    {"GET", "/v1/desktops/{desktop}/screenshot", HD_OPERATION_OBSERVE, screenshot,
+        "screenshot", "Get a picture of the screen, without waiting in the queue",
+        .query_name = "Observe",
+        .query = HD_PARAMETERS(
+            {"size", HD_TYPE_OTHER,
+             .about = "The [width, height] that the caller works in. Pictures are scaled to it,"
+                      " and coordinates are scaled back.",
+             .schema = HD_JSON({"type": "array", "items": {"type": "integer"},
+                                "minItems": 2, "maxItems": 2})}),
+        .openapi = HD_JSON({
+            "responses": {
+                "200": {
+                    "description": "The picture.",
+                    "headers": {
+                        "Hotdesk-Frame": {
+                            "description": "Its Frame as JSON.",
+                            "schema": {"type": "string"}}},
+                    "content": {"image/jpeg": {}, "image/png": {}}}}}),
+        .audit = {.when = HD_RECORD_NEVER}},
     {"POST", "/v1/desktops/{desktop}/help/{id}", HD_OPERATION_HELP_ANSWER, answer_help,
-     HD_STRINGS("answer")},
+        "answerHelp", "Answer an agent's `ask_human`",
+        .fields = HD_PARAMETERS({"answer", HD_TYPE_TEXT, .max = HD_HELP_ANSWER_MAX_BYTES}),
+        .reply = HD_JSON({
+            "required": {
+                "id": {"type": "string"},
+                "status": {"type": "string", "const": "answered"}}}),
+        .published_path = "/v1/desktops/{id}/help/{help}"},
     {NULL},
 };
+// clang-format on

@@ -5,6 +5,8 @@
 #include "audit/read.h"
 #include "identity/vault.h"
 
+#define AUDIT_READ HD_OPERATION("audit.read", AUDIT, ANYONE)
+
 /* The filter borrows from this, and from the request. */
 typedef struct {
     HdAuditFilter filter;
@@ -36,7 +38,7 @@ static bool check_desktop(HdContext *context, const char *id, GError **error) {
     }
     HdId owner = hd_vault_desktop_owner(context->api->identities, id);
     return !hd_authorize_list_owner(&context->actor) ||
-           hd_context_check_target(context, HD_OPERATION_AUDIT_READ,
+           hd_context_check_target(context, AUDIT_READ,
                                    (HdTarget){*owner.text ? owner.text : NULL, id}, "desktop", id,
                                    error);
 }
@@ -113,9 +115,34 @@ static json_t *checkpoint(HdContext *context, GError **error) {
     return hd_audit_checkpoint(context->api->audit, error);
 }
 
+// clang-format off
+#define FILTER_PARAMETERS \
+    {"identity", HD_TYPE_TEXT, .about = "A name or, for one that was erased, an id."}, \
+    {"desktop", HD_TYPE_TEXT, HD_IS_AUDITED}, \
+    {"event", HD_TYPE_TEXT, HD_IS_AUDITED}, \
+    {"outcome", HD_TYPE_OTHER, HD_IS_AUDITED, .schema = HD_REF("AuditOutcome")}, \
+    {"since", HD_TYPE_TEXT, HD_IS_AUDITED, "A time or a date."}, \
+    {"until", HD_TYPE_TEXT, HD_IS_AUDITED, "A time or a date, excluded."}
+
 const HdRoute hd_audit_routes[] = {
-    {"GET", "/v1/audit", HD_OPERATION_AUDIT_READ, list},
-    {"GET", "/v1/audit/export", HD_OPERATION_AUDIT_EXPORT, export_record},
-    {"GET", "/v1/audit/checkpoint", HD_OPERATION_AUDIT_READ, checkpoint},
+    {"GET", "/v1/audit", AUDIT_READ, list,
+        "listAudit", "List entries of the audit record",
+        .query = HD_PARAMETERS(
+            FILTER_PARAMETERS,
+            {"order", HD_TYPE_TEXT, .fallback_text = "oldest",
+             .schema = HD_JSON({"enum": ["oldest", "newest"]})}),
+        .page = "AuditEntry", .audit = {.when = HD_RECORD_SPARINGLY, .is_urgent = true}},
+    {"GET", "/v1/audit/export", HD_OPERATION("audit.export", AUDIT, ANYONE), export_record,
+        "exportAudit", "Get entries as signed JSON Lines, which can be verified elsewhere",
+        .query = HD_PARAMETERS(
+            FILTER_PARAMETERS,
+            {"cursor", HD_TYPE_TEXT, .about = "The `seq` to start after."}),
+        .openapi = HD_MEDIA("The lines.", "application/x-ndjson": {}),
+        .audit = {.when = HD_RECORD_ALWAYS}},
+    {"GET", "/v1/audit/checkpoint", AUDIT_READ, checkpoint,
+        "getAuditCheckpoint", "Get the newest entry's signed hash, to keep elsewhere",
+        .reply = HD_REF("AuditCheckpoint"),
+        .audit = {.when = HD_RECORD_SPARINGLY, .is_urgent = true}},
     {NULL},
 };
+// clang-format on

@@ -17,11 +17,15 @@ static bool add_in_turn(HdContext *context, HdBackup *backup, HdDesktop *desktop
     return false;
 }
 
+/* One that is missing gets hd_backup_new's refusal. */
+static bool check_id(const json_t *body, const char *name, GError **error) {
+    const char *id;
+    return hd_json_read_string(body, name, 64, &id, error);
+}
+
 static json_t *stage(HdContext *context, GError **error) {
-    const char *id = "";
-    g_autoptr(HdBackup) backup = hd_json_read_string(context->body, "id", 64, &id, error)
-                                     ? hd_backup_new(context->api->provisioner, id, error)
-                                     : NULL;
+    const char *id = hd_context_text(context, "id");
+    g_autoptr(HdBackup) backup = hd_backup_new(context->api->provisioner, id ? id : "", error);
     bool ok = backup != NULL;
     for (HdDesktop *desktop; ok && (desktop = hd_backup_next_desktop(backup));) {
         ok = add_in_turn(context, backup, desktop, error);
@@ -33,7 +37,20 @@ static json_t *stage(HdContext *context, GError **error) {
                : NULL;
 }
 
+// clang-format off
 const HdRoute hd_backup_routes[] = {
-    {"POST", "/v1/backups", HD_OPERATION_BACKUP_CREATE, stage, HD_STRINGS("id"), 201},
+    {"POST", "/v1/backups", HD_OPERATION("backup.create", NOTHING, ADMIN), stage,
+        "stageBackup",
+        "Stage a copy of the home for `hotdesk home backup`, which reads it on the host",
+        .fields = HD_PARAMETERS(
+            {"id", HD_TYPE_OTHER, HD_IS_REQUIRED,
+             "Of the folder that the command has made and locked.",
+             .schema = HD_JSON({"type": "string"}), .check = check_id}),
+        .status = 201,
+        .reply = HD_JSON({
+            "required": {
+                "id": {"type": "string"},
+                "entries": {"type": "integer", "description": "The copy's files and folders."}}})},
     {NULL},
 };
+// clang-format on

@@ -4,23 +4,22 @@
 #include "desktop/capabilities.h"
 
 static json_t *create(HdContext *context, GError **error) {
-    const json_t *body = context->body;
-    HdCreate request = {.name = "default"};
-    const char *snapshot_id = NULL;
+    HdCreate request = {.name = hd_context_text(context, "name"),
+                        .image = hd_context_text(context, "image")};
+    const char *snapshot_id = hd_context_text(context, "snapshot");
     HdSnapshot snapshot;
     HdId owner;
-    if (!hd_json_read_string(body, "name", 1024, &request.name, error) ||
+    /* The body says what is to be authorised, so it is checked first. */
+    if (!hd_context_check_field(context, "name", error) ||
         !hd_name_check(request.name, "desktop name", error) ||
-        !hd_json_read_string(body, "image", 1024, &request.image, error) ||
-        !hd_json_read_string(body, "snapshot", 1024, &snapshot_id, error) ||
-        !hd_desktop_options_read(body, &request.options, error)) {
+        !hd_context_check_fields(context, error)) {
         return NULL;
     }
-    if (request.image && snapshot_id) {
+    if (hd_json_get(context->body, "image") && snapshot_id) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST, "give \"image\" or \"snapshot\", not both");
         return NULL;
     }
-    request.image = request.image ? request.image : "desktop";
+    request.options = hd_desktop_options_read(context);
     request.snapshot = snapshot_id ? &snapshot : NULL;
     if ((snapshot_id && !hd_context_find_snapshot(context, snapshot_id, HD_OPERATION_SNAPSHOT_FORK,
                                                   &snapshot, error)) ||
@@ -37,6 +36,13 @@ static json_t *create(HdContext *context, GError **error) {
         hd_desktop_create(context->api->provisioner, &request, &created, error);
     context->status = created ? 201 : 200;
     return desktop ? hd_context_describe(context, desktop) : NULL;
+}
+
+static void audit_creation(HdContext *context, const json_t *reply, HdAuditEntry *entry,
+                           json_t *details) {
+    if (hd_context_audit_new_desktop(context, reply, entry, details)) {
+        json_object_set_new(details, "existed", json_boolean(context->status == 200));
+    }
 }
 
 /* A cursor is the position of the last desktop shown, which may be gone by the next page. */
@@ -96,10 +102,8 @@ static HdTurn *take_turn(HdContext *context, const char *interruption, GError **
 }
 
 static json_t *update(HdContext *context, GError **error) {
-    HdDesktopOptions options;
-    g_autoptr(HdTurn) turn = hd_desktop_options_read(context->body, &options, error)
-                                 ? take_turn(context, NULL, error)
-                                 : NULL;
+    HdDesktopOptions options = hd_desktop_options_read(context);
+    g_autoptr(HdTurn) turn = take_turn(context, NULL, error);
     return show_if(turn && hd_desktop_update(context->desktop, &options, error), context);
 }
 
@@ -120,23 +124,20 @@ static json_t *resume(HdContext *context, GError **error) {
 }
 
 static json_t *start(HdContext *context, GError **error) {
-    bool discard_memory = false;
-    return show_if(hd_json_read_bool(context->body, "discard_memory", &discard_memory, error) &&
-                       hd_session_permit(context->session, &context->actor, error) &&
+    bool discard_memory = hd_context_boolean(context, "discard_memory");
+    return show_if(hd_session_permit(context->session, &context->actor, error) &&
                        hd_desktop_start(context->desktop, discard_memory, error) &&
                        hd_desktop_await_boot(context->desktop, error),
                    context);
 }
 
 static bool power_off(HdContext *context, const char *interruption, GError **error) {
-    bool force = false;
-    g_autoptr(HdTurn) turn = hd_json_read_bool(context->body, "force", &force, error)
-                                 ? take_turn(context, interruption, error)
-                                 : NULL;
+    g_autoptr(HdTurn) turn = take_turn(context, interruption, error);
     /* The queue is left before the guest shuts down, so that a second call can force it. */
     bool is_clear = turn != NULL;
     g_clear_pointer(&turn, hd_turn_free);
-    return is_clear && hd_desktop_stop(context->desktop, force, error);
+    return is_clear &&
+           hd_desktop_stop(context->desktop, hd_context_boolean(context, "force"), error);
 }
 
 static json_t *stop(HdContext *context, GError **error) {
@@ -157,19 +158,65 @@ static json_t *reset(HdContext *context, GError **error) {
 
 #define DESKTOP "/v1/desktops/{desktop}"
 
-const HdRoute hd_desktop_routes[] = {
-    {"POST", "/v1/desktops", HD_OPERATION_DESKTOP_CREATE, create,
-     HD_STRINGS("image", "snapshot", "identity", "name", HD_DESKTOP_OPTION_FIELDS),
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"GET", "/v1/desktops", HD_OPERATION_DESKTOP_LIST, list},
-    {"GET", DESKTOP, HD_OPERATION_DESKTOP_GET, show},
-    {"PATCH", DESKTOP, HD_OPERATION_DESKTOP_UPDATE, update, HD_STRINGS(HD_DESKTOP_OPTION_FIELDS)},
-    {"DELETE", DESKTOP, HD_OPERATION_DESKTOP_DELETE, delete_desktop},
-    {"POST", DESKTOP "/suspend", HD_OPERATION_DESKTOP_SUSPEND, suspend, HD_NO_FIELDS},
-    {"POST", DESKTOP "/resume", HD_OPERATION_DESKTOP_RESUME, resume, HD_NO_FIELDS},
-    {"POST", DESKTOP "/start", HD_OPERATION_DESKTOP_START, start, HD_STRINGS("discard_memory")},
-    {"POST", DESKTOP "/stop", HD_OPERATION_DESKTOP_STOP, stop, HD_STRINGS("force")},
-    {"POST", DESKTOP "/reboot", HD_OPERATION_DESKTOP_REBOOT, reboot, HD_STRINGS("force")},
-    {"POST", DESKTOP "/reset", HD_OPERATION_DESKTOP_RESET, reset, HD_NO_FIELDS},
+// clang-format off
+static const HdParameter power_fields[] = {
+    {"force", HD_TYPE_BOOLEAN, HD_IS_AUDITED,
+     "Pull the plug instead of pressing the power button."},
     {NULL},
 };
+
+const HdRoute hd_desktop_routes[] = {
+    {"POST", "/v1/desktops", HD_OPERATION_DESKTOP_CREATE, create,
+        "createDesktop", "Make a desktop, or get the one that has this name",
+        "The reply comes once it takes input. One made from another image is a `conflict`.",
+        .fields = HD_PARAMETERS(
+            {"image", HD_TYPE_TEXT, HD_IS_AUDITED, .fallback_text = "desktop"},
+            {"snapshot", HD_TYPE_TEXT, HD_IS_AUDITED, "In place of an image."},
+            HD_OWNER_FIELD,
+            {"name", HD_TYPE_TEXT, .fallback_text = "default", .schema = HD_REF("Name")},
+            HD_SETTING_FIELDS),
+        .body_name = "NewDesktop", .flags = HD_ROUTE_AUTHORIZES_ITSELF,
+        .reply = HD_JSON({"$ref": "Desktop", "description": "The identity had it already."}),
+        .openapi = HD_JSON({
+            "responses": {
+                "201": {
+                    "description": "Created.",
+                    "content": {"application/json": {"schema": {"$ref": "Desktop"}}}}}}),
+        .audit = {.on_success = audit_creation}},
+    {"GET", "/v1/desktops", HD_OPERATION("desktop.list", VIEW, ANYONE), list,
+        "listDesktops", "List desktops, oldest first",
+        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"name", HD_TYPE_TEXT}),
+        .page = "Desktop"},
+    {"GET", DESKTOP, HD_OPERATION_DESKTOP_GET, show,
+        "getDesktop", "Show a desktop",
+        .reply = HD_REF("Desktop")},
+    {"PATCH", DESKTOP, HD_OPERATION("desktop.update", ACT, ANYONE), update,
+        "updateDesktop", "Change a desktop's settings, without a boot",
+        .fields = HD_PARAMETERS(HD_SETTING_FIELDS), .body_name = "DesktopSettings",
+        .reply = HD_REF("Desktop")},
+    {"DELETE", DESKTOP, HD_OPERATION("desktop.delete", ACT, ANYONE), delete_desktop,
+        "deleteDesktop", "Delete a desktop, and keep its snapshots",
+        .reply = HD_REF("Deleted"), .audit = {.is_urgent = true}},
+    {"POST", DESKTOP "/suspend", HD_OPERATION("desktop.suspend", ACT, ANYONE), suspend,
+        "suspendDesktop", "Save a desktop to disk and end its process",
+        .fields = HD_NO_PARAMETERS, .reply = HD_REF("Desktop")},
+    {"POST", DESKTOP "/resume", HD_OPERATION("desktop.resume", ACT, ANYONE), resume,
+        "resumeDesktop", "Resume a suspended desktop",
+        .fields = HD_NO_PARAMETERS, .reply = HD_REF("Desktop")},
+    {"POST", DESKTOP "/start", HD_OPERATION("desktop.start", ACT, ANYONE), start,
+        "startDesktop", "Boot a stopped or failed desktop from its disk",
+        .fields = HD_PARAMETERS(
+            {"discard_memory", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Boot a suspended one too."}),
+        .reply = HD_REF("Desktop")},
+    {"POST", DESKTOP "/stop", HD_OPERATION("desktop.stop", ACT, ANYONE), stop,
+        "stopDesktop", "Shut a desktop down",
+        .fields = power_fields, .reply = HD_REF("Desktop"), .audit = {.is_urgent = true}},
+    {"POST", DESKTOP "/reboot", HD_OPERATION("desktop.reboot", ACT, ANYONE), reboot,
+        "rebootDesktop", "Shut a desktop down and boot it again",
+        .fields = power_fields, .reply = HD_REF("Desktop")},
+    {"POST", DESKTOP "/reset", HD_OPERATION("desktop.reset", SNAPSHOT, ANYONE), reset,
+        "resetDesktop", "Put a desktop back to its image's present version",
+        .fields = HD_NO_PARAMETERS, .reply = HD_REF("Desktop")},
+    {NULL},
+};
+// clang-format on

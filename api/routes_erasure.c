@@ -1,6 +1,7 @@
 /* Erasure, and legal holds. */
 #include "api/route.h"
 
+#include "erasure/erasure.h"
 #include "identity/legal_hold.h"
 #include "identity/vault.h"
 #include "provisioner/lineage.h"
@@ -34,32 +35,30 @@ static bool find_subject(HdContext *context, Subject *subject, GError **error) {
 }
 
 /* A "dry_run" in the query must not be overlooked, and the erasure run. */
-static bool read_dry_run(const HdContext *context, bool *dry_run, GError **error) {
+static bool check_dry_run(const HdContext *context, GError **error) {
     return (!hd_request_query(context->request)->name ||
             hd_fail(error, HD_ERROR_INVALID_REQUEST,
                     "this route takes no query: put {\"dry_run\":true} in the body")) &&
-           hd_json_read_bool(context->body, "dry_run", dry_run, error);
+           hd_context_check_field(context, "dry_run", error);
 }
 
 static json_t *erase(HdContext *context, GError **error) {
     Subject subject;
-    bool dry_run = false;
-    return find_subject(context, &subject, error) && read_dry_run(context, &dry_run, error)
+    bool dry_run = hd_context_boolean(context, "dry_run");
+    return find_subject(context, &subject, error) && check_dry_run(context, error)
                ? hd_erase(context->api->eraser, &context->actor, subject.id, dry_run, error)
                : NULL;
 }
 
 static json_t *place_hold(HdContext *context, GError **error) {
     Subject subject;
-    const char *reason = "";
-    if (!find_subject(context, &subject, error) ||
-        !hd_json_read_string(context->body, "reason", HD_LEGAL_HOLD_REASON_MAX_BYTES, &reason,
-                             error)) {
+    if (!find_subject(context, &subject, error)) {
         return NULL;
     }
+    const char *reason = hd_context_text(context, "reason");
     g_autoptr(json_t) hold = hd_legal_hold_place(context->api->identities,
                                                  (HdTarget){subject.owner.text, subject.desktop_id},
-                                                 reason, hd_clock_now_ms(), error);
+                                                 reason ? reason : "", hd_clock_now_ms(), error);
     return hold && hd_database_sync(context->api->database, error) ? g_steal_pointer(&hold) : NULL;
 }
 
@@ -83,16 +82,47 @@ static json_t *list_holds(HdContext *context, GError **error) {
 #define IDENTITY "/v1/identities/{identity}"
 #define DESKTOP "/v1/desktops/{id}"
 
-const HdRoute hd_erasure_routes[] = {
-    {"POST", IDENTITY "/erase", HD_OPERATION_IDENTITY_ERASE, erase, HD_STRINGS("dry_run")},
-    {"POST", DESKTOP "/erase", HD_OPERATION_DESKTOP_ERASE, erase, HD_STRINGS("dry_run"),
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"PUT", IDENTITY "/hold", HD_OPERATION_HOLD_PLACE, place_hold, HD_STRINGS("reason")},
-    {"PUT", DESKTOP "/hold", HD_OPERATION_HOLD_PLACE, place_hold, HD_STRINGS("reason"),
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"DELETE", IDENTITY "/hold", HD_OPERATION_HOLD_RELEASE, release_hold},
-    {"DELETE", DESKTOP "/hold", HD_OPERATION_HOLD_RELEASE, release_hold,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"GET", "/v1/holds", HD_OPERATION_HOLD_LIST, list_holds},
+#define HOLD_PLACE HD_OPERATION("hold.place", NOTHING, ADMIN)
+#define HOLD_RELEASE HD_OPERATION("hold.release", NOTHING, ADMIN)
+
+// clang-format off
+static const HdParameter erase_fields[] = {
+    {"dry_run", HD_TYPE_BOOLEAN, HD_IS_AUDITED | HD_IS_DEFERRED,
+     .schema = HD_JSON({"default": false})},
     {NULL},
 };
+
+static const HdParameter hold_fields[] = {
+    {"reason", HD_TYPE_TEXT, HD_IS_AUDITED, .max = HD_LEGAL_HOLD_REASON_MAX_BYTES},
+    {NULL},
+};
+
+const HdRoute hd_erasure_routes[] = {
+    {"POST", IDENTITY "/erase", HD_OPERATION("identity.erase", NOTHING, ADMIN), erase,
+        "eraseIdentity", "Destroy an identity and all that descends from it",
+        .fields = erase_fields, .reply = HD_REF("Erasure"),
+        .audit = {.is_urgent = true, .outlives_erasure = true}},
+    {"POST", DESKTOP "/erase", HD_OPERATION("desktop.erase", NOTHING, ADMIN), erase,
+        "eraseDesktop", "Destroy a desktop and all that descends from it",
+        .fields = erase_fields, .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Erasure"),
+        .audit = {.is_urgent = true, .outlives_erasure = true}},
+    {"PUT", IDENTITY "/hold", HOLD_PLACE, place_hold,
+        "holdIdentity", "Put an identity under a legal hold",
+        .fields = hold_fields, .reply = HD_REF("Hold"), .audit = {.is_urgent = true}},
+    {"PUT", DESKTOP "/hold", HOLD_PLACE, place_hold,
+        "holdDesktop", "Put a desktop under a legal hold",
+        .fields = hold_fields, .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Hold"),
+        .audit = {.is_urgent = true}},
+    {"DELETE", IDENTITY "/hold", HOLD_RELEASE, release_hold,
+        "releaseIdentityHold", "Release an identity's legal hold",
+        .reply = HD_REF("Released"), .audit = {.is_urgent = true}},
+    {"DELETE", DESKTOP "/hold", HOLD_RELEASE, release_hold,
+        "releaseDesktopHold", "Release a desktop's legal hold",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Released"),
+        .audit = {.is_urgent = true}},
+    {"GET", "/v1/holds", HD_OPERATION("hold.list", NOTHING, ADMIN), list_holds,
+        "listHolds", "List the legal holds",
+        .page = "Hold"},
+    {NULL},
+};
+// clang-format on

@@ -5,6 +5,7 @@
 #include "desktop/agent.h"
 #include "desktop/guest.h"
 #include "desktop/guest_file.h"
+#include "session/audit.h"
 #include "session/limits.h"
 
 enum {
@@ -36,28 +37,23 @@ static bool begin_transfer(HdContext *context, HdUse *use, GError **error) {
     return hd_claim_add(&context->claim, TRANSFER_BYTES, error) && reach_guest(context, use, error);
 }
 
-/* It borrows the strings. */
-static GPtrArray *read_arguments(const json_t *list, GError **error) {
-    g_autoptr(GPtrArray) argv = g_ptr_array_new_null_terminated(1, NULL, TRUE);
-    size_t bytes = 0, longest_bytes = 0;
-    for (size_t i = 0; json_is_string(json_array_get(list, i)); i++) {
-        g_ptr_array_add(argv, (char *)json_string_value(json_array_get(list, i)));
-        bytes += json_string_length(json_array_get(list, i));
-        longest_bytes = MAX(longest_bytes, json_string_length(json_array_get(list, i)));
+static bool check_arguments(const json_t *body, const char *name, GError **error) {
+    const json_t *list = json_object_get(body, name);
+    size_t count = 0, bytes = 0, longest_bytes = 0;
+    for (; json_is_string(json_array_get(list, count)); count++) {
+        bytes += json_string_length(json_array_get(list, count));
+        longest_bytes = MAX(longest_bytes, json_string_length(json_array_get(list, count)));
     }
-    if (argv->len == 0 || argv->len != json_array_size(list) || !*(char *)argv->pdata[0]) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                     "\"argv\" must list a program and its arguments, as in "
-                     "[\"sh\", \"-c\", \"ls | wc\"]");
-        return NULL;
+    if (count != json_array_size(list) || json_string_length(json_array_get(list, 0)) == 0) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "\"argv\" must list a program and its arguments, as in "
+                       "[\"sh\", \"-c\", \"ls | wc\"]");
     }
-    if (argv->len > MAX_ARGUMENTS || bytes > MAX_ARGUMENT_BYTES || longest_bytes > MAX_WORD_BYTES) {
-        hd_error_set(error, HD_ERROR_TOO_LARGE,
-                     "\"argv\" may have %d strings, each under 128 KiB, of 1 MiB in all",
-                     MAX_ARGUMENTS);
-        return NULL;
-    }
-    return g_steal_pointer(&argv);
+    return (count <= MAX_ARGUMENTS && bytes <= MAX_ARGUMENT_BYTES &&
+            longest_bytes <= MAX_WORD_BYTES) ||
+           hd_fail(error, HD_ERROR_TOO_LARGE,
+                   "\"argv\" may have %d strings, each under 128 KiB, of 1 MiB in all",
+                   MAX_ARGUMENTS);
 }
 
 static json_t *output_to_json(GBytes *output, bool base64) {
@@ -68,19 +64,18 @@ static json_t *output_to_json(GBytes *output, bool base64) {
 }
 
 static json_t *execute(HdContext *context, GError **error) {
-    const json_t *body = context->body;
-    g_autoptr(GPtrArray) argv = read_arguments(json_object_get(body, "argv"), error);
-    HdExec exec = {argv ? (const char *const *)argv->pdata : NULL, false, DEFAULT_TIMEOUT_MS,
-                   DEFAULT_OUTPUT_BYTES};
-    bool base64 = false;
+    const json_t *list = json_object_get(context->body, "argv");
+    g_autofree const char **argv = g_new0(const char *, json_array_size(list) + 1);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        argv[i] = json_string_value(json_array_get(list, i));
+    }
+    HdExec exec = {argv, hd_context_boolean(context, "background"),
+                   hd_context_integer(context, "timeout_ms"),
+                   hd_context_integer(context, "max_output_bytes")};
+    bool base64 = hd_context_boolean(context, "base64");
     g_auto(HdUse) use = {0};
     g_auto(HdExecResult) result = {0};
-    if (!argv || !hd_json_read_bool(body, "background", &exec.background, error) ||
-        !hd_json_read_int(body, "timeout_ms", 1, MAX_TIMEOUT_MS, &exec.timeout_ms, error) ||
-        !hd_json_read_int(body, "max_output_bytes", 1, HD_EXEC_OUTPUT_MAX_BYTES,
-                          &exec.max_output_bytes, error) ||
-        !hd_json_read_bool(body, "base64", &base64, error) ||
-        !hd_claim_add(&context->claim, 2 * (size_t)exec.max_output_bytes, error) ||
+    if (!hd_claim_add(&context->claim, 2 * (size_t)exec.max_output_bytes, error) ||
         !reach_guest(context, &use, error) || !hd_agent_exec(use.machine, &exec, &result, error) ||
         !may_go_on(context, error)) {
         return NULL;
@@ -188,11 +183,7 @@ static json_t *get_clipboard(HdContext *context, GError **error) {
 }
 
 static json_t *set_clipboard(HdContext *context, GError **error) {
-    const char *text = "";
-    if (!hd_json_require(context->body, "text", error) ||
-        !hd_json_read_string(context->body, "text", HD_CLIPBOARD_MAX_BYTES, &text, error)) {
-        return NULL;
-    }
+    const char *text = hd_context_text(context, "text");
     g_auto(HdUse) use = {0};
     g_autoptr(HdTurn) turn = reach_clipboard(context, &use, error);
     return turn && hd_session_set_clipboard(context->session, &use, text, error)
@@ -200,14 +191,60 @@ static json_t *set_clipboard(HdContext *context, GError **error) {
                : NULL;
 }
 
+static void audit_clipboard(const HdContext *context, json_t *details) {
+    const char *text = hd_context_text(context, "text");
+    json_object_update_new(details, hd_session_clipboard_details(context->session, text));
+}
+
 #define DESKTOP "/v1/desktops/{desktop}"
 
+// clang-format off
 const HdRoute hd_guest_routes[] = {
-    {"POST", DESKTOP "/exec", HD_OPERATION_EXEC, execute,
-     HD_STRINGS("argv", "background", "timeout_ms", "max_output_bytes", "base64")},
-    {"PUT", DESKTOP "/files", HD_OPERATION_FILE_WRITE, put_file, .flags = HD_ROUTE_RAW_BODY},
-    {"GET", DESKTOP "/files", HD_OPERATION_FILE_READ, get_file},
-    {"PUT", DESKTOP "/clipboard", HD_OPERATION_CLIPBOARD_WRITE, set_clipboard, HD_STRINGS("text")},
-    {"GET", DESKTOP "/clipboard", HD_OPERATION_CLIPBOARD_READ, get_clipboard},
+    {"POST", DESKTOP "/exec", HD_OPERATION("exec", EXEC, ANYONE), execute,
+        "exec", "Run a command as the desktop's user",
+        .fields = HD_PARAMETERS(
+            {"argv", HD_TYPE_OTHER, HD_IS_REQUIRED | HD_IS_AUDITED_LAST,
+             "A program and its arguments. No shell is involved.", .check = check_arguments,
+             .schema = HD_JSON({"type": "array", "items": {"type": "string"},
+                                "minItems": 1, "maxItems": 4096})},
+            {"background", HD_TYPE_BOOLEAN, HD_IS_AUDITED,
+             "Reply at once, and discard the output."},
+            {"timeout_ms", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .max = MAX_TIMEOUT_MS,
+             .fallback = DEFAULT_TIMEOUT_MS},
+            {"max_output_bytes", HD_TYPE_INTEGER, .min = 1,
+             .max = (int64_t)HD_EXEC_OUTPUT_MAX_BYTES, .fallback = DEFAULT_OUTPUT_BYTES},
+            {"base64", HD_TYPE_BOOLEAN, .about = "Give both outputs in base64."}),
+        .body_name = "Command", .reply = HD_REF("CommandResult"),
+        .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out")}},
+    {"PUT", DESKTOP "/files", HD_OPERATION("file.write", FILES, ANYONE), put_file,
+        "putFile", "Write a file in the guest",
+        "It takes the old file's place once it is whole. Its directory must exist.",
+        .query = HD_PARAMETERS(
+            {"path", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED,
+             "A relative one starts at the home."}),
+        .flags = HD_ROUTE_RAW_BODY,
+        .reply = HD_JSON({
+            "required": {"path": {"type": "string"}, "bytes": {"type": "integer"}}}),
+        .openapi = HD_JSON({"requestBody": {"content": {"application/octet-stream": {}}}}),
+        .audit = {.answered = HD_STRINGS("bytes")}},
+    {"GET", DESKTOP "/files", HD_OPERATION("file.read", FILES, ANYONE), get_file,
+        "getFile", "Read a file in the guest, or a part of it",
+        .query = HD_PARAMETERS(
+            {"path", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED,
+             "A relative one starts at the home."},
+            {"offset", HD_TYPE_INTEGER, .about = "Bytes to skip."},
+            {"length", HD_TYPE_INTEGER, .about = "Bytes to read at most."}),
+        .openapi = HD_MEDIA("The bytes.", "application/octet-stream": {}),
+        .audit = {.when = HD_RECORD_ALWAYS}},
+    {"PUT", DESKTOP "/clipboard", HD_OPERATION_CLIPBOARD_WRITE, set_clipboard,
+        "setClipboard", "Set the clipboard, to 2 MiB of text at most",
+        .fields = HD_PARAMETERS(
+            {"text", HD_TYPE_TEXT, HD_IS_REQUIRED, .cap = (int64_t)HD_CLIPBOARD_MAX_BYTES}),
+        .body_name = "Clipboard", .reply = HD_JSON({"required": {"bytes": {"type": "integer"}}}),
+        .audit = {.on_start = audit_clipboard}},
+    {"GET", DESKTOP "/clipboard", HD_OPERATION_CLIPBOARD_READ, get_clipboard,
+        "getClipboard", "Read the clipboard",
+        .reply = HD_REF("Clipboard"), .audit = {.when = HD_RECORD_ALWAYS}},
     {NULL},
 };
+// clang-format on

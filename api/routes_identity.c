@@ -11,26 +11,24 @@ static json_t *whoami(HdContext *context, GError **error) {
     return json;
 }
 
-static bool read_key_options(const json_t *body, HdKeyOptions *options, GError **error) {
-    int64_t expires_in_s = 0;
-    *options = (HdKeyOptions){0};
-    bool ok = hd_permissions_read(body, &options->permissions, error) &&
-              hd_json_read_int(body, "expires_in", 1, HD_MAX_LIFETIME_S, &expires_in_s, error);
-    options->expires_ms = expires_in_s ? hd_clock_now_ms() + expires_in_s * 1000 : 0;
-    return ok;
+static bool check_permissions(const json_t *body, const char *name, GError **error) {
+    HdPermissions permissions;
+    return hd_permissions_read(body, &permissions, error);
+}
+
+static HdKeyOptions key_options(const HdContext *context) {
+    int64_t expires_in_s = hd_context_integer(context, "expires_in");
+    HdKeyOptions options = {.expires_ms =
+                                expires_in_s ? hd_clock_now_ms() + expires_in_s * 1000 : 0};
+    hd_permissions_read(context->body, &options.permissions, NULL);
+    return options;
 }
 
 static json_t *enrol(HdContext *context, HdIdentityKind kind, GError **error) {
-    const char *name = NULL;
-    HdKeyOptions options;
+    const char *name = hd_context_text(context, "name");
     HdIdentity identity;
     HdNewKey key;
-    if (!hd_json_require(context->body, "name", error) ||
-        !hd_json_read_string(context->body, "name", 1024, &name, error) ||
-        !read_key_options(context->body, &options, error)) {
-        return NULL;
-    }
-    return hd_key_enrol(context->api->identities, &context->actor, kind, name, options,
+    return hd_key_enrol(context->api->identities, &context->actor, kind, name, key_options(context),
                         hd_clock_now_ms(), &identity, &key, error) &&
                    hd_database_sync(context->api->database, error)
                ? hd_new_key_to_json(&key, &identity)
@@ -39,6 +37,15 @@ static json_t *enrol(HdContext *context, HdIdentityKind kind, GError **error) {
 
 static json_t *create_identity(HdContext *context, GError **error) {
     return enrol(context, HD_IDENTITY_AGENT, error);
+}
+
+/* So that its record begins with who made it. */
+static void file_under_identity(HdContext *context, const json_t *reply, HdAuditEntry *entry,
+                                json_t *details) {
+    if (hd_identity_find(context->api->identities, HD_IDENTITY_AGENT,
+                         hd_context_text(context, "name"), &context->identity, NULL)) {
+        entry->target.owner_id = context->identity.id.text;
+    }
 }
 
 static json_t *create_operator(HdContext *context, GError **error) {
@@ -89,19 +96,13 @@ static json_t *get_quota(HdContext *context, GError **error) {
 static json_t *set_quota(HdContext *context, GError **error) {
     const char *id = context->identity.id.text;
     HdQuota quota = hd_quota_get(context->api->provisioner, id);
-    return hd_json_read_int(context->body, "desktops", 0, HD_QUOTA_MAX_DESKTOPS, &quota.desktops,
-                            error) &&
-                   hd_json_read_int(context->body, "snapshots", 0, HD_QUOTA_MAX_SNAPSHOTS,
-                                    &quota.snapshots, error) &&
-                   hd_json_read_int(context->body, "snapshot_bytes", 0, G_MAXINT64,
-                                    &quota.snapshot_bytes, error) &&
-                   hd_json_read_int(context->body, "disk_bytes", 0, G_MAXINT64, &quota.disk_bytes,
-                                    error) &&
-                   hd_json_read_int(context->body, "memory_bytes", 0, G_MAXINT64,
-                                    &quota.memory_bytes, error) &&
-                   hd_quota_set(context->api->provisioner, id, &quota, error)
-               ? get_quota(context, error)
-               : NULL;
+    quota.desktops = hd_context_integer_or(context, "desktops", quota.desktops);
+    quota.snapshots = hd_context_integer_or(context, "snapshots", quota.snapshots);
+    quota.snapshot_bytes = hd_context_integer_or(context, "snapshot_bytes", quota.snapshot_bytes);
+    quota.disk_bytes = hd_context_integer_or(context, "disk_bytes", quota.disk_bytes);
+    quota.memory_bytes = hd_context_integer_or(context, "memory_bytes", quota.memory_bytes);
+    return hd_quota_set(context->api->provisioner, id, &quota, error) ? get_quota(context, error)
+                                                                      : NULL;
 }
 
 static json_t *get_identity(HdContext *context, GError **error) {
@@ -118,11 +119,9 @@ static json_t *delete_operator(HdContext *context, GError **error) {
 }
 
 static json_t *create_key(HdContext *context, GError **error) {
-    HdKeyOptions options;
     HdNewKey key;
-    return read_key_options(context->body, &options, error) &&
-                   hd_key_create(context->api->identities, &context->actor, &context->identity,
-                                 options, hd_clock_now_ms(), &key, error) &&
+    return hd_key_create(context->api->identities, &context->actor, &context->identity,
+                         key_options(context), hd_clock_now_ms(), &key, error) &&
                    hd_database_sync(context->api->database, error)
                ? hd_new_key_to_json(&key, &context->identity)
                : NULL;
@@ -136,16 +135,16 @@ static json_t *list_keys(HdContext *context, GError **error) {
                : NULL;
 }
 
-static bool find_key_owner(HdContext *context, HdOperation operation, HdIdentity *owner,
-                           GError **error) {
+static bool find_key_owner(HdContext *context, HdIdentity *owner, GError **error) {
     bool found = hd_key_owner(context->api->identities, context->id, owner);
-    return hd_context_check_target(context, operation, (HdTarget){found ? owner->id.text : NULL},
-                                   "key", context->id, error);
+    return hd_context_check_target(context, context->route->operation,
+                                   (HdTarget){found ? owner->id.text : NULL}, "key", context->id,
+                                   error);
 }
 
 static json_t *revoke_key(HdContext *context, GError **error) {
     HdIdentity owner;
-    return find_key_owner(context, HD_OPERATION_KEY_REVOKE, &owner, error) &&
+    return find_key_owner(context, &owner, error) &&
                    hd_key_revoke(context->api->identities, &context->actor, &owner, context->id,
                                  hd_clock_now_ms(), error)
                ? hd_context_revoked(context, context->id, error)
@@ -154,14 +153,13 @@ static json_t *revoke_key(HdContext *context, GError **error) {
 
 static json_t *rotate_key(HdContext *context, GError **error) {
     HdIdentity owner;
-    HdKeyOptions options;
     HdNewKey key;
-    int64_t overlap_s = 0;
-    if (!find_key_owner(context, HD_OPERATION_KEY_ROTATE, &owner, error) ||
-        !read_key_options(context->body, &options, error) ||
-        !hd_json_read_int(context->body, "overlap", 0, HD_MAX_LIFETIME_S, &overlap_s, error) ||
-        !hd_key_rotate(context->api->identities, &context->actor, &owner, context->id, options,
-                       overlap_s * 1000, hd_clock_now_ms(), &key, error)) {
+    if (!find_key_owner(context, &owner, error) ||
+
+        !hd_context_check_field(context, "overlap", error) ||
+        !hd_key_rotate(context->api->identities, &context->actor, &owner, context->id,
+                       key_options(context), hd_context_integer(context, "overlap") * 1000,
+                       hd_clock_now_ms(), &key, error)) {
         return NULL;
     }
     g_autoptr(json_t) durable = hd_context_revoked(context, context->id, error);
@@ -170,42 +168,109 @@ static json_t *rotate_key(HdContext *context, GError **error) {
 
 static json_t *update_key(HdContext *context, GError **error) {
     HdIdentity owner;
-    HdKeyOptions options;
-    g_autoptr(json_t) key = find_key_owner(context, HD_OPERATION_KEY_UPDATE, &owner, error) &&
-                                    read_key_options(context->body, &options, error)
-                                ? hd_key_narrow(context->api->identities, &context->actor, &owner,
-                                                context->id, options, hd_clock_now_ms(), error)
-                                : NULL;
+    g_autoptr(json_t) key =
+        find_key_owner(context, &owner, error)
+            ? hd_key_narrow(context->api->identities, &context->actor, &owner, context->id,
+                            key_options(context), hd_clock_now_ms(), error)
+            : NULL;
     g_autoptr(json_t) durable = key ? hd_context_revoked(context, context->id, error) : NULL;
     return durable ? g_steal_pointer(&key) : NULL;
 }
 
-#define KEY_FIELDS "permissions", "expires_in"
+#define KEY_CREATE HD_OPERATION("key.create", NOTHING, SELF)
+#define KEY_LIST HD_OPERATION("key.list", NOTHING, SELF)
 
-const HdRoute hd_identity_routes[] = {
-    {"GET", "/v1/whoami", HD_OPERATION_WHOAMI, whoami},
-    {"POST", "/v1/identities", HD_OPERATION_IDENTITY_CREATE, create_identity,
-     HD_STRINGS("name", KEY_FIELDS), 201},
-    {"GET", "/v1/identities", HD_OPERATION_IDENTITY_LIST, list_identities},
-    {"GET", "/v1/identities/{identity}", HD_OPERATION_IDENTITY_GET, get_identity},
-    {"GET", "/v1/identities/{identity}/quota", HD_OPERATION_QUOTA_GET, get_quota},
-    {"PUT", "/v1/identities/{identity}/quota", HD_OPERATION_QUOTA_SET, set_quota,
-     HD_STRINGS("desktops", "snapshots", "snapshot_bytes", "disk_bytes", "memory_bytes")},
-    {"POST", "/v1/identities/{identity}/keys", HD_OPERATION_KEY_CREATE, create_key,
-     HD_STRINGS(KEY_FIELDS), 201},
-    {"GET", "/v1/identities/{identity}/keys", HD_OPERATION_KEY_LIST, list_keys},
-    {"DELETE", "/v1/keys/{id}", HD_OPERATION_KEY_REVOKE, revoke_key,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"PATCH", "/v1/keys/{id}", HD_OPERATION_KEY_UPDATE, update_key, HD_STRINGS(KEY_FIELDS),
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"POST", "/v1/keys/{id}/rotate", HD_OPERATION_KEY_ROTATE, rotate_key,
-     HD_STRINGS("overlap", KEY_FIELDS), 201, HD_ROUTE_AUTHORIZES_ITSELF},
-    {"POST", "/v1/operators", HD_OPERATION_OPERATOR_CREATE, create_operator,
-     HD_STRINGS("name", KEY_FIELDS), 201},
-    {"GET", "/v1/operators", HD_OPERATION_OPERATOR_LIST, list_operators},
-    {"POST", "/v1/operators/{operator}/keys", HD_OPERATION_KEY_CREATE, create_key,
-     HD_STRINGS(KEY_FIELDS), 201},
-    {"GET", "/v1/operators/{operator}/keys", HD_OPERATION_KEY_LIST, list_keys},
-    {"DELETE", "/v1/operators/{operator}", HD_OPERATION_OPERATOR_DELETE, delete_operator},
+// clang-format off
+#define KEY_FIELDS \
+    {"permissions", HD_TYPE_OTHER, HD_IS_AUDITED, "No more than the caller's own.", \
+     .schema = HD_REF("Permissions"), .check = check_permissions}, \
+    {"expires_in", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .cap = HD_MAX_LIFETIME_S}
+
+static const HdParameter identity_fields[] = {
+    {"name", HD_TYPE_TEXT, HD_IS_REQUIRED, .schema = HD_REF("Name")},
+    KEY_FIELDS,
     {NULL},
 };
+
+const HdRoute hd_identity_routes[] = {
+    {"GET", "/v1/whoami", HD_OPERATION_WHOAMI, whoami,
+        "whoami", "Show whose token this is",
+        .reply = HD_JSON({
+            "required": {
+                "kind": {"$ref": "IdentityKind"},
+                "name": {"type": "string"},
+                "key_id": {"type": "string"},
+                "permissions": {"$ref": "Permissions"}}})},
+    {"POST", "/v1/identities", HD_OPERATION("identity.create", NOTHING, ADMIN), create_identity,
+        "createIdentity", "Make an identity for an agent, with its first key",
+        .fields = identity_fields, .body_name = "NewIdentity", .status = 201,
+        .reply = HD_REF("NewKey"),
+        .audit = {.answered = HD_STRINGS("access_key_id"), .on_success = file_under_identity}},
+    {"GET", "/v1/identities", HD_OPERATION("identity.list", VIEW, PEOPLE), list_identities,
+        "listIdentities", "List agents' identities",
+        .page = "Identity"},
+    {"GET", "/v1/identities/{identity}", HD_OPERATION_IDENTITY_GET, get_identity,
+        "getIdentity", "Show an identity",
+        .reply = HD_REF("Identity")},
+    {"GET", "/v1/identities/{identity}/quota", HD_OPERATION("quota.get", NOTHING, ANYONE),
+        get_quota,
+        "getQuota", "Show how much an identity may hold, and holds",
+        .reply = HD_REF("Quota")},
+    {"PUT", "/v1/identities/{identity}/quota", HD_OPERATION("quota.set", NOTHING, ADMIN),
+        set_quota,
+        "setQuota", "Change the parts of a quota that are given",
+        .fields = HD_PARAMETERS(
+            {"desktops", HD_TYPE_INTEGER, HD_IS_AUDITED, .cap = HD_QUOTA_MAX_DESKTOPS},
+            {"snapshots", HD_TYPE_INTEGER, HD_IS_AUDITED, .cap = HD_QUOTA_MAX_SNAPSHOTS},
+            {"snapshot_bytes", HD_TYPE_INTEGER, HD_IS_AUDITED, "A quota of 0 is no limit."},
+            {"disk_bytes", HD_TYPE_INTEGER, HD_IS_AUDITED,
+             "Of its desktops' disks. 0 is no limit."},
+            {"memory_bytes", HD_TYPE_INTEGER, HD_IS_AUDITED, "Of its machines. 0 is no limit."}),
+        .reply = HD_REF("Quota")},
+    {"POST", "/v1/identities/{identity}/keys", KEY_CREATE, create_key,
+        "createKey", "Add a key to an identity",
+        .fields = HD_PARAMETERS(KEY_FIELDS), .body_name = "KeyOptions", .status = 201,
+        .reply = HD_REF("NewKey"),
+        .audit = {.answered = HD_STRINGS("access_key_id", "permissions")}},
+    {"GET", "/v1/identities/{identity}/keys", KEY_LIST, list_keys,
+        "listKeys", "List an identity's keys",
+        .page = "Key"},
+    {"DELETE", "/v1/keys/{id}", HD_OPERATION("key.revoke", NOTHING, SELF), revoke_key,
+        "revokeKey", "Revoke a key, and the URLs that it signed",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Revoked"),
+        .audit = {.is_urgent = true}},
+    {"PATCH", "/v1/keys/{id}", HD_OPERATION("key.update", NOTHING, SELF), update_key,
+        "narrowKey", "Take permissions or time from a key",
+        .fields = HD_PARAMETERS(KEY_FIELDS), .body_name = "KeyOptions",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Key"), .audit = {.is_urgent = true}},
+    {"POST", "/v1/keys/{id}/rotate", HD_OPERATION("key.rotate", NOTHING, SELF), rotate_key,
+        "rotateKey", "Replace a key by a new one",
+        .fields = HD_PARAMETERS(
+            {"overlap", HD_TYPE_INTEGER, HD_IS_AUDITED | HD_IS_DEFERRED,
+             "How long the old one works on.", .cap = HD_MAX_LIFETIME_S,
+             .schema = HD_JSON({"default": 0})},
+            KEY_FIELDS),
+        .status = 201, .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("NewKey"),
+        .audit = {.answered = HD_STRINGS("access_key_id", "permissions"), .is_urgent = true}},
+    {"POST", "/v1/operators", HD_OPERATION("operator.create", NOTHING, ADMIN), create_operator,
+        "createOperator", "Make an identity for a person, with its first key",
+        .fields = identity_fields, .body_name = "NewIdentity", .status = 201,
+        .reply = HD_REF("NewKey"), .audit = {.answered = HD_STRINGS("name", "access_key_id")}},
+    {"GET", "/v1/operators", HD_OPERATION("operator.list", NOTHING, ADMIN), list_operators,
+        "listOperators", "List operators",
+        .page = "Identity"},
+    {"POST", "/v1/operators/{operator}/keys", KEY_CREATE, create_key,
+        "createOperatorKey", "Add a key to an operator",
+        .fields = HD_PARAMETERS(KEY_FIELDS), .body_name = "KeyOptions", .status = 201,
+        .reply = HD_REF("NewKey"),
+        .audit = {.answered = HD_STRINGS("access_key_id", "permissions")}},
+    {"GET", "/v1/operators/{operator}/keys", KEY_LIST, list_keys,
+        "listOperatorKeys", "List an operator's keys",
+        .page = "Key"},
+    {"DELETE", "/v1/operators/{operator}", HD_OPERATION("operator.delete", NOTHING, ADMIN),
+        delete_operator,
+        "deleteOperator", "Delete an operator, and revoke their keys",
+        .reply = HD_REF("Revoked"), .audit = {.is_urgent = true}},
+    {NULL},
+};
+// clang-format on

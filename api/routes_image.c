@@ -4,6 +4,8 @@
 #include "provisioner/commit.h"
 #include "provisioner/prune.h"
 
+#define IMAGE_PRUNE HD_OPERATION("image.prune", NOTHING, ADMIN)
+
 static json_t *list(HdContext *context, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     json_t *items = hd_provisioner_images(provisioner);
@@ -28,11 +30,7 @@ static bool may_replace(HdContext *context, const char *name, GError **error) {
 }
 
 static json_t *commit_desktop(HdContext *context, GError **error) {
-    const char *name = "";
-    if (!hd_json_require(context->body, "name", error) ||
-        !hd_json_read_string(context->body, "name", 1024, &name, error)) {
-        return NULL;
-    }
+    const char *name = hd_context_text(context, "name");
     g_autoptr(HdTurn) turn = hd_session_take_turn(context->session, &context->actor, NULL, error);
     HdCommit commit;
     return turn && may_replace(context, name, error) &&
@@ -76,10 +74,10 @@ static json_t *delete_image(HdContext *context, GError **error) {
     bool found = hd_commit_find(provisioner, context->id, &commit);
     bool ok = false;
     if (!found && is_shared(context)) {
-        ok = hd_context_authorize(context, HD_OPERATION_IMAGE_PRUNE, (HdTarget){0}, error) &&
+        ok = hd_context_authorize(context, IMAGE_PRUNE, (HdTarget){0}, error) &&
              hd_prune_image(provisioner, context->id, error);
     } else {
-        ok = hd_context_check_target(context, HD_OPERATION_IMAGE_DELETE,
+        ok = hd_context_check_target(context, context->route->operation,
                                      (HdTarget){found ? commit.identity_id.text : NULL},
                                      "image of yours named", context->id, error) &&
              hd_commit_delete(provisioner, &commit, error);
@@ -88,23 +86,53 @@ static json_t *delete_image(HdContext *context, GError **error) {
 }
 
 static json_t *prune(HdContext *context, GError **error) {
-    bool dry_run = false;
-    json_t *items = hd_json_read_bool(context->body, "dry_run", &dry_run, error)
-                        ? hd_prune_versions(context->api->provisioner, dry_run, error)
-                        : NULL;
+    json_t *items =
+        hd_prune_versions(context->api->provisioner, hd_context_boolean(context, "dry_run"), error);
     return items ? json_pack("{s:o, s:n}", "items", items, "next") : NULL;
 }
 
 #define GRANT "/v1/images/{id}/grants/{identity}"
 
+// clang-format off
 const HdRoute hd_image_routes[] = {
-    {"GET", "/v1/images", HD_OPERATION_IMAGE_LIST, list},
-    {"POST", "/v1/desktops/{desktop}/commit", HD_OPERATION_IMAGE_COMMIT, commit_desktop,
-     HD_STRINGS("name"), 201},
-    {"PUT", GRANT, HD_OPERATION_IMAGE_GRANT, grant, HD_NO_FIELDS},
-    {"DELETE", GRANT, HD_OPERATION_IMAGE_REVOKE, revoke_grant},
-    {"DELETE", "/v1/images/{id}", HD_OPERATION_IMAGE_DELETE, delete_image,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"POST", "/v1/images/prune", HD_OPERATION_IMAGE_PRUNE, prune, HD_STRINGS("dry_run")},
+    {"GET", "/v1/images", HD_OPERATION("image.list", NOTHING, ANYONE), list,
+        "listImages", "List the images that the caller may use",
+        .reply = HD_JSON({
+            "required": {
+                "items": {"type": "array", "items": {"$ref": "Image"}},
+                "next": {"$ref": "Next"}}})},
+    {"POST", "/v1/desktops/{desktop}/commit", HD_OPERATION("image.commit", SNAPSHOT, ANYONE),
+        commit_desktop,
+        "commitImage", "Make an image of a desktop as it runs",
+        "It belongs to the desktop's identity, and replaces that one's image of the same name.",
+        .fields = HD_PARAMETERS(
+            {"name", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED, .schema = HD_REF("Name")}),
+        .status = 201, .reply = HD_REF("Image"),
+        .audit = {.answered = HD_STRINGS("version", "bytes")}},
+    {"PUT", GRANT, HD_OPERATION("image.grant", NOTHING, ADMIN), grant,
+        "grantImage", "Let another identity make desktops of a committed image",
+        .fields = HD_NO_PARAMETERS, .reply = HD_REF("Image"),
+        .published_path = "/v1/images/{name}/grants/{identity}",
+        .audit = {.answered = HD_STRINGS("name", "version")}},
+    {"DELETE", GRANT, HD_OPERATION("image.revoke", NOTHING, ADMIN), revoke_grant,
+        "revokeImageGrant", "Take a grant back; desktops that were made under it stay",
+        .reply = HD_REF("Image"), .published_path = "/v1/images/{name}/grants/{identity}",
+        .audit = {.answered = HD_STRINGS("name", "version"), .is_urgent = true}},
+    {"DELETE", "/v1/images/{id}", HD_OPERATION("image.delete", SNAPSHOT, ANYONE), delete_image,
+        "deleteImage", "Delete an image",
+        "A built or imported one is deleted only by the admin, and only if it is unused and no "
+        "other home shares the images.",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Deleted"),
+        .published_path = "/v1/images/{name}", .audit = {.is_urgent = true}},
+    {"POST", "/v1/images/prune", IMAGE_PRUNE, prune,
+        "pruneImages", "Remove old versions that nothing in this home stands on",
+        "It fails with `conflict` while another home shares the images.",
+        .fields = HD_PARAMETERS({"dry_run", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Only list them."}),
+        .reply = HD_JSON({
+            "required": {
+                "items": {"type": "array", "items": {"$ref": "ImageVersion"}},
+                "next": {"$ref": "Next"}}}),
+        .audit = {.answered = HD_STRINGS("items"), .is_urgent = true}},
     {NULL},
 };
+// clang-format on

@@ -26,10 +26,10 @@ static json_t *get_limits(HdContext *context, GError **error) {
 }
 
 /* Null lifts it as 0 does, since that is how a reply shows none. */
-static bool read_limit(const json_t *body, const char *field, int64_t max, int64_t *limit,
-                       GError **error) {
-    *limit = json_is_null(json_object_get(body, field)) ? 0 : *limit;
-    return hd_json_read_int(body, field, 0, max, limit, error);
+static int64_t read_limit(const HdContext *context, const char *field, int64_t present) {
+    return json_is_null(json_object_get(context->body, field))
+               ? 0
+               : hd_context_integer_or(context, field, present);
 }
 
 /* The desktops are paused before the wait for the disk, which can be long. */
@@ -45,19 +45,17 @@ static json_t *apply(HdContext *context, const HdLimits *limits, GError **error)
 }
 
 static json_t *set_limits(HdContext *context, GError **error) {
-    const json_t *body = context->body;
     HdLimits before = limits_of(context), limits = before;
-    const char *period = hd_period_name(limits.period);
-    bool resets = false;
-    if (!read_limit(body, "running_time", HD_MAX_LIFETIME_S, &limits.running_time_s, error) ||
-        !read_limit(body, "actions_per_minute", HD_LIMITS_MAX_ACTIONS, &limits.actions_per_minute,
-                    error) ||
-        !read_limit(body, "action_burst", HD_LIMITS_MAX_ACTIONS, &limits.action_burst, error) ||
-        !hd_json_read_bool(body, "reset_used", &resets, error) ||
-        !hd_json_read_string(body, "period", 64, &period, error) ||
-        !hd_period_parse(period, &limits.period, error)) {
+    const char *period = hd_context_text(context, "period");
+    if (!hd_context_check_field(context, "period", error) ||
+        (period && !hd_period_parse(period, &limits.period, error))) {
         return NULL;
     }
+    limits.running_time_s = read_limit(context, "running_time", before.running_time_s);
+    limits.actions_per_minute =
+        read_limit(context, "actions_per_minute", before.actions_per_minute);
+    limits.action_burst = read_limit(context, "action_burst", before.action_burst);
+    bool resets = hd_context_boolean(context, "reset_used");
     bool same_rate = limits.actions_per_minute == before.actions_per_minute &&
                      limits.action_burst == before.action_burst;
     limits.used_ms = resets || !limits.running_time_s ? 0 : limits.used_ms;
@@ -67,12 +65,11 @@ static json_t *set_limits(HdContext *context, GError **error) {
 }
 
 static json_t *freeze(HdContext *context, GError **error) {
-    HdLimits before = limits_of(context), limits = before;
-    const char *reason = before.frozen_reason;
-    if (!hd_json_read_string(context->body, "reason", HD_FREEZE_REASON_MAX_BYTES, &reason, error)) {
-        return NULL;
+    HdLimits limits = limits_of(context);
+    const char *reason = hd_context_text(context, "reason");
+    if (reason) {
+        g_strlcpy(limits.frozen_reason, reason, sizeof limits.frozen_reason);
     }
-    g_strlcpy(limits.frozen_reason, reason, sizeof limits.frozen_reason);
     limits.frozen_ms = limits.frozen_ms ? limits.frozen_ms : hd_clock_now_ms();
     return apply(context, &limits, error);
 }
@@ -86,11 +83,34 @@ static json_t *unfreeze(HdContext *context, GError **error) {
 
 #define IDENTITY "/v1/identities/{identity}"
 
+// clang-format off
 const HdRoute hd_limits_routes[] = {
-    {"GET", IDENTITY "/limits", HD_OPERATION_LIMITS_GET, get_limits},
-    {"PUT", IDENTITY "/limits", HD_OPERATION_LIMITS_SET, set_limits,
-     HD_STRINGS("running_time", "period", "actions_per_minute", "action_burst", "reset_used")},
-    {"POST", IDENTITY "/freeze", HD_OPERATION_IDENTITY_FREEZE, freeze, HD_STRINGS("reason")},
-    {"POST", IDENTITY "/unfreeze", HD_OPERATION_IDENTITY_UNFREEZE, unfreeze, HD_NO_FIELDS},
+    {"GET", IDENTITY "/limits", HD_OPERATION("limits.get", NOTHING, ANYONE), get_limits,
+        "getLimits", "Show an identity's limits on running time and actions",
+        .reply = HD_REF("Limits")},
+    {"PUT", IDENTITY "/limits", HD_OPERATION("limits.set", NOTHING, ADMIN), set_limits,
+        "setLimits", "Change the limits that are given",
+        .fields = HD_PARAMETERS(
+            {"running_time", HD_TYPE_INTEGER, HD_IS_AUDITED | HD_IS_NULLABLE,
+             "Of all its desktops together, in each period. Null or 0 is no limit.",
+             .cap = HD_MAX_LIFETIME_S},
+            {"period", HD_TYPE_TEXT, HD_IS_AUDITED | HD_IS_DEFERRED, .cap = 64,
+             .schema = HD_REF("Period")},
+            {"actions_per_minute", HD_TYPE_INTEGER, HD_IS_AUDITED | HD_IS_NULLABLE,
+             .max = HD_LIMITS_MAX_ACTIONS},
+            {"action_burst", HD_TYPE_INTEGER, HD_IS_AUDITED | HD_IS_NULLABLE,
+             "How many may come at once. Null or 0 is a minute's worth.",
+             .max = HD_LIMITS_MAX_ACTIONS},
+            {"reset_used", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Forget what it has used so far."}),
+        .reply = HD_REF("Limits")},
+    {"POST", IDENTITY "/freeze", HD_OPERATION("identity.freeze", NOTHING, ADMIN), freeze,
+        "freezeIdentity", "Stop all that an identity does, and keep its desktops as they are",
+        .fields = HD_PARAMETERS(
+            {"reason", HD_TYPE_TEXT, HD_IS_AUDITED, .max = HD_FREEZE_REASON_MAX_BYTES}),
+        .reply = HD_REF("Limits"), .audit = {.is_urgent = true}},
+    {"POST", IDENTITY "/unfreeze", HD_OPERATION("identity.unfreeze", NOTHING, ADMIN), unfreeze,
+        "unfreezeIdentity", "Let a frozen identity go on",
+        .fields = HD_NO_PARAMETERS, .reply = HD_REF("Limits")},
     {NULL},
 };
+// clang-format on

@@ -64,11 +64,41 @@ static json_t *inherit(HdContext *context, GError **error) {
 #define OF_IDENTITY "/v1/identities/{identity}/network"
 #define OF_DESKTOP "/v1/desktops/{desktop}/network"
 
-const HdRoute hd_network_routes[] = {
-    {"GET", OF_IDENTITY, HD_OPERATION_NETWORK_GET, show_identity},
-    {"PUT", OF_IDENTITY, HD_OPERATION_NETWORK_SET, set_identity, HD_STRINGS("allow", "services")},
-    {"GET", OF_DESKTOP, HD_OPERATION_NETWORK_GET, show_desktop},
-    {"PUT", OF_DESKTOP, HD_OPERATION_NETWORK_SET, set_desktop, HD_STRINGS("allow", "services")},
-    {"DELETE", OF_DESKTOP, HD_OPERATION_NETWORK_SET, inherit},
+#define NETWORK_GET HD_OPERATION("network.get", VIEW, ANYONE)
+#define NETWORK_SET HD_OPERATION("network.set", NOTHING, ADMIN)
+
+// clang-format off
+/* hd_rules_from_json checks them. */
+static const HdParameter rules_fields[] = {
+    {"allow", HD_TYPE_OTHER, HD_IS_AUDITED,
+     .schema = HD_JSON({"type": "array", "items": {"type": "string"},
+                        "examples": [["erp.example.test:8000", "192.0.2.0/24:3200-3299"]]})},
+    {"services", HD_TYPE_OTHER, HD_IS_AUDITED,
+     "Addresses of the host's, each shown to the guest under a name.",
+     .schema = HD_JSON({"type": "object", "additionalProperties": {"type": "string"},
+                        "examples": [{"erp.internal:8000": "127.0.0.1:18000"}]})},
     {NULL},
 };
+
+const HdRoute hd_network_routes[] = {
+    {"GET", OF_IDENTITY, NETWORK_GET, show_identity,
+        "getIdentityNetwork", "Show what an identity's desktops may reach",
+        .reply = HD_REF("IdentityNetwork")},
+    {"PUT", OF_IDENTITY, NETWORK_SET, set_identity,
+        "setIdentityNetwork", "Set what an identity's desktops may reach",
+        .fields = rules_fields, .body_name = "NetworkRules", .reply = HD_REF("IdentityNetwork"),
+        .audit = {.answered = HD_STRINGS("source"), .is_urgent = true}},
+    {"GET", OF_DESKTOP, NETWORK_GET, show_desktop,
+        "getDesktopNetwork", "Show what a desktop may reach",
+        .reply = HD_REF("DesktopNetwork")},
+    {"PUT", OF_DESKTOP, NETWORK_SET, set_desktop,
+        "setDesktopNetwork", "Give a desktop rules of its own, in place of its identity's",
+        .fields = rules_fields, .body_name = "NetworkRules", .reply = HD_REF("DesktopNetwork"),
+        .audit = {.answered = HD_STRINGS("source"), .is_urgent = true}},
+    {"DELETE", OF_DESKTOP, NETWORK_SET, inherit,
+        "resetDesktopNetwork", "Put a desktop back under its identity's rules",
+        .reply = HD_REF("DesktopNetwork"),
+        .audit = {.answered = HD_STRINGS("source"), .is_urgent = true}},
+    {NULL},
+};
+// clang-format on

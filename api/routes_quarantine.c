@@ -24,8 +24,8 @@ static json_t *list(HdContext *context, GError **error) {
 static bool find_owner(HdContext *context, const HdQuarantined *item, HdIdentity *owner,
                        GError **error) {
     HdIdentityStore *identities = context->api->identities;
-    const char *name = NULL;
-    if (!hd_json_read_string(context->body, "identity", 1024, &name, error)) {
+    const char *name = hd_context_text(context, "identity");
+    if (!hd_context_check_field(context, "identity", error)) {
         return false;
     }
     return name ? hd_identity_find(identities, HD_IDENTITY_AGENT, name, owner, error)
@@ -38,9 +38,8 @@ static json_t *recover(HdContext *context, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     HdQuarantined item;
     HdIdentity owner;
-    const char *name = NULL;
-    return hd_json_read_string(context->body, "name", 1024, &name, error) &&
-                   hd_quarantine_find(provisioner, context->id, &item, error) &&
+    const char *name = hd_context_text(context, "name");
+    return hd_quarantine_find(provisioner, context->id, &item, error) &&
                    find_owner(context, &item, &owner, error) &&
                    hd_quarantine_recover(provisioner, &item, owner.id.text, name, error)
                ? json_pack("{s:s, s:s, s:b}", "id", item.id.text, "identity", owner.name,
@@ -56,10 +55,27 @@ static json_t *delete_item(HdContext *context, GError **error) {
                : NULL;
 }
 
+// clang-format off
 const HdRoute hd_quarantine_routes[] = {
-    {"GET", "/v1/quarantine", HD_OPERATION_QUARANTINE_LIST, list},
-    {"POST", "/v1/quarantine/{id}/recover", HD_OPERATION_QUARANTINE_RECOVER, recover,
-     HD_STRINGS("identity", "name")},
-    {"DELETE", "/v1/quarantine/{id}", HD_OPERATION_QUARANTINE_DELETE, delete_item},
+    {"GET", "/v1/quarantine", HD_OPERATION("quarantine.list", NOTHING, ADMIN), list,
+        "listQuarantine", "List what was set aside because the database does not know it",
+        .page = "Quarantined"},
+    {"POST", "/v1/quarantine/{id}/recover", HD_OPERATION("quarantine.recover", NOTHING, ADMIN),
+        recover,
+        "recoverFromQuarantine", "Make it a desktop, snapshot or image again",
+        .fields = HD_PARAMETERS(
+            {"identity", HD_TYPE_TEXT, HD_IS_DEFERRED,
+             "Whose it becomes; by default the one that had it."},
+            {"name", HD_TYPE_TEXT, .about = "A desktop's new name, or a snapshot's label."}),
+        .reply = HD_JSON({
+            "required": {
+                "id": {"type": "string"},
+                "identity": {"type": "string"},
+                "recovered": {"type": "boolean"}}})},
+    {"DELETE", "/v1/quarantine/{id}", HD_OPERATION("quarantine.delete", NOTHING, ADMIN),
+        delete_item,
+        "deleteFromQuarantine", "Delete it for good",
+        .reply = HD_REF("Deleted"), .audit = {.is_urgent = true}},
     {NULL},
 };
+// clang-format on

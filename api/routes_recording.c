@@ -8,13 +8,13 @@ enum {
     SEARCH_MAX_BYTES = 1024
 };
 
-static bool find(HdContext *context, HdOperation operation, HdRecording *recording,
-                 GError **error) {
+static bool find(HdContext *context, HdRecording *recording, GError **error) {
     HdTarget target = {0};
     if (hd_recording_find(context->api->recorder, context->id, recording)) {
         target = (HdTarget){recording->identity_id.text, recording->desktop_id.text};
     }
-    return hd_context_check_target(context, operation, target, "recording", context->id, error);
+    return hd_context_check_target(context, context->route->operation, target, "recording",
+                                   context->id, error);
 }
 
 static json_t *list(HdContext *context, GError **error) {
@@ -31,14 +31,14 @@ static json_t *list(HdContext *context, GError **error) {
 
 static json_t *show(HdContext *context, GError **error) {
     HdRecording recording;
-    return find(context, HD_OPERATION_RECORDING_READ, &recording, error)
+    return find(context, &recording, error)
                ? hd_recording_show(context->api->recorder, &recording, error)
                : NULL;
 }
 
 static json_t *delete_recording(HdContext *context, GError **error) {
     HdRecording recording;
-    return find(context, HD_OPERATION_RECORDING_DELETE, &recording, error) &&
+    return find(context, &recording, error) &&
                    hd_recording_delete(context->api->recorder, &recording, error)
                ? hd_deleted(context->id)
                : NULL;
@@ -47,7 +47,7 @@ static json_t *delete_recording(HdContext *context, GError **error) {
 static json_t *list_steps(HdContext *context, GError **error) {
     HdRecording recording;
     HdStepFilter filter = {.search = hd_context_parameter(context, "q")};
-    if (!find(context, HD_OPERATION_RECORDING_READ, &recording, error) ||
+    if (!find(context, &recording, error) ||
         !hd_context_page_limit(context, &filter.limit, error) ||
         !hd_context_read_cursor(context, &filter.from, error)) {
         return NULL;
@@ -96,7 +96,7 @@ static json_t *show_picture(HdContext *context, GError **error) {
     HdPictureOptions options = {0};
     int64_t index = -1;
     bool is_before;
-    if (!find(context, HD_OPERATION_RECORDING_READ, &recording, error) ||
+    if (!find(context, &recording, error) ||
         !hd_context_read_number(context, "step", "a step's index", &index, error) ||
         !(index >= 0 || hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"step\" is required")) ||
         !hd_context_read_choice(context, "when", "after", "before", &is_before, error) ||
@@ -125,7 +125,7 @@ static bool send_piece(const void *piece, size_t size, void *data, GError **erro
 static json_t *export_recording(HdContext *context, GError **error) {
     HdRecording recording;
     bool is_lines;
-    if (!find(context, HD_OPERATION_RECORDING_EXPORT, &recording, error) ||
+    if (!find(context, &recording, error) ||
         !hd_context_read_choice(context, "format", "mp4", "jsonl", &is_lines, error)) {
         return NULL;
     }
@@ -142,16 +142,53 @@ static json_t *export_recording(HdContext *context, GError **error) {
 
 #define RECORDING "/v1/recordings/{id}"
 
+#define RECORDING_READ HD_OPERATION("recording.read", RECORDINGS, ANYONE)
+
+// clang-format off
 const HdRoute hd_recording_routes[] = {
-    {"GET", "/v1/recordings", HD_OPERATION_RECORDING_READ, list},
-    {"GET", RECORDING, HD_OPERATION_RECORDING_READ, show, .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"DELETE", RECORDING, HD_OPERATION_RECORDING_DELETE, delete_recording,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"GET", RECORDING "/steps", HD_OPERATION_RECORDING_READ, list_steps,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"GET", RECORDING "/picture", HD_OPERATION_RECORDING_READ, show_picture,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
-    {"GET", RECORDING "/export", HD_OPERATION_RECORDING_EXPORT, export_recording,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
+    {"GET", "/v1/recordings", RECORDING_READ, list,
+        "listRecordings", "List recordings, oldest first",
+        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"desktop", HD_TYPE_TEXT}),
+        .page = "Recording", .audit = {.when = HD_RECORD_SPARINGLY}},
+    {"GET", RECORDING, RECORDING_READ, show,
+        "getRecording", "Show a recording",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Recording"),
+        .audit = {.when = HD_RECORD_SPARINGLY}},
+    {"DELETE", RECORDING, HD_OPERATION("recording.delete", NOTHING, ADMIN), delete_recording,
+        "deleteRecording", "Delete a recording",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Deleted"),
+        .audit = {.is_urgent = true}},
+    {"GET", RECORDING "/steps", RECORDING_READ, list_steps,
+        "listSteps", "List a recording's steps",
+        .query = HD_PARAMETERS(
+            {"q", HD_TYPE_TEXT, .about = "Only steps that hold this text.",
+             .max = SEARCH_MAX_BYTES}),
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .page = "Step",
+        .audit = {.when = HD_RECORD_SPARINGLY}},
+    {"GET", RECORDING "/picture", RECORDING_READ, show_picture,
+        "getStepPicture", "Get the screen before or after a step",
+        .query = HD_PARAMETERS(
+            {"step", HD_TYPE_INTEGER, HD_IS_REQUIRED},
+            {"when", HD_TYPE_TEXT, .fallback_text = "after",
+             .schema = HD_JSON({"enum": ["after", "before"]})},
+            {"format", HD_TYPE_TEXT, .fallback_text = "jpeg",
+             .schema = HD_JSON({"enum": ["jpeg", "png"]})},
+            {"size", HD_TYPE_OTHER,
+             .schema = HD_JSON({"type": "array", "items": {"type": "integer"},
+                                "minItems": 2, "maxItems": 2})},
+            {"cursor", HD_TYPE_BOOLEAN, .about = "Draw the pointer.", .fallback = true}),
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF,
+        .openapi = HD_MEDIA("The picture.", "image/jpeg": {}, "image/png": {}),
+        .audit = {.when = HD_RECORD_SPARINGLY}},
+    {"GET", RECORDING "/export", HD_OPERATION("recording.export", RECORDINGS, ANYONE),
+        export_recording,
+        "exportRecording", "Get a recording as a video, or as JSON Lines",
+        .query = HD_PARAMETERS(
+            {"format", HD_TYPE_TEXT, HD_IS_AUDITED, .fallback_text = "mp4",
+             .schema = HD_JSON({"enum": ["mp4", "jsonl"]})}),
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF,
+        .openapi = HD_MEDIA("The file.", "video/mp4": {}, "application/x-ndjson": {}),
+        .audit = {.when = HD_RECORD_ALWAYS}},
     {NULL},
 };
+// clang-format on

@@ -7,13 +7,9 @@
 #include "session/thumbnail.h"
 
 static json_t *take(HdContext *context, GError **error) {
-    HdSnapshotOptions options = {.durable = true, .expires_in_s = -1};
-    if (!hd_json_read_string(context->body, "label", HD_LABEL_MAX_BYTES, &options.label, error) ||
-        !hd_json_read_bool(context->body, "durable", &options.durable, error) ||
-        !hd_json_read_int(context->body, "expires_in", 0, HD_MAX_LIFETIME_S, &options.expires_in_s,
-                          error)) {
-        return NULL;
-    }
+    HdSnapshotOptions options = {.label = hd_context_text(context, "label"),
+                                 .durable = hd_context_boolean(context, "durable"),
+                                 .expires_in_s = hd_context_integer_or(context, "expires_in", -1)};
     g_autoptr(HdTurn) turn = hd_session_take_turn(context->session, &context->actor, NULL, error);
     HdSnapshot snapshot;
     int64_t started_us = g_get_monotonic_time();
@@ -29,13 +25,10 @@ static json_t *take(HdContext *context, GError **error) {
 }
 
 static json_t *restore(HdContext *context, GError **error) {
-    const char *id = "";
-    bool discard_memory = false;
+    const char *id = hd_context_text(context, "snapshot");
+    bool discard_memory = hd_context_boolean(context, "discard_memory");
     HdSnapshot snapshot;
-    if (!hd_json_require(context->body, "snapshot", error) ||
-        !hd_json_read_string(context->body, "snapshot", 1024, &id, error) ||
-        !hd_json_read_bool(context->body, "discard_memory", &discard_memory, error) ||
-        !hd_context_find_snapshot(context, id, HD_OPERATION_DESKTOP_RESTORE, &snapshot, error)) {
+    if (!hd_context_find_snapshot(context, id, context->route->operation, &snapshot, error)) {
         return NULL;
     }
     if (!g_str_equal(snapshot.identity_id.text, context->desktop->record.identity_id.text)) {
@@ -65,12 +58,11 @@ static json_t *restore(HdContext *context, GError **error) {
 }
 
 static json_t *fork_snapshot(HdContext *context, GError **error) {
-    int64_t count = 1;
+    int64_t count = hd_context_integer(context, "count");
     HdId owner;
-    HdCreate request = {owner.text, .snapshot = &context->snapshot};
-    if (!hd_json_read_int(context->body, "count", 1, HD_FORK_MAX_COUNT, &count, error) ||
-        !hd_desktop_options_read(context->body, &request.options, error) ||
-        !hd_context_new_owner(context, &context->snapshot, &owner, error)) {
+    HdCreate request = {owner.text, .snapshot = &context->snapshot,
+                        .options = hd_desktop_options_read(context)};
+    if (!hd_context_new_owner(context, &context->snapshot, &owner, error)) {
         return NULL;
     }
     g_autoptr(GPtrArray) desktops =
@@ -83,6 +75,23 @@ static json_t *fork_snapshot(HdContext *context, GError **error) {
         json_array_append_new(items, hd_context_describe(context, desktops->pdata[i]));
     }
     return json_pack("{s:o, s:n}", "items", items, "next");
+}
+
+/* So that the record of each new desktop begins with who made it. */
+static void audit_forks(HdContext *context, const json_t *reply, HdAuditEntry *entry,
+                        json_t *details) {
+    size_t i;
+    const json_t *fork;
+    json_array_foreach (json_object_get(reply, "items"), i, fork) {
+        g_autoptr(json_t) about = json_object();
+        HdAuditEntry creation = *entry;
+        creation.event = HD_OPERATION_DESKTOP_CREATE.name;
+        creation.details = about;
+        if (hd_context_audit_new_desktop(context, fork, &creation, about)) {
+            json_object_set(about, "snapshot", json_object_get(fork, "forked_from"));
+            hd_audit_tell(context->api->audit, &creation);
+        }
+    }
 }
 
 static json_t *list(HdContext *context, GError **error) {
@@ -115,19 +124,68 @@ static json_t *delete_snapshot(HdContext *context, GError **error) {
 
 #define SNAPSHOT "/v1/snapshots/{snapshot}"
 
+#define SNAPSHOT_GET HD_OPERATION("snapshot.get", VIEW, ANYONE)
+
+// clang-format off
 const HdRoute hd_snapshot_routes[] = {
-    {"POST", "/v1/desktops/{desktop}/snapshots", HD_OPERATION_SNAPSHOT_CREATE, take,
-     HD_STRINGS("label", "durable", "expires_in"), 201},
-    {"POST", "/v1/desktops/{desktop}/restore", HD_OPERATION_DESKTOP_RESTORE, restore,
-     HD_STRINGS("snapshot", "discard_memory")},
-    {"GET", "/v1/snapshots", HD_OPERATION_SNAPSHOT_LIST, list},
-    {"GET", SNAPSHOT, HD_OPERATION_SNAPSHOT_GET, show},
-    {"GET", SNAPSHOT "/thumbnail", HD_OPERATION_SNAPSHOT_GET, show_thumbnail},
-    {"DELETE", SNAPSHOT, HD_OPERATION_SNAPSHOT_DELETE, delete_snapshot},
+    {"POST", "/v1/desktops/{desktop}/snapshots", HD_OPERATION("snapshot.create", SNAPSHOT, ANYONE),
+        take,
+        "createSnapshot", "Save a desktop's memory and disk",
+        .fields = HD_PARAMETERS(
+            {"label", HD_TYPE_TEXT, HD_IS_AUDITED, .max = HD_LABEL_MAX_BYTES},
+            {"durable", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Reply once it would survive a power cut.",
+             .fallback = true},
+            {"expires_in", HD_TYPE_INTEGER, HD_IS_AUDITED,
+             "Delete it this long from now; 0 is never.", .cap = HD_MAX_LIFETIME_S}),
+        .status = 201, .reply = HD_REF("Snapshot"),
+        .audit = {.answered = HD_STRINGS("id", "bytes")}},
+    {"POST", "/v1/desktops/{desktop}/restore", HD_OPERATION("desktop.restore", SNAPSHOT, ANYONE),
+        restore,
+        "restoreDesktop", "Put a desktop back to a snapshot",
+        "It keeps its id, URLs and open sockets.",
+        .fields = HD_PARAMETERS(
+            {"snapshot", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED},
+            {"discard_memory", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Boot from the snapshot's disk."}),
+        .reply = HD_REF("RestoredDesktop"),
+        .audit = {.answered = HD_STRINGS("traffic_since_snapshot")}},
+    {"GET", "/v1/snapshots", HD_OPERATION("snapshot.list", VIEW, ANYONE), list,
+        "listSnapshots", "List snapshots, oldest first",
+        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"desktop", HD_TYPE_TEXT}),
+        .page = "Snapshot"},
+    {"GET", SNAPSHOT, SNAPSHOT_GET, show,
+        "getSnapshot", "Show a snapshot",
+        .reply = HD_REF("Snapshot")},
+    {"GET", SNAPSHOT "/thumbnail", SNAPSHOT_GET, show_thumbnail,
+        "getSnapshotThumbnail", "Get a small picture of a snapshot's screen",
+        .openapi = HD_MEDIA("The picture.", "image/jpeg": {})},
+    {"DELETE", SNAPSHOT, HD_OPERATION("snapshot.delete", SNAPSHOT, ANYONE), delete_snapshot,
+        "deleteSnapshot", "Delete a snapshot, which never harms its children",
+        .reply = HD_REF("Deleted"), .audit = {.is_urgent = true}},
     {"POST", SNAPSHOT "/fork", HD_OPERATION_SNAPSHOT_FORK, fork_snapshot,
-     HD_STRINGS("count", "identity", HD_DESKTOP_OPTION_FIELDS), 201},
-    {"GET", SNAPSHOT "/archive", HD_OPERATION_SNAPSHOT_EXPORT, hd_archive_export_handler},
-    {"POST", "/v1/snapshots/import", HD_OPERATION_SNAPSHOT_IMPORT, hd_archive_import_handler, NULL,
-     201, HD_ROUTE_RAW_BODY},
+        "forkSnapshot", "Make desktops from a snapshot, all or none",
+        .fields = HD_PARAMETERS(
+            {"count", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .max = HD_FORK_MAX_COUNT,
+             .fallback = 1},
+            HD_OWNER_FIELD,
+            HD_SETTING_FIELDS),
+        .body_name = "NewForks", .status = 201, .reply = HD_REF("DesktopPage"),
+        .audit = {.on_success = audit_forks}},
+    {"GET", SNAPSHOT "/archive", HD_OPERATION("snapshot.export", NOTHING, ADMIN),
+        hd_archive_export_handler,
+        "exportSnapshot", "Get a snapshot as one file, for another home",
+        .query = HD_PARAMETERS(
+            {"image", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Include the image that it stands on.",
+             .fallback = true}),
+        .openapi = HD_MEDIA("The archive.", "application/zstd": {}),
+        .audit = {.when = HD_RECORD_ALWAYS}},
+    {"POST", "/v1/snapshots/import", HD_OPERATION("snapshot.import", NOTHING, ADMIN),
+        hd_archive_import_handler,
+        "importSnapshot", "Make a snapshot from an archive",
+        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT, HD_IS_REQUIRED, "Whose it is to be."}),
+        .status = 201, .flags = HD_ROUTE_RAW_BODY, .reply = HD_REF("Snapshot"),
+        .openapi = HD_JSON({
+            "requestBody": {"required": true, "content": {"application/zstd": {}}}}),
+        .audit = {.answered = HD_STRINGS("id", "bytes")}},
     {NULL},
 };
+// clang-format on

@@ -10,19 +10,20 @@ static json_t *link_to(const HdAddress *address, const char *scheme, const char 
     return json_string(url);
 }
 
+static bool check_scope(const json_t *body, const char *name, GError **error) {
+    HdScope scope;
+    return hd_scope_parse(json_string_value(json_object_get(body, name)), &scope, error);
+}
+
 static json_t *issue(HdContext *context, GError **error) {
     const char *id = context->desktop->record.id.text;
-    const char *scope = "";
+    const char *scope = hd_context_text(context, "scope");
     HdAddress address;
-    HdUrlOptions options = {id, .expires_in_s = HD_URL_DEFAULT_EXPIRES_S, .host = address.host,
+    HdUrlOptions options = {id, .expires_in_s = hd_context_integer(context, "expires_in"),
+                            .holder = hd_context_text(context, "holder"), .host = address.host,
                             .prefix = address.prefix};
-    if (!hd_json_require(context->body, "scope", error) ||
-        !hd_json_read_string(context->body, "scope", 64, &scope, error) ||
-        !hd_scope_parse(scope, &options.scope, error) ||
-        !hd_json_read_int(context->body, "expires_in", 1, HD_URL_MAX_EXPIRES_S,
-                          &options.expires_in_s, error) ||
-        !hd_json_read_string(context->body, "holder", 1024, &options.holder, error) ||
-        !hd_address_of(context->api->public_address, context->request, &address, error)) {
+    hd_scope_parse(scope, &options.scope, NULL);
+    if (!hd_address_of(context->api->public_address, context->request, &address, error)) {
         return NULL;
     }
     g_autoptr(HdIssuedUrl) url =
@@ -43,7 +44,7 @@ static json_t *revoke_one(HdContext *context, GError **error) {
     hd_url_find(identities, context->id, &id, NULL);
     HdDesktop *desktop = hd_provisioner_find(context->api->provisioner, id.text);
     HdTarget target = {desktop ? desktop->record.identity_id.text : NULL, id.text};
-    return hd_context_check_target(context, HD_OPERATION_URL_REVOKE, target, "URL", context->id,
+    return hd_context_check_target(context, context->route->operation, target, "URL", context->id,
                                    error) &&
                    hd_session_permit_revoking(hd_hub_session(context->api->hub, desktop),
                                               &context->actor, context->id, error) &&
@@ -60,11 +61,27 @@ static json_t *revoke_all(HdContext *context, GError **error) {
                : NULL;
 }
 
+// clang-format off
 const HdRoute hd_url_routes[] = {
-    {"POST", "/v1/desktops/{desktop}/urls", HD_OPERATION_URL_ISSUE, issue,
-     HD_STRINGS("scope", "expires_in", "holder"), 201},
-    {"DELETE", "/v1/desktops/{desktop}/urls", HD_OPERATION_URL_REVOKE_ALL, revoke_all},
-    {"DELETE", "/v1/urls/{id}", HD_OPERATION_URL_REVOKE, revoke_one,
-     .flags = HD_ROUTE_AUTHORIZES_ITSELF},
+    {"POST", "/v1/desktops/{desktop}/urls", HD_OPERATION("url.issue", VIEW, ANYONE), issue,
+        "createUrl", "Sign URLs for a desktop with the caller's key",
+        .fields = HD_PARAMETERS(
+            {"scope", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED, .cap = 64,
+             .schema = HD_REF("Scope"), .check = check_scope},
+            {"expires_in", HD_TYPE_INTEGER, HD_IS_AUDITED_LAST, .min = 1,
+             .max = HD_URL_MAX_EXPIRES_S, .fallback = HD_URL_DEFAULT_EXPIRES_S},
+            {"holder", HD_TYPE_TEXT, HD_IS_AUDITED, "Who it is for.", .max = HD_HOLDER_MAX_BYTES,
+             .cap = HD_PARAMETER_TEXT_BYTES}),
+        .status = 201, .reply = HD_REF("Url"),
+        .audit = {.answered = HD_STRINGS("id", "expires_at")}},
+    {"DELETE", "/v1/desktops/{desktop}/urls", HD_OPERATION("url.revoke_all", ACT, ANYONE),
+        revoke_all,
+        "revokeUrls", "Revoke all of a desktop's URLs, those signed offline too",
+        .reply = HD_REF("Revoked"), .audit = {.is_urgent = true}},
+    {"DELETE", "/v1/urls/{id}", HD_OPERATION("url.revoke", ACT, ANYONE), revoke_one,
+        "revokeUrl", "Revoke a URL, and close its sockets",
+        .flags = HD_ROUTE_AUTHORIZES_ITSELF, .reply = HD_REF("Revoked"),
+        .audit = {.is_urgent = true}},
     {NULL},
 };
+// clang-format on

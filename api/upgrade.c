@@ -3,6 +3,7 @@
 
 #include "api/audit.h"
 #include "api/protocol.h"
+#include "api/route.h"
 #include "api/vnc.h"
 #include "identity/limits.h"
 #include "identity/url.h"
@@ -108,3 +109,37 @@ GError *hd_api_explain_socket(HdApi *api, const HdRequest *request) {
     }
     return answer;
 }
+
+// clang-format off
+static const HdParameter signed_query[] = {
+    {"scope", HD_TYPE_OTHER, HD_IS_REQUIRED, .schema = HD_REF("Scope")},
+    {"holder", HD_TYPE_TEXT},
+    {"X-Amz-Algorithm", HD_TYPE_TEXT, HD_IS_REQUIRED,
+     .schema = HD_JSON({"const": "AWS4-HMAC-SHA256"})},
+    {"X-Amz-Credential", HD_TYPE_TEXT, HD_IS_REQUIRED},
+    {"X-Amz-Date", HD_TYPE_TEXT, HD_IS_REQUIRED},
+    {"X-Amz-Expires", HD_TYPE_INTEGER, HD_IS_REQUIRED, .min = 1,
+     .max = HD_URL_MAX_EXPIRES_S},
+    {"X-Amz-SignedHeaders", HD_TYPE_TEXT, HD_IS_REQUIRED,
+     .schema = HD_JSON({"const": "host"})},
+    {NULL},
+};
+
+/* The functions above answer these. */
+const HdRoute hd_socket_routes[] = {
+    {"GET", "/v1/desktops/{id}/ws",
+        .name = "openSocket", "Open a WebSocket for requests and events",
+        "A plain GET says why the URL would be refused, or gives 426 if it is valid.",
+        .query = signed_query, .status = 101,
+        .openapi = HD_JSON({
+            "security": [{"signature": []}],
+            "responses": {"101": {"description": "The socket is open."}}})},
+    {"GET", "/v1/desktops/{id}/vnc",
+        .name = "openVnc", "Open a WebSocket that speaks RFB",
+        .query = signed_query, .status = 101,
+        .openapi = HD_JSON({
+            "security": [{"signature": []}],
+            "responses": {"101": {"description": "The socket is open."}}})},
+    {NULL},
+};
+// clang-format on

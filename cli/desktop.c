@@ -2,17 +2,13 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "provisioner/settings.h"
 
-#define KEYBOARD_OPTION                                                                            \
-    { "keyboard", "LAYOUT", "An XKB layout, as us or de(nodeadkeys)" }
-#define SCREEN_OPTION                                                                              \
-    { "screen", "WxH", "The screen's size, as 1280x800" }
-#define EXPIRES_OPTION                                                                             \
-    { "expires-in", "SECONDS", "Delete it after this long, as 900 or 8h" }
-#define IDLE_OPTION                                                                                \
-    { "idle-suspend-after", "SECONDS", "Suspend it when unused for this long" }
-#define KEEP_OPTION                                                                                \
-    { "keep-snapshots", "N", "Keep only this many of its newest unlabelled snapshots" }
+/* It comes last in a list of options, which it ends. */
+// clang-format off
+#define SETTING_OPTIONS HD_DESKTOP_SETTINGS(SETTING_OPTION, SETTING_OPTION) {NULL}
+#define SETTING_OPTION(field, option, value, help, ...) {option, value, help},
+// clang-format on
 #define FORCE_OPTION                                                                               \
     { "force", NULL, "Pull the plug instead of shutting the guest down" }
 #define DISCARD_OPTION                                                                             \
@@ -96,8 +92,7 @@ const HdCommand hd_commands_desktop[] = {
             HD_OPTIONS({"identity", "IDENTITY", "Whose it is"},
                        {"name", "NAME", "Its name; \"default\" if not given"},
                        {"image", "IMAGE", "What to start from; \"desktop\" if not given"},
-                       {"snapshot", "SNAPSHOT", "Start from a snapshot instead"}, KEYBOARD_OPTION,
-                       SCREEN_OPTION, EXPIRES_OPTION, IDLE_OPTION, KEEP_OPTION),
+                       {"snapshot", "SNAPSHOT", "Start from a snapshot instead"}, SETTING_OPTIONS),
         .examples = HD_STRINGS("hotdesk desktop create demo",
                                "hotdesk desktop create demo/erp --keyboard de --screen 1920x1080",
                                "hotdesk desktop create --name trial --expires-in 2h"),
@@ -122,8 +117,7 @@ const HdCommand hd_commands_desktop[] = {
         .name = "desktop update",
         .summary = "Change a desktop's keyboard, screen or lifetime",
         .arguments = "DESKTOP",
-        .options =
-            HD_OPTIONS(KEYBOARD_OPTION, SCREEN_OPTION, EXPIRES_OPTION, IDLE_OPTION, KEEP_OPTION),
+        .options = HD_OPTIONS(SETTING_OPTIONS),
         .examples = HD_STRINGS("hotdesk desktop update demo --screen 1366x768 --keyboard fr"),
         HD_REMOTE("PATCH", "/v1/desktops/{0}"),
     },

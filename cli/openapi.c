@@ -1,10 +1,11 @@
 #include "api/openapi/document.h"
+#include "api/routes.h"
 #include "cli/commands.h"
 
 #include <stdio.h>
 
 static bool run(HdCall *call, GError **error) {
-    g_autoptr(json_t) document = hd_openapi_document();
+    g_autoptr(json_t) document = hd_openapi_document(hd_service_routes());
     json_dumpf(document, stdout, JSON_INDENT(2));
     putchar('\n');
     return true;

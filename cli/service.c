@@ -1,5 +1,6 @@
 #include "cli/service.h"
 
+#include "api/routes.h"
 #include "audit/audit.h"
 #include "cli/command.h"
 #include "cli/systemd.h"
@@ -8,6 +9,7 @@
 #include "common/generation.h"
 #include "desktop/cgroup.h"
 #include "desktop/confine_probe.h"
+#include "erasure/erasure.h"
 #include "images/homes.h"
 
 #include <fcntl.h>
@@ -134,6 +136,7 @@ static bool serve(Service *service, GError **error) {
                           error);
     api->recorder = api->hub ? hd_recorder_new(api->hub, &options->recorder, error) : NULL;
     api->eraser = api->recorder ? hd_eraser_new(api->hub, api->recorder, error) : NULL;
+    api->routes = hd_service_routes();
     api->edge = &service->options.edge;
     HdServerOptions server = options->server;
     server.handle = hd_api_handle;

@@ -1,53 +1,19 @@
 #include "identity/authorize.h"
 
-#define HD_PERMISSION_NOTHING 0
-
-typedef enum {
-    ANYONE,
-    PEOPLE,
-    SELF,
-    ADMIN,
-} Who;
-
-enum {
-    NO_URL = 0,
-    CONTROL_URL = 1 << HD_SCOPE_CONTROL,
-    ASSIST_URL = 1 << HD_SCOPE_ASSIST,
-    ACTING_URL = CONTROL_URL | ASSIST_URL,
-    EVERY_URL = ACTING_URL | 1 << HD_SCOPE_VIEW,
-};
-
-typedef struct {
-    const char *name;
-    HdPermissions permission;
-    Who who;
-    unsigned scopes;
-} Rule;
-
-static const Rule rules[] = {
-#define RULE(constant, name, permission, who, scopes)                                              \
-    {name, HD_PERMISSION_##permission, who, scopes},
-    HD_OPERATION_TABLE(RULE)
-#undef RULE
-};
-
-const char *hd_operation_name(HdOperation operation) {
-    return rules[operation].name;
-}
-
 static bool is_someone_elses(const HdActor *actor, HdTarget target) {
     return target.owner_id && !g_str_equal(target.owner_id, actor->identity.id.text);
 }
 
-static bool check_role(const HdActor *actor, const Rule *rule, GError **error) {
-    if (rule->who == ADMIN && actor->identity.kind != HD_IDENTITY_ADMIN) {
+static bool check_role(const HdActor *actor, const HdOperation *rule, GError **error) {
+    if (rule->who == HD_WHO_ADMIN && actor->identity.kind != HD_IDENTITY_ADMIN) {
         return hd_fail(error, HD_ERROR_FORBIDDEN,
                        "%s is for the admin: use the token in the home's admin.token", rule->name);
     }
     return true;
 }
 
-static bool check_reach(const HdActor *actor, const Rule *rule, HdTarget target, GError **error) {
+static bool check_reach(const HdActor *actor, const HdOperation *rule, HdTarget target,
+                        GError **error) {
     HdIdentityKind kind = actor->identity.kind;
     if (kind == HD_IDENTITY_AGENT && is_someone_elses(actor, target)) {
         return target.desktop_id
@@ -55,11 +21,12 @@ static bool check_reach(const HdActor *actor, const Rule *rule, HdTarget target,
                    : hd_fail(error, HD_ERROR_NOT_FOUND, "%s has no such thing",
                              actor->identity.name);
     }
-    if (kind == HD_IDENTITY_OPERATOR && rule->who == SELF && is_someone_elses(actor, target)) {
+    if (kind == HD_IDENTITY_OPERATOR && rule->who == HD_WHO_SELF &&
+        is_someone_elses(actor, target)) {
         return hd_fail(error, HD_ERROR_FORBIDDEN, "only the admin may ask for %s for someone else",
                        rule->name);
     }
-    if (kind == HD_IDENTITY_AGENT && rule->who == PEOPLE) {
+    if (kind == HD_IDENTITY_AGENT && rule->who == HD_WHO_PEOPLE) {
         return hd_fail(error, HD_ERROR_FORBIDDEN,
                        "%s is for people: use an operator's or the admin's key, or an assist URL",
                        rule->name);
@@ -67,7 +34,8 @@ static bool check_reach(const HdActor *actor, const Rule *rule, HdTarget target,
     return true;
 }
 
-static bool check_scope(const HdActor *actor, const Rule *rule, HdTarget target, GError **error) {
+static bool check_scope(const HdActor *actor, const HdOperation *rule, HdTarget target,
+                        GError **error) {
     if (actor->scope == HD_SCOPE_NONE) {
         return true;
     }
@@ -75,9 +43,9 @@ static bool check_scope(const HdActor *actor, const Rule *rule, HdTarget target,
         return hd_fail(error, HD_ERROR_FORBIDDEN,
                        "a URL with the scope \"%s\" does not allow %s: use %s",
                        hd_scope_name(actor->scope), rule->name,
-                       rule->scopes & CONTROL_URL  ? "a control URL"
-                       : rule->scopes & ASSIST_URL ? "an assist URL"
-                                                   : "a token");
+                       rule->scopes & HD_URLS_CONTROL  ? "a control URL"
+                       : rule->scopes & HD_URLS_ASSIST ? "an assist URL"
+                                                       : "a token");
     }
     if ((target.owner_id || target.desktop_id) &&
         g_strcmp0(target.desktop_id, actor->url.desktop_id.text) != 0) {
@@ -87,7 +55,7 @@ static bool check_scope(const HdActor *actor, const Rule *rule, HdTarget target,
     return true;
 }
 
-static bool check_permission(const HdActor *actor, const Rule *rule, GError **error) {
+static bool check_permission(const HdActor *actor, const HdOperation *rule, GError **error) {
     return (actor->permissions & rule->permission) == rule->permission ||
            hd_fail(error, HD_ERROR_FORBIDDEN,
                    "%s needs the permission \"%s\", which the key %s does not hold", rule->name,
@@ -96,13 +64,13 @@ static bool check_permission(const HdActor *actor, const Rule *rule, GError **er
 
 /* In this order, a refusal never shows an agent whether someone else's target exists. */
 bool hd_authorize(const HdActor *actor, HdOperation operation, HdTarget target, GError **error) {
-    const Rule *rule = &rules[operation];
+    const HdOperation *rule = &operation;
     return check_role(actor, rule, error) && check_reach(actor, rule, target, error) &&
            check_scope(actor, rule, target, error) && check_permission(actor, rule, error);
 }
 
 bool hd_actor_holds_permission_for(const HdActor *actor, HdOperation operation) {
-    return check_permission(actor, &rules[operation], NULL);
+    return check_permission(actor, &operation, NULL);
 }
 
 const char *hd_authorize_list_owner(const HdActor *actor) {

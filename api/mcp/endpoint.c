@@ -154,8 +154,36 @@ static json_t *serve(HdContext *context, GError **error) {
     return NULL;
 }
 
+// clang-format off
 /* Any key may connect. What a tool does is authorised by the route that it uses. */
 const HdRoute hd_mcp_routes[] = {
-    {"POST", "/mcp", HD_OPERATION_MCP, serve, .flags = HD_ROUTE_RAW_BODY},
+    {"POST", "/mcp", HD_OPERATION("mcp", NOTHING, ANYONE), serve,
+        "mcp", "MCP, over Streamable HTTP",
+        .query = HD_PARAMETERS(
+            {"desktop", HD_TYPE_TEXT, .about = "The one that tools use.",
+             .fallback_text = "default"},
+            {"image", HD_TYPE_TEXT, .about = "What to make it from.", .fallback_text = "desktop"},
+            {"size", HD_TYPE_TEXT, .about = "Pictures are shrunk to fit this.",
+             .fallback_text = "1280x800"}),
+        .flags = HD_ROUTE_RAW_BODY,
+        .openapi = HD_JSON({
+            "requestBody": {
+                "required": true,
+                "content": {"application/json": {"schema": {"$ref": "JsonRpc"}}}},
+            "responses": {
+                "200": {
+                    "description": "The reply; for a long call, as a stream of events.",
+                    "content": {
+                        "application/json": {"schema": {"$ref": "JsonRpc"}},
+                        "text/event-stream": {}}},
+                "202": {"description": "A notification was taken."},
+                "400": {
+                    "description": "A JSON-RPC error, or a Failure for a wrong query.",
+                    "content": {"application/json": {"schema": {"$ref": "JsonRpc"}}}},
+                "404": {
+                    "description": "An unknown method.",
+                    "content": {"application/json": {"schema": {"$ref": "JsonRpc"}}}}}}),
+        .audit = {.when = HD_RECORD_NEVER}},
     {NULL},
 };
+// clang-format on

@@ -47,12 +47,17 @@ static json_t *tool_to_json(const HdTool *tool) {
                      "annotations", hints);
 }
 
-json_t *hd_tools_list(const HdActor *actor) {
+static HdOperation operation_of(const HdTool *tool, const HdApi *api) {
+    return tool->operation.name ? tool->operation
+                                : hd_routes_find(api->routes, tool->method, tool->path)->operation;
+}
+
+json_t *hd_tools_list(const HdContext *context) {
     g_autoptr(GArray) tools = all_tools();
     json_t *shown = json_array();
     for (guint i = 0; i < tools->len; i++) {
         const HdTool *tool = &g_array_index(tools, HdTool, i);
-        if (hd_actor_holds_permission_for(actor, tool->operation)) {
+        if (hd_actor_holds_permission_for(&context->actor, operation_of(tool, context->api))) {
             json_array_append_new(shown, tool_to_json(tool));
         }
     }

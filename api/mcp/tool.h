@@ -28,7 +28,6 @@ typedef struct HdTool HdTool;
 struct HdTool {
     const char *name;
     const char *about;
-    HdOperation operation; /* a key that could never ask for it is not shown the tool */
     HdToolEffect effect;
 
     /* The route. If it has "{desktop}", the tool takes `desktop`, which is found before `run`. */
@@ -41,6 +40,9 @@ struct HdTool {
     HdToolField fields[HD_TOOL_FIELDS];
     json_t *(*schema)(const HdTool *tool); /* in place of `fields` */
     size_t action;                         /* its index, if it is one of the native actions */
+
+    /* A key that could never ask for this is not shown the tool. By default, its route's. */
+    HdOperation operation;
 };
 
 /* Each ends with a tool that has no name. */
@@ -54,7 +56,7 @@ void hd_action_tools_add(GArray *tools);
 bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error);
 
 /* The `tools` of tools/list, for this caller. */
-json_t *hd_tools_list(const HdActor *actor);
+json_t *hd_tools_list(const HdContext *context);
 
 bool hd_tool_find(const char *name, HdTool *tool);
 

@@ -189,13 +189,13 @@ static const HdTool batch = {
     "Use it when you need not see the screen in between, as to fill in a form: "
     "[{\"action\":\"left_click\",\"coordinate\":[200,90]},{\"action\":\"type\",\"text\":\"4711\"},"
     "{\"action\":\"key\",\"text\":\"Tab\"}]. All are checked first, and it stops at a failure.",
-    HD_OPERATION_ACT,
     HD_TOOL_ACTS,
     "POST",
     HD_DESKTOP_ROUTE "/actions",
     run_batch,
     {{"screenshot", HD_SHAPE_SWITCH, "False skips the picture that follows."}},
     batch_schema,
+    .operation = HD_OPERATION_ACT,
 };
 
 void hd_action_tools_add(GArray *tools) {

@@ -55,39 +55,39 @@ static bool share_view(const HdTool *tool, HdToolCall *call, GError **error) {
 const HdTool hd_desktop_tools[] = {
     {"snapshot", "Save the desktop's whole state, open programs and disk included, in a moment. "
                  "Take one before a risky step, and keep its id for restore.",
-        HD_OPERATION_SNAPSHOT_CREATE, HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/snapshots",
+        HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/snapshots",
         hd_tool_relay, {{"label", HD_SHAPE_TEXT, "A few words to know it by."}}},
     {"restore", "Put the desktop back to a snapshot. All that has happened on it since is lost, "
                 "but what it sent to other machines is not undone.",
-        HD_OPERATION_DESKTOP_RESTORE, HD_TOOL_DESTROYS, "POST", HD_DESKTOP_ROUTE "/restore",
+        HD_TOOL_DESTROYS, "POST", HD_DESKTOP_ROUTE "/restore",
         hd_tool_relay, {SNAPSHOT}},
     {"fork", "Make new desktops from a snapshot, to try several things side by side. Pass a "
              "fork's name as \"desktop\" to other tools, and call delete_desktop when it is done.",
-        HD_OPERATION_SNAPSHOT_FORK, HD_TOOL_CHANGES, "POST", "/v1/snapshots/{snapshot}/fork",
+        HD_TOOL_CHANGES, "POST", "/v1/snapshots/{snapshot}/fork",
         relay_to_snapshot,
         {SNAPSHOT, {"count", "{\"type\":\"integer\",\"minimum\":1}", "How many. Default: 1."}}},
     {"list_snapshots", "List your snapshots, oldest first, with their ids and labels.",
-        HD_OPERATION_SNAPSHOT_LIST, HD_TOOL_READS, "GET", "/v1/snapshots", list, {CURSOR}},
+        HD_TOOL_READS, "GET", "/v1/snapshots", list, {CURSOR}},
     {"delete_snapshot", "Delete a snapshot for good. What was made from it is not harmed.",
-        HD_OPERATION_SNAPSHOT_DELETE, HD_TOOL_DESTROYS, "DELETE", "/v1/snapshots/{snapshot}",
+        HD_TOOL_DESTROYS, "DELETE", "/v1/snapshots/{snapshot}",
         relay_to_snapshot, {SNAPSHOT}},
     {"list_desktops", "List your desktops, with each one's name and state, who has control, and "
                       "its capabilities: which of exec, files, clipboard, windows and unicode (typing "
                       "what the keyboard lacks) work in it.",
-        HD_OPERATION_DESKTOP_LIST, HD_TOOL_READS, "GET", "/v1/desktops", list, {CURSOR}},
+        HD_TOOL_READS, "GET", "/v1/desktops", list, {CURSOR}},
     {"start_desktop", "Boot a desktop that was shut down or has failed. It may take a minute.",
-        HD_OPERATION_DESKTOP_START, HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/start",
+        HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/start",
         hd_tool_relay},
     {"delete_desktop", "Delete a desktop and its disk for good. Its snapshots stay.",
-        HD_OPERATION_DESKTOP_DELETE, HD_TOOL_DESTROYS, "DELETE", HD_DESKTOP_ROUTE, hd_tool_relay,
+        HD_TOOL_DESTROYS, "DELETE", HD_DESKTOP_ROUTE, hd_tool_relay,
         {{"desktop", HD_SHAPE_TEXT, "Its name or id.", true}}},
     {"share_view", "Get a link with which the user can watch the desktop live in a browser. Anyone "
                    "who has it can watch, so give it to the user alone.",
-        HD_OPERATION_URL_ISSUE, HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/urls", share_view,
+        HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/urls", share_view,
         {{"expires_in", HD_SHAPE_INTEGER(1, 604800), "Seconds to open it in. Default: 900."}}},
     {"list_secrets", "List the names of your stored passwords and one-time codes, for type_secret, "
                      "and the window that each may be typed into.",
-        HD_OPERATION_SECRET_LIST, HD_TOOL_READS, "GET", "/v1/identities/{identity}/secrets",
+        HD_TOOL_READS, "GET", "/v1/identities/{identity}/secrets",
         list_own, {CURSOR}},
     {NULL},
 };

@@ -155,7 +155,7 @@ static bool write_file(const HdTool *tool, HdToolCall *call, GError **error) {
 const HdTool hd_guest_tools[] = {
     {"exec", "Run a command on the desktop, as its user, and get the exit code and up to 16 KiB "
              "of each output. To open a program with a window, set background.",
-        HD_OPERATION_EXEC, HD_TOOL_ACTS, "POST", HD_DESKTOP_ROUTE "/exec", execute,
+        HD_TOOL_ACTS, "POST", HD_DESKTOP_ROUTE "/exec", execute,
         {{"command", HD_SHAPE_TEXT, "A line for sh, as in \"ls *.csv | wc -l\"."},
          {"argv", HD_SHAPE_LIST(HD_SHAPE_TEXT, 1, 4096),
           "In place of command: a program and its arguments, with no shell."},
@@ -165,22 +165,22 @@ const HdTool hd_guest_tools[] = {
     {"read_file", "Read a file on the desktop, or a part of it. Gives a line about the part, then "
                   "its content: text if it is UTF-8, else base64. If next_offset is not null there "
                   "is more: pass it as offset.",
-        HD_OPERATION_FILE_READ, HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/files", read_file,
+        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/files", read_file,
         {PATH,
          {"offset", "{\"type\":\"integer\",\"minimum\":0}", "Bytes to skip. Default: 0."},
          {"length", HD_SHAPE_INTEGER(1, READ_MAX_BYTES),
           "Bytes to read at most. Default: " G_STRINGIFY(READ_DEFAULT_BYTES) "."},
          ENCODING("base64 gives that even for text.")}},
     {"write_file", "Create or replace a file on the desktop. Its directory must exist.",
-        HD_OPERATION_FILE_WRITE, HD_TOOL_DESTROYS, "PUT", HD_DESKTOP_ROUTE "/files", write_file,
+        HD_TOOL_DESTROYS, "PUT", HD_DESKTOP_ROUTE "/files", write_file,
         {PATH, {"content", HD_SHAPE_TEXT, "The whole file.", true},
          ENCODING("Of content: base64 for a binary file. Default: text.")}},
     {"get_clipboard", "Read the text on the desktop's clipboard. After ctrl+c, this is the exact "
                       "way to read a field or a table.",
-        HD_OPERATION_CLIPBOARD_READ, HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/clipboard",
+        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/clipboard",
         hd_tool_relay},
     {"set_clipboard", "Put text on the desktop's clipboard, to paste with ctrl+v.",
-        HD_OPERATION_CLIPBOARD_WRITE, HD_TOOL_CHANGES, "PUT", HD_DESKTOP_ROUTE "/clipboard",
+        HD_TOOL_CHANGES, "PUT", HD_DESKTOP_ROUTE "/clipboard",
         hd_tool_relay, {{"text", HD_SHAPE_TEXT, "It replaces what was there.", true}}},
     {NULL},
 };

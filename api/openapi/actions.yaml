@@ -6,13 +6,13 @@ schemas:
     minItems: 4
     maxItems: 4
     description: "[x0, y0, x1, y1], ends excluded."
-  PictureSize: &size
+  PictureSize:
     <<: *point
     description: >-
       The [width, height] that the caller works in. Pictures are scaled to it, and coordinates are
       scaled back.
   Observe:
-    optional: &observe
+    optional:
       format: {type: string, enum: [jpeg, png], default: jpeg}
       quality: {type: integer, minimum: 1, maximum: 100, default: 80}
       region: {type: array, items: {type: number}, minItems: 4, maxItems: 4}
@@ -97,37 +97,3 @@ schemas:
       asked_at: {$ref: Time}
       expires_at: {$ref: Time}
       by: {type: [string, "null"]}
-
-routes:
-  POST /v1/desktops/{id}/actions:
-    operationId: act
-    summary: Act, look, or both
-    description: >-
-      All actions are checked before the first runs, and a refusal then is a 4xx. A failure while
-      running is a 200 with `ok` false. Input also needs the permission `act`.
-    body: {$ref: ActionRequest}
-    replies:
-      200: {$ref: ActionReply, description: "It ran, whether or not it succeeded."}
-  GET /v1/desktops/{id}/screenshot:
-    operationId: screenshot
-    summary: Get a picture of the screen, without waiting in the queue
-    query:
-      <<: *observe
-      size: *size
-    responses:
-      200:
-        description: The picture.
-        headers:
-          Hotdesk-Frame: {description: Its Frame as JSON., schema: {type: string}}
-        content: {image/jpeg: {}, image/png: {}}
-  POST /v1/desktops/{id}/help/{help}:
-    operationId: answerHelp
-    summary: Answer an agent's `ask_human`
-    body:
-      optional:
-        answer: {type: string, maxLength: 16384}
-    replies:
-      200:
-        required:
-          id: {type: string}
-          status: {type: string, const: answered}

@@ -23,31 +23,3 @@ schemas:
       hash: {type: string}
       signature: {type: string}
       public_key: {type: string}
-
-routes:
-  GET /v1/audit:
-    operationId: listAudit
-    summary: List entries of the audit record
-    query:
-      <<: &filters
-        identity: {type: string, description: "A name or, for one that was erased, an id."}
-        desktop: {type: string}
-        event: {type: string}
-        outcome: {$ref: AuditOutcome}
-        since: {type: string, description: A time or a date.}
-        until: {type: string, description: "A time or a date, excluded."}
-      order: {type: string, enum: [oldest, newest], default: oldest}
-    page: AuditEntry
-  GET /v1/audit/export:
-    operationId: exportAudit
-    summary: Get entries as signed JSON Lines, which can be verified elsewhere
-    query:
-      <<: *filters
-      cursor: {type: string, description: The `seq` to start after.}
-    responses:
-      200: {description: The lines., content: {application/x-ndjson: {}}}
-  GET /v1/audit/checkpoint:
-    operationId: getAuditCheckpoint
-    summary: Get the newest entry's signed hash, to keep elsewhere
-    replies:
-      200: {$ref: AuditCheckpoint}

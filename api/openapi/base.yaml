@@ -1,15 +1,11 @@
-# The frame of the OpenAPI file. Each tag names a file beside this one, which has `routes` and
-# `schemas`. All are OpenAPI, with a few short forms:
+# The frame of the OpenAPI file. Its paths come from the routes' descriptions (api/route.h). The
+# files beside this one hold the schemas that have a name. All are OpenAPI, with a few short forms:
 #
-#   in a route   query: {NAME: SCHEMA}      its query parameters
-#                body: SCHEMA               its JSON body, which takes no other fields
-#                replies: {STATUS: SCHEMA}  its JSON replies
-#                page: NAME                 a paged list of that schema
-#   in a schema  $ref: NAME                 one of the components
-#                required, optional         an object's properties, as maps
+#   $ref: NAME          one of the components
+#   required, optional  an object's properties, as maps
+#   $field: ROUTE       as a property: the same as the field of that name in that route's body
 #
-# Path parameters, failures and who may call are added to each route. Action, ErrorCode and
-# Permission come from the tables in the source.
+# Action, ErrorCode and Permission come from the tables in the source.
 openapi: "3.1.0"
 info:
   title: Hotdesk

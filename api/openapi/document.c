@@ -87,21 +87,32 @@ static void expand_schemas(json_t *node) {
     }
 }
 
-static void add_subject(json_t *paths, json_t *schemas, json_t *tag, const json_t *source) {
-    json_object_update(schemas, json_object_get(source, "schemas"));
-    const char *route;
-    json_t *operation;
-    json_object_foreach (json_object_get(source, "routes"), route, operation) {
-        const char *path = strchr(route, '/');
-        g_autofree char *method = g_ascii_strdown(route, (gssize)strcspn(route, " "));
-        hd_openapi_expand_operation(method, path, operation, schemas);
-        json_object_set_new(operation, "tags", json_pack("[O]", tag));
-        json_object_update_missing_new(paths, json_pack("{s:{}}", path));
-        json_object_set(json_object_get(paths, path), method, operation);
+static void add_route(json_t *paths, json_t *schemas, const char *tag, const HdRoute *route) {
+    g_autofree char *path = hd_openapi_path(route);
+    g_autofree char *method = g_ascii_strdown(route->method, -1);
+    json_t *operation = hd_openapi_operation(route, schemas);
+    json_object_set_new(operation, "tags", json_pack("[s]", tag));
+    json_object_update_missing_new(paths, json_pack("{s:{}}", path));
+    json_object_set_new(json_object_get(paths, path), method, operation);
+}
+
+/* Fills in each {$field: ROUTE} that stands for a field of this route. */
+static void lend_fields(const HdRoute *route, json_t *node) {
+    const char *key;
+    json_t *child;
+    json_object_foreach (node, key, child) {
+        const char *lender = json_string_value(json_object_get(child, "$field"));
+        const HdParameter *field = hd_parameters_find(route->fields, key);
+        if (field && g_strcmp0(lender, route->name) == 0) {
+            json_object_clear(child);
+            json_object_update_new(child, hd_parameter_schema(field));
+        } else {
+            lend_fields(route, child);
+        }
     }
 }
 
-json_t *hd_openapi_document(void) {
+json_t *hd_openapi_document(const HdRouteList *routes) {
     g_autoptr(json_t) sources = hd_openapi_sources();
     json_t *document = json_incref(json_object_get(sources, "base"));
     json_t *schemas = json_object_get(json_object_get(document, "components"), "schemas");
@@ -112,11 +123,19 @@ json_t *hd_openapi_document(void) {
     size_t i;
     const json_t *tag;
     json_array_foreach (json_object_get(document, "tags"), i, tag) {
-        json_t *name = json_object_get(tag, "name");
-        add_subject(json_object_get(document, "paths"), schemas, name,
-                    json_object_get(sources, json_string_value(name)));
+        const json_t *source =
+            json_object_get(sources, json_string_value(json_object_get(tag, "name")));
+        json_object_update(schemas, json_object_get(source, "schemas"));
     }
     add_actions(schemas);
+    for (const HdRouteList *list = routes; list->tag; list++) {
+        for (const HdRoute *route = list->routes; route->method; route++) {
+            add_route(json_object_get(document, "paths"), schemas, list->tag, route);
+            if (route->fields) {
+                lend_fields(route, schemas);
+            }
+        }
+    }
     expand_schemas(document);
     return document;
 }
@@ -126,7 +145,7 @@ json_t *hd_openapi_reply(HdApi *api, const HdRequest *request, GError **error) {
     if (!hd_address_of(api->public_address, request, &address, error)) {
         return NULL;
     }
-    api->openapi = api->openapi ? api->openapi : hd_openapi_document();
+    api->openapi = api->openapi ? api->openapi : hd_openapi_document(api->routes);
     g_autofree char *url = hd_address_url(&address, "http", "");
     json_t *reply = json_copy(api->openapi);
     json_object_set_new(reply, "servers", json_pack("[{s:o}]", "url", hd_json_text(url, -1)));

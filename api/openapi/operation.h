@@ -1,11 +1,10 @@
-/* A route as the YAML files write it (see base.yaml), turned into an OpenAPI operation. */
+/* A route's description, turned into an OpenAPI operation. */
 #pragma once
 
 #include "api/route.h"
 
-/* The row of the router's table, whatever the words in braces are. NULL if there is none. */
-const HdRoute *hd_openapi_find_route(const char *method, const char *path);
+/* Its path as it is published. */
+char *hd_openapi_path(const HdRoute *route);
 
-/* Changes `operation` in place, and adds to `schemas` what it comes to refer to. */
-void hd_openapi_expand_operation(const char *method, const char *path, json_t *operation,
-                                 json_t *schemas);
+/* Adds to `schemas` those that the route fills in. Short forms of schemas are left as they are. */
+json_t *hd_openapi_operation(const HdRoute *route, json_t *schemas);

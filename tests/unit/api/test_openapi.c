@@ -3,23 +3,12 @@
 
 #include "api/openapi/document.h"
 #include "api/openapi/operation.h"
+#include "api/routes.h"
 
 /* These are answered before the table is looked at. tests/vm/test_openapi.py calls them. */
-#define OUTSIDE_THE_TABLE                                                                          \
+#define WITHOUT_A_HANDLER                                                                          \
     HD_STRINGS("/healthz", "/openapi.json", "/", "/watch", "/v1/desktops/{id}/ws",                 \
                "/v1/desktops/{id}/vnc")
-
-static json_t *find_operation(const json_t *document, const HdRoute *route) {
-    g_autofree char *method = g_ascii_strdown(route->method, -1);
-    const char *path;
-    const json_t *methods;
-    json_object_foreach (json_object_get(document, "paths"), path, methods) {
-        if (hd_openapi_find_route(method, path) == route) {
-            return json_object_get(methods, method);
-        }
-    }
-    return NULL;
-}
 
 static json_t *body_fields(json_t *document, json_t *operation) {
     json_t *schema = NULL;
@@ -35,31 +24,35 @@ static json_t *body_fields(json_t *document, json_t *operation) {
 
 static void compare(json_t *document, const HdRoute *route, GString *faults) {
     g_autofree char *name = g_strconcat(route->method, " ", route->path, NULL);
-    json_t *operation = find_operation(document, route);
-    if (!operation) {
-        g_string_append_printf(faults, "%s is not in api/openapi/\n", name);
+    g_autofree char *method = g_ascii_strdown(route->method, -1);
+    g_autofree char *path = hd_openapi_path(route);
+    json_t *operation = NULL;
+    json_unpack(document, "{s:{s:{s:o}}}", "paths", path, method, &operation);
+    if (g_strcmp0(json_string_value(json_object_get(operation, "operationId")), route->name) != 0) {
+        g_string_append_printf(faults, "%s is not in the file under its name\n", name);
         return;
     }
     g_autofree char *status = g_strdup_printf("%d", route->status ? route->status : 200);
     if (!json_object_get(json_object_get(operation, "responses"), status)) {
         g_string_append_printf(faults, "%s: its status %s is not described\n", name, status);
     }
+    /* Routes that share a body's name must agree on its fields. */
     const json_t *described = body_fields(document, operation);
     g_autoptr(GError) error = NULL;
-    if (route->fields && !hd_json_allow(described, route->fields, &error)) {
+    if (route->fields && !hd_parameters_allow(route->fields, described, &error)) {
         g_string_append_printf(faults, "%s: described, but %s\n", name, error->message);
     }
-    for (const char *const *field = route->fields; field && *field; field++) {
-        if (!json_object_get(described, *field)) {
-            g_string_append_printf(faults, "%s: \"%s\" is not described\n", name, *field);
+    for (const HdParameter *field = route->fields; field && field->name; field++) {
+        if (!json_object_get(described, field->name)) {
+            g_string_append_printf(faults, "%s: \"%s\" is not described\n", name, field->name);
         }
     }
 }
 
 static void every_route_is_described_with_its_status_and_fields(void **state) {
     g_autoptr(GString) faults = g_string_new(NULL);
-    for (const HdRoute *const *list = hd_route_lists; *list; list++) {
-        for (const HdRoute *route = *list; route->method; route++) {
+    for (const HdRouteList *list = hd_service_routes(); list->tag; list++) {
+        for (const HdRoute *route = list->routes; route->method; route++) {
             compare(*state, route, faults);
         }
     }
@@ -68,12 +61,10 @@ static void every_route_is_described_with_its_status_and_fields(void **state) {
 }
 
 static void all_that_is_described_is_a_route(void **state) {
-    const char *path, *method;
-    json_t *methods, *operation;
-    json_object_foreach (json_object_get(*state, "paths"), path, methods) {
-        json_object_foreach (methods, method, operation) {
-            if (!hd_openapi_find_route(method, path) && !g_strv_contains(OUTSIDE_THE_TABLE, path)) {
-                fail_msg("%s %s is described, but is no route", method, path);
+    for (const HdRouteList *list = hd_service_routes(); list->tag; list++) {
+        for (const HdRoute *route = list->routes; route->method; route++) {
+            if (!route->handle && !g_strv_contains(WITHOUT_A_HANDLER, route->path)) {
+                fail_msg("%s %s is described, but is no route", route->method, route->path);
             }
         }
     }
@@ -81,7 +72,7 @@ static void all_that_is_described_is_a_route(void **state) {
 
 int main(void) {
     json_set_alloc_funcs(g_malloc, g_free);
-    g_autoptr(json_t) document = hd_openapi_document();
+    g_autoptr(json_t) document = hd_openapi_document(hd_service_routes());
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(every_route_is_described_with_its_status_and_fields, document),
         cmocka_unit_test_prestate(all_that_is_described_is_a_route, document),

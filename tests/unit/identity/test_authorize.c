@@ -9,10 +9,34 @@ enum {
     NOT_FOUND = 404
 };
 
+/* One of each kind that routes have. tests/unit/api/test_routes.c goes through the real ones. */
+#define HD_OPERATION_IDENTITY_CREATE HD_OPERATION("identity.create", NOTHING, ADMIN)
+#define HD_OPERATION_KEY_CREATE HD_OPERATION("key.create", NOTHING, SELF)
+#define HD_OPERATION_NETWORK_SET HD_OPERATION("network.set", NOTHING, ADMIN)
+#define HD_OPERATION_URL_ISSUE HD_OPERATION("url.issue", VIEW, ANYONE)
+#define HD_OPERATION_EXEC HD_OPERATION("exec", EXEC, ANYONE)
+#define HD_OPERATION_RECORDING_READ HD_OPERATION("recording.read", RECORDINGS, ANYONE)
+
 static const HdOperation operations[] = {
-#define CONSTANT(constant, name, permission, who, scopes) HD_OPERATION_##constant,
-    HD_OPERATION_TABLE(CONSTANT)
-#undef CONSTANT
+    HD_OPERATION_WHOAMI,
+    HD_OPERATION_IDENTITY_CREATE,
+    HD_OPERATION_KEY_CREATE,
+    HD_OPERATION_SECRET_TYPE,
+    HD_OPERATION_DESKTOP_GET,
+    HD_OPERATION_NETWORK_SET,
+    HD_OPERATION_URL_ISSUE,
+    HD_OPERATION_CONNECT,
+    HD_OPERATION_OBSERVE,
+    HD_OPERATION_STREAM,
+    HD_OPERATION_ACT,
+    HD_OPERATION_CANCEL,
+    HD_OPERATION_CONTROL_TAKE,
+    HD_OPERATION_CONTROL_RELEASE,
+    HD_OPERATION_HELP_ANSWER,
+    HD_OPERATION_CLIPBOARD_READ,
+    HD_OPERATION_CLIPBOARD_WRITE,
+    HD_OPERATION_EXEC,
+    HD_OPERATION_RECORDING_READ,
 };
 
 /* Asks about one of the clerk's desktops. */
@@ -69,7 +93,7 @@ static void a_url_is_held_to_its_scope_and_desktop_whoever_signed(void **state) 
     g_autoptr(GString) allowed = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
         if (ask(home, &view, operations[i]) == ALLOWED) {
-            g_string_append_printf(allowed, " %s", hd_operation_name(operations[i]));
+            g_string_append_printf(allowed, " %s", operations[i].name);
         }
     }
     assert_string_equal(allowed->str, " whoami desktop.get connect observe stream");
