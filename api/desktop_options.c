@@ -1,32 +1,17 @@
 #include "api/desktop_options.h"
 
-static bool read_screen(const json_t *screen, HdDesktopOptions *options, GError **error) {
-    int64_t width = 0, height = 0;
+bool hd_screen_field_check(const json_t *body, const char *name, GError **error) {
+    const json_t *screen = hd_json_get(body, name);
+    int64_t side;
     if (screen &&
         !(hd_json_require(screen, "width", error) && hd_json_require(screen, "height", error) &&
-          hd_json_read_int(screen, "width", HD_GUEST_MIN_WIDTH, HD_GUEST_MAX_WIDTH, &width,
-                           error) &&
-          hd_json_read_int(screen, "height", HD_GUEST_MIN_HEIGHT, HD_GUEST_MAX_HEIGHT, &height,
+          hd_json_read_int(screen, "width", HD_GUEST_MIN_WIDTH, HD_GUEST_MAX_WIDTH, &side, error) &&
+          hd_json_read_int(screen, "height", HD_GUEST_MIN_HEIGHT, HD_GUEST_MAX_HEIGHT, &side,
                            error))) {
         g_prefix_error(error, "screen: ");
         return false;
     }
-    options->screen_width = (int)width;
-    options->screen_height = (int)height;
     return true;
-}
-
-bool hd_screen_field_check(const json_t *body, const char *name, GError **error) {
-    return read_screen(hd_json_get(body, name), &(HdDesktopOptions){0}, error);
-}
-
-HdDesktopOptions hd_desktop_options_read(const HdContext *context) {
-    HdDesktopOptions options = {.keyboard = hd_context_text(context, "keyboard")};
-    read_screen(hd_json_get(context->body, "screen"), &options, NULL);
-    options.expires_in_s = hd_context_integer_or(context, "expires_in", -1);
-    options.idle_suspend_s = hd_context_integer_or(context, "idle_suspend_after", -1);
-    options.keep_snapshots = hd_context_integer_or(context, "keep_snapshots", -1);
-    return options;
 }
 
 bool hd_context_new_owner(HdContext *context, const HdSnapshot *snapshot, HdId *owner,

@@ -31,9 +31,6 @@
 
 bool hd_screen_field_check(const json_t *body, const char *name, GError **error);
 
-/* From a body that has been checked, of which it borrows the keyboard's name. */
-HdDesktopOptions hd_desktop_options_read(const HdContext *context);
-
 /* Whose a new desktop will be: the body's `identity`, which only the admin may make another's; else
  * the owner of `snapshot`, unless that is NULL; else the caller. */
 bool hd_context_new_owner(HdContext *context, const HdSnapshot *snapshot, HdId *owner,

@@ -5,7 +5,8 @@
 
 static json_t *create(HdContext *context, GError **error) {
     HdCreate request = {.name = hd_context_text(context, "name"),
-                        .image = hd_context_text(context, "image")};
+                        .image = hd_context_text(context, "image"),
+                        .settings = context->body};
     const char *snapshot_id = hd_context_text(context, "snapshot");
     HdSnapshot snapshot;
     HdId owner;
@@ -19,7 +20,6 @@ static json_t *create(HdContext *context, GError **error) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST, "give \"image\" or \"snapshot\", not both");
         return NULL;
     }
-    request.options = hd_desktop_options_read(context);
     request.snapshot = snapshot_id ? &snapshot : NULL;
     if ((snapshot_id && !hd_context_find_snapshot(context, snapshot_id, HD_OPERATION_SNAPSHOT_FORK,
                                                   &snapshot, error)) ||
@@ -102,9 +102,8 @@ static HdTurn *take_turn(HdContext *context, const char *interruption, GError **
 }
 
 static json_t *update(HdContext *context, GError **error) {
-    HdDesktopOptions options = hd_desktop_options_read(context);
     g_autoptr(HdTurn) turn = take_turn(context, NULL, error);
-    return show_if(turn && hd_desktop_update(context->desktop, &options, error), context);
+    return show_if(turn && hd_desktop_update(context->desktop, context->body, error), context);
 }
 
 static json_t *delete_desktop(HdContext *context, GError **error) {

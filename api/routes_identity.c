@@ -155,7 +155,6 @@ static json_t *rotate_key(HdContext *context, GError **error) {
     HdIdentity owner;
     HdNewKey key;
     if (!find_key_owner(context, &owner, error) ||
-
         !hd_context_check_field(context, "overlap", error) ||
         !hd_key_rotate(context->api->identities, &context->actor, &owner, context->id,
                        key_options(context), hd_context_integer(context, "overlap") * 1000,

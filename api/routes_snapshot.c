@@ -60,8 +60,7 @@ static json_t *restore(HdContext *context, GError **error) {
 static json_t *fork_snapshot(HdContext *context, GError **error) {
     int64_t count = hd_context_integer(context, "count");
     HdId owner;
-    HdCreate request = {owner.text, .snapshot = &context->snapshot,
-                        .options = hd_desktop_options_read(context)};
+    HdCreate request = {owner.text, .snapshot = &context->snapshot, .settings = context->body};
     if (!hd_context_new_owner(context, &context->snapshot, &owner, error)) {
         return NULL;
     }

@@ -51,7 +51,7 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
     };
     g_autofree char *generated = g_strdup_printf("fork-%.10s", record.id.text + strlen("dsk_"));
     g_strlcpy(record.name, request->name ? request->name : generated, sizeof record.name);
-    hd_desktop_record_apply(&record, &request->options);
+    hd_desktop_record_apply(&record, request->settings);
     g_autoptr(HdDesktop) desktop =
         hd_quota_allow_desktops(provisioner, request->identity_id, 1, error)
             ? hd_desktop_new(provisioner, &record, error)

@@ -191,10 +191,6 @@ bool hd_desktop_open_volume(HdDesktop *desktop, GError **error) {
     return desktop->stock != NULL;
 }
 
-static json_t *number_or_null(int64_t number) {
-    return number ? json_integer(number) : json_null();
-}
-
 /* Any request resumes a suspended desktop, so that can do what it could when it was saved. */
 static int capabilities_of(const HdDesktop *desktop) {
     const HdDesktopRecord *record = &desktop->record;
@@ -210,10 +206,8 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
     const HdDesktopRecord *record = &desktop->record;
     HdIdentity owner = {0};
     hd_identity_get(desktop->provisioner->identities, record->identity_id.text, &owner, NULL);
-    return json_pack(
-        "{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:o, s:o, s:o, "
-        "s:o, "
-        "s:o, s:o, s:o}",
+    json_t *json = json_pack(
+        "{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:o, s:o, s:o}",
         "id", record->id.text, "identity", owner.name, "name", record->name, "state",
         hd_desktop_state_name(record->state), "cause",
         hd_json_text_or_null(hd_cause_name(record->cause)), "reason",
@@ -224,8 +218,8 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
         "memory_mib", record->hardware.memory_mib, "cpus", record->hardware.cpus, "snapshot",
         hd_json_text_or_null(record->snapshot_id.text), "forked_from",
         hd_json_text_or_null(record->forked_from.text), "created_at",
-        hd_json_time(record->created_ms), "expires_at", hd_json_time(record->expires_ms),
-        "idle_suspend_after", number_or_null(record->idle_suspend_s), "keep_snapshots",
-        number_or_null(record->keep_snapshots), "capabilities",
-        hd_capabilities_to_json(capabilities_of(desktop)));
+        hd_json_time(record->created_ms));
+    hd_desktop_record_show_settings(record, json);
+    json_object_set_new(json, "capabilities", hd_capabilities_to_json(capabilities_of(desktop)));
+    return json;
 }

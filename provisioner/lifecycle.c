@@ -18,26 +18,6 @@ enum {
     SHUTDOWN_TIMEOUT_MS = 120000
 };
 
-void hd_desktop_record_apply(HdDesktopRecord *record, const HdDesktopOptions *options) {
-    if (options->keyboard) {
-        g_strlcpy(record->settings.keyboard, options->keyboard, sizeof record->settings.keyboard);
-    }
-    if (options->screen_width > 0) {
-        record->settings.screen_width = options->screen_width;
-        record->settings.screen_height = options->screen_height;
-    }
-    if (options->expires_in_s >= 0) {
-        record->expires_ms =
-            options->expires_in_s ? hd_clock_now_ms() + options->expires_in_s * 1000 : 0;
-    }
-    if (options->idle_suspend_s >= 0) {
-        record->idle_suspend_s = options->idle_suspend_s;
-    }
-    if (options->keep_snapshots >= 0) {
-        record->keep_snapshots = options->keep_snapshots;
-    }
-}
-
 bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error) {
     return hd_guest_is_present(desktop->machine) ||
            hd_fail(error, HD_ERROR_GUEST_UNAVAILABLE,
@@ -45,22 +25,22 @@ bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error) 
                    "in the guest");
 }
 
-bool hd_desktop_update(HdDesktop *desktop, const HdDesktopOptions *options, GError **error) {
+bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
-    int pending = (options->keyboard ? HD_PENDING_KEYBOARD : 0) |
-                  (options->screen_width ? HD_PENDING_SCREEN : 0);
+    const char *keyboard = json_string_value(json_object_get(settings, "keyboard"));
+    int pending = (keyboard ? HD_PENDING_KEYBOARD : 0) |
+                  (hd_json_get(settings, "screen") ? HD_PENDING_SCREEN : 0);
     HdLayout *layout =
         !held
             ? NULL
-            : hd_provisioner_layout(
-                  desktop->provisioner,
-                  options->keyboard ? options->keyboard : desktop->record.settings.keyboard, error);
+            : hd_provisioner_layout(desktop->provisioner,
+                                    keyboard ? keyboard : desktop->record.settings.keyboard, error);
     if (!layout || (pending && !(hd_desktop_wake(desktop, error) &&
                                  hd_desktop_require_guest_program(desktop, error)))) {
         return false;
     }
     HdDesktopRecord before = desktop->record;
-    hd_desktop_record_apply(&desktop->record, options);
+    hd_desktop_record_apply(&desktop->record, settings);
     desktop->record.pending |= pending;
     if (!hd_desktop_store(desktop, error) || (pending && !hd_desktop_prepare(desktop, error))) {
         before.snapshot_id = desktop->record.snapshot_id;

@@ -7,25 +7,12 @@
 
 #define HD_FORK_MAX_COUNT 100
 
-/* What may be set on creating, and changed later. Each of the first three is left alone where it is
- * NULL or 0, and the others where they are negative; there, 0 turns it off. */
-typedef struct {
-    const char *keyboard;
-    int screen_width;
-    int screen_height;
-    int64_t expires_in_s;
-    int64_t idle_suspend_s;
-    int64_t keep_snapshots;
-} HdDesktopOptions;
-
-#define HD_DESKTOP_OPTIONS_NONE ((HdDesktopOptions){NULL, 0, 0, -1, -1, -1})
-
 typedef struct {
     const char *identity_id;
     const char *name;
     const char *image;          /* either this */
     const HdSnapshot *snapshot; /* or this */
-    HdDesktopOptions options;
+    const json_t *settings;     /* as hd_desktop_record_apply takes them */
 } HdCreate;
 
 /* Gives a new reference. If the identity has a desktop of that name and image, gives that one as it
@@ -38,7 +25,7 @@ HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request
 GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request, unsigned count,
                            GError **error);
 
-bool hd_desktop_update(HdDesktop *desktop, const HdDesktopOptions *options, GError **error);
+bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GError **error);
 
 /* Waits for no other operation: it ends them. Its snapshots stay. A legal hold stops it. */
 bool hd_desktop_delete(HdDesktop *desktop, GError **error);

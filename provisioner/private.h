@@ -96,7 +96,6 @@ bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error);
 bool hd_desktop_open_volume(HdDesktop *desktop, GError **error);
 
 /* lifecycle.c. The second deletes its record and unlists it. */
-void hd_desktop_record_apply(HdDesktopRecord *record, const HdDesktopOptions *options);
 bool hd_desktop_remove(HdDesktop *desktop, GError **error);
 
 /* Deletion whatever holds there are. The first is task only; the second reads only the id. */

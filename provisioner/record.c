@@ -34,6 +34,9 @@ typedef struct {
         FIELD(owner, "screen_width", INT, settings.screen_width),                                  \
         FIELD(owner, "screen_height", INT, settings.screen_height)
 
+#define SETTING(field, option, value, help, about, maximum, kind, member, shown_as)                \
+    FIELD(HdDesktopRecord, #member, INT64, member),
+
 static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "id", TEXT, id),
     FIELD(HdDesktopRecord, "identity", TEXT, identity_id),
@@ -49,9 +52,9 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "snapshot", TEXT, snapshot_id),
     FIELD(HdDesktopRecord, "forked_from", TEXT, forked_from),
     FIELD(HdDesktopRecord, "pending", INT, pending),
-    FIELD(HdDesktopRecord, "expires_ms", INT64, expires_ms),
-    FIELD(HdDesktopRecord, "idle_suspend_s", INT64, idle_suspend_s),
-    FIELD(HdDesktopRecord, "keep_snapshots", INT64, keep_snapshots),
+    // clang-format off
+    HD_DESKTOP_SETTINGS(HD_SETTING_SKIP, SETTING)
+    // clang-format on
     FIELD(HdDesktopRecord, "capabilities", INT, capabilities),
     FIELD(HdDesktopRecord, "knows_capabilities", INT, knows_capabilities),
     FIELD(HdDesktopRecord, "revision", INT64, revision),

@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "desktop/hardware.h"
 #include "provisioner/cause.h"
+#include "provisioner/settings.h"
 
 #define HD_KEYBOARD_MAX_BYTES 127
 #define HD_LABEL_MAX_BYTES 256
@@ -69,17 +70,24 @@ typedef struct {
     HdId snapshot_id;     /* the parent of its next snapshot */
     HdId forked_from;
     int pending; /* of HdPending */
-    int64_t expires_ms;
-    int64_t idle_suspend_s;
-    int64_t keep_snapshots; /* of its newest that have no label */
-    int64_t revision;       /* rises whenever it is stored */
-    int capabilities;       /* of HdCapability, when it was last saved */
+#define MEMBER(field, option, value, help, about, maximum, kind, member, shown_as) int64_t member;
+    HD_DESKTOP_SETTINGS(HD_SETTING_SKIP, MEMBER)
+#undef MEMBER
+    int64_t revision; /* rises whenever it is stored */
+    int capabilities; /* of HdCapability, when it was last saved */
     int knows_capabilities;
 } HdDesktopRecord;
 
 /* `reason` is NULL for the cause's usual one. */
 void hd_desktop_record_set_state(HdDesktopRecord *record, HdDesktopState state, HdCause cause,
                                  const char *reason);
+
+/* `settings` is a request's body that has been checked against settings.h. What it lacks, or has as
+ * null, is left alone. */
+void hd_desktop_record_apply(HdDesktopRecord *record, const json_t *settings);
+
+/* Adds the NUMBER settings to a desktop as the API shows it. */
+void hd_desktop_record_show_settings(const HdDesktopRecord *record, json_t *desktop);
 
 /* The image that callers know it by. */
 const char *hd_desktop_record_image(const HdDesktopRecord *record);

@@ -5,13 +5,15 @@
  * HdDesktopRecord, which is stored under the member's name and shown with the desktop. A COUNT is
  * kept as it is given; a DEADLINE is given in seconds from now, and kept and shown as a time.
  *
- *   NUMBER(field, option, the option's value, its help, description, maximum, kind, member, shown
- * as)
+ *   NUMBER(field, option, the option's value, its help, description, maximum, kind, member,
+ *          the field that shows it)
  *
  * A GUEST setting must also reach the guest, which takes code: see HdSettings and HdPending.
  *
  *   GUEST(field, option, the option's value, its help, type, the rest of its HdParameter...) */
 #pragma once
+
+#include <jansson.h>
 
 // clang-format off
 #define HD_DESKTOP_SETTINGS(GUEST, NUMBER) \
@@ -35,3 +37,6 @@
 
 /* For the rows that a reader of the table passes over. */
 #define HD_SETTING_SKIP(...)
+
+/* For OpenAPI: the schema of each NUMBER, by the name that it is shown as. */
+json_t *hd_settings_shown_schemas(void);

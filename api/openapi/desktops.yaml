@@ -17,9 +17,7 @@ schemas:
       snapshot: {type: [string, "null"], description: The parent of its next snapshot.}
       forked_from: {type: [string, "null"], description: The snapshot that it was made from.}
       created_at: {$ref: Time}
-      expires_at: {$ref: TimeOrNull}
-      idle_suspend_after: {type: [integer, "null"]}
-      keep_snapshots: {type: [integer, "null"]}
+      $settings: true
       capabilities:
         type: array
         items: {type: string}

@@ -3,6 +3,7 @@
 #include "api/openapi/operation.h"
 #include "api/openapi/source.h"
 #include "input/schema.h"
+#include "provisioner/settings.h"
 
 #define SCHEMAS "#/components/schemas/"
 
@@ -55,7 +56,11 @@ static void expand_object_schema(json_t *schema) {
     const char *name;
     json_t *property;
     json_object_foreach (json_object_get(schema, "required"), name, property) {
-        json_object_set(properties, name, property);
+        json_object_update_new(properties, g_str_equal(name, "$settings")
+                                               ? hd_settings_shown_schemas()
+                                               : json_pack("{s:O}", name, property));
+    }
+    json_object_foreach (properties, name, property) {
         json_array_append_new(names, json_string(name));
     }
     json_object_update(properties, json_object_get(schema, "optional"));

@@ -11,7 +11,7 @@ schemas:
       quota: {$ref: Quota, description: Not in lists.}
       frozen_at: {$ref: TimeOrNull, description: Of an agent.}
   Actor:
-    required: &actor
+    required:
       kind: {$ref: IdentityKind}
       name: {type: string}
       key_id: {type: string}
