@@ -28,10 +28,10 @@ set(parsers
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/partitions.c images/recipe*.c
     input/*.c
-    session/observe.c session/recording/part_reader.c
+    session/observe.c recording/delta.c recording/part_reader.c
     snapshots/archive.c snapshots/backup_file.c snapshots/checksum.c snapshots/state.c
     snapshots/tar.c snapshots/wire_*.c
-    streaming/frame.c streaming/picture.c streaming/recording_delta.c)
+    streaming/frame.c streaming/picture.c)
 list(TRANSFORM parsers PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${parsers})
 add_library(parsers STATIC ${sources} support.c)
