@@ -57,21 +57,6 @@ bool hd_session_audit_look(HdSession *session, const HdActor *actor, GError **er
     return hd_audit_add_sparingly(audit_of(session), &entry, error);
 }
 
-int64_t hd_session_audit_action(HdSession *session, const HdActor *actor, const HdAction *action,
-                                GError **error) {
-    return hd_audit_action(hd_session_audit_source(session, actor), action, error);
-}
-
-void hd_session_audit_result(HdSession *session, const HdActor *actor, int64_t started_seq,
-                             const GError *failure, size_t typed) {
-    hd_audit_action_result(hd_session_audit_source(session, actor), started_seq, failure, typed);
-}
-
-bool hd_client_audit_input(HdClient *client, const GArray *events, GError **error) {
-    return hd_audit_raw_input(hd_session_audit_source(client->session, &client->actor), events,
-                              &client->audited_buttons, error);
-}
-
 json_t *hd_session_clipboard_details(const HdSession *session, const char *text) {
     return hd_audit_clipboard_details(session->is_private, text);
 }

@@ -21,15 +21,6 @@ void hd_session_audit_refused_input(HdSession *session, const HdActor *actor, co
 /* That the actor sees the screen; once in a while. */
 bool hd_session_audit_look(HdSession *session, const HdActor *actor, GError **error);
 
-/* The first gives the number that the second takes. `failure` may be NULL. */
-int64_t hd_session_audit_action(HdSession *session, const HdActor *actor, const HdAction *action,
-                                GError **error);
-void hd_session_audit_result(HdSession *session, const HdActor *actor, int64_t started_seq,
-                             const GError *failure, size_t typed);
-
-/* `events` is an array of HdRawEvent. */
-bool hd_client_audit_input(HdClient *client, const GArray *events, GError **error);
-
 /* What a clipboard's text is recorded as: nothing of it, in private. */
 json_t *hd_session_clipboard_details(const HdSession *session, const char *text);
 

@@ -36,7 +36,7 @@ HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallba
     HdClient *client = g_rc_box_new(HdClient);
     *client = (HdClient){hd_session_ref(session), *actor, .callbacks = callbacks, .data = data,
                          .is_connected = true};
-    g_snprintf(client->holder, sizeof client->holder, "client %" PRIu64,
+    g_snprintf(client->input_source, sizeof client->input_source, "client %" PRIu64,
                ++session->hub->clients_made);
     g_ptr_array_add(session->clients, client);
     hd_tally_add(&session->client_parties, party.name, 1);
@@ -68,9 +68,9 @@ static void detach(HdClient *client) {
     hd_tally_add(&session->client_parties, party.name, -1);
     g_clear_pointer(&client->viewer, hd_viewer_free);
     /* Only if need be: clients that come and go behind a long request would fill the queue. */
-    if (hd_performer_holds(session->desktop->performer, client->holder) ||
+    if (hd_performer_holds(session->desktop->performer, client->input_source) ||
         has_input_queued(client)) {
-        hd_session_release_soon(session, client->holder);
+        hd_session_release_soon(session, client->input_source);
     }
     if (session->controller == client) {
         hd_session_drop_control(session);
@@ -102,7 +102,7 @@ void hd_client_unref(HdClient *client) {
 int64_t hd_client_silence_ms(const HdClient *client) {
     const HdSession *session = client->session;
     return session->controller == client ||
-                   hd_performer_holds(session->desktop->performer, client->holder)
+                   hd_performer_holds(session->desktop->performer, client->input_source)
                ? CONTROLLER_SILENCE_MS
                : SILENCE_MS;
 }

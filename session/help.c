@@ -94,8 +94,8 @@ json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms, GErro
     turn->awaits_human = true;
     /* Time does not run out on a person who has come and taken control. */
     bool ok =
-        hd_turn_stand_aside(turn, is_closed, &help, hd_deadline_after_ms(timeout_ms), error) &&
-        hd_turn_stand_aside(turn, is_closed_or_unattended, &help, HD_NO_DEADLINE, error);
+        hd_turn_yield_until(turn, is_closed, &help, hd_deadline_after_ms(timeout_ms), error) &&
+        hd_turn_yield_until(turn, is_closed_or_unattended, &help, HD_NO_DEADLINE, error);
     turn->awaits_human = false;
     /* The person may answer and keep control, and the rest of the request must not hold them up. */
     if (!hd_session_may_act(session, &turn->actor, NULL)) {

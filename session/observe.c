@@ -31,9 +31,9 @@ static bool read_region(const json_t *observe, const HdScale *scale, HdPictureOp
     return true;
 }
 
-bool hd_look_parse(const json_t *observe, const HdScale *scale, bool after_actions, HdLook *look,
-                   GError **error) {
-    *look = (HdLook){
+bool hd_observe_options_parse(const json_t *observe, const HdScale *scale, bool after_actions,
+                              HdObserveOptions *look, GError **error) {
+    *look = (HdObserveOptions){
         {.cursor = true}, after_actions, HD_SETTLE_DEFAULT_QUIET_MS, HD_SETTLE_DEFAULT_TIMEOUT_MS};
     bool ok =
         (!observe || json_is_object(observe) || json_is_boolean(observe) ||
@@ -56,9 +56,9 @@ bool hd_look_parse(const json_t *observe, const HdScale *scale, bool after_actio
 
 /* Most agents act in one request and ask for a screenshot in the next, so this waits for whatever
  * input has not been waited for yet. A zoom keeps the screen's own pixels where they fit. */
-HdLook hd_look_for_action(const HdRun *run, const HdAction *action) {
+HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction *action) {
     const HdScale *scale = &run->scale;
-    HdLook look = run->look;
+    HdObserveOptions look = run->look;
     int64_t input_us = run->session->unsettled_since_us;
     look.settle = input_us > 0 && g_get_monotonic_time() - input_us < look.timeout_ms * 1000;
     HdRect region =
@@ -75,7 +75,7 @@ HdLook hd_look_for_action(const HdRun *run, const HdAction *action) {
     return look;
 }
 
-json_t *hd_run_look(HdRun *run, const HdLook *look, GError **error) {
+json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error) {
     HdSession *session = run->session;
     HdScreen *screen = session->desktop->screen;
     const HdPictureOptions *options = &look->picture;

@@ -8,19 +8,19 @@ json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     HdSession *session = run->session;
     HdTurn *turn = run->turn;
     HdDevices devices;
-    const char *holder = turn->client ? turn->client->holder : turn->actor.key_id.text;
+    const char *source = turn->client ? turn->client->input_source : turn->actor.key_id.text;
     g_clear_pointer(&run->before_input, hd_frame_unref);
     run->before_input = hd_screen_frame(session->desktop->screen);
     bool ok = hd_performer_run(session->desktop->performer,
                                hd_devices_init(&devices, run->use.machine, &turn->cancel), action,
-                               holder, &run->typed, error);
+                               source, &run->typed, error);
     session->unsettled_since_us = g_get_monotonic_time();
     return ok ? json_object() : NULL;
 }
 
 static json_t *take_picture(HdRun *run, const HdAction *action, GError **error) {
-    HdLook look = hd_look_for_action(run, action);
-    json_t *frame = hd_run_look(run, &look, error);
+    HdObserveOptions look = hd_observe_options_for_action(run, action);
+    json_t *frame = hd_run_observe(run, &look, error);
     return frame ? json_pack("{s:o}", "frame", frame) : NULL;
 }
 

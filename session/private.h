@@ -53,7 +53,7 @@ struct HdSession {
     HdCondition changed; /* a turn ended, control changed, or help came */
     uint64_t actions_run;
     int64_t unsettled_since_us; /* of the last input, until a picture has waited for its effect */
-    GHashTable *bearers;        /* by key id: the deadline of what it holds down */
+    GHashTable *press_leases;   /* by key id: the deadline of what it holds down */
 
     HdClient *controller;
     HdClient *lost_controller; /* a reference to the last that left, until control is settled */
@@ -68,7 +68,7 @@ struct HdSession {
 struct HdClient {
     HdSession *session;
     HdActor actor;
-    char holder[32];
+    char input_source[32]; /* its name for the performer */
     HdClientCallbacks callbacks;
     void *data;
     bool is_connected;
@@ -117,19 +117,19 @@ HdTurn *hd_turn_new(HdSession *session, HdClient *client, const HdActor *actor, 
 bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error);
 
 /* Task only. Lets others have the queue while `is_over` is false. Times out with no error. */
-bool hd_turn_stand_aside(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
+bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
                          GError **error);
 
 /* The turn goes on outside the queue, where it can only look. */
 void hd_turn_leave_queue(HdTurn *turn);
 
-/* These let go of all that `holder` holds, or everyone for NULL. The first is task only, with the
+/* These let go of all that `source` holds, or everyone for NULL. The first is task only, with the
  * queue; the second takes a turn of its own. */
-void hd_session_release_keys(HdSession *session, const char *holder);
-void hd_session_release_soon(HdSession *session, const char *holder);
+void hd_session_release_keys(HdSession *session, const char *source);
+void hd_session_release_soon(HdSession *session, const char *source);
 
 /* A caller without a socket holds keys for 30 s from its last request. */
-void hd_session_renew_hold(HdSession *session, const char *key_id);
+void hd_session_renew_press_lease(HdSession *session, const char *key_id);
 
 /* control.c */
 bool hd_session_is_controller(const HdSession *session, const HdActor *actor);

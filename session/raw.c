@@ -49,7 +49,8 @@ static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
     g_auto(HdUse) use = {0};
     if (!hd_cancel_check(&turn->cancel, error) || !hd_client_may_act(client, error) ||
         !hd_desktop_use(desktop, &use, error) || !hd_x_await(use.machine, &turn->cancel, error) ||
-        !hd_client_audit_input(client, events, error)) {
+        !hd_audit_raw_input(hd_session_audit_source(client->session, &client->actor), events,
+                            &client->audited_buttons, error)) {
         return false;
     }
     HdDevices devices;
@@ -66,9 +67,9 @@ static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
         }
         note(client, event);
         bool sent = event->keysym
-                        ? hd_performer_raw_key(desktop->performer, sink, client->holder,
+                        ? hd_performer_raw_key(desktop->performer, sink, client->input_source,
                                                event->keysym, event->down, error)
-                        : hd_performer_raw_pointer(desktop->performer, sink, client->holder,
+                        : hd_performer_raw_pointer(desktop->performer, sink, client->input_source,
                                                    event->point, event->mask, error);
         if (!sent) {
             return false;

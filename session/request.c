@@ -37,7 +37,7 @@ static bool parse(HdRun *run, const json_t *message, GError **error) {
                          hd_json_get(message, "size"), error) &&
            (run->actions =
                 hd_actions_parse(hd_json_get(message, "actions"), dialect, &run->scale, error)) &&
-           hd_look_parse(observe, &run->scale, run->actions->len > 0, &run->look, error);
+           hd_observe_options_parse(observe, &run->scale, run->actions->len > 0, &run->look, error);
 }
 
 /* How many of its actions do more than look. */
@@ -76,7 +76,7 @@ static bool await_x(HdRun *run, GError **error) {
     return true;
 }
 
-static bool take_up_desktop(HdRun *run, const json_t *message, GError **error) {
+static bool acquire_desktop(HdRun *run, const json_t *message, GError **error) {
     HdDesktop *desktop = run->session->desktop;
     if (!(acts(run) ? hd_desktop_use : hd_desktop_watch)(desktop, &run->use, error) ||
         !await_x(run, error)) {
@@ -100,24 +100,25 @@ static json_t *failure_to_json(const HdRun *run, const GError *failure) {
 }
 
 /* An action that cannot be recorded is not run. */
-static json_t *run_on_record(HdRun *run, const HdAction *action, GError **failure) {
+static json_t *run_audited(HdRun *run, const HdAction *action, GError **failure) {
     if (!hd_action_acts(action)) {
         return hd_run_action(run, action, failure);
     }
     const HdTurn *turn = run->turn;
     run->typed = 0;
-    int64_t seq = hd_session_audit_action(run->session, &turn->actor, action, failure);
+    int64_t seq =
+        hd_audit_action(hd_session_audit_source(run->session, &turn->actor), action, failure);
     json_t *fields = seq ? hd_run_action(run, action, failure) : NULL;
     if (seq) {
         const GError *cause = !fields && turn->cancel.reason ? turn->cancel.reason : *failure;
-        hd_session_audit_result(run->session, &turn->actor, seq, cause,
-                                action->kind == HD_ACTION_TYPE ? run->typed : 0);
+        hd_audit_action_result(hd_session_audit_source(run->session, &turn->actor), seq, cause,
+                               action->kind == HD_ACTION_TYPE ? run->typed : 0);
     }
     return fields;
 }
 
 /* Nothing of a private interval is told, and nothing of those who only watch. */
-static json_t *run_and_announce(HdRun *run, const HdAction *action) {
+static json_t *run_and_emit(HdRun *run, const HdAction *action) {
     HdSession *session = run->session;
     HdTurn *turn = run->turn;
     bool is_told = turn->is_input && !session->is_private;
@@ -132,7 +133,7 @@ static json_t *run_and_announce(HdRun *run, const HdAction *action) {
     }
     g_autoptr(GError) failure = NULL;
     int64_t started_us = g_get_monotonic_time();
-    g_autoptr(json_t) fields = run_on_record(run, action, &failure);
+    g_autoptr(json_t) fields = run_audited(run, action, &failure);
     hd_hub_measure(session->hub, HD_MEASURE_ACTION, HD_STRINGS("action", hd_action_name(action)),
                    hd_outcome_name(failure), started_us);
     json_t *result =
@@ -159,7 +160,7 @@ static void perform(HdRun *run) {
         json_t *result =
             failure ? json_pack("{s:b, s:{s:s, s:s}}", "ok", false, "error", "code", "not_run",
                                 "message", "an earlier action of the request failed")
-                    : run_and_announce(run, run->actions->pdata[i]);
+                    : run_and_emit(run, run->actions->pdata[i]);
         failure = failure ? failure : json_object_get(result, "error");
         completed += !failure;
         json_array_append_new(results, result);
@@ -169,7 +170,7 @@ static void perform(HdRun *run) {
     run->outcome.json = json;
     if (run->observes && !(failure && run->turn->cancel.reason)) {
         g_autoptr(GError) blind = NULL;
-        json_t *frame = hd_run_look(run, &run->look, &blind);
+        json_t *frame = hd_run_observe(run, &run->look, &blind);
         if (frame) {
             json_object_set_new(json, "frame", frame);
         } else if (!failure) {
@@ -187,14 +188,14 @@ static void perform(HdRun *run) {
 typedef struct {
     const HdSession *session;
     const char *key;
-} Twin;
+} Duplicate;
 
 /* The first request with a key is normally over before the second has its turn, but not if it waits
  * for a person, or only looks. */
-static bool twin_is_over(void *data) {
-    const Twin *twin = data;
-    for (GList *link = twin->session->turns.head; link; link = link->next) {
-        if (g_strcmp0(((const HdTurn *)link->data)->idempotency_key, twin->key) == 0) {
+static bool original_is_over(void *data) {
+    const Duplicate *duplicate = data;
+    for (GList *link = duplicate->session->turns.head; link; link = link->next) {
+        if (g_strcmp0(((const HdTurn *)link->data)->idempotency_key, duplicate->key) == 0) {
             return false;
         }
     }
@@ -203,13 +204,13 @@ static bool twin_is_over(void *data) {
 
 static bool recall(HdRun *run, const HdIdempotency *identity, GError **error) {
     HdSession *session = run->session;
-    Twin twin = {session, identity->key};
+    Duplicate duplicate = {session, identity->key};
     if (!hd_session_authorize(session, &run->turn->actor, HD_OPERATION_ACT, error)) {
         g_prefix_error(error, "idempotency_key: ");
         return false;
     }
-    if ((!twin_is_over(&twin) &&
-         !hd_turn_stand_aside(run->turn, twin_is_over, &twin, HD_NO_DEADLINE, error)) ||
+    if ((!original_is_over(&duplicate) &&
+         !hd_turn_yield_until(run->turn, original_is_over, &duplicate, HD_NO_DEADLINE, error)) ||
         !hd_idempotency_recall(session->hub, identity, run->turn->asked_ms, &run->outcome, error)) {
         return false;
     }
@@ -263,7 +264,7 @@ static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome
     }
     if (!run.outcome.json) {
         if (!parse(&run, message, error) || !authorize(&run, error) ||
-            !hd_run_check_secrets(&run, error) || !take_up_desktop(&run, message, error) ||
+            !hd_run_check_secrets(&run, error) || !acquire_desktop(&run, message, error) ||
             !hd_session_take_actions(session, ask->actor, acts(&run), error) ||
             (key && !hd_idempotency_begin(session->hub, &identity, hd_clock_now_ms(), error))) {
             return false;
@@ -273,7 +274,7 @@ static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome
             remember(&run, &identity);
         }
         if (!ask->client && run.turn->is_input) {
-            hd_session_renew_hold(session, ask->actor->key_id.text);
+            hd_session_renew_press_lease(session, ask->actor->key_id.text);
         }
     }
     *outcome =

@@ -11,7 +11,7 @@ typedef struct {
     bool settle;
     int64_t quiet_ms;
     int64_t timeout_ms;
-} HdLook;
+} HdObserveOptions;
 
 typedef struct {
     HdSession *session;
@@ -21,7 +21,7 @@ typedef struct {
     HdScale scale;
     GPtrArray *actions;
     bool observes;
-    HdLook look;
+    HdObserveOptions look;
     HdFrame *first_frame;  /* as the request began */
     HdFrame *before_input; /* just before its latest input; NULL if it has sent none */
     HdOutcome outcome;
@@ -31,14 +31,14 @@ typedef struct {
 } HdRun;
 
 /* observe.c. `observe` may be NULL, for the defaults. */
-bool hd_look_parse(const json_t *observe, const HdScale *scale, bool after_actions, HdLook *look,
-                   GError **error);
+bool hd_observe_options_parse(const json_t *observe, const HdScale *scale, bool after_actions,
+                              HdObserveOptions *look, GError **error);
 
-/* The look of a `screenshot` or `zoom` action, in the format that the request asks for. */
-HdLook hd_look_for_action(const HdRun *run, const HdAction *action);
+/* The options of a `screenshot` or `zoom` action, in the format that the request asks for. */
+HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction *action);
 
 /* Task only. Adds a picture to the outcome, and gives its `frame`. */
-json_t *hd_run_look(HdRun *run, const HdLook *look, GError **error);
+json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error);
 
 static inline HdRect hd_region_to_rect(HdRegion region) {
     return (HdRect){region.x0, region.y0, region.x1 - region.x0, region.y1 - region.y0};

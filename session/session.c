@@ -21,7 +21,7 @@ HdSession *hd_session_new(HdHub *hub, HdDesktop *desktop) {
     session->desktop = hd_desktop_ref(desktop);
     session->stream = hd_stream_new(desktop->screen);
     session->clients = g_ptr_array_new();
-    session->bearers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    session->press_leases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     hd_screen_listen(desktop->screen, on_screen_event, session);
     return session;
 }
@@ -32,7 +32,7 @@ static void session_clear(void *data) {
     hd_stream_free(session->stream);
     hd_picture_cache_clear(&session->picture_cache);
     g_ptr_array_unref(session->clients);
-    g_hash_table_unref(session->bearers);
+    g_hash_table_unref(session->press_leases);
     hd_desktop_unref(session->desktop);
 }
 

@@ -30,7 +30,7 @@ static bool may_see(HdRun *run, GError **error) {
 /* What is on the screen just after a key or a click is not yet the answer to it. */
 static bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t limit_ms,
                                   GError **error) {
-    HdLook look = hd_look_for_action(run, action);
+    HdObserveOptions look = hd_observe_options_for_action(run, action);
     HdRect region = hd_region_to_rect(action->region);
     HdSettle options = {look.quiet_ms, MIN(look.timeout_ms, limit_ms), &region};
     bool settled = false;
@@ -99,10 +99,11 @@ json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error) {
 }
 
 static void time_out(HdRun *run, const HdAction *action, const ScreenText *seen, GError **error) {
-    HdLook look = hd_look_for_action(run, action);
+    HdObserveOptions look = hd_observe_options_for_action(run, action);
     look.settle = false;
     g_autofree char *text = hd_ocr_page_text(seen->page);
-    run->evidence = json_pack("{s:s, s:o*}", "text", text, "frame", hd_run_look(run, &look, NULL));
+    run->evidence =
+        json_pack("{s:s, s:o*}", "text", text, "frame", hd_run_observe(run, &look, NULL));
     g_autofree char *which = action->occurrence > 1
                                  ? g_strdup_printf("occurrence %d of ", action->occurrence)
                                  : g_strdup("");

@@ -6,7 +6,7 @@
 enum {
     /* How long a request that was told to end may wait for a guest that is perhaps stuck. */
     PATIENCE_MS = 500,
-    BEARER_HOLD_MS = 30000,
+    PRESS_LEASE_MS = 30000,
 };
 
 static HdLoad *load_of(HdSession *session, const HdActor *actor) {
@@ -59,7 +59,7 @@ static void leave(HdTurn *turn) {
     turn->has_lock = false;
 }
 
-bool hd_turn_stand_aside(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
+bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
                          GError **error) {
     leave(turn);
     while (!is_over(data) && g_get_monotonic_time() < deadline_us &&
@@ -79,8 +79,8 @@ void hd_turn_free(HdTurn *turn) {
     const HdClient *client = turn->client;
     /* One that stood aside has gone on after its client's keys were released. */
     if (client && !client->is_connected &&
-        hd_performer_holds(session->desktop->performer, client->holder)) {
-        hd_session_release_soon(session, client->holder);
+        hd_performer_holds(session->desktop->performer, client->input_source)) {
+        hd_session_release_soon(session, client->input_source);
     }
     leave(turn);
     g_queue_unlink(&session->turns, &turn->link);
@@ -148,33 +148,33 @@ HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor, const cha
 }
 
 /* A desktop that is not running is not woken, and lets go of everything when it next runs. */
-void hd_session_release_keys(HdSession *session, const char *holder) {
+void hd_session_release_keys(HdSession *session, const char *source) {
     HdDesktop *desktop = session->desktop;
     g_auto(HdUse) use = {0};
     HdDevices devices;
-    if (hd_performer_holds(desktop->performer, holder) &&
+    if (hd_performer_holds(desktop->performer, source) &&
         desktop->record.state == HD_DESKTOP_RUNNING && hd_desktop_use(desktop, &use, NULL)) {
         hd_performer_release(desktop->performer, hd_devices_init(&devices, use.machine, NULL),
-                             holder, NULL);
+                             source, NULL);
     }
 }
 
 typedef struct {
     HdTurn *turn;
-    char *holder;
+    char *source;
 } Release;
 
 static void release(void *data) {
     g_autofree Release *request = data;
-    g_autofree char *holder = request->holder;
+    g_autofree char *source = request->source;
     g_autoptr(HdTurn) turn = request->turn;
     hd_turn_enter(turn, &turn->session->queue, NULL);
-    hd_session_release_keys(turn->session, holder);
+    hd_session_release_keys(turn->session, source);
 }
 
-void hd_session_release_soon(HdSession *session, const char *holder) {
+void hd_session_release_soon(HdSession *session, const char *source) {
     Release request = {turn_new(session, NULL, &(HdActor){.scope = HD_SCOPE_NONE}, 0),
-                       g_strdup(holder)};
+                       g_strdup(source)};
     /* It takes no notice of being cancelled, but a restore need not wait for it. */
     request.turn->is_input = true;
     hd_task_start(release, g_memdup2(&request, sizeof request));
@@ -183,28 +183,28 @@ void hd_session_release_soon(HdSession *session, const char *holder) {
 typedef struct {
     HdSession *session;
     HdId key_id;
-} Bearer;
+} PressLease;
 
 static void release_when_due(void *data) {
-    g_autofree Bearer *bearer = data;
-    g_autoptr(HdSession) session = bearer->session;
-    const int64_t *deadline_us = g_hash_table_lookup(session->bearers, bearer->key_id.text);
+    g_autofree PressLease *lease = data;
+    g_autoptr(HdSession) session = lease->session;
+    const int64_t *deadline_us = g_hash_table_lookup(session->press_leases, lease->key_id.text);
     while (g_get_monotonic_time() < *deadline_us) {
         hd_task_sleep_ms((*deadline_us - g_get_monotonic_time()) / 1000 + 1);
     }
-    g_hash_table_remove(session->bearers, bearer->key_id.text);
-    hd_session_release_soon(session, bearer->key_id.text);
+    g_hash_table_remove(session->press_leases, lease->key_id.text);
+    hd_session_release_soon(session, lease->key_id.text);
 }
 
-void hd_session_renew_hold(HdSession *session, const char *key_id) {
-    int64_t *deadline_us = g_hash_table_lookup(session->bearers, key_id);
+void hd_session_renew_press_lease(HdSession *session, const char *key_id) {
+    int64_t *deadline_us = g_hash_table_lookup(session->press_leases, key_id);
     if (!deadline_us && hd_performer_holds(session->desktop->performer, key_id)) {
         deadline_us = g_new(int64_t, 1);
-        g_hash_table_insert(session->bearers, g_strdup(key_id), deadline_us);
-        Bearer bearer = {hd_session_ref(session), hd_id_from(key_id)};
-        hd_task_start(release_when_due, g_memdup2(&bearer, sizeof bearer));
+        g_hash_table_insert(session->press_leases, g_strdup(key_id), deadline_us);
+        PressLease lease = {hd_session_ref(session), hd_id_from(key_id)};
+        hd_task_start(release_when_due, g_memdup2(&lease, sizeof lease));
     }
     if (deadline_us) {
-        *deadline_us = hd_deadline_after_ms(BEARER_HOLD_MS);
+        *deadline_us = hd_deadline_after_ms(PRESS_LEASE_MS);
     }
 }

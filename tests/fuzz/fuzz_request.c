@@ -28,9 +28,10 @@ void fuzz(GBytes *input) {
                        &error)) {
         return;
     }
-    HdLook look;
-    check_outcome(hd_look_parse(hd_json_get(message, "observe"), &scale, true, &look, &error),
-                  &error);
+    HdObserveOptions look;
+    check_outcome(
+        hd_observe_options_parse(hd_json_get(message, "observe"), &scale, true, &look, &error),
+        &error);
     const char *dialect = json_string_value(hd_json_get(message, "dialect"));
     g_autoptr(GPtrArray) actions =
         hd_actions_parse(hd_json_get(message, "actions"), dialect, &scale, &error);
