@@ -4,6 +4,7 @@
 #include "cli/remote.h"
 #include "common/task.h"
 #include "images/import.h"
+#include "snapshots/template_start.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -63,6 +64,14 @@ static void on_interrupt(int number) {
     raise(number);
 }
 
+/* One that was there already may have been made on another host. */
+static bool check_template(const HdImage *image, HdAccel accel, GError **error) {
+    g_autofree char *directory = hd_image_template_directory(image, accel, error);
+    g_autoptr(HdTemplate) template =
+        directory ? hd_template_open(image->disk_path, directory, error) : NULL;
+    return template && hd_template_check_cpu(template, error);
+}
+
 static void run_build(void *data) {
     Build *build = data;
     const char *images = hd_call_images(build->call);
@@ -73,6 +82,10 @@ static void run_build(void *data) {
                        ? hd_image_import(images, build->import, show_progress, build, build->error)
                        : hd_image_build(images, hd_call_argument(build->call, 0), build->accel,
                                         &mirrors, show_progress, build, build->error);
+    if (build->image && build->accel == HD_ACCEL_KVM &&
+        !check_template(build->image, build->accel, build->error)) {
+        g_clear_pointer(&build->image, hd_image_free);
+    }
 }
 
 static bool make_image(HdCall *call, HdImport *import, GError **error) {
@@ -127,6 +140,7 @@ static bool import_image(HdCall *call, GError **error) {
         .variables_path = hd_call_option(call, "variables", NULL),
         .keyboard = hd_call_option(call, "keyboard", "us"),
         .time_zone = hd_call_option(call, "time-zone", g_time_zone_get_identifier(host_zone)),
+        .cpu_model = hd_call_option(call, "cpu-model", NULL),
         .memory_mib = (int)memory_mib,
         .cpus = (int)cpus,
         .quiet_ms = quiet_s * 1000,
@@ -163,6 +177,7 @@ const HdCommand hd_commands_image[] = {
             {"time-zone", "ZONE", "That its clock shows; the host's by default"},
             {"memory-mib", "N", "Its memory; 2048 by default"},
             {"cpus", "N", "Its processors; 2 by default"},
+            {"cpu-model", "MODEL", "One of QEMU's; by default chosen for the host"},
             {"quiet-for", "SECONDS", "The rest after which it counts as booted; 20 by default"},
             {"accel", "ACCEL", "auto (the default), kvm or tcg"}),
         .uses = HD_USES_IMAGES | HD_USES_JSON,

@@ -4,9 +4,10 @@
 
 #include <inttypes.h>
 
-/* Saved states depend on every device and address here. To change one, add a list and raise the
- * version in hardware.c. There is no balloon: it would punch holes in the shared template. There is
- * no VGA: its memory lies outside the main block, which the quick capture alone reads. */
+/* Saved states depend on every device and address here. To change one, raise HD_DEVICES_VERSION
+ * and keep what the earlier lists get. There is no balloon: it would punch holes in the shared
+ * template. There is no VGA: its memory lies outside the main block, which the quick capture alone
+ * reads. */
 static const char *const virtio_devices[] = {
     "virtio-gpu-pci,addr=2,id=screen",
     ("virtio-blk-pci,addr=3,bootindex=1,werror=enospc,drive=" HD_DISK_NODE),
@@ -26,6 +27,19 @@ static const char *const compatible_devices[] = {
     "usb-kbd,bus=usb.0,port=1,display=screen",
     "usb-tablet,bus=usb.0,port=2,display=screen",
     ("ide-hd,bus=ide.0,bootindex=1,werror=enospc,share-rw=on,drive=" HD_DISK_NODE),
+    NULL,
+};
+
+static const char *const compatible_devices_2[] = {
+    /* Each process draws a new id, on which the guest that is loaded into it reseeds its random
+     * numbers. Our own guests have hd_guest_refresh for that. */
+    "vmgenid,guid=auto",
+    /* Empty, since QEMU cannot add a SATA drive to a running guest. */
+    "ide-cd,bus=ide.1,id=disc1,bootindex=2",
+    "ide-cd,bus=ide.2,id=disc2",
+    "ide-cd,bus=ide.3,id=disc3",
+    /* A channel to a program in the guest that needs no driver. */
+    "isa-serial,index=1,chardev=com2",
     NULL,
 };
 
@@ -60,8 +74,20 @@ static void add_devices(GStrvBuilder *command, const char *const *devices) {
     }
 }
 
+/* Without `enforce`, KVM leaves out what the host lacks, though a saved guest may be using it. */
+static void add_cpu(GStrvBuilder *command, const HdHardware *hardware, const char *hints) {
+    const HdCpu *cpu = &hardware->cpu;
+    if (hardware->devices_version >= 2 && hardware->accel == HD_ACCEL_KVM) {
+        add(command, "-cpu", "%s%s%s%s,enforce=on", cpu->model, *cpu->features ? "," : "",
+            cpu->features, hints);
+    } else {
+        /* Emulation lacks parts of most models, and warnings of that would bury QEMU's errors. */
+        add(command, "-cpu", "%s%s%s", cpu->model, cpu->is_named ? ",check=off" : "", hints);
+    }
+}
+
 static void add_virtio_parts(GStrvBuilder *command, const HdHardware *hardware) {
-    add(command, "-cpu", "%s", hardware->cpu_model);
+    add_cpu(command, hardware, "");
     add(command, "-smp", "%d", hardware->cpus);
     add(command, "-rtc", "base=utc");
     add_devices(command, virtio_devices);
@@ -90,10 +116,10 @@ static void add_local_clock(GStrvBuilder *command, const HdHardware *hardware) {
 
 static void add_compatible_parts(GStrvBuilder *command, const HdHardware *hardware) {
     /* With Hyper-V's hints Windows keeps time cheaply, and forgives a processor that stalls. */
-    add(command, "-cpu", "%s%s", hardware->cpu_model,
-        hardware->accel == HD_ACCEL_KVM ? ",hv-relaxed=on,hv-vapic=on,hv-spinlocks=0x1fff,"
-                                          "hv-time=on,hv-vpindex=on,hv-synic=on,hv-stimer=on"
-                                        : "");
+    add_cpu(command, hardware,
+            hardware->accel == HD_ACCEL_KVM ? ",hv-relaxed=on,hv-vapic=on,hv-spinlocks=0x1fff,"
+                                              "hv-time=on,hv-vpindex=on,hv-synic=on,hv-stimer=on"
+                                            : "");
     /* Desktop editions of Windows use two sockets at most. */
     add(command, "-smp", "%d,sockets=1,cores=%d", hardware->cpus, hardware->cpus);
     add_local_clock(command, hardware);
@@ -106,6 +132,18 @@ static void add_compatible_parts(GStrvBuilder *command, const HdHardware *hardwa
         add(command, "-bios", "/proc/self/fd/%d", HD_PROCESS_FIRST_FD + HD_INHERIT_FIRMWARE);
     }
     add_devices(command, compatible_devices);
+}
+
+static void add_list_2(GStrvBuilder *command, const HdHardware *hardware) {
+    /* For bulk data. A port's backend is no part of a state, so it can be given one later. */
+    add(command, "-device", "virtserialport,nr=3,id=data,name=org.hotdesk.data.0");
+    if (hardware->profile == HD_PROFILE_COMPATIBLE) {
+        /* These descriptors tell Windows to suspend an idle keyboard, which then drops keys. */
+        add(command, "-global", "usb-kbd.msos-desc=off");
+        add(command, "-global", "usb-tablet.msos-desc=off");
+        add(command, "-chardev", "null,id=com2");
+        add_devices(command, compatible_devices_2);
+    }
 }
 
 static void add_computer(GStrvBuilder *command, const HdHardware *hardware) {
@@ -153,6 +191,9 @@ GStrv hd_command_new(const char *machine_id, const HdHardware *hardware, bool in
         add_virtio_parts(command, hardware);
     }
     add_devices(command, common_devices);
+    if (hardware->devices_version >= 2) {
+        add_list_2(command, hardware);
+    }
     if (incoming) {
         add(command, "-incoming", "defer");
     }

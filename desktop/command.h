@@ -1,4 +1,4 @@
-/* QEMU's command line: one pinned device list for each profile, whatever the launcher. */
+/* QEMU's command line: pinned device lists for each profile, whatever the launcher. */
 #pragma once
 
 #include "desktop/hardware.h"

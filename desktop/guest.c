@@ -1,7 +1,7 @@
 #include "desktop/guest.h"
 
-#include "desktop/activity.h"
 #include "desktop/agent.h"
+#include "desktop/idle.h"
 #include "desktop/machine_private.h"
 
 #include <sodium.h>
@@ -54,20 +54,19 @@ bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error
         return true;
     }
     int64_t deadline_us = hd_deadline_after_ms(timeout_ms);
-    HdActivity rest_began = hd_activity_sample(machine);
+    HdRest rest = hd_rest_new(BOOT_REST_MS, hd_activity_sample(machine));
     while (!machine->fate && !machine->ending && g_get_monotonic_time() < deadline_us) {
         if (machine->hold) { /* it is paused, and so neither late nor at rest */
             deadline_us = hd_deadline_after_ms(timeout_ms);
-            rest_began = hd_activity_sample(machine);
+            rest = hd_rest_new(BOOT_REST_MS, hd_activity_sample(machine));
         }
         if (machine->guest.open && says_ready(machine)) {
             return true;
         }
         HdActivity now = hd_activity_sample(machine);
-        if (machine->guest.open || !machine->agent.open ||
-            now.work_us - rest_began.work_us > BOOT_REST_MS * 1000 / 5) {
-            rest_began = now;
-        } else if (now.time_us - rest_began.time_us > (int64_t)BOOT_REST_MS * 1000) {
+        if (machine->guest.open || !machine->agent.open) {
+            rest = hd_rest_new(BOOT_REST_MS, now);
+        } else if (hd_rest_feed(&rest, now)) {
             return true;
         }
         hd_task_sleep_ms(BOOT_POLL_MS);

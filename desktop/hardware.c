@@ -5,38 +5,58 @@
 #include <fcntl.h>
 
 enum {
-    DEVICES_VERSION = 1,
     MAX_MEMORY_MIB = 64 * 1024,
     MAX_CPUS = 64,
 };
 
 HdHardware hd_hardware_new(HdAccel accel, int memory_mib, int cpus, int64_t disk_bytes) {
-    HdHardware hardware = {
+    return (HdHardware){
         .accel = accel,
         .machine_type = "pc-i440fx-7.2",
-        .devices_version = DEVICES_VERSION,
+        .cpu = {"qemu64"}, /* the quickest to emulate; under KVM, hd_cpu_fit chooses another */
+        .devices_version = HD_DEVICES_VERSION,
         .memory_mib = memory_mib,
         .cpus = cpus,
         .disk_bytes = disk_bytes,
     };
-    /* A named model, not "host": a state then survives a move to another processor. */
-    g_strlcpy(hardware.cpu_model, accel == HD_ACCEL_KVM ? "Westmere" : "qemu64",
-              sizeof hardware.cpu_model);
-    return hardware;
 }
 
 /* Windows needs SSE4.2 and POPCNT, which qemu64 lacks. */
 static void choose_compatible_parts(HdHardware *hardware) {
     hardware->profile = HD_PROFILE_COMPATIBLE;
     g_strlcpy(hardware->machine_type, "pc-q35-7.2", sizeof hardware->machine_type);
-    g_strlcpy(hardware->cpu_model, "Westmere", sizeof hardware->cpu_model);
+    if (!hardware->cpu.is_named) {
+        hardware->cpu = (HdCpu){"Westmere"};
+    }
 }
 
-/* GLib would also take a path, and the name may come from an archive. */
+/* Text ends up in QEMU's options, and may come from an archive. */
+static bool copy_matching(char *to, size_t capacity, const char *pattern, const char *text) {
+    g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
+    return g_strlcpy(to, text, capacity) < capacity &&
+           g_regex_match_simple(whole, text, G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0);
+}
+
+/* GLib would also take a path. */
 static bool copy_time_zone(HdHardware *hardware, const char *name) {
-    return g_regex_match_simple("^[A-Za-z][A-Za-z0-9/_+-]*$", name, G_REGEX_DOLLAR_ENDONLY, 0) &&
-           g_strlcpy(hardware->time_zone, name, sizeof hardware->time_zone) <
-               sizeof hardware->time_zone;
+    return copy_matching(hardware->time_zone, sizeof hardware->time_zone,
+                         "[A-Za-z][A-Za-z0-9/_+-]*", name);
+}
+
+static bool copy_model(HdCpu *cpu, const char *name) {
+    return copy_matching(cpu->model, sizeof cpu->model, HD_CPU_MODEL_PATTERN, name);
+}
+
+bool hd_hardware_name_cpu(HdHardware *hardware, const char *model, GError **error) {
+    if (!model) {
+        return true;
+    }
+    hardware->cpu = (HdCpu){.is_named = true};
+    return copy_model(&hardware->cpu, model) ||
+           hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                   "'%.80s' is not the name of a CPU model: give one like Skylake-Client-v3, "
+                   "without options",
+                   model);
 }
 
 bool hd_hardware_make_compatible(HdHardware *hardware, HdFirmware firmware, const char *time_zone,
@@ -52,6 +72,8 @@ bool hd_hardware_make_compatible(HdHardware *hardware, HdFirmware firmware, cons
 
 HdHardware hd_hardware_renew(const HdHardware *was, HdAccel accel) {
     HdHardware hardware = hd_hardware_new(accel, was->memory_mib, was->cpus, was->disk_bytes);
+    hd_hardware_name_cpu(&hardware, was->cpu.is_named ? was->cpu.model : NULL, NULL);
+    hardware.idle_ppm = accel == was->accel ? was->idle_ppm : 0;
     if (was->profile == HD_PROFILE_COMPATIBLE) {
         choose_compatible_parts(&hardware);
         hardware.firmware = was->firmware;
@@ -74,7 +96,7 @@ bool hd_hardware_equal(const HdHardware *left, const HdHardware *right) {
 json_t *hd_hardware_to_json(const HdHardware *hardware) {
     json_t *json =
         json_pack("{s:s, s:s, s:s, s:i, s:i, s:i, s:I}", "accel", hd_accel_name(hardware->accel),
-                  "machine_type", hardware->machine_type, "cpu_model", hardware->cpu_model,
+                  "machine_type", hardware->machine_type, "cpu_model", hardware->cpu.model,
                   "devices_version", hardware->devices_version, "memory_mib", hardware->memory_mib,
                   "cpus", hardware->cpus, "disk_bytes", (json_int_t)hardware->disk_bytes);
     if (hardware->profile != HD_PROFILE_VIRTIO) {
@@ -83,14 +105,27 @@ json_t *hd_hardware_to_json(const HdHardware *hardware) {
                                                hd_firmware_name(hardware->firmware), "time_zone",
                                                hardware->time_zone));
     }
+    if (hardware->devices_version >= 2) {
+        const HdCpu *cpu = &hardware->cpu;
+        json_object_update_new(json, json_pack("{s:b, s:s, s:s, s:i}", "cpu_named", cpu->is_named,
+                                               "cpu_vendor", cpu->vendor, "cpu_features",
+                                               cpu->features, "idle_ppm", hardware->idle_ppm));
+    }
     return json;
 }
 
-/* These end up in QEMU's options, and may come from an archive. */
-static bool copy_word(char *to, size_t capacity, const char *word) {
-    return g_ascii_isalnum(word[0]) &&
-           strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS ".-") == strlen(word) &&
-           g_strlcpy(to, word, capacity) < capacity;
+static bool read_list_2(const json_t *json, HdHardware *hardware) {
+    HdCpu *cpu = &hardware->cpu;
+    const char *vendor = "", *features = "";
+    int is_named = false;
+    bool ok =
+        json_unpack((json_t *)json, "{s?b, s?s, s?s, s?i}", "cpu_named", &is_named, "cpu_vendor",
+                    &vendor, "cpu_features", &features, "idle_ppm", &hardware->idle_ppm) == 0;
+    cpu->is_named = is_named;
+    return ok && hardware->idle_ppm >= 0 && hardware->idle_ppm <= 1000000 &&
+           copy_matching(cpu->vendor, sizeof cpu->vendor, "[ -~]*", vendor) &&
+           copy_matching(cpu->features, sizeof cpu->features,
+                         "(?:[a-z0-9][a-z0-9._-]*=(?:on|off)(?:,(?!$)|$))*", features);
 }
 
 static bool read_profile(const json_t *json, HdHardware *hardware) {
@@ -115,11 +150,13 @@ bool hd_hardware_from_json(const json_t *json, HdHardware *hardware, GError **er
                           "machine_type", &machine_type, "cpu_model", &cpu_model, "devices_version",
                           &hardware->devices_version, "memory_mib", &hardware->memory_mib, "cpus",
                           &hardware->cpus, "disk_bytes", &disk_bytes) == 0 &&
-              copy_word(hardware->machine_type, sizeof hardware->machine_type, machine_type) &&
-              copy_word(hardware->cpu_model, sizeof hardware->cpu_model, cpu_model) &&
-              hardware->memory_mib > 0 && hardware->memory_mib <= MAX_MEMORY_MIB &&
-              hardware->cpus > 0 && hardware->cpus <= MAX_CPUS && disk_bytes > 0 &&
-              disk_bytes <= G_MAXINT64 / 2 && read_profile(json, hardware);
+              copy_matching(hardware->machine_type, sizeof hardware->machine_type,
+                            "[A-Za-z0-9][A-Za-z0-9.-]*", machine_type) &&
+              copy_model(&hardware->cpu, cpu_model) && hardware->memory_mib > 0 &&
+              hardware->memory_mib <= MAX_MEMORY_MIB && hardware->cpus > 0 &&
+              hardware->cpus <= MAX_CPUS && disk_bytes > 0 && disk_bytes <= G_MAXINT64 / 2 &&
+              read_profile(json, hardware) &&
+              (hardware->devices_version < 2 || read_list_2(json, hardware));
     hardware->accel = g_str_equal(accel, "kvm") ? HD_ACCEL_KVM : HD_ACCEL_TCG;
     hardware->disk_bytes = disk_bytes;
     return ok || hd_fail(error, HD_ERROR_DAMAGED, "the description of the hardware is damaged");
@@ -131,10 +168,10 @@ bool hd_hardware_check(const HdHardware *hardware, HdAccel accel, GError **error
                        "it was saved under %s, and this service runs %s",
                        hd_accel_name(hardware->accel), hd_accel_name(accel));
     }
-    if (hardware->devices_version != DEVICES_VERSION) {
+    if (hardware->devices_version < 1 || hardware->devices_version > HD_DEVICES_VERSION) {
         return hd_fail(error, HD_ERROR_INCOMPATIBLE,
-                       "it was saved with device list %d, and this Hotdesk has only list %d",
-                       hardware->devices_version, DEVICES_VERSION);
+                       "it was saved with device list %d, and this Hotdesk has only lists 1 to %d",
+                       hardware->devices_version, HD_DEVICES_VERSION);
     }
     return true;
 }

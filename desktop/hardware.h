@@ -24,15 +24,30 @@ typedef enum {
 
 #define HD_TIME_ZONE_MAX_BYTES 63
 
+/* The newest list of devices in command.c. Each earlier one can still be built. */
+#define HD_DEVICES_VERSION 2
+
+#define HD_CPU_MODEL_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,30}"
+
+typedef struct {
+    char model[32];
+    bool is_named; /* by a recipe or an import, and so kept at a boot */
+
+    /* Under KVM from list 2 on, once hd_cpu_fit has filled them in. */
+    char vendor[13];    /* of the host, which the guest sees */
+    char features[512]; /* how it differs from the model, as "sha-ni=off,ibpb=on" */
+} HdCpu;
+
 typedef struct {
     HdAccel accel;
     char machine_type[32]; /* versioned, so that a later QEMU builds the same computer */
-    char cpu_model[32];
+    HdCpu cpu;
     int devices_version; /* of the pinned device list */
     int memory_mib;
     int cpus;
     int64_t disk_bytes; /* as the guest sees it */
     HdProfile profile;
+    int idle_ppm; /* of a host processor, that its template used at rest; 0 if not measured */
 
     /* Of the compatible profile alone. */
     HdFirmware firmware;
@@ -45,6 +60,10 @@ HdHardware hd_hardware_new(HdAccel accel, int memory_mib, int cpus, int64_t disk
 /* Turns that into what an imported disk gets. Fails for a time zone that the host does not know. */
 bool hd_hardware_make_compatible(HdHardware *hardware, HdFirmware firmware, const char *time_zone,
                                  GError **error);
+
+/* Replaces the processor that it would get, unless `model` is NULL. Only the name's form is checked
+ * here; hd_cpu_fit asks QEMU. */
+bool hd_hardware_name_cpu(HdHardware *hardware, const char *model, GError **error);
 
 /* What a disk that ran on `was` boots on today. */
 HdHardware hd_hardware_renew(const HdHardware *was, HdAccel accel);

@@ -38,7 +38,9 @@ static void add_computer(GString *xml, const HdHardware *hardware) {
     add(xml, "  <vcpu>%d</vcpu>", hardware->cpus);
     add(xml, "  <os><type arch='x86_64' machine='%s'>hvm</type></os>", hardware->machine_type);
     add(xml, "  <features><acpi/></features>");
-    add(xml, "  <cpu mode='custom' check='none'><model>%s</model></cpu>", hardware->cpu_model);
+    if (hardware->devices_version < 2) { /* libvirt knows few of the names that QEMU does */
+        add(xml, "  <cpu mode='custom' check='none'><model>%s</model></cpu>", hardware->cpu.model);
+    }
     add(xml, "  <on_reboot>restart</on_reboot>");
 }
 

@@ -1,17 +1,21 @@
 #include "desktop/settle.h"
 
+#include "desktop/idle.h"
+
 enum {
-    /* An idle guest uses up to 3 % of a processor, and one at work 30 % or more. */
-    IDLE_MAX_PERCENT = 15,
-    /* A timer tick may take this much in however short a stretch. */
-    IDLE_MIN_US = 2000,
+    /* In however short a stretch, a timer tick may take what this much idling does, up to a limit.
+     */
+    TICK_IDLING_US = 400000,
+    TICK_MAX_US = 2000,
     /* An animation has ended when this many of its beats have passed without a change. */
     MISSED_BEATS = 2,
     SAMPLE_MS = 4,
 };
 
-HdSettler hd_settler_new(int64_t quiet_ms, HdActivity now) {
-    return (HdSettler){quiet_ms * 1000, now};
+HdSettler hd_settler_new(int64_t quiet_ms, int idle_ppm, HdActivity now) {
+    int64_t tick_us = MIN((int64_t)TICK_IDLING_US * idle_ppm / G_USEC_PER_SEC, TICK_MAX_US);
+    int64_t allowed_us = quiet_ms * hd_idle_threshold_ppm(idle_ppm) / 1000;
+    return (HdSettler){quiet_ms * 1000, MAX(allowed_us, tick_us), now};
 }
 
 static int64_t ran_us(HdActivity activity) {
@@ -20,9 +24,8 @@ static int64_t ran_us(HdActivity activity) {
 
 /* On a crowded host, time that the guest spent waiting for its turn is neither work nor rest. */
 bool hd_settler_feed(HdSettler *settler, HdActivity now, int64_t changed_us, int64_t beat_us) {
-    int64_t allowed_us = MAX(settler->quiet_us * IDLE_MAX_PERCENT / 100, IDLE_MIN_US);
     if (now.awaits_reply || changed_us > settler->began.time_us ||
-        ran_us(now) - ran_us(settler->began) > allowed_us) {
+        ran_us(now) - ran_us(settler->began) > settler->allowed_us) {
         settler->began = now;
     }
     int64_t rested_us =
@@ -31,27 +34,29 @@ bool hd_settler_feed(HdSettler *settler, HdActivity now, int64_t changed_us, int
            now.time_us - changed_us >= MISSED_BEATS * beat_us;
 }
 
-static bool sample(HdSettler *settler, const HdMachine *machine, const HdScreen *screen,
-                   const HdRect *region) {
-    return hd_settler_feed(settler, hd_activity_sample(machine),
-                           hd_screen_last_change_us(screen, region),
+static bool judge(HdSettler *settler, HdActivity now, const HdScreen *screen,
+                  const HdRect *region) {
+    return hd_settler_feed(settler, now, hd_screen_last_change_us(screen, region),
                            hd_screen_beat_us(screen, region));
 }
 
 bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options, HdCancel *cancel,
                bool *settled, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(options->timeout_ms);
-    HdSettler settler = hd_settler_new(options->quiet_ms, hd_activity_sample(machine));
+    HdSettler settler =
+        hd_settler_new(options->quiet_ms, hd_idle_level_ppm(machine), hd_activity_sample(machine));
     for (;;) {
         bool is_late = g_get_monotonic_time() >= deadline_us;
-        *settled = sample(&settler, machine, screen, options->region) &&
-                   !hd_activity_is_under_way(machine);
+        HdActivity now = hd_activity_sample(machine);
+        *settled =
+            judge(&settler, now, screen, options->region) && !hd_activity_is_under_way(machine);
         if (*settled || is_late) {
-            /* The last thing drawn may still be on its way here. */
+            /* The last thing drawn may still be on its way here. Fetching it is work for QEMU
+             * and not the guest's, so only the screen is looked at again. */
             if (!hd_machine_flush_screen(machine, error)) {
                 return false;
             }
-            *settled = *settled && sample(&settler, machine, screen, options->region);
+            *settled = *settled && judge(&settler, now, screen, options->region);
             if (*settled || is_late) {
                 return true;
             }

@@ -13,10 +13,12 @@
 /* The rule alone, fed with samples. */
 typedef struct {
     int64_t quiet_us;
-    HdActivity began; /* when the present stretch did */
+    int64_t allowed_us; /* for which it may run in one stretch */
+    HdActivity began;   /* when the present stretch did */
 } HdSettler;
 
-HdSettler hd_settler_new(int64_t quiet_ms, HdActivity now);
+/* `idle_ppm` is the guest's idle level (idle.h). */
+HdSettler hd_settler_new(int64_t quiet_ms, int idle_ppm, HdActivity now);
 
 /* `changed_us` and `beat_us` are the screen's. True once the guest has rested for long enough. */
 bool hd_settler_feed(HdSettler *settler, HdActivity now, int64_t changed_us, int64_t beat_us);

@@ -6,6 +6,7 @@
 
 #include "common/file.h"
 #include "common/task.h"
+#include "desktop/cpu.h"
 #include "images/namespaces.h"
 #include "images/plan.h"
 #include "images/step.h"
@@ -234,8 +235,7 @@ static bool make_disk(Build *build, GError **error) {
 static bool make_template(Build *build, const char *directory, GError **error) {
     g_autofree char *disk = g_build_filename(directory, HD_IMAGE_DISK_FILE, NULL);
     g_autofree char *template = hd_store_template_path(build->staged, build->accel);
-    HdHardware hardware = hd_hardware_new(build->accel, build->recipe->memory_mib,
-                                          build->recipe->cpus, disk_bytes(build));
+    HdHardware hardware = hd_recipe_hardware(build->recipe, build->accel);
     tell(build, "Booting once, to save the template");
     return hd_directory_make(template, error) &&
            hd_template_make(disk, &hardware, template, NULL, error);
@@ -275,10 +275,19 @@ static bool has_template(const Build *build) {
     return g_file_test(template, G_FILE_TEST_IS_DIR);
 }
 
+/* Before the work that takes minutes. */
+static bool check_cpu_model(const Build *build, GError **error) {
+    const HdRecipeSetting *model = &build->recipe->cpu_model;
+    HdHardware trial = hd_recipe_hardware(build->recipe, build->accel);
+    g_autoptr(GError) cause = NULL;
+    return !model->text || hd_cpu_fit(&trial, &cause) ||
+           hd_fail(error, HD_ERROR_INVALID_RECIPE, "%s: %s", model->place, cause->message);
+}
+
 /* A new version is published only with a template, which proves that it boots. */
 static bool make_missing(Build *build, GError **error) {
     g_autofree char *directory = version_directory(build);
-    if (!off_loop(write_plan, build, error)) {
+    if (!check_cpu_model(build, error) || !off_loop(write_plan, build, error)) {
         return false;
     }
     if (g_file_test(directory, G_FILE_TEST_IS_DIR)) {

@@ -1,6 +1,7 @@
 #include "images/import.h"
 
 #include "common/file.h"
+#include "desktop/cpu.h"
 #include "images/import_disk.h"
 #include "images/store.h"
 #include "input/layout.h"
@@ -51,9 +52,10 @@ static bool check_request(const HdImport *request, GError **error) {
                        "unknown firmware '%s': use auto, bios or uefi", request->firmware);
     }
     g_autoptr(HdLayout) layout = hd_layout_new(request->keyboard, error);
+    HdHardware trial = {.accel = request->accel};
     return layout && hd_name_check(request->name, "image name", error) &&
-           hd_hardware_make_compatible(&(HdHardware){0}, HD_FIRMWARE_BIOS, request->time_zone,
-                                       error);
+           hd_hardware_make_compatible(&trial, HD_FIRMWARE_BIOS, request->time_zone, error) &&
+           hd_hardware_name_cpu(&trial, request->cpu_model, error) && hd_cpu_fit(&trial, error);
 }
 
 static bool read_packaged(const char *path, const char *package, GBytes **content, GError **error) {
@@ -88,6 +90,7 @@ static bool choose_hardware(Import *import, GError **error) {
     return hd_hardware_make_compatible(&import->hardware,
                                        is_uefi ? HD_FIRMWARE_UEFI : HD_FIRMWARE_BIOS,
                                        request->time_zone, error) &&
+           hd_hardware_name_cpu(&import->hardware, request->cpu_model, error) &&
            read_packaged(VIDEO_BIOS_PATH, "seabios", &import->video_bios, error) &&
            (is_uefi ? read_packaged(UEFI_PATH, "ovmf", &import->firmware, error) &&
                           read_variables(import, error)

@@ -13,6 +13,7 @@ typedef struct {
     const char *variables_path; /* of UEFI's variables as the system had them, or NULL */
     const char *keyboard;       /* the layout that the guest is set to */
     const char *time_zone;      /* that its clock shows */
+    const char *cpu_model;      /* or NULL for the one that fits the host */
     int memory_mib;
     int cpus;
     int64_t quiet_ms; /* for which it must rest to count as booted */

@@ -235,8 +235,7 @@ HdPlan *hd_plan_new(const HdRecipe *recipe, const char *suite, GError **error) {
     }
     add_digests(sum, plan, "");
     /* The pinned computer is an input too: a template loads into no other. */
-    HdHardware hardware = hd_hardware_new(HD_ACCEL_TCG, recipe->memory_mib, recipe->cpus,
-                                          (int64_t)recipe->disk_gib << 30);
+    HdHardware hardware = hd_recipe_hardware(recipe, HD_ACCEL_TCG);
     g_autoptr(json_t) description = hd_hardware_to_json(&hardware);
     g_autofree char *computer = hd_json_dump(description);
     add_words(sum, HD_STRINGS(computer));

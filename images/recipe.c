@@ -130,6 +130,8 @@ static bool read_settings(HdRecipe *recipe, const HdYaml *document, GError **err
            hd_yaml_read_text(document, "release", "bookworm|trixie",
                              "bookworm (Debian 12) or trixie (Debian 13)", &recipe->release,
                              error) &&
+           read_setting(document, "cpu_model", HD_CPU_MODEL_PATTERN,
+                        "a CPU model of QEMU's, as Skylake-Client-v3", &recipe->cpu_model, error) &&
            hd_yaml_read_text(document, "revision", ".*", "text", &layer->revision, error) &&
            hd_yaml_read_int(document, "memory_mib", 256, 65536, &recipe->memory_mib, error) &&
            hd_yaml_read_int(document, "cpus", 1, 64, &recipe->cpus, error) &&
@@ -175,7 +177,7 @@ static bool load(HdRecipe *recipe, const char *reference, const HdYaml *referrer
                          HD_STRINGS("version", "name", "base", "release", "revision", "packages",
                                     "files", "commands", "launchers", "start", "locale",
                                     "time_zone", "keyboard", "screen", "memory_mib", "cpus",
-                                    "disk_gib"),
+                                    "cpu_model", "disk_gib"),
                          error) &&
            load_base(recipe, document, directory, error) &&
            read_settings(recipe, document, error) &&
@@ -201,4 +203,11 @@ HdRecipe *hd_recipe_load(const char *reference, GError **error) {
         .strings = g_string_chunk_new(4096),
     };
     return load(recipe, reference, NULL, error) ? g_steal_pointer(&recipe) : NULL;
+}
+
+HdHardware hd_recipe_hardware(const HdRecipe *recipe, HdAccel accel) {
+    HdHardware hardware =
+        hd_hardware_new(accel, recipe->memory_mib, recipe->cpus, (int64_t)recipe->disk_gib << 30);
+    hd_hardware_name_cpu(&hardware, recipe->cpu_model.text, NULL); /* it has the right form */
+    return hardware;
 }

@@ -1,7 +1,7 @@
 /* A recipe, merged with its bases. docs/images.md describes the format. */
 #pragma once
 
-#include "common/error.h"
+#include "desktop/hardware.h"
 
 /* Each `place` is "FILE:LINE", for the mistakes that only show while building. */
 typedef struct {
@@ -38,6 +38,7 @@ typedef struct {
     const char *keyboard;
     HdRecipeSetting locale;
     HdRecipeSetting time_zone;
+    HdRecipeSetting cpu_model; /* whose text is NULL for the one that fits the host */
     int screen_width;
     int screen_height;
     int memory_mib;
@@ -56,5 +57,8 @@ typedef struct {
  * recipe that ships in the program. Any thread may call it. */
 HdRecipe *hd_recipe_load(const char *reference, GError **error);
 void hd_recipe_free(HdRecipe *recipe);
+
+/* The computer that its image runs on. */
+HdHardware hd_recipe_hardware(const HdRecipe *recipe, HdAccel accel);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdRecipe, hd_recipe_free)

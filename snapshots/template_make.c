@@ -1,10 +1,10 @@
 #include "snapshots/template.h"
 
 #include "common/file.h"
-#include "desktop/activity.h"
 #include "desktop/agent.h"
 #include "desktop/devices.h"
 #include "desktop/guest.h"
+#include "desktop/idle.h"
 #include "desktop/network/network.h"
 #include "snapshots/base.h"
 #include "snapshots/capture.h"
@@ -16,19 +16,19 @@
 enum {
     BOOT_TIMEOUT_MS = 15 * 60 * 1000,
     REST_TIMEOUT_MS = 5 * 60 * 1000,
-    REST_MS = 2000,
-    REST_MAX_WORK_PERCENT = 10,
+    REST_MS = 1500,
+    MEASURED_REST_MS = 3500,
+    SAMPLE_MS = 1000,
     EXEC_TIMEOUT_MS = 60000,
 };
 
-/* A guest that never rests is saved as it is. */
-static void await_rest(HdMachine *machine) {
-    for (int64_t waited_ms = 0; waited_ms < REST_TIMEOUT_MS; waited_ms += REST_MS) {
-        HdActivity before = hd_activity_sample(machine);
-        hd_task_sleep_ms(REST_MS);
-        HdActivity after = hd_activity_sample(machine);
-        if ((after.work_us - before.work_us) * 100 <
-            (after.time_us - before.time_us) * REST_MAX_WORK_PERCENT) {
+/* A guest that never rests is saved as it is, with no idle level. */
+static void await_rest(HdMachine *machine, int64_t needed_ms) {
+    HdRest rest = hd_rest_new(needed_ms, hd_activity_sample(machine));
+    for (int64_t waited_ms = 0; waited_ms < REST_TIMEOUT_MS; waited_ms += SAMPLE_MS) {
+        hd_task_sleep_ms(SAMPLE_MS);
+        if (hd_rest_feed(&rest, hd_activity_sample(machine))) {
+            hd_idle_set_level(machine, rest.lowest_ppm);
             return;
         }
     }
@@ -50,9 +50,9 @@ static bool await_our_desktop(HdMachine *machine, GError **error) {
     if (!hd_guest_await_ready(machine, BOOT_TIMEOUT_MS, error)) {
         return false;
     }
-    await_rest(machine);
+    await_rest(machine, REST_MS);
     warm_up(machine);
-    await_rest(machine);
+    await_rest(machine, MEASURED_REST_MS);
     return true;
 }
 

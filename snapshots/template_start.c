@@ -1,6 +1,7 @@
 #include "snapshots/template_start.h"
 
 #include "common/file.h"
+#include "desktop/cpu.h"
 #include "snapshots/tool_disk.h"
 
 #include <fcntl.h>
@@ -61,13 +62,40 @@ static bool open_files(const HdTemplate *template, const HdHardware *hardware,
              make_variables(hardware, volume, &files->variables_fd, error)));
 }
 
+bool hd_template_check_cpu(const HdTemplate *template, GError **error) {
+    g_autoptr(GError) cause = NULL;
+    if (hd_cpu_check(&template->state->hardware, &cause)) {
+        return true;
+    }
+    if (!hd_error_is(cause, HD_ERROR_INCOMPATIBLE)) {
+        g_propagate_error(error, g_steal_pointer(&cause));
+        return false;
+    }
+    return hd_fail(error, HD_ERROR_INCOMPATIBLE,
+                   "the image's template is another host's: %s. For new desktops, build or import "
+                   "the image on this host, into an images folder of its own; or first remove %s, "
+                   "if no desktop or snapshot stands on it",
+                   cause->message, template->directory);
+}
+
+/* A desktop that was booted afresh may have another processor than its template. */
+static bool check_cpu(const HdTemplate *template, const HdHardware *hardware, GError **error) {
+    return hd_hardware_equal(hardware, &template->state->hardware)
+               ? hd_template_check_cpu(template, error)
+               : hd_cpu_check(hardware, error);
+}
+
 HdMachine *hd_template_start_machine(const HdMachineHost *host, const HdBase *base,
                                      const HdHardware *hardware, const HdVolume *volume,
                                      GError **error) {
+    HdHardware fitted = *hardware;
+    if (volume ? !hd_cpu_fit(&fitted, error) : !check_cpu(base->template, hardware, error)) {
+        return NULL;
+    }
     g_auto(HdFirmwareFiles) files = {-1, -1, -1};
     g_autoptr(HdMachine) machine =
         open_files(base->template, hardware, volume, &files, error)
-            ? hd_machine_start(host, hardware, base->fd, &files, !volume, error)
+            ? hd_machine_start(host, &fitted, base->fd, &files, !volume, error)
             : NULL;
     if (machine && volume && !hd_volume_attach(volume, machine, error)) {
         hd_machine_end(machine);

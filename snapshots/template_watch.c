@@ -5,24 +5,17 @@
 enum {
     SAMPLE_MS = 1000,
     TIMEOUT_MS = 15 * 60 * 1000,
-    IDLE_MAX_PERCENT = 15,
     BUSY_EXTRA_US = 180 * G_USEC_PER_SEC,
 };
 
 HdBootWatch hd_boot_watch_new(int64_t quiet_ms, HdActivity now) {
-    return (HdBootWatch){quiet_ms * 1000, now, .started_us = now.time_us};
+    return (HdBootWatch){quiet_ms * 1000, hd_rest_new(quiet_ms, now), .started_us = now.time_us};
 }
 
-/* On a crowded host, time that the guest spent waiting for its turn is neither work nor rest. */
 bool hd_boot_watch_feed(HdBootWatch *watch, HdActivity now, int64_t changed_us) {
-    int64_t waited_us = now.waited_us - watch->last.waited_us;
-    int64_t ran_us = now.work_us - watch->last.work_us - waited_us;
-    int64_t had_us = now.time_us - watch->last.time_us - waited_us;
-    bool is_idle = ran_us * 100 <= had_us * IDLE_MAX_PERCENT;
-    watch->idle_us = is_idle ? watch->idle_us + had_us : 0;
-    watch->last = now;
+    watch->has_rested = hd_rest_feed(&watch->rest, now);
     int64_t still_us = now.time_us - MAX(changed_us, watch->started_us);
-    return MIN(watch->idle_us, still_us) >= watch->quiet_us ||
+    return (watch->has_rested && still_us >= watch->quiet_us) ||
            still_us >= watch->quiet_us + BUSY_EXTRA_US;
 }
 
@@ -50,6 +43,9 @@ static bool watch_on(HdMachine *machine, HdScreen *screen, HdUnknownBoot *boot, 
         boot->rested = hd_boot_watch_feed(&watch, hd_activity_sample(machine),
                                           hd_screen_last_change_us(screen, NULL)) &&
                        hd_screen_is_on(screen);
+    }
+    if (watch.has_rested) {
+        hd_idle_set_level(machine, watch.rest.lowest_ppm);
     }
     if (!hd_screen_is_on(screen)) {
         return hd_fail(error, HD_ERROR_BUILD_FAILED, "the guest never showed a picture");

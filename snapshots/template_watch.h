@@ -1,14 +1,14 @@
 /* Deciding that a guest has booted when nothing in it says so. */
 #pragma once
 
-#include "desktop/activity.h"
+#include "desktop/idle.h"
 #include "snapshots/template.h"
 
 /* Plain state, so that the rule can be tested without a machine. */
 typedef struct {
     int64_t quiet_us;
-    HdActivity last; /* the previous sample */
-    int64_t idle_us; /* for which the guest has now done next to nothing */
+    HdRest rest;
+    bool has_rested; /* by its processors, at the last sample */
     int64_t started_us;
 } HdBootWatch;
 

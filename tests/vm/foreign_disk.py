@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, wait_until
+from harness import BUILD, PATIENCE_S, wait_until
 
 MIB = 1 << 20
 DISK_BYTES, BOOT_OFFSET, JOURNAL_OFFSET, EXTRAS_OFFSET = 64 * MIB, MIB, 41 * MIB, 45 * MIB
@@ -20,6 +20,11 @@ MODULES = {
     "agent": "virtio_pci virtio_console",
 }
 INIT = Path(__file__).parent / "foreign/init"
+# Counts the new generation ids that the kernel has met since it first had entropy.
+RESEEDS = "head -c1 /dev/random>/tmp/r;dmesg|grep -c fork"
+# In text mode QEMU redraws the cursor 33 times a second, which starves a guest on a slow host.
+# This moves GRUB's cursor off the screen, and gives Linux a graphics mode.
+NO_TEXT_MODE = "outw 0x3d4 0x7f0e\nset gfxpayload=640x480x32\n"
 
 
 def run(*argv, **options):
@@ -74,19 +79,20 @@ def cached_parts():
     return parts
 
 
-def make_loader(scratch, firmware):
+def make_loader(scratch, firmware, text_mode):
     (scratch / "grub.cfg").write_text(
-        "search --set=root --file /linux\n"
+        ("" if text_mode else NO_TEXT_MODE) + "search --set=root --file /linux\n"
         "linux /linux quiet cryptomgr.notests mitigations=off no_timer_check\n"
         "initrd /initrd\nboot\n"
     )
     platform, module = ("x86_64-efi", "efi_gop") if firmware == "uefi" else ("i386-pc", "biosdisk")
     run("grub-mkimage", "-O", platform, "-o", scratch / "loader", "-c", scratch / "grub.cfg",
-        "-p", "/", "part_msdos", "part_gpt", "fat", "search", "linux", "boot", module)
+        "-p", "/", "part_msdos", "part_gpt", "fat", "search", "linux", "boot", module,
+        *([] if text_mode else ["iorw", "vbe"]))
     return scratch / "loader"
 
 
-def make_disk(path, firmware):
+def make_disk(path, firmware, text_mode=True):
     """A raw disk: GPT for "uefi", MBR for "bios"."""
     parts = cached_parts()
     with open(path, "wb") as disk:
@@ -106,7 +112,7 @@ def make_disk(path, firmware):
         archive = run("busybox", "cpio", "-o", "-H", "newc", input=names.encode(), cwd=root)
         (scratch / "initrd").write_bytes(archive)
         run("mcopy", *volume, parts / "linux", scratch / "initrd", "::")
-        loader = make_loader(scratch, firmware)
+        loader = make_loader(scratch, firmware, text_mode)
         if firmware == "uefi":
             run("mmd", *volume, "::EFI", "::EFI/BOOT")
             run("mcopy", *volume, loader, "::EFI/BOOT/BOOTX64.EFI")
@@ -142,7 +148,8 @@ class Foreign:
             return copy.read().rstrip(b"\0").decode().splitlines()
 
     def await_boots(self, count):
-        wait_until(lambda: self.journal().count("booted") == count, "it has booted", timeout=240)
+        wait_until(lambda: self.journal().count("booted") == count, "it has booted",
+                   timeout=2 * PATIENCE_S)
 
     def say(self, line):
         """Types a line, and gives those that the journal gains."""

@@ -13,7 +13,7 @@ import zlib
 import zoneinfo
 
 import pytest
-from foreign_disk import DISK_BYTES, Foreign, make_disk, run
+from foreign_disk import DISK_BYTES, RESEEDS, Foreign, make_disk, run
 from harness import HOTDESK, Service, picture, refusal, wait_until
 
 ASCII = "".join(map(chr, range(32, 127)))
@@ -83,6 +83,8 @@ def test_the_first_picture_is_the_one_that_was_saved(guest, images):
 @pytest.mark.full
 def test_the_guest_finds_plain_hardware_and_a_local_clock(bios):
     assert bios.sh("cat /sys/block/sda/size") == str(DISK_BYTES // 512)
+    assert bios.sh("cat /sys/bus/scsi/devices/*/model|grep -c DVD") == "3"
+    assert bios.sh("grep -c 16550A /proc/tty/driver/serial") == "2"
     lease = bios.sh("load network;ip link set eth0 up;udhcpc -qnt9 -s true")
     assert "lease of 10.0.2.15 obtained" in lease
     clock = datetime.datetime.fromisoformat(bios.sh("cat /sys/class/rtc/*/since*|xargs -I_ "
@@ -126,7 +128,7 @@ def test_a_change_of_mode_is_followed(bios):
 
 
 def test_memory_screen_and_disk_come_back_together(guest, agent, images):
-    guest.sh("v=1")
+    reseeds = int(guest.sh(f"v=1;{RESEEDS}"))
     before, journal = still_picture(guest.desktop), guest.journal()
     snapshot = guest.desktop.snapshot()
     guest.sh("v=2")
@@ -135,7 +137,7 @@ def test_memory_screen_and_disk_come_back_together(guest, agent, images):
     for each in [guest, Foreign(agent.fork(snapshot)[0], images)]:
         assert fingerprint(each.desktop.screenshot()) == before
         assert each.journal() == journal
-        assert each.sh("echo $v;v=3") == "1"
+        assert each.sh(f"echo $v;v=3;{RESEEDS}").split() == ["1", str(reseeds + 1)]
     guest.desktop.post("suspend")
     assert guest.sh("echo $v") == "3"
 

@@ -23,6 +23,7 @@ commands:
   - {command: whoami > built-by, user: user}
 start:
   - {command: erp, window: Sign in}
+cpu_model: Nehalem
 """
 
 
@@ -39,6 +40,8 @@ def test_every_setting_reaches_the_guest_and_a_mistake_has_its_line(agent, tmp_p
     recipe.write_text(RECIPE.replace("ln -s", "nl -s"))
     failed = build(recipe)
     assert failed.returncode == 1 and "erp.yaml:13: the command ended" in failed.stderr
+    recipe.write_text(RECIPE.replace("Nehalem", "Nehalen"))
+    assert "erp.yaml:17: QEMU has no fixed CPU model 'Nehalen'" in build(recipe).stderr
     recipe.write_text(RECIPE)
     built = build(recipe)
     assert built.returncode == 0 and "Downloading" not in built.stderr, built.stderr
@@ -47,6 +50,7 @@ def test_every_setting_reaches_the_guest_and_a_mistake_has_its_line(agent, tmp_p
     assert desktop.screenshot().size == (1440, 900)
     assert desktop.sh("nproc; date +%z; date -d 2024-03-05 +%B; cat built-by").split() == [
         "2", "+0545", "März", "user"]
+    assert "Nehalem" in desktop.sh("grep 'model name' /proc/cpuinfo")
     assert 600 < int(desktop.sh("free -m").splitlines()[1].split()[1]) < 768
     desktop.type("yz@ä^\n")
     desktop.await_file("/home/user/typed", "yz@ä^\n")

@@ -111,6 +111,9 @@ def test_wrong_options_are_refused_before_any_work():
     assert "image name" in refusal("raw", name="../up")
     assert "auto, bios or uefi" in refusal("raw", "--firmware", "efi")
     assert "time zone" in refusal("raw", "--time-zone", "Mars/Olympus")
+    assert "without options" in refusal("raw", "--cpu-model", "EPYC,pmu=on")
+    for model in "Nehalen", "max":
+        assert f"no fixed CPU model '{model}'" in refusal("raw", "--cpu-model", model)
     assert "klingon" in refusal("raw", "--keyboard", "klingon")
     assert "only UEFI" in refusal("raw", "--variables", "raw")
     assert "4 MiB OVMF" in refusal("raw", "--variables", "raw", "--firmware", "uefi")

@@ -1,6 +1,7 @@
 /* Comparing generated text with a file in tests/unit/desktop/saved. */
 #pragma once
 
+#include "desktop/hardware.h"
 #include "tests/unit/unit.h"
 
 /* With HOTDESK_REWRITE_SAVED set, writes the file and fails, so that the change gets read. */
@@ -14,4 +15,12 @@ static inline void assert_saved(const char *name, const char *text) {
     if (!same) {
         fail_msg("%s differs from:\n%s", path, text);
     }
+}
+
+/* As the first release chose it. */
+static inline HdHardware on_list_1(HdHardware hardware) {
+    bool is_plain = hardware.accel == HD_ACCEL_TCG && hardware.profile == HD_PROFILE_VIRTIO;
+    hardware.devices_version = 1;
+    hardware.cpu = is_plain ? (HdCpu){"qemu64"} : (HdCpu){"Westmere"};
+    return hardware;
 }

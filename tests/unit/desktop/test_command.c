@@ -12,35 +12,51 @@ static void assert_command(const char *name, HdHardware hardware, bool incoming)
     assert_saved(name, text);
 }
 
-static void an_emulated_machine_that_boots(void **state) {
-    assert_command("tcg-boot.args", hd_hardware_new(HD_ACCEL_TCG, 1024, 1, 16LL << 30), false);
-}
-
-static void a_kvm_machine_that_waits_for_a_state(void **state) {
-    assert_command("kvm-incoming.args", hd_hardware_new(HD_ACCEL_KVM, 4096, 2, 64LL << 30), true);
-}
-
 static HdHardware compatible(HdAccel accel, HdFirmware firmware) {
     HdHardware hardware = hd_hardware_new(accel, 4096, 4, 64LL << 30);
     assert_true(hd_hardware_make_compatible(&hardware, firmware, "Europe/Berlin", NULL));
     return hardware;
 }
 
-static void an_imported_disk_under_bios(void **state) {
-    assert_command("tcg-bios.args", compatible(HD_ACCEL_TCG, HD_FIRMWARE_BIOS), false);
+static void list_1_is_as_it_was_released(void **state) {
+    assert_command("tcg-boot.args", on_list_1(hd_hardware_new(HD_ACCEL_TCG, 1024, 1, 16LL << 30)),
+                   false);
+    assert_command("kvm-incoming.args",
+                   on_list_1(hd_hardware_new(HD_ACCEL_KVM, 4096, 2, 64LL << 30)), true);
+    assert_command("tcg-bios.args", on_list_1(compatible(HD_ACCEL_TCG, HD_FIRMWARE_BIOS)), false);
+    assert_command("kvm-uefi.args", on_list_1(compatible(HD_ACCEL_KVM, HD_FIRMWARE_UEFI)), false);
 }
 
-static void an_imported_disk_under_uefi_and_kvm(void **state) {
-    HdHardware was = compatible(HD_ACCEL_TCG, HD_FIRMWARE_UEFI);
-    assert_command("kvm-uefi.args", hd_hardware_renew(&was, HD_ACCEL_KVM), false);
+static void an_emulated_machine_that_boots(void **state) {
+    assert_command("2-tcg-boot.args", hd_hardware_new(HD_ACCEL_TCG, 1024, 1, 16LL << 30), false);
+}
+
+static void a_kvm_machine_that_waits_for_a_state(void **state) {
+    HdHardware hardware = hd_hardware_new(HD_ACCEL_KVM, 4096, 2, 64LL << 30);
+    hardware.cpu = (HdCpu){"EPYC-v1", false, "AuthenticAMD", "sha-ni=off,ibpb=on"};
+    assert_command("2-kvm-incoming.args", hardware, true);
+}
+
+static void an_imported_disk_under_bios_with_a_named_processor(void **state) {
+    HdHardware hardware = compatible(HD_ACCEL_TCG, HD_FIRMWARE_BIOS);
+    assert_true(hd_hardware_name_cpu(&hardware, "Haswell-v2", NULL));
+    assert_command("2-tcg-bios.args", hardware, false);
+}
+
+static void a_disk_of_list_1_that_boots_under_uefi_and_kvm(void **state) {
+    HdHardware was = on_list_1(compatible(HD_ACCEL_TCG, HD_FIRMWARE_UEFI));
+    HdHardware hardware = hd_hardware_renew(&was, HD_ACCEL_KVM);
+    hardware.cpu = (HdCpu){"Broadwell-v2", false, "GenuineIntel", ""};
+    assert_command("2-kvm-uefi.args", hardware, false);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(list_1_is_as_it_was_released),
         cmocka_unit_test(an_emulated_machine_that_boots),
         cmocka_unit_test(a_kvm_machine_that_waits_for_a_state),
-        cmocka_unit_test(an_imported_disk_under_bios),
-        cmocka_unit_test(an_imported_disk_under_uefi_and_kvm),
+        cmocka_unit_test(an_imported_disk_under_bios_with_a_named_processor),
+        cmocka_unit_test(a_disk_of_list_1_that_boots_under_uefi_and_kvm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

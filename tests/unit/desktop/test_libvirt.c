@@ -6,25 +6,35 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char *describe(const char *home, HdAccel accel, const HdLibvirtAccount *account) {
-    HdHardware hardware = hd_hardware_new(accel, 1024, 2, 16LL << 30);
+static HdHardware computer(HdAccel accel) {
+    return hd_hardware_new(accel, 1024, 2, 16LL << 30);
+}
+
+static char *describe(const char *home, HdHardware hardware, const HdLibvirtAccount *account) {
     return hd_libvirt_domain_xml(
         &(HdLibvirtDomain){home, "/scratch/hotdesk-qemu", "/scratch/mch_example", account},
         &(HdLaunch){.machine_id = "mch_example", .hardware = &hardware, .incoming = true});
 }
 
 static void a_domain_of_the_default_user(void **state) {
-    g_autofree char *xml = describe("/srv/hotdesk", HD_ACCEL_TCG, NULL);
-    assert_saved("tcg-session.xml", xml);
+    g_autofree char *old = describe("/srv/hotdesk", on_list_1(computer(HD_ACCEL_TCG)), NULL);
+    assert_saved("tcg-session.xml", old);
+    g_autofree char *xml = describe("/srv/hotdesk", computer(HD_ACCEL_TCG), NULL);
+    assert_saved("2-tcg-session.xml", xml);
 }
 
 static void a_domain_of_the_system_daemon_names_its_user(void **state) {
-    g_autofree char *xml = describe("/srv/hotdesk", HD_ACCEL_KVM, &(HdLibvirtAccount){1000, 104});
-    assert_saved("kvm-system.xml", xml);
+    const HdLibvirtAccount account = {1000, 104};
+    HdHardware hardware = computer(HD_ACCEL_KVM);
+    g_autofree char *old = describe("/srv/hotdesk", on_list_1(hardware), &account);
+    assert_saved("kvm-system.xml", old);
+    hardware.cpu = (HdCpu){"EPYC-v1", false, "AuthenticAMD", "ibpb=on"};
+    g_autofree char *xml = describe("/srv/hotdesk", hardware, &account);
+    assert_saved("2-kvm-system.xml", xml);
 }
 
 static void a_strange_home_stays_text(void **state) {
-    g_autofree char *xml = describe("/a</title>&'\n\x01\xff", HD_ACCEL_TCG, NULL);
+    g_autofree char *xml = describe("/a</title>&'\n\x01\xff", computer(HD_ACCEL_TCG), NULL);
     assert_non_null(strstr(xml, "<title>Hotdesk in /a&lt;/title&gt;&amp;&apos;??\uFFFD</title>\n"));
 }
 

@@ -45,7 +45,7 @@ static void each_setting_makes_a_version_from_the_same_packages(void **state) {
         HEAD "locale: de_DE.UTF-8\n", HEAD "time_zone: Asia/Tokyo\n",
         HEAD "keyboard: de\n",        HEAD "screen: {width: 800, height: 600}\n",
         HEAD "memory_mib: 512\n",     HEAD "cpus: 2\n",
-        HEAD "disk_gib: 8\n",
+        HEAD "disk_gib: 8\n",         HEAD "cpu_model: Nehalem\n",
     };
     Keys base = keys_of(HEAD);
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {

@@ -81,6 +81,7 @@ static void a_mistake_is_reported_with_its_line(void **state) {
         {HEAD "packages: vim\n", "erp.yaml:3: 'packages' must be a list"},
         {HEAD "packages:\n- vim\n- --force\n", "erp.yaml:5: this must be one Debian package"},
         {HEAD "memory_mib: 2G\n", "erp.yaml:3: 'memory_mib' must be a whole number from 256"},
+        {HEAD "cpu_model: EPYC,pmu=on\n", "erp.yaml:3: 'cpu_model' must be a CPU model"},
         {HEAD "screen: {width: 800}\n", "erp.yaml:3: 'height' is missing"},
         {HEAD "screen: {width: 4000, height: 600}\n", "3840"},
         {HEAD "keyboard: klingon\n", "erp.yaml:3: "},
