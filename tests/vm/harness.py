@@ -21,7 +21,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOTDESK_BUILD", ROOT / "build-asan")).resolve()
 HOTDESK = BUILD / "hotdesk"
 FULL = bool(os.environ.get("HOTDESK_FULL"))
-PATIENCE_S = 120
+PATIENCE_S = int(os.environ.get("HOTDESK_PATIENCE_S", 120))
 
 witnesses = []  # each is told of every HTTP exchange
 _numbers = itertools.count(1)
