@@ -15,6 +15,7 @@ import zoneinfo
 import pytest
 from foreign_disk import DISK_BYTES, RESEEDS, Foreign, make_disk, run
 from harness import HOTDESK, Service, picture, refusal, wait_until
+from test_killed_service import begin_upload
 
 ASCII = "".join(map(chr, range(32, 127)))
 ZONE = "Asia/Kathmandu"
@@ -188,6 +189,7 @@ def test_what_needs_an_agent_says_so_until_the_stock_one_runs(bios):
         assert refused.code == "guest_unavailable" and "qemu-guest-agent" in refused.message
     assert "hotdesk-guest" in refusal(desktop.caller.get, f"{desktop.path}/clipboard").message
     assert refusal(desktop.type, "é").code == "untypable_text"
+    assert desktop.created["capabilities"] == desktop.show()["capabilities"] == []
 
     bios.sh("start_agent")
     wait_until(lambda: desktop.caller.raw("GET", f"{desktop.path}/files", path="/init")[0] == 200,
@@ -200,6 +202,30 @@ def test_what_needs_an_agent_says_so_until_the_stock_one_runs(bios):
     desktop.put("/tmp/März", b"one\0two")
     desktop.restore(desktop.snapshot())
     assert desktop.read("/tmp/März") == b"one\0two"
+    assert desktop.show()["capabilities"] == ["exec", "files"]
+
+    bios.sh("killall qemu-ga;sleep 1;/qemu-ga -d -p /dev/vport0p1 -t /tmp -f /tmp/p -b guest-exec")
+    wait_until(lambda: desktop.show()["capabilities"] == ["files"], "the agent has said so")
+    assert refusal(desktop.exec, "true").code == "guest_refused"
+    assert desktop.post("suspend")["capabilities"] == ["files"]
+
+
+def test_a_killed_service_leaves_nothing_down_or_open(bios, service):
+    desktop = bios.desktop
+    bios.sh("start_agent")
+    wait_until(lambda: "files" in desktop.show()["capabilities"], "the agent answers")
+    desktop.type("!note_presses\n")
+    with begin_upload(desktop, "/tmp/upload"), desktop.connect() as socket:
+        wait_until(lambda: "/tmp/upload" in desktop.sh("ls -l /proc/$PPID/fd"), "it is open")
+        socket.send(actions=[{"action": "left_mouse_down"},
+                             {"action": "hold_key", "text": "ctrl", "duration": 100}])
+        wait_until(lambda: bios.journal()[-1] == "down: 29 272", "both are down")
+        service.kill()
+    try:
+        wait_until(lambda: bios.journal()[-1] == "down:", "both are up", timeout=30)
+    finally:
+        service.start()
+    assert "/tmp/upload" not in desktop.sh("ls -l /proc/$PPID/fd")
 
 
 def test_the_same_import_again_changes_nothing(images):
