@@ -1,4 +1,4 @@
-# Hotdesk for any Linux distribution. docs/container.md has the commands that build and run it.
+# Hotdesk for any Linux distribution. docs/guides/container.md has the commands that build and run it.
 ARG BASE=debian:12
 
 FROM $BASE AS package

@@ -1,4 +1,5 @@
-/* The service's face: HTTP routes and sockets (docs/api.md, docs/protocol.md). */
+/* The service's face: HTTP routes and sockets (docs/reference/api.md,
+ * docs/reference/protocol.md). */
 #pragma once
 
 #include "api/edge.h"

@@ -1,5 +1,5 @@
-/* How requests reach the audit record (docs/audit.md). The router calls these, so a handler need
- * not: an entry before it runs, and one when it has ended. */
+/* How requests reach the audit record (docs/guides/audit.md). The router calls these, so a handler
+ * need not: an entry before it runs, and one when it has ended. */
 #pragma once
 
 #include "api/route.h"

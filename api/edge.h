@@ -1,5 +1,5 @@
 /* Who may reach the API at all: the checks of Host and Origin, and the limits on identities and on
- * failed sign-ins (docs/remote-access.md). Loop thread only. */
+ * failed sign-ins (docs/guides/remote-access.md). Loop thread only. */
 #pragma once
 
 #include "api/address.h"

@@ -1,4 +1,4 @@
-/* Hotdesk's own protocol on a WebSocket (docs/protocol.md). */
+/* Hotdesk's own protocol on a WebSocket (docs/reference/protocol.md). */
 #pragma once
 
 #include "api/transport/server.h"

@@ -1,4 +1,4 @@
-/* RFB on a WebSocket (docs/vnc.md). */
+/* RFB on a WebSocket (docs/guides/vnc.md). */
 #pragma once
 
 #include "api/transport/server.h"

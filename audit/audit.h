@@ -1,5 +1,5 @@
-/* The audit record: who did what to which desktop (docs/audit.md). Loop thread only; nothing here
- * waits. An entry survives the death of the process at once, and a power cut after the next
+/* The audit record: who did what to which desktop (docs/guides/audit.md). Loop thread only; nothing
+ * here waits. An entry survives the death of the process at once, and a power cut after the next
  * hd_database_sync. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* Backing a home up, and restoring one (docs/operations.md). */
+/* Backing a home up, and restoring one (docs/guides/backups.md). */
 #pragma once
 
 #include "cli/command.h"

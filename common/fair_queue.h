@@ -1,5 +1,6 @@
 /* The users of a resource that all identities share, in order of arrival. A user waits only behind
- * its own identity, so no identity can take the whole resource (docs/bounds.md). Loop thread only.
+ * its own identity, so no identity can take the whole resource (docs/reference/limits.md). Loop
+ * thread only.
  */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* The service's log, on standard error (docs/operations.md). Any thread.
+/* The service's log, on standard error (docs/guides/monitoring.md). Any thread.
  *
  * g_message and g_warning go to it too. Each id in a message becomes a field of the line. */
 #pragma once

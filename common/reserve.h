@@ -1,5 +1,5 @@
 /* The room that is kept beyond a limit, so that those who have filled it cannot shut others out
- * (docs/bounds.md). */
+ * (docs/reference/limits.md). */
 #pragma once
 
 #include <stdbool.h>

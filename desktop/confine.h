@@ -1,6 +1,6 @@
 /* Shutting a program in before it starts, so that it reaches the descriptors that it inherits, the
  * host's programs, libraries and firmware, and nothing else. This does without GLib, as libvirt's
- * wrapper uses it too. docs/security.md says what each layer stops. */
+ * wrapper uses it too. docs/guides/security.md says what each layer stops. */
 #pragma once
 
 #include <limits.h>

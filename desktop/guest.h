@@ -1,5 +1,6 @@
-/* Our own program in the guest (docs/guest-protocol.md). Its answers are untrusted. All but the
- * first three are task only, and fail with HD_ERROR_GUEST_UNAVAILABLE where it is not there. */
+/* Our own program in the guest (docs/internals/guest-protocol.md). Its answers are untrusted. All
+ * but the first three are task only, and fail with HD_ERROR_GUEST_UNAVAILABLE where it is not
+ * there. */
 #pragma once
 
 #include "desktop/machine.h"

@@ -1,5 +1,5 @@
-/* Erasure of an identity, or of one desktop, with all that descends from it (docs/erasure.md).
- * Task only. Nothing here authorises.
+/* Erasure of an identity, or of one desktop, with all that descends from it
+ * (docs/guides/erasure.md). Task only. Nothing here authorises.
  *
  * Another part of the service joins in by how it stores things: rows go from every table that has
  * a column named `identity_id` or `desktop_id`, and files go with the directory of their identity

@@ -1,5 +1,5 @@
-/* Legal holds (docs/erasure.md). One on a desktop covers it, its snapshots and its recording; one
- * on an identity, all of that for each of its desktops. */
+/* Legal holds (docs/guides/erasure.md). One on a desktop covers it, its snapshots and its
+ * recording; one on an identity, all of that for each of its desktops. */
 #pragma once
 
 #include "identity/authorize.h"

@@ -1,5 +1,6 @@
-/* Each identity's share of the service's memory, so that none can take it all (docs/bounds.md).
- * Whatever is held for a caller is held under a claim. Loop thread only. */
+/* Each identity's share of the service's memory, so that none can take it all
+ * (docs/reference/limits.md). Whatever is held for a caller is held under a claim. Loop thread
+ * only. */
 #pragma once
 
 #include "common/task.h"

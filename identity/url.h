@@ -1,4 +1,4 @@
-/* Pre-signed URLs: issuing, verifying and revoking. docs/access.md gives the rules. */
+/* Pre-signed URLs: issuing, verifying and revoking. docs/guides/access.md gives the rules. */
 #pragma once
 
 #include "identity/actor.h"

@@ -1,4 +1,4 @@
-/* A recipe, merged with its bases. docs/images.md describes the format. */
+/* A recipe, merged with its bases. docs/guides/images.md describes the format. */
 #pragma once
 
 #include "desktop/hardware.h"

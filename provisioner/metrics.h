@@ -1,4 +1,4 @@
-/* What the provisioner holds, as gauges (docs/operations.md). */
+/* What the provisioner holds, as gauges (docs/guides/monitoring.md). */
 #pragma once
 
 #include "common/metrics.h"

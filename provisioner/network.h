@@ -1,5 +1,6 @@
-/* The network rules of identities and desktops (docs/network.md). A desktop follows its identity's
- * rules unless it has rules of its own, which then hold instead. With neither it reaches nothing.
+/* The network rules of identities and desktops (docs/guides/network.md). A desktop follows its
+ * identity's rules unless it has rules of its own, which then hold instead. With neither it reaches
+ * nothing.
  */
 #pragma once
 

@@ -1,5 +1,6 @@
 /* A part of a recording: one file, which starts with a key frame and needs no other part
- * (docs/recordings.md has the format). These block; any one thread at a time may use an object. */
+ * (docs/internals/storage.md has the format). These block; any one thread at a time may use an
+ * object. */
 #pragma once
 
 #include "common/id.h"

@@ -1,5 +1,5 @@
 /* The recorder: every step of every desktop, with the screen before and after it
- * (docs/recordings.md). Loop thread only. Nothing here authorises. */
+ * (docs/guides/recordings.md). Loop thread only. Nothing here authorises. */
 #pragma once
 
 #include "recording/part.h"

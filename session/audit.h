@@ -1,5 +1,5 @@
-/* What happens in a session, for the audit record (docs/audit.md). Loop thread only. Whatever gives
- * false or 0 could not be recorded, and must not be done. */
+/* What happens in a session, for the audit record (docs/guides/audit.md). Loop thread only.
+ * Whatever gives false or 0 could not be recorded, and must not be done. */
 #pragma once
 
 #include "audit/events/input.h"

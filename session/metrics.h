@@ -1,5 +1,5 @@
-/* What the service counts and times (docs/operations.md). Loop thread only. No label may take its
- * value from a caller: there must be few, and none may tell of an identity. */
+/* What the service counts and times (docs/guides/monitoring.md). Loop thread only. No label may
+ * take its value from a caller: there must be few, and none may tell of an identity. */
 #pragma once
 
 #include "common/metrics.h"

@@ -1,4 +1,5 @@
-/* One request that acts, looks, or both: the same on a socket and over HTTP (docs/protocol.md). */
+/* One request that acts, looks, or both: the same on a socket and over HTTP
+ * (docs/reference/protocol.md). */
 #pragma once
 
 #include "session/client.h"

@@ -1,5 +1,5 @@
 /* An archive: a tar file under zstd, with a manifest first and every file's checksum last
- * (docs/storage.md). These block, and may run on any thread. */
+ * (docs/internals/storage.md). These block, and may run on any thread. */
 #pragma once
 
 #include "common/json.h"

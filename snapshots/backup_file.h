@@ -1,5 +1,6 @@
 /* A backup's file: a tar file under zstd that keeps hard links, with a manifest first and one
- * checksum of everything last (docs/storage.md). These block, and may run on any thread. */
+ * checksum of everything last (docs/internals/storage.md). These block, and may run on any
+ * thread. */
 #pragma once
 
 #include "common/json.h"

@@ -1,4 +1,4 @@
-/* A saved state: a machine's memory, devices and disk at one moment (docs/storage.md).
+/* A saved state: a machine's memory, devices and disk at one moment (docs/internals/storage.md).
  *
  * It is one small file that names the page packs and disk layers beside it. Those never change, so
  * states share them by hard links, and removing one state's directory can harm no other. Everything

@@ -1,4 +1,4 @@
-/* /mcp: MCP's Streamable HTTP transport (docs/mcp.md). */
+/* /mcp: MCP's Streamable HTTP transport (docs/guides/mcp.md). */
 #include "api/mcp/headers.h"
 #include "api/mcp/methods.h"
 

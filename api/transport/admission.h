@@ -1,4 +1,4 @@
-/* Private to this folder: which connections may stay (docs/remote-access.md).
+/* Private to this folder: which connections may stay (docs/reference/limits.md).
  *
  * A connection is claimed while it carries a signed-in request or a socket, and only then does it
  * count against the limits. All others are idle, or a stranger's: they use what room is left, and

@@ -1,5 +1,5 @@
-/* What the audit record keeps of the input that a desktop is sent (docs/audit.md). Whatever gives
- * false or 0 could not be stored, and then the input must not be sent. */
+/* What the audit record keeps of the input that a desktop is sent (docs/guides/audit.md). Whatever
+ * gives false or 0 could not be stored, and then the input must not be sent. */
 #pragma once
 
 #include "audit/audit.h"

@@ -1,4 +1,4 @@
-/* What a desktop's network does, as entries of the audit record (docs/network.md). */
+/* What a desktop's network does, as entries of the audit record (docs/guides/network.md). */
 #pragma once
 
 #include "audit/audit.h"

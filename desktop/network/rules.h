@@ -1,4 +1,4 @@
-/* What a desktop may reach, as the admin wrote it (docs/network.md). policy.h applies it. */
+/* What a desktop may reach, as the admin wrote it (docs/guides/network.md). policy.h applies it. */
 #pragma once
 
 #include "common/json.h"

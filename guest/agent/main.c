@@ -1,4 +1,5 @@
-/* hotdesk-guest: answers the host's requests, one at a time. See docs/guest-protocol.md. */
+/* hotdesk-guest: answers the host's requests, one at a time. See docs/internals/guest-protocol.md.
+ */
 #include "guest/agent/desktop.h"
 #include "guest/agent/port.h"
 #include "guest/agent/refresh.h"

@@ -1,5 +1,5 @@
 /* hotdesk-run: runs one command with a time-out and an output limit, or detaches it.
- * docs/guest-protocol.md describes its arguments and output. */
+ * docs/internals/guest-protocol.md describes its arguments and output. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

@@ -1,4 +1,4 @@
-"""The Containerfile, built and run by the commands in docs/container.md."""
+"""The Containerfile, built and run by the commands in docs/guides/container.md."""
 
 import json
 import os

@@ -9,7 +9,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = (ROOT / "docs/architecture.md").read_text().split("| folder |")[1].split("\n\n")[0]
 FOLDERS = re.findall(r"^\| `(\w+)/` \|", TABLE, re.MULTILINE)
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("clients/*/README.md"),
+PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("clients/*/README.md"),
          ROOT / "examples/README.md", *ROOT.glob("examples/*/README.md")]
 
 
@@ -76,9 +76,17 @@ def test_the_manual_has_no_broken_link():
     assert broken == []
 
 
+def test_the_index_lists_every_page():
+    index = (ROOT / "docs/README.md").read_text()
+    pages = [str(page.relative_to(ROOT / "docs")) for page in ROOT.glob("docs/*/*.md")]
+    assert pages
+    assert [page for page in pages if f"]({page})" not in index] == []
+
+
 def test_the_manual_gives_each_error_its_status():
     table = re.findall(r'ROW\(\w+, "(\w+)", (\d+)\)', (ROOT / "common/error.h").read_text())
-    rows = re.findall(r"^\| (\d{3}) \| (.*)", (ROOT / "docs/api.md").read_text(), re.MULTILINE)
+    manual = (ROOT / "docs/reference/api.md").read_text()
+    rows = re.findall(r"^\| (\d{3}) \| (.*)", manual, re.MULTILINE)
     documented = {(code, status) for status, row in rows for code in re.findall(r"`(\w+)`", row)}
     assert table
     assert documented == set(table)

@@ -1,4 +1,4 @@
-"""Looking into a home's files from outside, as docs/storage.md describes them."""
+"""Looking into a home's files from outside, as docs/internals/storage.md describes them."""
 
 import ctypes
 import json

@@ -86,7 +86,7 @@ def test_events_the_stream_and_aborting(signed, logger):
 
 
 def test_the_manuals_page_draws_the_screen(chromium, logger):
-    (snippet,) = snippets("docs/typescript.md", "js")
+    (snippet,) = snippets("docs/guides/typescript.md", "js")
     url = logger.desktop.url("view")
     chromium(f"""
         globalThis.canvas = document.createElement("canvas");

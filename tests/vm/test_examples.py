@@ -49,7 +49,7 @@ def compiled(node_project):
     (folder / "node_modules").mkdir()
     for name in ("@anthropic-ai", "openai", "@types"):
         (folder / "node_modules" / name).symlink_to(ROOT / "node_modules" / name)
-    for number, text in enumerate(snippets("docs/typescript.md", "ts")):
+    for number, text in enumerate(snippets("docs/guides/typescript.md", "ts")):
         (folder / f"snippet{number}.ts").write_text(text)
     run(TSC, "--project", folder)
     return folder / "dist"
@@ -118,7 +118,7 @@ def test_the_python_manual(python_site, agent, tmp_path):
     output = "".join(
         run(sys.executable, "-W", "error", "-c", text, cwd=tmp_path, PYTHONPATH=python_site,
             **credentials(agent))
-        for text in snippets("docs/python.md", "python")
+        for text in snippets("docs/guides/python.md", "python")
     )
     assert re.fullmatch(r"not_found \[True, False\]\n.*'restored'.*\n1.0\n", output)
     assert (tmp_path / "note.txt").read_text() == "first"

@@ -71,7 +71,7 @@ def test_metrics_count_what_was_done(watched):
 
 
 def test_every_metric_is_typed_and_documented(watched):
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = (ROOT / "docs/guides/monitoring.md").read_text()
     for family in families(watched[0]):
         name = family.name.removeprefix("hotdesk_") + "_total" * (family.type == "counter")
         assert family.type != "unknown" and family.documentation and f"`{name}`" in manual

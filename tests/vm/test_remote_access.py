@@ -124,7 +124,7 @@ def test_failed_sign_ins_are_limited_and_lock_nobody_out(own_service):
 @pytest.fixture(params=["", "/"], ids=["prefix kept", "prefix stripped"])
 def nginx(request, edge, tls, tmp_path):
     """Runs the manual's snippet, and gives a function that connects to it."""
-    manual = (ROOT / "docs/remote-access.md").read_text()
+    manual = (ROOT / "docs/guides/remote-access.md").read_text()
     snippet = re.search(r"```nginx\n(.*?)```", manual, re.S)[1]
     with sockets.create_server(("127.0.0.1", 0)) as spare:
         address = spare.getsockname()
