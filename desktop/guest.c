@@ -142,19 +142,26 @@ bool hd_guest_knows_locks(const HdMachine *machine) {
     return machine->locks_known_at > 0 && machine->locks_known_at == machine->lock_doubts;
 }
 
+/* Guest protocol 1 says only in its error's text how far it came. Gives that text without the
+ * count, which is within one piece and so means nothing to the caller; NULL if there is none. */
+static char *take_typed_count(const char *words, size_t *typed) {
+    g_auto(GStrv) parts = g_regex_split_simple("typed (\\d+) of \\d+ characters: ", words, 0, 0);
+    if (g_strv_length(parts) != 3) {
+        return NULL;
+    }
+    *typed = g_ascii_strtoull(parts[1], NULL, 10);
+    return g_strconcat(parts[0], parts[2], NULL);
+}
+
 bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error) {
     g_autoptr(GError) failure = NULL;
     if (tell(machine, json_pack("{s:s, s:s}", "op", "type", "text", text), &failure)) {
         return true;
     }
-    /* The guest counts within this piece of the text, which means nothing to the caller. */
-    g_auto(GStrv) parts =
-        g_regex_split_simple("typed (\\d+) of \\d+ characters: ", failure->message, 0, 0);
-    if (g_strv_length(parts) == 3) {
-        *typed = g_ascii_strtoull(parts[1], NULL, 10);
+    g_autofree char *reason = take_typed_count(failure->message, typed);
+    if (reason) {
         return hd_fail(error, HD_ERROR_GUEST_REFUSED,
-                       "%s%s; once it responds, send the text from the offset `typed` on", parts[0],
-                       parts[2]);
+                       "%s; once it responds, send the text from the offset `typed` on", reason);
     }
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;

@@ -134,12 +134,12 @@ void hd_process_kill(int process_fd) {
     pidfd_send_signal(process_fd, SIGKILL, NULL, 0);
 }
 
-char *hd_process_wait(int process_fd, bool *succeeded) {
+char *hd_process_wait(int process_fd, int *exit_status) {
     hd_task_wait_fd(process_fd, G_IO_IN, HD_NO_DEADLINE);
     siginfo_t end = {0};
     bool is_child = waitid(P_PIDFD, (id_t)process_fd, &end, WEXITED | WNOHANG) == 0 && end.si_pid;
-    if (succeeded) {
-        *succeeded = is_child && end.si_code == CLD_EXITED && end.si_status == 0;
+    if (exit_status) {
+        *exit_status = is_child && end.si_code == CLD_EXITED ? end.si_status : -1;
     }
     if (!is_child) {
         return g_strdup("ended");
@@ -158,18 +158,27 @@ char *hd_process_last_words(int log_fd) {
     return g_strstrip(g_utf8_make_valid(tail, MAX(count, 0)));
 }
 
-bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count, GError **error) {
+int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd_count,
+                              GError **error) {
     hd_autofd int log = memfd_create("output", MFD_CLOEXEC);
     if (log < 0) {
-        return hd_fail_errno(error, "cannot run %s", argv[0]);
+        hd_error_set_errno(error, "cannot run %s", argv[0]);
+        return -1;
     }
     HdProcessSpec spec = {argv, fds, fd_count, log, .confine = HD_CONFINE_FULLY};
     hd_autofd int process = hd_process_start_watched(&spec, argv[0], error);
     if (process < 0) {
-        return false;
+        return -1;
     }
-    bool succeeded = false;
-    g_autofree char *how = hd_process_wait(process, &succeeded);
+    int status = -1;
+    g_autofree char *how = hd_process_wait(process, &status);
     g_autofree char *words = hd_process_last_words(log);
-    return succeeded || hd_fail(error, HD_ERROR_INTERNAL, "%s %s: %s", argv[0], how, words);
+    if (status != 0) {
+        hd_error_set(error, HD_ERROR_INTERNAL, "%s %s: %s", argv[0], how, words);
+    }
+    return status;
+}
+
+bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count, GError **error) {
+    return hd_process_run_for_status(argv, fds, fd_count, error) == 0;
 }

@@ -154,16 +154,12 @@ static guint count_cached_layers(const Build *build) {
     return 0;
 }
 
-/* Turns apt's complaint about a package into a mistake at the line that names it. */
-static void blame_package(const HdPlanLayer *layer, GError **error) {
-    for (guint i = 0; error && i < layer->packages->len; i++) {
+/* Turns the lack of a package into a mistake at the line that names it. */
+static void blame_package(const HdPlanLayer *layer, GPtrArray *unknown_packages, GError **error) {
+    for (guint i = 0; i < layer->packages->len; i++) {
         const HdRecipeSetting *package = layer->packages->pdata[i];
-        g_auto(GStrv) parts = g_strsplit(package->text, "=", 2);
-        g_autofree char *name = g_regex_escape_string(parts[0], -1);
-        g_autofree char *pattern = g_strdup_printf(
-            "E: (Unable to locate package %s$|Package '%s' has no|Version .* for '%s' was not)",
-            name, name, name);
-        if (g_regex_match_simple(pattern, (*error)->message, G_REGEX_MULTILINE, 0)) {
+        g_autofree char *name = g_strndup(package->text, strcspn(package->text, "="));
+        if (g_ptr_array_find_with_equal_func(unknown_packages, name, g_str_equal, NULL)) {
             g_clear_error(error);
             hd_error_set(error, HD_ERROR_INVALID_RECIPE, "%s: Debian's archive has no package '%s'",
                          package->place, package->text);
@@ -185,8 +181,9 @@ static bool install_layer(Build *build, guint index, GError **error) {
     }
     g_auto(GStrv) arguments = g_strv_builder_end(builder);
     tell(build, index == 0 ? "Downloading Debian" : "Installing the packages added to the base");
-    if (!hd_step_run(&build->steps, (const char *const *)arguments, error)) {
-        blame_package(layer, error);
+    g_autoptr(GPtrArray) unknown_packages = g_ptr_array_new_with_free_func(g_free);
+    if (!hd_step_install(&build->steps, (const char *const *)arguments, unknown_packages, error)) {
+        blame_package(layer, unknown_packages, error);
         return false;
     }
     g_autofree char *file = cache_file(build, index);

@@ -73,17 +73,32 @@ static void read_file(void *data) {
     }
 }
 
+typedef enum {
+    COMPLAINT_OTHER,
+    COMPLAINT_NO_SPACE,
+    COMPLAINT_UNPLAYED_LOG,
+} Complaint;
+
+/* qemu-img exits with the same status for all of these, so only its text tells them apart. */
+static Complaint read_complaint(const char *words) {
+    return strstr(words, "No space left")                   ? COMPLAINT_NO_SPACE
+           : strstr(words, "log that needs to be replayed") ? COMPLAINT_UNPLAYED_LOG
+                                                            : COMPLAINT_OTHER;
+}
+
 /* qemu-img knows the file only as a long description of a descriptor. */
-static bool blame_file(const HdImportDisk *disk, const GError *failure, GError **error) {
+static bool blame_file(const HdImportDisk *disk, int exit_status, const GError *failure,
+                       GError **error) {
     const char *message = failure->message;
-    if (!strstr(message, "qemu-img exited")) {
+    if (exit_status <= 0) {
         return hd_fail(error, failure->code, "%s", message);
     }
-    if (strstr(message, "No space left")) {
+    Complaint complaint = read_complaint(message);
+    if (complaint == COMPLAINT_NO_SPACE) {
         return hd_fail(error, HD_ERROR_DISK_FULL,
                        "the images directory has no room for a copy of %s", disk->path);
     }
-    if (strstr(message, "log that needs to be replayed")) {
+    if (complaint == COMPLAINT_UNPLAYED_LOG) {
         return hd_fail(error, HD_ERROR_DAMAGED,
                        "%s was copied while its machine ran: shut that down and copy it again",
                        disk->path);
@@ -101,10 +116,11 @@ static bool blame_file(const HdImportDisk *disk, const GError *failure, GError *
 static bool check_whole(const HdImportDisk *disk, GError **error) {
     g_autofree char *name = hd_tool_disk_name(&disk->tool);
     g_autoptr(GError) failure = NULL;
-    return g_str_equal(disk->format.driver, "raw") ||
-           hd_process_run(HD_STRINGS("qemu-img", "check", "-q", name),
-                          (const int *)disk->tool.fds->data, 1, &failure) ||
-           strstr(failure->message, "exited with status 3:") || blame_file(disk, failure, error);
+    int status = g_str_equal(disk->format.driver, "raw")
+                     ? 0
+                     : hd_process_run_for_status(HD_STRINGS("qemu-img", "check", "-q", name),
+                                                 (const int *)disk->tool.fds->data, 1, &failure);
+    return status == 0 || status == 3 || blame_file(disk, status, failure, error);
 }
 
 bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scratch,
@@ -122,10 +138,11 @@ bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scrat
     }
     int64_t disk_bytes = disk->format.disk_bytes;
     g_autoptr(GError) failure = NULL;
-    g_autoptr(GBytes) head =
-        hd_tool_disk_read(&disk->tool, 0, MIN(disk_bytes, HD_PARTITIONS_HEAD_BYTES), &failure);
+    int status = -1;
+    g_autoptr(GBytes) head = hd_tool_disk_read(
+        &disk->tool, 0, MIN(disk_bytes, HD_PARTITIONS_HEAD_BYTES), &status, &failure);
     return head ? hd_partitions_read(head, disk_bytes, path, &disk->firmware, error)
-                : blame_file(disk, failure, error);
+                : blame_file(disk, status, failure, error);
 }
 
 void hd_import_disk_clear(HdImportDisk *disk) {
@@ -137,10 +154,10 @@ static bool fill(const HdImportDisk *disk, int target_fd, GError **error) {
     g_autofree char *to = g_strdup_printf("/proc/self/fd/%d", HD_PROCESS_FIRST_FD + 1);
     const int fds[] = {g_array_index(disk->tool.fds, int, 0), target_fd};
     g_autoptr(GError) failure = NULL;
-    return hd_process_run(
-               HD_STRINGS("qemu-img", "convert", "-n", "--target-is-zero", "-O", "qcow2", from, to),
-               fds, G_N_ELEMENTS(fds), &failure) ||
-           blame_file(disk, failure, error);
+    int status = hd_process_run_for_status(
+        HD_STRINGS("qemu-img", "convert", "-n", "--target-is-zero", "-O", "qcow2", from, to), fds,
+        G_N_ELEMENTS(fds), &failure);
+    return status == 0 || blame_file(disk, status, failure, error);
 }
 
 bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware *hardware, GBytes *variables,

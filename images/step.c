@@ -98,12 +98,33 @@ static void reap(void *data) {
     }
 }
 
-static bool report_failure(const Output *output, const char *step, GError **error) {
+/* A step's tools exit with the same status for every failure, so these two read their text. */
+static bool tells_of_full_disk(const char *output) {
+    return strstr(output, "No space left on device") != NULL;
+}
+
+static void find_unknown_packages(const char *output, GPtrArray *names) {
+    g_autoptr(GRegex) complaint =
+        g_regex_new("E: (?|Unable to locate package (\\S+)$|Package '([^']+)' has no"
+                    "|Version .* for '([^']+)' was not)",
+                    G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(complaint, output, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_ptr_array_add(names, g_match_info_fetch(match, 1));
+    }
+}
+
+static bool report_failure(const Output *output, const char *step, GPtrArray *unknown_packages,
+                           GError **error) {
     g_autoptr(GString) quote = g_string_new(NULL);
     for (guint i = 0; i < output->tail->len; i++) {
         g_string_append_printf(quote, "\n  %s", (const char *)output->tail->pdata[i]);
     }
-    if (strstr(quote->str, "No space left on device")) {
+    if (unknown_packages) {
+        find_unknown_packages(quote->str, unknown_packages);
+    }
+    if (tells_of_full_disk(quote->str)) {
         return hd_fail(error, HD_ERROR_DISK_FULL, "the build ran out of space in %s:%s",
                        output->context->directory, quote->str);
     }
@@ -113,7 +134,8 @@ static bool report_failure(const Output *output, const char *step, GError **erro
     return hd_fail(error, HD_ERROR_BUILD_FAILED, "the build step '%s' failed:%s", step, quote->str);
 }
 
-bool hd_step_run(const HdStepContext *context, const char *const *arguments, GError **error) {
+bool hd_step_install(const HdStepContext *context, const char *const *arguments,
+                     GPtrArray *unknown_packages, GError **error) {
     g_auto(GStrv) command = command_line(arguments);
     g_autoptr(GError) cause = NULL;
     hd_autofd int output_fd = -1;
@@ -131,7 +153,11 @@ bool hd_step_run(const HdStepContext *context, const char *const *arguments, GEr
     Output output = {.context = context, .line = line, .tail = tail};
     read_output(output_fd, &output);
     hd_task_offload(reap, &child);
-    bool ok = child.status == 0 || report_failure(&output, arguments[0], error);
+    bool ok = child.status == 0 || report_failure(&output, arguments[0], unknown_packages, error);
     g_free(output.mistake);
     return ok;
+}
+
+bool hd_step_run(const HdStepContext *context, const char *const *arguments, GError **error) {
+    return hd_step_install(context, arguments, NULL, error);
 }

@@ -38,7 +38,8 @@ static bool copy_variables(const HdVolume *volume, int64_t offset, int to, GErro
         }
         hd_tool_disk_add(&disk, "qcow2", fd);
     }
-    g_autoptr(GBytes) variables = hd_tool_disk_read(&disk, offset, HD_UEFI_VARIABLES_BYTES, error);
+    g_autoptr(GBytes) variables =
+        hd_tool_disk_read(&disk, offset, HD_UEFI_VARIABLES_BYTES, NULL, error);
     return variables && hd_fd_write_at(to, g_bytes_get_data(variables, NULL),
                                        HD_UEFI_VARIABLES_BYTES, offset, "UEFI's variables", error);
 }

@@ -45,8 +45,9 @@ char *hd_tool_disk_name(const HdToolDisk *disk) {
     return name_of(disk->top);
 }
 
-static bool copy(const HdToolDisk *disk, int64_t offset, size_t size, int buffer, bool to_disk,
-                 GError **error) {
+/* Gives qemu-img's exit status. */
+static int copy(const HdToolDisk *disk, int64_t offset, size_t size, int buffer, bool to_disk,
+                GError **error) {
     g_autoptr(json_t) range =
         json_pack("{s:s, s:I, s:I, s:O}", "driver", "raw", "offset", (json_int_t)offset, "size",
                   (json_int_t)size, "file", disk->top);
@@ -57,8 +58,8 @@ static bool copy(const HdToolDisk *disk, int64_t offset, size_t size, int buffer
     g_autoptr(GArray) fds = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_append_vals(fds, disk->fds->data, disk->fds->len);
     g_array_append_val(fds, buffer);
-    return hd_process_run(HD_STRINGS("qemu-img", "convert", "-n", from, to), (const int *)fds->data,
-                          fds->len, error);
+    return hd_process_run_for_status(HD_STRINGS("qemu-img", "convert", "-n", from, to),
+                                     (const int *)fds->data, fds->len, error);
 }
 
 static int new_buffer(size_t size, GError **error) {
@@ -70,11 +71,15 @@ static int new_buffer(size_t size, GError **error) {
     return g_steal_fd(&buffer);
 }
 
-GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, GError **error) {
+GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, int *exit_status,
+                          GError **error) {
     hd_autofd int buffer = new_buffer(size, error);
     g_autofree void *content = g_malloc(size);
-    return buffer >= 0 && copy(disk, offset, size, buffer, false, error) &&
-                   hd_fd_read_at(buffer, content, size, 0, "a part of a disk", error)
+    int status = buffer >= 0 ? copy(disk, offset, size, buffer, false, error) : -1;
+    if (exit_status) {
+        *exit_status = status;
+    }
+    return status == 0 && hd_fd_read_at(buffer, content, size, 0, "a part of a disk", error)
                ? g_bytes_new_take(g_steal_pointer(&content), size)
                : NULL;
 }
@@ -84,5 +89,5 @@ bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content,
     const void *data = g_bytes_get_data(content, &size);
     hd_autofd int buffer = new_buffer(size, error);
     return buffer >= 0 && hd_fd_write(buffer, data, size, "a part of a disk", error) &&
-           copy(disk, offset, size, buffer, true, error);
+           copy(disk, offset, size, buffer, true, error) == 0;
 }

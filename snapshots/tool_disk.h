@@ -20,6 +20,7 @@ void hd_tool_disk_add(HdToolDisk *disk, const char *format, int fd);
 char *hd_tool_disk_name(const HdToolDisk *disk);
 
 /* Task only. For a small range of whole sectors. Writing needs a top file that any user may write.
- */
-GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, GError **error);
+ * `exit_status` gets qemu-img's if that ran, and may be NULL. */
+GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, int *exit_status,
+                          GError **error);
 bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error);

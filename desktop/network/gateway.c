@@ -166,10 +166,10 @@ void hd_gateway_kill(HdGateway *gateway) {
 
 char *hd_gateway_finish(HdGateway *gateway) {
     hd_process_kill(gateway->process_fd);
-    bool succeeded = false;
-    g_autofree char *how = hd_process_wait(gateway->process_fd, &succeeded);
+    int status = -1;
+    g_autofree char *how = hd_process_wait(gateway->process_fd, &status);
     hd_autofd int log = hd_file_open(gateway->log_path, O_RDONLY, NULL);
-    if (succeeded || gateway->was_killed || log < 0) {
+    if (status == 0 || gateway->was_killed || log < 0) {
         return NULL;
     }
     g_autofree char *words = hd_process_last_words(log);

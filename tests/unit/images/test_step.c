@@ -85,11 +85,32 @@ static void a_failure_quotes_the_end_of_the_output(void **state) {
     assert_error(&error, HD_ERROR_INVALID_RECIPE, "a.yaml:7: no\n  why");
 }
 
+static void install(void *unknown_packages) {
+    hd_autofd int lock_fd = hd_file_open("lock", O_RDWR | O_CREAT, NULL);
+    g_assert_false(hd_step_install(&(HdStepContext){".", lock_fd}, HD_STRINGS("trial"),
+                                   unknown_packages, NULL));
+}
+
+static void the_packages_that_apt_did_not_find_are_named(void **state) {
+    require_namespaces();
+    scratch_write("work/builder/step.sh",
+                  "echo 'E: Unable to locate package g++-99'\n"
+                  "echo 'W: nothing is wrong with vim'\n"
+                  "echo \"E: Package 'b:i386' has no installation candidate\"\n"
+                  "echo \"E: Version '9' for 'c' was not found\"\nexit 100\n");
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    hd_task_run(install, names);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *joined = g_strjoinv(" ", (char **)names->pdata);
+    assert_string_equal(joined, "g++-99 b:i386 c");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_process_dies_with_the_builder),
         SCRATCH_TEST(progress_is_passed_on_and_a_daemon_is_ended),
         SCRATCH_TEST(a_failure_quotes_the_end_of_the_output),
+        SCRATCH_TEST(the_packages_that_apt_did_not_find_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
