@@ -83,8 +83,8 @@ static char *run(json_t *(*handle)(HdContext *, GError **), const char *body_tex
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) reply = hd_context_run(&context, &error);
     assert_true(!reply != !error);
-    return reply ? hd_json_dump(reply)
-                 : g_strdup_printf("%d %s", hd_error_status(error), error->message);
+    return error ? g_strdup_printf("%d %s", hd_error_status(error), error->message)
+                 : hd_json_dump(reply);
 }
 
 static void a_reply_without_authorisation_fails(void **state) {
