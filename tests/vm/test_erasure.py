@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from harness import Service, refusal, wait_until
 from storage import MIB, await_no_strays
-from test_capacity import small_disk  # noqa: F401
 from test_crashes import crashes
 
 
@@ -256,7 +255,7 @@ def test_a_promoted_snapshot_leaves_memory(own_service):
     assert not in_memory() and parent.sh("wc -c < /dev/shm/large") == f"{100 * MIB}\n"
 
 
-def test_on_a_full_disk_nothing_runs_and_the_admin_can_make_room(small_disk):  # noqa: F811
+def test_on_a_full_disk_nothing_runs_and_the_admin_can_make_room(small_disk):
     with Service(small_disk, "--pool", "0", "--disk-reserve", "10M") as service:
         admin, agent = service.admin, service.identity()
         desktop, spare = agent.create(), agent.create(name="spare")
