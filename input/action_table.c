@@ -104,6 +104,7 @@ static json_t *write_notches(const HdAction *action, const HdActionField *field)
 #define NO_FIELDS {{NULL}}
 #define REQUIRED .presence = HD_REQUIRED
 #define ALWAYS_KEPT .keeps_default = true
+#define RESULTS(...) "{" #__VA_ARGS__ "}"
 
 #define POINT(name, ...) {name, hd_field_coordinate, .shape = HD_SHAPE_POINT, __VA_ARGS__}
 #define REGION(...) {"region", read_region, HD_MEMBER(HdRegion, region), \
@@ -136,7 +137,7 @@ static json_t *write_notches(const HdAction *action, const HdActionField *field)
         .about = "One or more whole words of one line."), READING, TIMEOUT, \
     HD_SWITCH_FIELD("exact", exact, .about = "Make case and accents count.")
 
-/* A row is: name, kind and defaults, fields, traits, description.
+/* A row is: name, kind and defaults, fields, traits, description, and the fields of its result.
  *
  * An action is named by the first row that has its kind, button and click count; failing that, by
  * the last row of its kind. */
@@ -196,7 +197,9 @@ static const HdActionRow rows[] = {
          INTO_FIELD},
         INPUT,
         "Type text, in any script, where the keyboard focus is. For shortcuts and keys "
-        "such as Escape, use key."},
+        "such as Escape, use key.",
+        RESULTS("typed": {"type": "integer",
+                          "description": "How many characters a failed `type` sent."})},
     {"type_secret", {HD_ACTION_TYPE_SECRET},
         {HD_STRING_FIELD("name", text, hd_field_short_text, REQUIRED,
             .about = "The name that it is stored by."),
@@ -218,13 +221,15 @@ static const HdActionRow rows[] = {
         "Release a key, after key_down."},
     {"screenshot", {HD_ACTION_SCREENSHOT}, NO_FIELDS, SEES,
         "See the whole screen. All coordinates are pixels of this picture, from its top "
-        "left corner."},
+        "left corner.",
+        RESULTS("frame": {"$ref": "Frame"})},
     {"zoom", {HD_ACTION_ZOOM}, {REGION(REQUIRED, .about = "[x0, y0, x1, y1] in the screenshot.")},
         SEES,
         "See one part of the screen at its full resolution, to read small text. "
         "Coordinates stay those of the whole screenshot."},
     {"cursor_position", {HD_ACTION_CURSOR_POSITION}, NO_FIELDS, SEES,
-        "Tell where the pointer is."},
+        "Tell where the pointer is.",
+        RESULTS("coordinate": {"$ref": "Point"})},
     {"wait", {HD_ACTION_WAIT, .duration_ms = 1000}, {SECONDS(.about = "Seconds. Default: 1.")},
         HD_TRAIT_WAITS,
         "Do nothing for a time. Seldom needed: a picture that follows input already "
@@ -235,12 +240,15 @@ static const HdActionRow rows[] = {
         "Wait until something on the screen changes, as when a slow job ends."},
     {"read_text", {HD_ACTION_READ_TEXT}, {READING}, SEES,
         "Read the text on the screen by OCR, with each word's box [x0, y0, x1, y1]. It "
-        "can misread a character, so check figures that matter with zoom."},
+        "can misread a character, so check figures that matter with zoom.",
+        RESULTS("text": {"type": "string", "description": "All that was read."},
+                "words": {"type": "array", "items": {"$ref": "TextBox"}})},
     {"wait_for_text", {HD_ACTION_WAIT_FOR_TEXT, DEFAULT_TIMEOUT},
         {LABEL, HD_SWITCH_FIELD("vanish", vanish, .about = "Wait until it is gone instead.")},
         SEES | HD_TRAIT_WAITS,
         "Wait until some text is on the screen, or has vanished from it: the surest way "
-        "to wait for a dialog or the end of a slow job."},
+        "to wait for a dialog or the end of a slow job.",
+        RESULTS("matches": {"type": "array", "items": {"$ref": "TextBox"}})},
     {"click_text", {HD_ACTION_CLICK_TEXT, .count = 1, DEFAULT_TIMEOUT},
         {LABEL, BUTTON(), CLICKS(.about = "2 for a double click. Default: 1."),
          HD_INTEGER_FIELD("occurrence", occurrence, 1, HD_ACTION_MATCHES_MAX,
@@ -252,7 +260,8 @@ static const HdActionRow rows[] = {
         "Wait for a label, such as a button's or a menu item's, and click it. If it is in "
         "several places, this lists them and clicks none."},
     {"list_windows", {HD_ACTION_LIST_WINDOWS}, NO_FIELDS, SEES,
-        "List the open windows, bottom first, with each one's id, title, box and focus."},
+        "List the open windows, bottom first, with each one's id, title, box and focus.",
+        RESULTS("windows": {"type": "array", "items": {"$ref": "Window"}})},
     {"focus_window", {HD_ACTION_FOCUS_WINDOW},
         {HD_STRING_FIELD("title", text, hd_field_short_text,
             .about = "Its title, or a part of that."),
@@ -260,14 +269,19 @@ static const HdActionRow rows[] = {
           .shape = HD_SHAPE_INTEGER(1, 4294967295),
           .about = "Its id from list_windows, in place of a title."}},
         ACTS | HD_TRAIT_HARMLESS,
-        "Bring a window to the front and give it the keyboard."},
+        "Bring a window to the front and give it the keyboard.",
+        RESULTS("id": {"type": "integer", "description": "The window that got the focus."})},
     {"ask_human", {HD_ACTION_ASK_HUMAN, DEFAULT_TIMEOUT},
         {HD_STRING_FIELD("message", text, hd_field_short_text, REQUIRED,
             .about = "What you need from the person, and why."), TIMEOUT},
         ACTS | HD_TRAIT_HARMLESS,
         "Ask a person who watches this desktop for help, and wait. They answer in words, "
         "or take over and hand back. Use it for a sign-in, a CAPTCHA or a decision that "
-        "is not yours, and allow minutes."},
+        "is not yours, and allow minutes.",
+        RESULTS("status": {"type": "string", "enum": ["answered", "handed_back"],
+                           "description": "Of `ask_human`."},
+                "answer": {"type": ["string", "null"]},
+                "by": {"type": ["string", "null"], "description": "The person who helped."})},
     {NULL},
 };
 // clang-format on

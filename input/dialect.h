@@ -47,8 +47,9 @@ typedef struct {
     HdActionField fields[HD_ROW_FIELDS]; /* read in this order */
 
     /* In the native dialect. */
-    unsigned traits;   /* of HdActionTrait; the same in every row of a kind */
-    const char *about; /* its description as a model's tool */
+    unsigned traits;     /* of HdActionTrait; the same in every row of a kind */
+    const char *about;   /* its description as a model's tool */
+    const char *results; /* as in HdActionInfo */
 
     const char *refusal; /* for a vendor's action that a desktop can't do: why */
 } HdActionRow;

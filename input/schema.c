@@ -22,7 +22,7 @@ void hd_schema_add(json_t *schema, const char *name, const char *shape, const ch
 
 bool hd_action_info(size_t index, HdActionInfo *info) {
     const HdActionRow *row = &hd_dialect_native.rows[index];
-    *info = (HdActionInfo){row->name, row->about, row->traits};
+    *info = (HdActionInfo){row->name, row->about, row->traits, row->results};
     return row->name != NULL;
 }
 

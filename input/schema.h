@@ -26,6 +26,9 @@ typedef struct {
     const char *name;
     const char *description; /* written for a model */
     unsigned traits;         /* of HdActionTrait */
+    /* The fields that it adds to a result, as a JSON object of schemas; or NULL. A "$ref" names a
+     * schema in api/openapi. A field that several actions give is described by the first. */
+    const char *results;
 } HdActionInfo;
 
 /* The native actions, in the table's order. False past the last. */

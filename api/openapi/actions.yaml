@@ -50,22 +50,11 @@ schemas:
       frame: {$ref: Frame}
       error: {$ref: Error}
       replayed: {type: boolean, description: It is an earlier request's outcome.}
-  ActionResult:
+  ActionResult: # input/action_table.c adds the fields of each action
     required:
       ok: {type: boolean}
     optional:
       error: {$ref: Error}
-      typed: {type: integer, description: How many characters a failed `type` sent.}
-      frame: {$ref: Frame}
-      coordinate: {$ref: Point}
-      text: {type: string, description: All that was read.}
-      words: {type: array, items: {$ref: TextBox}}
-      matches: {type: array, items: {$ref: TextBox}}
-      windows: {type: array, items: {$ref: Window}}
-      id: {type: integer, description: The window that got the focus.}
-      status: {type: string, enum: [answered, handed_back], description: Of `ask_human`.}
-      answer: {type: [string, "null"]}
-      by: {type: [string, "null"], description: The person who helped.}
   Frame:
     required:
       seq: {type: integer, description: Rises when pixels change.}

@@ -34,6 +34,7 @@ static char *action_schema_name(const char *action) {
 static void add_actions(json_t *schemas) {
     json_t *choices = json_array();
     json_t *mapping = json_object();
+    json_t *results = json_object_get(json_object_get(schemas, "ActionResult"), "optional");
     HdActionInfo info;
     for (size_t i = 0; hd_action_info(i, &info); i++) {
         g_autofree char *name = action_schema_name(info.name);
@@ -44,6 +45,9 @@ static void add_actions(json_t *schemas) {
         json_object_set_new(schemas, name, schema);
         json_array_append_new(choices, json_pack("{s:s}", "$ref", name));
         json_object_set_new(mapping, info.name, json_sprintf(SCHEMAS "%s", name));
+        json_t *own = json_loads(info.results ? info.results : "{}", 0, NULL);
+        g_assert(own);
+        json_object_update_missing_new(results, own);
     }
     json_object_set_new(schemas, "Action",
                         json_pack("{s:o, s:{s:s, s:o}}", "oneOf", choices, "discriminator",
