@@ -80,7 +80,7 @@ bool hd_context_audit_begin(HdContext *context, GError **error) {
     g_autoptr(json_t) details = describe_asked(context);
     HdAuditEntry entry = entry_of(context, details);
     if (rule->when == HD_RECORD_SPARINGLY) {
-        return hd_audit_add_sparingly(context->api->audit, &entry, error);
+        return hd_audit_add_deduplicated(context->api->audit, &entry, error);
     }
     entry.outcome = HD_AUDIT_STARTED;
     trail->started_seq = hd_audit_append(context->api->audit, &entry, error);
@@ -99,7 +99,7 @@ static void tell_of_success(HdContext *context, const json_t *reply) {
     if (rule->on_success) {
         rule->on_success(context, reply, &entry, details);
     }
-    hd_audit_tell(context->api->audit, &entry);
+    hd_audit_add_or_warn(context->api->audit, &entry);
 }
 
 /* A message may quote a name or a label, so it is kept only where erasing their desktop reaches it,
@@ -116,7 +116,7 @@ static void tell_of_failure(HdContext *context, const GError *failure) {
     entry.error = told;
     entry.outcome = trail->is_refused ? HD_AUDIT_REFUSED : hd_audit_outcome_of(failure);
     if (trail->started_seq) {
-        hd_audit_tell(context->api->audit, &entry);
+        hd_audit_add_or_warn(context->api->audit, &entry);
     } else if (entry.outcome == HD_AUDIT_REFUSED) {
         hd_audit_refuse(context->api->audit, &entry);
     }

@@ -174,9 +174,10 @@ bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message_bytes, H
         }
         return fields != NULL;
     }
-    return hd_session_run(peer->session,
-                          &(HdAsk){&peer->actor, peer->client, message, message_bytes, claim},
-                          outcome, error);
+    return hd_session_run(
+        peer->session,
+        &(HdSessionRequest){&peer->actor, peer->client, message, message_bytes, claim}, outcome,
+        error);
 }
 
 void hd_peer_audit_refusal(HdPeer *peer, const json_t *message, const GError *failure) {

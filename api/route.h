@@ -54,7 +54,7 @@ typedef struct {
 typedef enum {
     HD_RECORD_UNLESS_GET,
     HD_RECORD_ALWAYS,
-    HD_RECORD_SPARINGLY, /* as hd_audit_add_sparingly does */
+    HD_RECORD_SPARINGLY, /* as hd_audit_add_deduplicated does */
     HD_RECORD_NEVER,
 } HdRecordWhen;
 

@@ -16,9 +16,10 @@ static void embed(json_t *frame, const HdOutcome *outcome, guint *next) {
 static json_t *act(HdContext *context, GError **error) {
     size_t size = (size_t)hd_request_body_bytes(context->request);
     g_auto(HdOutcome) outcome = {0};
-    if (!hd_session_run(context->session,
-                        &(HdAsk){&context->actor, NULL, context->body, size, &context->claim},
-                        &outcome, error)) {
+    if (!hd_session_run(
+            context->session,
+            &(HdSessionRequest){&context->actor, NULL, context->body, size, &context->claim},
+            &outcome, error)) {
         return NULL;
     }
     for (guint i = 0; i < outcome.pictures->len; i++) {
@@ -53,8 +54,8 @@ static json_t *screenshot(HdContext *context, GError **error) {
     }
     g_auto(HdOutcome) outcome = {0};
     if (!hd_session_run(context->session,
-                        &(HdAsk){&context->actor, .message = message, .claim = &context->claim,
-                                 .skips_queue = true},
+                        &(HdSessionRequest){&context->actor, .message = message,
+                                            .claim = &context->claim, .skips_queue = true},
                         &outcome, error)) {
         return NULL;
     }

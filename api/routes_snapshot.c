@@ -88,7 +88,7 @@ static void audit_forks(HdContext *context, const json_t *reply, HdAuditEntry *e
         creation.details = about;
         if (hd_context_audit_new_desktop(context, fork, &creation, about)) {
             json_object_set(about, "snapshot", json_object_get(fork, "forked_from"));
-            hd_audit_tell(context->api->audit, &creation);
+            hd_audit_add_or_warn(context->api->audit, &creation);
         }
     }
 }

@@ -176,7 +176,7 @@ bool hd_audit_add(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
     return hd_audit_append(audit, entry, error) != 0;
 }
 
-void hd_audit_tell(HdAudit *audit, const HdAuditEntry *entry) {
+void hd_audit_add_or_warn(HdAudit *audit, const HdAuditEntry *entry) {
     g_autoptr(GError) failure = NULL;
     bool was_failing = audit->is_failing;
     audit->is_failing = !hd_audit_add(audit, entry, &failure);

@@ -48,11 +48,11 @@ bool hd_audit_add(HdAudit *audit, const HdAuditEntry *entry, GError **error);
 int64_t hd_audit_append(HdAudit *audit, const HdAuditEntry *entry, GError **error);
 
 /* For what is over, and so cannot be held back any more: a failure only goes to the log. */
-void hd_audit_tell(HdAudit *audit, const HdAuditEntry *entry);
+void hd_audit_add_or_warn(HdAudit *audit, const HdAuditEntry *entry);
 
 /* For what repeats many times a second, such as looking at a screen. Adds the entry unless the same
  * actor had one with this event, desktop and outcome in the present ten minutes. */
-bool hd_audit_add_sparingly(HdAudit *audit, const HdAuditEntry *entry, GError **error);
+bool hd_audit_add_deduplicated(HdAudit *audit, const HdAuditEntry *entry, GError **error);
 
 /* Adds it as refused. Beyond a limit for each minute, which is one for all strangers and one for
  * each identity, it is only counted in an "audit.suppressed" entry. */

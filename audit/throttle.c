@@ -37,7 +37,7 @@ void hd_audit_throttle_free(HdAuditThrottle *throttle) {
     g_free(throttle);
 }
 
-bool hd_audit_add_sparingly(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
+bool hd_audit_add_deduplicated(HdAudit *audit, const HdAuditEntry *entry, GError **error) {
     GHashTable *seen = audit->throttle->seen;
     const HdActor *actor = entry->actor ? entry->actor : &(const HdActor){0};
     g_autofree char *likeness =
@@ -73,19 +73,19 @@ void hd_audit_refuse(HdAudit *audit, const HdAuditEntry *entry) {
     refusal.outcome = HD_AUDIT_REFUSED;
     refusal.by_stranger = !entry->actor;
     refusal.is_urgent = false;
-    hd_audit_tell(audit, &refusal);
+    hd_audit_add_or_warn(audit, &refusal);
 }
 
 static gboolean count_suppressed(void *id, void *value, void *audit) {
     const Refusals *refusals = value;
     if (refusals->suppressed > 0) {
         g_autoptr(json_t) details = json_pack("{s:I}", "count", (json_int_t)refusals->suppressed);
-        hd_audit_tell(audit, &(HdAuditEntry){NULL,
-                                             "audit.suppressed",
-                                             {id},
-                                             HD_AUDIT_REFUSED,
-                                             details,
-                                             .by_stranger = !*refusals->identity_id.text});
+        hd_audit_add_or_warn(audit, &(HdAuditEntry){NULL,
+                                                    "audit.suppressed",
+                                                    {id},
+                                                    HD_AUDIT_REFUSED,
+                                                    details,
+                                                    .by_stranger = !*refusals->identity_id.text});
     }
     return TRUE;
 }

@@ -155,7 +155,7 @@ static bool serve(Service *service, GError **error) {
         g_message("guests are emulated (TCG): that is slower than KVM, and no security boundary");
     }
     g_autoptr(json_t) about = json_pack("{s:s, s:s}", "version", HD_VERSION, "url", url);
-    hd_audit_tell(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
+    hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
     hd_task_start(hd_audit_run, api->audit);
     hd_confine_warn();
     printf("listening on %s\n", url);
@@ -170,7 +170,7 @@ static bool serve(Service *service, GError **error) {
     hd_recorder_close(api->recorder);
     g_clear_pointer(&service->server, hd_server_free);
     hd_audit_flush(api->audit);
-    hd_audit_tell(api->audit, &(HdAuditEntry){.event = "service.stop"});
+    hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.stop"});
     return true;
 }
 

@@ -31,7 +31,7 @@ void hd_session_audit_past(HdSession *session, const HdActor *actor, const char 
                            json_t *details) {
     g_autoptr(json_t) owned = details;
     HdAuditEntry entry = entry_of(session, actor, event, owned);
-    hd_audit_tell(audit_of(session), &entry);
+    hd_audit_add_or_warn(audit_of(session), &entry);
 }
 
 void hd_session_audit_refusal(HdSession *session, const HdActor *actor, const char *event,
@@ -48,13 +48,13 @@ void hd_session_audit_refused_input(HdSession *session, const HdActor *actor, co
         HdAuditEntry entry = entry_of(session, actor, "input", NULL);
         entry.outcome = HD_AUDIT_REFUSED;
         entry.error = error;
-        hd_audit_add_sparingly(audit_of(session), &entry, NULL);
+        hd_audit_add_deduplicated(audit_of(session), &entry, NULL);
     }
 }
 
 bool hd_session_audit_look(HdSession *session, const HdActor *actor, GError **error) {
     HdAuditEntry entry = entry_of(session, actor, "observe", NULL);
-    return hd_audit_add_sparingly(audit_of(session), &entry, error);
+    return hd_audit_add_deduplicated(audit_of(session), &entry, error);
 }
 
 json_t *hd_session_clipboard_details(const HdSession *session, const char *text) {

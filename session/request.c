@@ -232,29 +232,32 @@ static void remember(const HdRun *run, const HdIdempotency *identity) {
 }
 
 /* Those who cannot act just now only look, and must not hold up whoever can. */
-static bool enter(HdRun *run, const HdAsk *ask, GError **error) {
+static bool enter(HdRun *run, const HdSessionRequest *request, GError **error) {
     HdSession *session = run->session;
-    run->turn = hd_turn_new(session, ask->client, ask->actor, ask->message_bytes, error);
+    run->turn =
+        hd_turn_new(session, request->client, request->actor, request->message_bytes, error);
     if (!run->turn) {
         return false;
     }
-    run->turn->id = json_incref(hd_json_get(ask->message, "id"));
-    run->turn->asked_ms = hd_json_get(ask->message, "idempotency_key") ? hd_clock_now_ms() : 0;
-    run->turn->is_input = !ask->skips_queue && hd_session_may_act(session, ask->actor, NULL);
-    HdLock *own = ask->client ? &ask->client->own_queue : NULL;
+    run->turn->id = json_incref(hd_json_get(request->message, "id"));
+    run->turn->asked_ms = hd_json_get(request->message, "idempotency_key") ? hd_clock_now_ms() : 0;
+    run->turn->is_input =
+        !request->skips_queue && hd_session_may_act(session, request->actor, NULL);
+    HdLock *own = request->client ? &request->client->own_queue : NULL;
     return hd_turn_enter(run->turn, run->turn->is_input ? &session->queue : own, error);
 }
 
-static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome, GError **error) {
-    g_auto(HdRun) run = {session, ask->claim};
-    const json_t *message = ask->message;
+static bool run_request(HdSession *session, const HdSessionRequest *request, HdOutcome *outcome,
+                        GError **error) {
+    g_auto(HdRun) run = {session, request->claim};
+    const json_t *message = request->message;
     const char *key = NULL;
     if (!hd_json_allow(message,
                        HD_STRINGS("id", "actions", "observe", "dialect", "size", "idempotency_key"),
                        error) ||
         !hd_json_read_string(message, "idempotency_key", HD_IDEMPOTENCY_KEY_MAX_BYTES, &key,
                              error) ||
-        !enter(&run, ask, error)) {
+        !enter(&run, request, error)) {
         return false;
     }
     HdIdempotency identity =
@@ -265,7 +268,7 @@ static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome
     if (!run.outcome.json) {
         if (!parse(&run, message, error) || !authorize(&run, error) ||
             !hd_run_check_secrets(&run, error) || !acquire_desktop(&run, message, error) ||
-            !hd_session_take_actions(session, ask->actor, acts(&run), error) ||
+            !hd_session_take_actions(session, request->actor, acts(&run), error) ||
             (key && !hd_idempotency_begin(session->hub, &identity, hd_clock_now_ms(), error))) {
             return false;
         }
@@ -273,8 +276,8 @@ static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome
         if (key) {
             remember(&run, &identity);
         }
-        if (!ask->client && run.turn->is_input) {
-            hd_session_renew_press_lease(session, ask->actor->key_id.text);
+        if (!request->client && run.turn->is_input) {
+            hd_session_renew_press_lease(session, request->actor->key_id.text);
         }
     }
     *outcome =
@@ -282,12 +285,13 @@ static bool run_request(HdSession *session, const HdAsk *ask, HdOutcome *outcome
     return true;
 }
 
-bool hd_session_run(HdSession *session, const HdAsk *ask, HdOutcome *outcome, GError **error) {
+bool hd_session_run(HdSession *session, const HdSessionRequest *request, HdOutcome *outcome,
+                    GError **error) {
     HdHub *hub = session->hub;
     int64_t started_us = g_get_monotonic_time();
     GError *failure = NULL;
-    bool ok = run_request(session, ask, outcome, &failure);
-    if (ask->client) {
+    bool ok = run_request(session, request, outcome, &failure);
+    if (request->client) {
         const json_t *code =
             json_object_get(ok ? json_object_get(outcome->json, "error") : NULL, "code");
         hd_hub_measure(hub, HD_MEASURE_SOCKET_REQUEST, NULL,

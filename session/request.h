@@ -22,11 +22,12 @@ typedef struct {
     size_t message_bytes;
     HdClaim *claim;   /* which its pictures are added to */
     bool skips_queue; /* for one that has no actions */
-} HdAsk;
+} HdSessionRequest;
 
 /* Task only. Takes its place in the queue before it first waits. False means that it was refused
  * and nothing ran; whatever fails after that is in the outcome. */
-bool hd_session_run(HdSession *session, const HdAsk *ask, HdOutcome *outcome, GError **error);
+bool hd_session_run(HdSession *session, const HdSessionRequest *request, HdOutcome *outcome,
+                    GError **error);
 
 /* Task only. Stops the request with this id from the same connection, or else from the same key,
  * and says how far it got: {cancelled, completed?, typed?}. */

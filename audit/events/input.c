@@ -24,7 +24,7 @@ void hd_audit_action_result(HdAuditSource source, int64_t started_seq, const GEr
                           details};
     entry.error = is_told ? failure : bare;
     entry.started_seq = started_seq;
-    hd_audit_tell(source.audit, &entry);
+    hd_audit_add_or_warn(source.audit, &entry);
 }
 
 static bool is_modifier(uint32_t keysym) {
@@ -67,7 +67,8 @@ bool hd_audit_raw_input(HdAuditSource source, const GArray *events, unsigned *bu
             ? private_details()
             : json_pack("{s:s*, s:O}", "text", text->len ? text->str : NULL, "events", kept);
     HdAuditEntry entry = {source.actor, "input", source.target, .details = details};
-    if (!(source.is_private ? hd_audit_add_sparingly : hd_audit_add)(source.audit, &entry, error)) {
+    if (!(source.is_private ? hd_audit_add_deduplicated : hd_audit_add)(source.audit, &entry,
+                                                                        error)) {
         return false;
     }
     *buttons = mask;

@@ -180,7 +180,7 @@ static void looking_is_recorded_once_for_each_actor_and_desktop(void **state) {
         HdAuditEntry entry = {i % 2 ? &home->admin : &home->clerk.actor,
                               "observe",
                               {owner, i % 3 ? DESKTOP : OTHER_DESKTOP}};
-        assert_true(hd_audit_add_sparingly(audit, &entry, NULL));
+        assert_true(hd_audit_add_deduplicated(audit, &entry, NULL));
     }
     assert_found((HdAuditFilter){0}, "1 2 3 4");
 }
