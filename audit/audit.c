@@ -74,7 +74,9 @@ static HdId id_or_none(const char *text, const char *prefix) {
  * name, and erasing the agent must reach it. Gives whether the target is filed under its owner. */
 static bool file_under(const HdAuditEntry *entry, HdAuditLink *link) {
     HdId owner = id_or_none(entry->target.owner_id, "idn");
-    link->identity_id = is_by(entry, HD_IDENTITY_AGENT) ? entry->actor->identity.id : owner;
+    const HdActor *actor = entry->actor;
+    link->identity_id =
+        actor && actor->identity.kind == HD_IDENTITY_AGENT ? actor->identity.id : owner;
     link->desktop_id = id_or_none(entry->target.desktop_id, "dsk");
     return *owner.text && g_str_equal(owner.text, link->identity_id.text);
 }

@@ -13,7 +13,7 @@ from resident import private_mib
 def fill(samples: Samples, service: Service, entries: int) -> None:
     program = service.directory / "audit_fill"
     flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", "gio-unix-2.0", "jansson",
-                                     "sqlite3", "libsodium"], text=True).split()
+                                     "sqlite3", "libsodium", "yaml-0.1"], text=True).split()
     sources = [ROOT / "bench/audit_fill.c", *ROOT.glob("common/*.c"),
                *ROOT.glob("identity/*.c"), *ROOT.glob("audit/*.c")]
     subprocess.run(["cc", "-O2", "-D_GNU_SOURCE", "-I", ROOT, "-o", program, *sources, *flags,
