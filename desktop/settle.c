@@ -56,8 +56,9 @@ bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options, Hd
             if (!hd_machine_flush_screen(machine, error)) {
                 return false;
             }
-            *settled = *settled && judge(&settler, now, screen, options->region);
-            if (*settled || is_late) {
+            bool has_stalled = hd_machine_has_stalled(machine); /* it rests, but has not finished */
+            *settled = *settled && !has_stalled && judge(&settler, now, screen, options->region);
+            if (*settled || is_late || has_stalled) {
                 return true;
             }
         }

@@ -21,6 +21,11 @@ static void stop_keeping_callers(HdDesktop *desktop) {
     hd_condition_notify(&desktop->changed);
 }
 
+/* Any other run state is one that the last service left it in. */
+static bool may_go_on(const char *status) {
+    return !g_strv_contains(HD_STRINGS("shutdown", "internal-error", "io-error"), status);
+}
+
 /* A capture that was cut short leaves the guest paused, perhaps between two top layers. Leaves it
  * paused on the right one, and gives the status that QEMU then has. */
 static char *put_in_order(HdDesktop *desktop, HdMachine *machine, GError **error) {
@@ -34,7 +39,7 @@ static char *put_in_order(HdDesktop *desktop, HdMachine *machine, GError **error
         (!g_str_equal(before, "postmigrate") || hd_machine_tell(machine, "cont", NULL, error)) &&
         hd_machine_tell(machine, "stop", NULL, error);
     g_autofree char *status = is_stopped ? hd_machine_status(machine, error) : NULL;
-    if (has_image && g_strcmp0(status, "paused") == 0) {
+    if (has_image && status && may_go_on(status)) {
         if (!hd_volume_attach(desktop->volume, machine, error)) {
             hd_machine_tell(machine, "cont", NULL, NULL);
             return NULL;
@@ -57,7 +62,7 @@ static bool take_over(HdDesktop *desktop, HdMachine *machine, GError **error) {
     record->pending |= own_keyboard ? HD_PENDING_KEYBOARD : 0;
     hd_hold_charge(desktop, hd_cause_is_disk(record->cause) ? 0 : desktop->unmetered_ms);
     hd_desktop_set_machine(desktop, hd_machine_ref(machine));
-    if (!g_str_equal(status, "paused")) {
+    if (!may_go_on(status)) {
         hd_desktop_follow_status(desktop, status);
     } else if (hd_cause_is_disk(record->cause)) {
         hd_hold_for_shortage(desktop, record->cause);

@@ -49,6 +49,10 @@ static unsigned acts(const HdRun *run) {
     return count;
 }
 
+static bool only_looks(const HdAction *action) {
+    return hd_action_has(action, HD_TRAIT_SEES) && !hd_action_acts(action);
+}
+
 static bool authorize(HdRun *run, GError **error) {
     HdSession *session = run->session;
     const HdActor *actor = &run->turn->actor;
@@ -60,6 +64,9 @@ static bool authorize(HdRun *run, GError **error) {
                        "control changed hands while this request waited: send it again");
     }
     bool sees = run->observes || !acts(run);
+    for (guint i = 0; i < run->actions->len; i++) {
+        sees |= only_looks(run->actions->pdata[i]);
+    }
     return !sees || (hd_session_authorize(session, actor, HD_OPERATION_OBSERVE, error) &&
                      (!run->observes || hd_session_may_see(session, actor, error)) &&
                      hd_session_audit_look(session, actor, error));

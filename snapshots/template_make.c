@@ -4,6 +4,7 @@
 #include "desktop/agent.h"
 #include "desktop/devices.h"
 #include "desktop/guest.h"
+#include "desktop/host_memory.h"
 #include "desktop/idle.h"
 #include "desktop/network/network.h"
 #include "snapshots/base.h"
@@ -76,7 +77,9 @@ static bool save(HdMachine *machine, HdVolume *volume, GError **error) {
 
 bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
                       HdUnknownBoot *unknown, GError **error) {
-    GBytes *blank = hd_layer_make_blank(hd_hardware_layer_bytes(hardware), error);
+    GBytes *blank = hd_host_check_room_to_boot(hardware, error)
+                        ? hd_layer_make_blank(hd_hardware_layer_bytes(hardware), error)
+                        : NULL;
     if (!blank) {
         return false;
     }

@@ -180,3 +180,8 @@ def test_a_refused_take_and_release_each_go_by_their_name(desktop, news):
     with desktop.connect("view") as socket:
         assert not socket.ask(control="take")["ok"] and not socket.ask(control="release")["ok"]
     assert [it["event"] for it in news(outcome="refused")] == ["control.take", "control.release"]
+
+
+def test_a_picture_among_actions_is_recorded_as_a_look(service, desktop):
+    desktop.act({"action": "left_click", "coordinate": [300, 300]}, {"action": "screenshot"})
+    assert service.admin.items("/v1/audit", desktop=desktop.id, event="observe")
