@@ -138,7 +138,7 @@ bool hd_api_audit_connect(HdApi *api, const HdRequest *request, const HdActor *a
                   hd_request_peer(request));
     HdAuditEntry entry = {actor,
                           HD_OPERATION_CONNECT.name,
-                          {desktop ? desktop->record.identity_id.text : NULL, desktop_id},
+                          {desktop ? hd_desktop_owner_id(desktop) : NULL, desktop_id},
                           .details = details,
                           .error = refusal};
     if (!refusal) {

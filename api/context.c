@@ -59,7 +59,7 @@ bool hd_context_check_target(HdContext *context, HdOperation operation, HdTarget
 HdDesktop *hd_context_find_desktop(HdContext *context, const char *id, HdOperation operation,
                                    GError **error) {
     HdDesktop *desktop = hd_provisioner_find(context->api->provisioner, id);
-    HdTarget target = {desktop ? desktop->record.identity_id.text : NULL, id};
+    HdTarget target = {desktop ? hd_desktop_owner_id(desktop) : NULL, id};
     return hd_context_check_target(context, operation, target, "desktop", id, error) ? desktop
                                                                                      : NULL;
 }

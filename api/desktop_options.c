@@ -52,7 +52,7 @@ bool hd_context_audit_new_desktop(HdContext *context, const json_t *described, H
     if (!desktop) {
         return false;
     }
-    entry->target = (HdTarget){desktop->record.identity_id.text, desktop->record.id.text};
+    entry->target = (HdTarget){hd_desktop_owner_id(desktop), hd_desktop_id(desktop)};
     for (const char *const *name = HD_STRINGS("name", "image", "image_version"); *name; name++) {
         json_object_set(details, *name, json_object_get(described, *name));
     }
@@ -60,6 +60,7 @@ bool hd_context_audit_new_desktop(HdContext *context, const json_t *described, H
 }
 
 json_t *hd_context_describe(HdContext *context, HdDesktop *desktop) {
-    return desktop->deleted ? hd_desktop_to_json(desktop)
-                            : hd_session_describe(hd_hub_session(context->api->hub, desktop));
+    return hd_desktop_is_deleted(desktop)
+               ? hd_desktop_to_json(desktop)
+               : hd_session_describe(hd_hub_session(context->api->hub, desktop));
 }

@@ -13,16 +13,15 @@ void hd_context_report(const HdContext *context, const GError *failure, int64_t 
                    HD_STRINGS("method", method, "route", route), digits, started_us);
 
     bool is_our_fault = failure && hd_error_status(failure) == 500;
-    hd_log(
-        is_our_fault ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_DEBUG, "http.request",
-        json_pack("{s:s, s:s, s:i, s:s?, s:f, s:s, s:o, s:o, s:o}", "method", method, "route",
-                  route, "status", status, "code", failure ? hd_error_name(failure) : NULL,
-                  "duration_ms", (double)(g_get_monotonic_time() - started_us) / 1000, "address",
-                  hd_request_peer(context->request), "key_id",
-                  hd_json_text_or_null(context->actor.key_id.text), "identity_id",
-                  hd_json_text_or_null(context->trail.owner_id.text), "desktop_id",
-                  hd_json_text_or_null(context->desktop ? context->desktop->record.id.text : "")),
-        "%s", is_our_fault ? failure->message : "answered a request");
+    hd_log(is_our_fault ? G_LOG_LEVEL_WARNING : G_LOG_LEVEL_DEBUG, "http.request",
+           json_pack("{s:s, s:s, s:i, s:s?, s:f, s:s, s:o, s:o, s:o}", "method", method, "route",
+                     route, "status", status, "code", failure ? hd_error_name(failure) : NULL,
+                     "duration_ms", (double)(g_get_monotonic_time() - started_us) / 1000, "address",
+                     hd_request_peer(context->request), "key_id",
+                     hd_json_text_or_null(context->actor.key_id.text), "identity_id",
+                     hd_json_text_or_null(context->trail.owner_id.text), "desktop_id",
+                     hd_json_text_or_null(context->desktop ? hd_desktop_id(context->desktop) : "")),
+           "%s", is_our_fault ? failure->message : "answered a request");
 }
 
 static json_t *get_metrics(HdContext *context, GError **error) {

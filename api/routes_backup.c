@@ -9,11 +9,12 @@ static bool add_in_turn(HdContext *context, HdBackup *backup, HdDesktop *desktop
     g_autoptr(GError) failure = NULL;
     g_autoptr(HdTurn) turn = hd_session_take_turn(hd_hub_session(context->api->hub, desktop),
                                                   &context->actor, NULL, &failure);
-    if ((turn && hd_backup_add_desktop(backup, desktop, &failure)) || desktop->deleted) {
+    if ((turn && hd_backup_add_desktop(backup, desktop, &failure)) ||
+        hd_desktop_is_deleted(desktop)) {
         return true;
     }
     g_propagate_prefixed_error(error, g_steal_pointer(&failure),
-                               "cannot back up %s: ", desktop->record.id.text);
+                               "cannot back up %s: ", hd_desktop_id(desktop));
     return false;
 }
 

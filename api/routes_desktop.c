@@ -47,13 +47,13 @@ static void audit_creation(HdContext *context, const json_t *reply, HdAuditEntry
 
 /* A cursor is the position of the last desktop shown, which may be gone by the next page. */
 static char *position_of(const HdDesktop *desktop) {
-    return g_strdup_printf("%016lld%s", (long long)desktop->record.created_ms,
-                           desktop->record.id.text);
+    return g_strdup_printf("%016lld%s", (long long)hd_desktop_record(desktop)->created_ms,
+                           hd_desktop_id(desktop));
 }
 
 static int compare_positions(const void *left, const void *right) {
-    const HdDesktopRecord *one = &(*(HdDesktop *const *)left)->record,
-                          *other = &(*(HdDesktop *const *)right)->record;
+    const HdDesktopRecord *one = hd_desktop_record(*(HdDesktop *const *)left),
+                          *other = hd_desktop_record(*(HdDesktop *const *)right);
     return one->created_ms != other->created_ms ? (one->created_ms > other->created_ms ? 1 : -1)
                                                 : strcmp(one->id.text, other->id.text);
 }
@@ -72,8 +72,9 @@ static json_t *list(HdContext *context, GError **error) {
     for (guint i = 0; i < all->len; i++) {
         HdDesktop *desktop = all->pdata[i];
         g_autofree char *position = position_of(desktop);
-        if ((!*owner.text || g_str_equal(desktop->record.identity_id.text, owner.text)) &&
-            (!name || g_str_equal(desktop->record.name, name)) && g_strcmp0(position, cursor) > 0) {
+        if ((!*owner.text || g_str_equal(hd_desktop_owner_id(desktop), owner.text)) &&
+            (!name || g_str_equal(hd_desktop_record(desktop)->name, name)) &&
+            g_strcmp0(position, cursor) > 0) {
             g_ptr_array_add(found, desktop);
         }
     }
@@ -87,8 +88,9 @@ static json_t *list(HdContext *context, GError **error) {
 }
 
 static json_t *show(HdContext *context, GError **error) {
-    if (context->desktop->record.state == HD_DESKTOP_RUNNING && context->desktop->machine) {
-        hd_capabilities_ask(context->desktop->machine);
+    if (hd_desktop_state(context->desktop) == HD_DESKTOP_RUNNING &&
+        hd_desktop_machine(context->desktop)) {
+        hd_capabilities_ask(hd_desktop_machine(context->desktop));
     }
     return hd_session_describe(context->session);
 }
@@ -109,7 +111,7 @@ static json_t *update(HdContext *context, GError **error) {
 static json_t *delete_desktop(HdContext *context, GError **error) {
     return hd_session_permit(context->session, &context->actor, error) &&
                    hd_desktop_delete(context->desktop, error)
-               ? hd_deleted(context->desktop->record.id.text)
+               ? hd_deleted(hd_desktop_id(context->desktop))
                : NULL;
 }
 

@@ -18,7 +18,7 @@ static bool may_replace(HdContext *context, const char *name, GError **error) {
     HdCommit present;
     if (context->actor.identity.kind == HD_IDENTITY_ADMIN ||
         !hd_commit_find(context->api->provisioner, name, &present) ||
-        !g_str_equal(present.identity_id.text, context->desktop->record.identity_id.text)) {
+        !g_str_equal(present.identity_id.text, hd_desktop_owner_id(context->desktop))) {
         return true;
     }
     g_autoptr(GArray) grants = hd_commit_table_grants(context->api->database, name);

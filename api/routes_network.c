@@ -33,19 +33,19 @@ static json_t *set_identity(HdContext *context, GError **error) {
 }
 
 static json_t *show_desktop(HdContext *context, GError **error) {
-    const HdDesktopRecord *record = &context->desktop->record;
+    const HdDesktopRecord *record = hd_desktop_record(context->desktop);
     bool is_own = false;
     g_autoptr(HdRules) rules = hd_network_rules_get(
         context->api->provisioner, record->identity_id.text, record->id.text, &is_own);
     json_t *json = hd_rules_to_json(rules);
     json_object_set_new(json, "source", json_string(is_own ? "desktop" : "identity"));
     json_object_set_new(json, "last_sent_at",
-                        hd_json_time(hd_network_sent_ms(context->desktop->network)));
+                        hd_json_time(hd_network_sent_ms(hd_desktop_network(context->desktop))));
     return json;
 }
 
 static json_t *replace_own(HdContext *context, HdRules *rules, GError **error) {
-    const HdDesktopRecord *record = &context->desktop->record;
+    const HdDesktopRecord *record = hd_desktop_record(context->desktop);
     return hd_network_rules_set(context->api->provisioner, record->identity_id.text,
                                 record->id.text, rules, error)
                ? show_desktop(context, error)

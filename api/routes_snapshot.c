@@ -31,7 +31,7 @@ static json_t *restore(HdContext *context, GError **error) {
     if (!hd_context_find_snapshot(context, id, context->route->operation, &snapshot, error)) {
         return NULL;
     }
-    if (!g_str_equal(snapshot.identity_id.text, context->desktop->record.identity_id.text)) {
+    if (!g_str_equal(snapshot.identity_id.text, hd_desktop_owner_id(context->desktop))) {
         hd_error_set(error, HD_ERROR_CONFLICT,
                      "the snapshot is another identity's: fork it into this one instead");
         return NULL;
@@ -48,7 +48,7 @@ static json_t *restore(HdContext *context, GError **error) {
     g_clear_pointer(&turn, hd_turn_free);
     /* An imported one is dated by its import, and may have been taken at any time before. */
     int64_t taken_ms = snapshot.method == HD_METHOD_IMPORT ? 1 : snapshot.created_ms;
-    bool has_sent = hd_network_sent_ms(context->desktop->network) >= taken_ms;
+    bool has_sent = hd_network_sent_ms(hd_desktop_network(context->desktop)) >= taken_ms;
     if (!hd_desktop_await_boot(context->desktop, error)) {
         return NULL;
     }

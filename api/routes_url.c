@@ -16,7 +16,7 @@ static bool check_scope(const json_t *body, const char *name, GError **error) {
 }
 
 static json_t *issue(HdContext *context, GError **error) {
-    const char *id = context->desktop->record.id.text;
+    const char *id = hd_desktop_id(context->desktop);
     const char *scope = hd_context_text(context, "scope");
     HdAddress address;
     HdUrlOptions options = {id, .expires_in_s = hd_context_integer(context, "expires_in"),
@@ -43,7 +43,7 @@ static json_t *revoke_one(HdContext *context, GError **error) {
     HdId id = hd_id_from(NULL);
     hd_url_find(identities, context->id, &id, NULL);
     HdDesktop *desktop = hd_provisioner_find(context->api->provisioner, id.text);
-    HdTarget target = {desktop ? desktop->record.identity_id.text : NULL, id.text};
+    HdTarget target = {desktop ? hd_desktop_owner_id(desktop) : NULL, id.text};
     return hd_context_check_target(context, context->route->operation, target, "URL", context->id,
                                    error) &&
                    hd_session_permit_revoking(hd_hub_session(context->api->hub, desktop),
@@ -54,7 +54,7 @@ static json_t *revoke_one(HdContext *context, GError **error) {
 }
 
 static json_t *revoke_all(HdContext *context, GError **error) {
-    const char *id = context->desktop->record.id.text;
+    const char *id = hd_desktop_id(context->desktop);
     return hd_session_permit_revoking(context->session, &context->actor, NULL, error) &&
                    hd_url_revoke_all(context->api->identities, id, hd_clock_now_ms(), error)
                ? hd_context_revoked(context, id, error)

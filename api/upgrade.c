@@ -74,9 +74,9 @@ static HdSession *admit(HdApi *api, const HdRequest *request, HdActor *actor, Ac
     }
     HdDesktop *desktop = hd_provisioner_find(api->provisioner, id.text);
     if (desktop &&
-        hd_authorize(actor, HD_OPERATION_CONNECT,
-                     (HdTarget){desktop->record.identity_id.text, id.text}, &refusal) &&
-        hd_limits_check_frozen(api->identities, desktop->record.identity_id.text, &refusal)) {
+        hd_authorize(actor, HD_OPERATION_CONNECT, (HdTarget){hd_desktop_owner_id(desktop), id.text},
+                     &refusal) &&
+        hd_limits_check_frozen(api->identities, hd_desktop_owner_id(desktop), &refusal)) {
         return hd_hub_session(api->hub, desktop);
     }
     if (!refusal || hd_error_is(refusal, HD_ERROR_NOT_FOUND)) {

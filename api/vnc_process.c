@@ -29,7 +29,7 @@ bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop, GErro
     if (!make_log(&process->log_fd)) {
         return hd_fail_errno(error, "cannot serve a VNC viewer");
     }
-    process->feed = hd_rfb_feed_new(desktop->screen, process->service_fd, error);
+    process->feed = hd_rfb_feed_new(hd_desktop_screen(desktop), process->service_fd, error);
     hd_autofd int program = process->feed ? hd_rfb_open_program(error) : -1;
     if (program < 0) {
         return false;
@@ -37,8 +37,8 @@ bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop, GErro
     const int fds[] = {viewer, service, hd_rfb_feed_pixels_fd(process->feed), program};
     g_autoptr(json_t) shown = hd_desktop_to_json(desktop);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", HD_RFB_PIXELS_FD + 1);
-    g_autofree char *width = g_strdup_printf("%d", hd_screen_width(desktop->screen));
-    g_autofree char *height = g_strdup_printf("%d", hd_screen_height(desktop->screen));
+    g_autofree char *width = g_strdup_printf("%d", hd_screen_width(hd_desktop_screen(desktop)));
+    g_autofree char *height = g_strdup_printf("%d", hd_screen_height(hd_desktop_screen(desktop)));
     g_autofree char *name = g_strjoin("/", json_string_value(json_object_get(shown, "identity")),
                                       json_string_value(json_object_get(shown, "name")), NULL);
     HdProcessSpec spec = {HD_STRINGS(path, width, height, name), fds, G_N_ELEMENTS(fds),

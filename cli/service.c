@@ -178,7 +178,7 @@ static void report_desktops(const Service *service) {
     const GPtrArray *desktops = hd_provisioner_desktops(service->api.provisioner);
     unsigned running = 0;
     for (guint i = 0; i < desktops->len; i++) {
-        running += *((const HdDesktop *)desktops->pdata[i])->record.machine_id.text != '\0';
+        running += *hd_desktop_record(desktops->pdata[i])->machine_id.text != '\0';
     }
     if (running > 0) {
         g_message("stopped; %u %s on. The next start adopts them, and `hotdesk serve "

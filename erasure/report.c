@@ -34,10 +34,10 @@ static void add_hold(Report *report, const char *id) {
 static void add_desktop(Report *report, const char *id, const char *owner_id) {
     const HdEraser *eraser = report->eraser;
     const HdDesktop *desktop = hd_provisioner_find(eraser->provisioner, id);
-    json_object_set_new(report->desktops, id,
-                        json_pack("{s:s, s:o, s:s?, s:b}", "id", id, "identity",
-                                  name_of(eraser, owner_id), "name",
-                                  desktop ? desktop->record.name : NULL, "deleted", !desktop));
+    json_object_set_new(
+        report->desktops, id,
+        json_pack("{s:s, s:o, s:s?, s:b}", "id", id, "identity", name_of(eraser, owner_id), "name",
+                  desktop ? hd_desktop_record(desktop)->name : NULL, "deleted", !desktop));
     HdRecording recording;
     if (hd_index_find(eraser->database, id, &recording)) {
         json_object_set_new(report->recordings, recording.id.text, json_string(recording.id.text));

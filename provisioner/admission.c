@@ -28,7 +28,7 @@ int64_t hd_memory_expected_of(const HdDesktop *desktop) {
                         desktop->booted_at_us &&
                         g_get_monotonic_time() - desktop->booted_at_us < UNSEEN_BOOT_US;
     int64_t held = hd_memory_held_by(desktop);
-    return desktop->machine && (record->is_booting || boots_unseen)
+    return desktop->machine && (record->status.is_booting || boots_unseen)
                ? MAX(held, record->hardware.memory_mib * MIB)
                : held;
 }
@@ -70,7 +70,7 @@ int64_t hd_memory_held_by_bases(const HdProvisioner *provisioner) {
 }
 
 static int64_t yet_to_write(const HdDesktop *desktop) {
-    bool may_boot = desktop->record.is_booting || desktop->booted_at_us;
+    bool may_boot = desktop->record.status.is_booting || desktop->booted_at_us;
     return may_boot ? hd_memory_expected_of(desktop) - hd_memory_held_by(desktop) : 0;
 }
 

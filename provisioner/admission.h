@@ -2,7 +2,7 @@
  * machines really hold, with a margin for what they may yet write. */
 #pragma once
 
-#include "provisioner/desktop.h"
+#include "provisioner/desktop_private.h"
 
 /* Memory promised to a machine until it holds it. All zeroes is none. */
 typedef struct {

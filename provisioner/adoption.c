@@ -16,8 +16,18 @@ bool hd_desktop_awaits_adoption(const HdDesktop *desktop) {
     return *desktop->record.machine_id.text && !desktop->machine;
 }
 
-static void stop_keeping_callers(HdDesktop *desktop) {
-    desktop->is_adopting = false;
+static bool is_adopting(const HdDesktop *desktop) {
+    return desktop->record.status.phase == HD_PHASE_ADOPTING && !desktop->deleted;
+}
+
+/* Callers were shown this all along, so it is no news to them. */
+static void leave_adopting(HdDesktop *desktop) {
+    HdStatus *status = &desktop->record.status;
+    hd_status_enter(status,
+                    hd_cause_is_disk(status->cause) ? HD_PHASE_PAUSED
+                    : status->is_booting            ? HD_PHASE_BOOTING
+                                                    : HD_PHASE_RUNNING,
+                    status->cause, NULL);
     hd_condition_notify(&desktop->changed);
 }
 
@@ -60,14 +70,17 @@ static bool take_over(HdDesktop *desktop, HdMachine *machine, GError **error) {
                         !g_str_equal(desktop->stock->settings.keyboard, record->settings.keyboard);
     desktop->has_booted = true;
     record->pending |= own_keyboard ? HD_PENDING_KEYBOARD : 0;
-    hd_hold_charge(desktop, hd_cause_is_disk(record->cause) ? 0 : desktop->unmetered_ms);
+    hd_hold_charge(desktop, hd_cause_is_disk(record->status.cause) ? 0 : desktop->unmetered_ms);
     hd_desktop_set_machine(desktop, hd_machine_ref(machine));
+    if (is_adopting(desktop)) {
+        leave_adopting(desktop);
+    }
     if (!may_go_on(status)) {
         hd_desktop_follow_status(desktop, status);
-    } else if (hd_cause_is_disk(record->cause)) {
-        hd_hold_for_shortage(desktop, record->cause);
+    } else if (hd_cause_is_disk(record->status.cause)) {
+        hd_hold_for_shortage(desktop, record->status.cause);
     } else if (!hd_desktop_continue(desktop, error)) {
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_CRASHED, (*error)->message);
+        hd_desktop_halt(desktop, HD_PHASE_FAILED, HD_CAUSE_CRASHED, (*error)->message);
     }
     return true;
 }
@@ -76,7 +89,7 @@ static bool give_up_if_gone(HdDesktop *desktop) {
     bool is_gone = hd_machine_is_gone(&desktop->provisioner->host, desktop->record.machine_id.text);
     if (is_gone) {
         desktop->record.machine_id = (HdId){0};
-        hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, HD_CAUSE_LOST, NULL);
+        hd_desktop_enter(desktop, HD_PHASE_FAILED, HD_CAUSE_LOST, NULL);
     }
     return is_gone;
 }
@@ -90,7 +103,6 @@ static bool try_to_adopt(HdDesktop *desktop) {
         hd_machine_adopt(&provisioner->host, record.machine_id.text, &record.hardware, &failure);
     provisioner->adopted_at_us = g_get_monotonic_time();
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
-    stop_keeping_callers(desktop);
     if (desktop->deleted || !hd_desktop_awaits_adoption(desktop) ||
         (machine && take_over(desktop, machine, &failure)) || desktop->deleted) {
         return true;
@@ -101,8 +113,8 @@ static bool try_to_adopt(HdDesktop *desktop) {
     }
     g_autofree char *reason = g_strdup_printf(
         "its QEMU process cannot be adopted yet, and is left as it is: %s", failure->message);
-    if (desktop->record.cause != HD_CAUSE_UNRESPONSIVE) {
-        hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, HD_CAUSE_UNRESPONSIVE, reason);
+    if (is_adopting(desktop)) {
+        hd_desktop_enter(desktop, HD_PHASE_UNRESPONSIVE, HD_CAUSE_UNRESPONSIVE, reason);
     }
     return false;
 }
@@ -115,21 +127,21 @@ static void adopt(void *data) {
             return;
         }
     }
+    desktop->provisioner->adopted_at_us = g_get_monotonic_time();
     hd_desktop_upkeep_soon(desktop);
 }
 
 static void lose_patience(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     const int64_t *progress_us = &desktop->provisioner->adopted_at_us;
-    for (int64_t seen_us = -1; desktop->is_adopting && seen_us != *progress_us;) {
+    for (int64_t seen_us = -1; is_adopting(desktop) && seen_us != *progress_us;) {
         seen_us = *progress_us;
         int64_t deadline_us = hd_deadline_after_ms(PATIENCE_MS);
-        while (desktop->is_adopting && hd_condition_wait(&desktop->changed, deadline_us)) {
+        while (is_adopting(desktop) && hd_condition_wait(&desktop->changed, deadline_us)) {
         }
     }
-    if (desktop->is_adopting) {
-        hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, HD_CAUSE_UNRESPONSIVE, NULL);
-        stop_keeping_callers(desktop);
+    if (is_adopting(desktop)) {
+        hd_desktop_enter(desktop, HD_PHASE_UNRESPONSIVE, HD_CAUSE_UNRESPONSIVE, NULL);
     }
 }
 
@@ -141,7 +153,6 @@ void hd_desktop_adopt_soon(HdDesktop *desktop) {
     HdLimits limits =
         hd_limits_get(desktop->provisioner->identities, desktop->record.identity_id.text, now_ms);
     desktop->unmetered_ms = now_ms - limits.metered_ms;
-    desktop->is_adopting = true;
     hd_task_start(adopt, hd_desktop_ref(desktop));
     hd_task_start(lose_patience, hd_desktop_ref(desktop));
 }

@@ -2,12 +2,8 @@
 #include "provisioner/backup_private.h"
 
 #include "common/file.h"
-#include "provisioner/admission.h"
-#include "snapshots/files.h"
-#include "snapshots/tree.h"
 
 #include <fcntl.h>
-#include <gio/gio.h>
 #include <sys/file.h>
 
 enum {
@@ -21,7 +17,7 @@ char *hd_backup_directory(const char *home, const char *id) {
 }
 
 char *hd_backup_path(const HdBackup *backup, const char *path) {
-    const char *home = backup->provisioner->options.home;
+    const char *home = hd_provisioner_home(backup->provisioner);
     g_assert(g_str_has_prefix(path, home));
     return g_build_filename(backup->directory, path + strlen(home), NULL);
 }
@@ -38,7 +34,7 @@ static void staged_free(void *data) {
 }
 
 HdBackup *hd_backup_new(HdProvisioner *provisioner, const char *id, GError **error) {
-    g_autofree char *directory = hd_backup_directory(provisioner->options.home, id);
+    g_autofree char *directory = hd_backup_directory(hd_provisioner_home(provisioner), id);
     if (!hd_id_is_valid(id, "bak") || !has_reader(directory)) {
         hd_error_set(error, HD_ERROR_CONFLICT,
                      "nobody waits for this backup in the service's home: run `hotdesk home "
@@ -48,7 +44,7 @@ HdBackup *hd_backup_new(HdProvisioner *provisioner, const char *id, GError **err
     HdBackup *backup = g_new(HdBackup, 1);
     *backup = (HdBackup){provisioner, g_steal_pointer(&directory),
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                         provisioner->desktops->len + MAX_LATE_DESKTOPS,
+                         hd_provisioner_desktops(provisioner)->len + MAX_LATE_DESKTOPS,
                          g_hash_table_new_full(g_str_hash, g_str_equal, NULL, staged_free)};
     return backup;
 }
@@ -69,116 +65,28 @@ void hd_backup_free(HdBackup *backup) {
 }
 
 HdDesktop *hd_backup_next_desktop(HdBackup *backup) {
-    const GPtrArray *desktops = backup->provisioner->desktops;
+    const GPtrArray *desktops = hd_provisioner_desktops(backup->provisioner);
     for (guint i = 0; i < desktops->len && g_hash_table_size(backup->offered) < backup->max_offers;
          i++) {
         HdDesktop *desktop = desktops->pdata[i];
-        if (!g_hash_table_contains(backup->offered, desktop->record.id.text)) {
-            g_hash_table_add(backup->offered, g_strdup(desktop->record.id.text));
+        if (!g_hash_table_contains(backup->offered, hd_desktop_id(desktop))) {
+            g_hash_table_add(backup->offered, g_strdup(hd_desktop_id(desktop)));
             return hd_desktop_ref(desktop);
         }
     }
     return NULL;
 }
 
-static void change_state(HdDesktopRecord *record, HdDesktopState state, const char *was) {
-    g_autofree char *reason = g_strdup_printf("it was %s when its home was backed up", was);
-    record->machine_id = (HdId){0};
-    hd_desktop_record_set_state(record, state, HD_CAUSE_BACKUP, reason);
-}
-
-static bool stage_running(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
-                          GError **error) {
-    HdCaptureReport report;
-    g_autoptr(HdState) state = hd_admit_to_disk(desktop->provisioner, error)
-                                   ? hd_desktop_capture(desktop, false, &report, error)
-                                   : NULL;
-    if (!state || !hd_desktop_store(desktop, error)) {
-        return false;
-    }
-    hd_desktop_merge_soon(desktop);
-    *staged = (HdStagedDesktop){desktop->record,
-                                hd_volume_new(desktop->volume->template, directory, state->layers)};
-    change_state(&staged->record, HD_DESKTOP_SUSPENDED, "running");
-    return hd_files_link(state, desktop->directory, directory, error) &&
-           hd_volume_grow(staged->volume, error);
-}
-
-typedef struct {
-    const char *from;
-    const char *to;
-    HdId top_layer; /* which may be written again, and so is copied */
-    HdId unfinished_layer;
-    GError **error;
-    bool ok;
-} Copy;
-
-static void copy_files(void *data) {
-    Copy *copy = data;
-    g_autofree char *top = hd_files_name(copy->top_layer.text);
-    g_autofree char *unfinished = hd_files_name(copy->unfinished_layer.text);
-    g_auto(GStrv) names = hd_directory_list(copy->from);
-    copy->ok = hd_directory_make(copy->to, copy->error);
-    for (GStrv name = names; copy->ok && *name; name++) {
-        g_autoptr(GFile) from = g_file_new_build_filename(copy->from, *name, NULL);
-        g_autoptr(GFile) to = g_file_new_build_filename(copy->to, *name, NULL);
-        if (g_str_equal(*name, top)) {
-            copy->ok = g_file_copy(from, to, G_FILE_COPY_NONE, NULL, NULL, NULL, copy->error);
-        } else if (!g_str_equal(*name, unfinished)) {
-            copy->ok = hd_tree_link(g_file_peek_path(from), g_file_peek_path(to), copy->error);
-        }
-    }
-}
-
-/* A guest that boots, or that a full disk has paused, has no memory that could be resumed. */
-static bool stage_files(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
-                        GError **error) {
-    HdProvisioner *provisioner = desktop->provisioner;
-    const GArray *layers = desktop->volume->layers;
-    *staged = (HdStagedDesktop){desktop->record, hd_volume_new(NULL, directory, layers)};
-    Copy copy = {desktop->directory, directory, g_array_index(layers, HdLayer, layers->len - 1).id,
-                 desktop->merging_into, error};
-    int64_t bytes = hd_files_bytes(desktop->directory, copy.top_layer.text);
-    if (hd_free_disk_bytes(provisioner) - bytes < provisioner->options.disk_reserve_bytes) {
-        return hd_fail(error, HD_ERROR_DISK_FULL,
-                       "a copy of its newest %lld MiB would not leave the --disk-reserve free: "
-                       "make room in the home",
-                       (long long)(bytes >> 20));
-    }
-    bool is_booting = desktop->machine && desktop->record.state == HD_DESKTOP_STARTING;
-    if (*desktop->record.machine_id.text) {
-        change_state(&staged->record, HD_DESKTOP_STOPPED, is_booting ? "booting" : "paused");
-    }
-    if (!is_booting || hd_machine_tell(desktop->machine, "stop", NULL, error)) {
-        hd_task_offload(copy_files, &copy);
-    }
-    if (is_booting) {
-        hd_machine_tell(desktop->machine, "cont", NULL, NULL);
-    }
-    return copy.ok;
-}
-
 bool hd_backup_add_desktop(HdBackup *backup, HdDesktop *desktop, GError **error) {
     if (!has_reader(backup->directory)) {
         return hd_fail(error, HD_ERROR_CANCELLED, "nobody waits for the backup any more");
     }
-    g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    if (!held) {
-        return true;
-    }
-    g_autofree char *directory = hd_backup_path(backup, desktop->directory);
-    g_autoptr(GError) failure = NULL;
-    HdStagedDesktop staged = {0};
-    if ((desktop->record.state == HD_DESKTOP_RUNNING ? stage_running : stage_files)(
-            desktop, directory, &staged, &failure)) {
+    g_autofree char *directory = hd_backup_path(backup, hd_desktop_directory(desktop));
+    HdStagedDesktop staged;
+    bool ok = hd_desktop_stage(desktop, directory, &staged, error);
+    if (staged.volume) {
         HdStagedDesktop *kept = g_memdup2(&staged, sizeof staged);
         g_hash_table_insert(backup->staged, kept->record.id.text, kept);
-        return true;
     }
-    g_clear_pointer(&staged.volume, hd_volume_free);
-    if (desktop->deleted) {
-        return hd_file_remove(directory, error);
-    }
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return false;
+    return ok;
 }

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "provisioner/backup.h"
-#include "provisioner/private.h"
-
-/* A desktop as the copy has it. */
-typedef struct {
-    HdDesktopRecord record;
-    HdVolume *volume; /* in the copy */
-} HdStagedDesktop;
+#include "provisioner/staging.h"
 
 struct HdBackup {
     HdProvisioner *provisioner;

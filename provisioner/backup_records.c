@@ -149,9 +149,9 @@ static bool check_commits(HdDatabase *database, const GArray *commits, GError **
 }
 
 bool hd_backup_finish(HdBackup *backup, int64_t *entries, GError **error) {
-    Finish finish = {backup, backup->provisioner->options.home, .error = error};
+    Finish finish = {backup, hd_provisioner_home(backup->provisioner), .error = error};
     hd_task_offload(finish_copy, &finish);
     *entries = finish.entries;
     g_autoptr(GArray) commits = finish.commits;
-    return finish.ok && check_commits(backup->provisioner->database, commits, error);
+    return finish.ok && check_commits(hd_provisioner_database(backup->provisioner), commits, error);
 }

@@ -43,7 +43,7 @@ static bool run(HdDesktop *desktop, GError **error) {
         hd_crash_point("running");
         return true;
     }
-    hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_CRASHED, failure->message);
+    hd_desktop_halt(desktop, HD_PHASE_FAILED, HD_CAUSE_CRASHED, failure->message);
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;
 }
@@ -69,7 +69,7 @@ bool hd_desktop_boot(HdDesktop *desktop, GError **error) {
     HdMachine *machine =
         hd_volume_mend(volume, error) ? hd_stock_start_cold(desktop->stock, volume, error) : NULL;
     HdDesktopRecord record = desktop->record;
-    hd_desktop_record_set_state(&record, HD_DESKTOP_STARTING, HD_CAUSE_BOOTING, NULL);
+    hd_status_enter(&record.status, HD_PHASE_BOOTING, HD_CAUSE_BOOTING, NULL);
     record.parent_state_id = (HdId){0};
     hd_desktop_upkeep_soon(desktop);
     return machine && commit(desktop, record, machine, g_steal_pointer(&volume), error) &&
@@ -91,23 +91,25 @@ static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *sou
     HdDesktopRecord record = desktop->record;
     record.origin = source->stock->origin;
     record.committed = notes->committed;
-    hd_desktop_record_set_state(&record,
-                                source->disk_only ? HD_DESKTOP_STARTING : HD_DESKTOP_RUNNING,
-                                source->disk_only ? HD_CAUSE_BOOTING : HD_CAUSE_NONE, NULL);
+    hd_status_enter(&record.status, source->disk_only ? HD_PHASE_BOOTING : HD_PHASE_RUNNING,
+                    source->disk_only ? HD_CAUSE_BOOTING : HD_CAUSE_NONE, NULL);
     record.parent_state_id = source->state && !source->disk_only ? source->state->id : (HdId){0};
-    if (source->state && desktop->revision > 0) {
+    if (source->state && desktop->record.status.phase != HD_PHASE_CREATING) {
         record.settings = notes->settings;
     }
     const HdSettings *has = &notes->settings, *wants = &record.settings;
     bool same_screen =
         has->screen_width == wants->screen_width && has->screen_height == wants->screen_height;
-    record.pending = HD_PENDING_CLOCK |
-                     (g_str_equal(notes->desktop_id.text, record.id.text) ? 0 : HD_PENDING_NAME) |
-                     (g_str_equal(has->keyboard, wants->keyboard) ? 0 : HD_PENDING_KEYBOARD) |
-                     (same_screen ? 0 : HD_PENDING_SCREEN) |
-                     (source->state || desktop->revision > 0 ? HD_PENDING_RELEASE : 0);
+    record.pending =
+        HD_PENDING_CLOCK |
+        (g_str_equal(notes->desktop_id.text, record.id.text) ? 0 : HD_PENDING_NAME) |
+        (g_str_equal(has->keyboard, wants->keyboard) ? 0 : HD_PENDING_KEYBOARD) |
+        (same_screen ? 0 : HD_PENDING_SCREEN) |
+        (source->state || desktop->record.status.phase != HD_PHASE_CREATING ? HD_PENDING_RELEASE
+                                                                            : 0);
     /* One that was suspended while it was held could not be prepared first. */
-    record.pending |= desktop->record.state == HD_DESKTOP_SUSPENDED ? desktop->record.pending : 0;
+    record.pending |=
+        desktop->record.status.phase == HD_PHASE_SUSPENDED ? desktop->record.pending : 0;
     return record;
 }
 
@@ -167,7 +169,7 @@ bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **erro
     g_autoptr(HdVolume) volume = hd_volume_new(source->stock->template, desktop->directory,
                                                source->state ? source->state->layers : NULL);
     HdMachine *machine = layout ? make_machine(desktop, source, volume, error) : NULL;
-    bool state_changes = desktop->record.state != record.state;
+    bool state_changes = hd_desktop_state(desktop) != hd_status_state(&record.status);
     hd_desktop_upkeep_soon(desktop);
     if (machine && !(find_place(desktop, source, &record.snapshot_id, error) &&
                      note_descent(desktop, source, error))) {

@@ -12,7 +12,7 @@ static HdDesktop *find_finished(HdProvisioner *provisioner, const HdCreate *requ
     HdDesktop *found;
     while ((found = hd_desktop_find_by_name(provisioner, request->identity_id, request->name))) {
         g_autoptr(HdDesktop) desktop = hd_desktop_ref(found);
-        if (desktop->revision > 0) {
+        if (desktop->record.status.phase != HD_PHASE_CREATING) {
             return g_steal_pointer(&desktop);
         }
         hd_lock_release(hd_lock_acquire(&desktop->lock));
@@ -45,7 +45,6 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
         .origin = source->stock->origin,
         .settings = notes.settings,
         .hardware = source->stock->template->state->hardware,
-        .state = HD_DESKTOP_STARTING,
         .forked_from = source->snapshot_id,
         .idle_suspend_s = provisioner->options.idle_suspend_s,
     };

@@ -85,6 +85,46 @@ GPtrArray *hd_desktops_new(void) {
     return g_ptr_array_new_with_free_func((GDestroyNotify)hd_desktop_unref);
 }
 
+const char *hd_desktop_id(const HdDesktop *desktop) {
+    return desktop->record.id.text;
+}
+
+const char *hd_desktop_owner_id(const HdDesktop *desktop) {
+    return desktop->record.identity_id.text;
+}
+
+const char *hd_desktop_directory(const HdDesktop *desktop) {
+    return desktop->directory;
+}
+
+const HdDesktopRecord *hd_desktop_record(const HdDesktop *desktop) {
+    return &desktop->record;
+}
+
+HdScreen *hd_desktop_screen(const HdDesktop *desktop) {
+    return desktop->screen;
+}
+
+HdPerformer *hd_desktop_performer(const HdDesktop *desktop) {
+    return desktop->performer;
+}
+
+HdNetwork *hd_desktop_network(const HdDesktop *desktop) {
+    return desktop->network;
+}
+
+HdDesktopState hd_desktop_state(const HdDesktop *desktop) {
+    return hd_status_state(&desktop->record.status);
+}
+
+bool hd_desktop_is_deleted(const HdDesktop *desktop) {
+    return desktop->deleted;
+}
+
+HdMachine *hd_desktop_machine(const HdDesktop *desktop) {
+    return desktop->machine;
+}
+
 static bool fail_deleted(const HdDesktop *desktop, GError **error) {
     return hd_fail(error, HD_ERROR_NOT_FOUND, "the desktop %s was deleted",
                    desktop->record.id.text);
@@ -119,15 +159,17 @@ static void log_event(const HdDesktop *desktop, HdDesktopEvent event) {
         [HD_DESKTOP_DELETED] = {"desktop.deleted", "deleted"},
     };
     const HdDesktopRecord *record = &desktop->record;
-    const char *verb = names[event][1], *state = verb ? NULL : hd_desktop_state_name(record->state);
+    const char *verb = names[event][1],
+               *state = verb ? NULL : hd_desktop_state_name(hd_status_state(&record->status));
     if (desktop->revision > 0) {
-        hd_log(state && record->state == HD_DESKTOP_FAILED ? G_LOG_LEVEL_WARNING
-                                                           : G_LOG_LEVEL_MESSAGE,
+        hd_log(state && hd_status_state(&record->status) == HD_DESKTOP_FAILED ? G_LOG_LEVEL_WARNING
+                                                                              : G_LOG_LEVEL_MESSAGE,
                names[event][0],
                json_pack("{s:s, s:s, s:s?, s:o, s:o}", "desktop_id", record->id.text, "identity_id",
                          record->identity_id.text, "state", state, "cause",
-                         hd_json_text_or_null(state ? hd_cause_name(record->cause) : ""), "reason",
-                         hd_json_text_or_null(state ? record->reason : "")),
+                         hd_json_text_or_null(state ? hd_cause_name(record->status.cause) : ""),
+                         "reason",
+                         hd_json_text_or_null(state ? hd_status_reason(&record->status) : "")),
                "desktop %s", verb ? verb : state);
     }
 }
@@ -140,12 +182,11 @@ void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event) {
     }
 }
 
-void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, HdCause cause,
-                          const char *reason) {
+void hd_desktop_enter(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail) {
     if (desktop->deleted) {
         return;
     }
-    hd_desktop_record_set_state(&desktop->record, state, cause, reason);
+    hd_status_enter(&desktop->record.status, phase, cause, detail);
     /* If this fails, as on a full disk, a restart learns the same from the machine. */
     g_autoptr(GError) failure = NULL;
     if (!hd_desktop_store(desktop, &failure)) {
@@ -156,7 +197,7 @@ void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, HdCause caus
 }
 
 HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error) {
-    while (desktop->is_adopting && !desktop->deleted) {
+    while (desktop->record.status.phase == HD_PHASE_ADOPTING && !desktop->deleted) {
         hd_condition_wait(&desktop->changed, HD_NO_DEADLINE);
     }
     g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
@@ -172,15 +213,18 @@ bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error) {
     if (desktop->deleted) {
         return fail_deleted(desktop, error);
     }
-    const char *way_out = record->state == HD_DESKTOP_STARTING     ? "try again once it runs"
-                          : hd_cause_is_disk(record->cause)        ? "resume it once there is room"
-                          : record->cause == HD_CAUSE_UNRESPONSIVE ? "wait, or stop it by force"
-                          : record->state == HD_DESKTOP_SUSPENDED || desktop->machine
+    const HdStatus *status = &record->status;
+    HdDesktopState state = hd_status_state(status);
+    const char *way_out = state == HD_DESKTOP_STARTING             ? "try again once it runs"
+                          : hd_cause_is_disk(status->cause)        ? "resume it once there is room"
+                          : status->phase == HD_PHASE_UNRESPONSIVE ? "wait, or stop it by force"
+                          : status->phase == HD_PHASE_SUSPENDED || status->phase == HD_PHASE_PAUSED
                               ? "resume it"
                               : "start it, or restore a snapshot";
+    const char *reason = hd_status_reason(status);
     return hd_fail(error, HD_ERROR_NOT_RUNNING, "the desktop is %s%s%s%s: %s",
-                   hd_desktop_state_name(record->state), *record->reason ? " (" : "",
-                   record->reason, *record->reason ? ")" : "", way_out);
+                   hd_desktop_state_name(state), *reason ? " (" : "", reason, *reason ? ")" : "",
+                   way_out);
 }
 
 bool hd_desktop_open_volume(HdDesktop *desktop, GError **error) {
@@ -194,7 +238,8 @@ bool hd_desktop_open_volume(HdDesktop *desktop, GError **error) {
 /* Any request resumes a suspended desktop, so that can do what it could when it was saved. */
 static int capabilities_of(const HdDesktop *desktop) {
     const HdDesktopRecord *record = &desktop->record;
-    if (record->state != HD_DESKTOP_RUNNING && record->state != HD_DESKTOP_SUSPENDED) {
+    if (hd_status_state(&record->status) != HD_DESKTOP_RUNNING &&
+        hd_status_state(&record->status) != HD_DESKTOP_SUSPENDED) {
         return 0;
     }
     return desktop->machine             ? hd_capabilities_of(desktop->machine)
@@ -209,15 +254,15 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
     json_t *json = json_pack(
         "{s:s, s:s, s:s, s:s, s:o, s:o, s:s, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:o, s:o, s:o}",
         "id", record->id.text, "identity", owner.name, "name", record->name, "state",
-        hd_desktop_state_name(record->state), "cause",
-        hd_json_text_or_null(hd_cause_name(record->cause)), "reason",
-        hd_json_text_or_null(record->reason), "image", hd_desktop_record_image(record),
-        "image_version", hd_desktop_record_image_version(record), "accel",
-        hd_accel_name(record->hardware.accel), "screen", "width", hd_screen_width(desktop->screen),
-        "height", hd_screen_height(desktop->screen), "keyboard", record->settings.keyboard,
-        "memory_mib", record->hardware.memory_mib, "cpus", record->hardware.cpus, "snapshot",
-        hd_json_text_or_null(record->snapshot_id.text), "forked_from",
-        hd_json_text_or_null(record->forked_from.text), "created_at",
+        hd_desktop_state_name(hd_status_state(&record->status)), "cause",
+        hd_json_text_or_null(hd_cause_name(record->status.cause)), "reason",
+        hd_json_text_or_null(hd_status_reason(&record->status)), "image",
+        hd_desktop_record_image(record), "image_version", hd_desktop_record_image_version(record),
+        "accel", hd_accel_name(record->hardware.accel), "screen", "width",
+        hd_screen_width(desktop->screen), "height", hd_screen_height(desktop->screen), "keyboard",
+        record->settings.keyboard, "memory_mib", record->hardware.memory_mib, "cpus",
+        record->hardware.cpus, "snapshot", hd_json_text_or_null(record->snapshot_id.text),
+        "forked_from", hd_json_text_or_null(record->forked_from.text), "created_at",
         hd_json_time(record->created_ms));
     hd_desktop_record_show_settings(record, json);
     json_object_set_new(json, "capabilities", hd_capabilities_to_json(capabilities_of(desktop)));

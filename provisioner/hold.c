@@ -65,13 +65,13 @@ void hd_hold_admit_machine(HdDesktop *desktop) {
 }
 
 static bool is_on(const HdDesktop *desktop) {
-    return desktop->machine && (desktop->record.state == HD_DESKTOP_RUNNING ||
-                                desktop->record.state == HD_DESKTOP_STARTING);
+    return desktop->machine && (hd_desktop_state(desktop) == HD_DESKTOP_RUNNING ||
+                                hd_desktop_state(desktop) == HD_DESKTOP_STARTING);
 }
 
 static bool awaits_thaw(const HdDesktop *desktop) {
-    return desktop->record.state == HD_DESKTOP_SUSPENDED &&
-           desktop->record.cause == HD_CAUSE_FROZEN;
+    return desktop->record.status.phase == HD_PHASE_SUSPENDED &&
+           desktop->record.status.cause == HD_CAUSE_FROZEN;
 }
 
 bool hd_hold_let_go(HdDesktop *desktop, GError **error) {
@@ -88,10 +88,11 @@ static void follow_limits(void *data) {
     HdCause cause = held ? hold_if_barred(desktop) : HD_CAUSE_NONE;
     g_autoptr(GError) failure = NULL;
     if (hd_cause_is_disk(cause)) {
-        if (desktop->record.state != HD_DESKTOP_FAILED || desktop->record.cause != cause) {
-            hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, cause, NULL);
+        if (desktop->record.status.phase != HD_PHASE_PAUSED ||
+            desktop->record.status.cause != cause) {
+            hd_desktop_enter(desktop, HD_PHASE_PAUSED, cause, NULL);
         }
-    } else if (cause && desktop->record.state == HD_DESKTOP_RUNNING) {
+    } else if (cause && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING) {
         if (!hd_desktop_suspend_locked(desktop, cause, &failure)) {
             g_warning("%s stays paused, as it cannot be suspended: %s", desktop->record.id.text,
                       failure->message);
@@ -103,8 +104,8 @@ static void follow_limits(void *data) {
         hd_hold_let_go(desktop, NULL);
     } else if (held && awaits_thaw(desktop) && cause != HD_CAUSE_FROZEN &&
                !hd_desktop_wake(desktop, &failure) && awaits_thaw(desktop)) {
-        hd_desktop_set_state(desktop, HD_DESKTOP_SUSPENDED, cause ? cause : HD_CAUSE_RESUME_FAILED,
-                             cause ? NULL : failure->message);
+        hd_desktop_enter(desktop, HD_PHASE_SUSPENDED, cause ? cause : HD_CAUSE_RESUME_FAILED,
+                         cause ? NULL : failure->message);
     }
     desktop->limit_tasks--;
     hd_condition_notify(&desktop->changed);
@@ -118,21 +119,24 @@ static bool has_work(const HdDesktop *desktop, HdCause cause) {
         return hd_desktop_is_held(desktop);
     }
     if (hd_cause_is_disk(cause)) {
-        return is_on(desktop) || desktop->record.cause != cause;
+        return is_on(desktop) || desktop->record.status.cause != cause;
     }
-    return desktop->record.state == HD_DESKTOP_RUNNING &&
+    return hd_desktop_state(desktop) == HD_DESKTOP_RUNNING &&
            g_get_monotonic_time() >= desktop->suspend_after_us;
 }
 
 /* Pauses without the lock, as whoever has that may take long. The cause is then told but not
  * stored, which only the lock's holder may do. */
 static void attend(HdDesktop *desktop, bool is_urgent) {
-    if (!desktop->machine && !desktop->is_adopting && !awaits_thaw(desktop)) {
+    if (!desktop->machine && desktop->record.status.phase != HD_PHASE_ADOPTING &&
+        !awaits_thaw(desktop)) {
         return;
     }
     HdCause cause = hold_if_barred(desktop);
-    if (cause && is_on(desktop) && desktop->record.cause != cause) {
-        hd_desktop_record_set_state(&desktop->record, desktop->record.state, cause, NULL);
+    if (cause && is_on(desktop) && desktop->record.status.cause != cause) {
+        HdStatus *status = &desktop->record.status;
+        hd_status_enter(status, status->is_booting ? HD_PHASE_BOOT_BARRED : HD_PHASE_BARRED, cause,
+                        NULL);
         hd_condition_notify(&desktop->changed);
         hd_desktop_announce(desktop, HD_DESKTOP_STATE_CHANGED);
     }

@@ -26,7 +26,7 @@ static bool has_expired(const HdDesktop *desktop) {
 
 static bool is_idle(const HdDesktop *desktop) {
     const HdDesktopRecord *record = &desktop->record;
-    return record->state == HD_DESKTOP_RUNNING && record->idle_suspend_s > 0 &&
+    return record->status.phase == HD_PHASE_RUNNING && record->idle_suspend_s > 0 &&
            desktop->users == 0 &&
            g_get_monotonic_time() - desktop->used_at_us > record->idle_suspend_s * G_USEC_PER_SEC;
 }

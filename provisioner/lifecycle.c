@@ -60,7 +60,7 @@ bool hd_desktop_remove(HdDesktop *desktop, GError **error) {
     if (desktop->deleted) {
         return true;
     }
-    if (desktop->revision > 0) {
+    if (desktop->record.status.phase != HD_PHASE_CREATING) {
         hd_database_begin(provisioner->database);
         bool ok = hd_tables_remove_desktop(provisioner->database, id, error) &&
                   hd_network_forget(provisioner, id, error) &&
@@ -101,11 +101,11 @@ bool hd_desktop_destroy(HdDesktop *desktop, GError **error) {
 }
 
 bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error) {
-    if (desktop->record.state == HD_DESKTOP_SUSPENDED) {
+    if (desktop->record.status.phase == HD_PHASE_SUSPENDED) {
         return true;
     }
     HdCaptureReport report;
-    bool is_paused = hd_desktop_is_held(desktop) && desktop->record.state == HD_DESKTOP_RUNNING;
+    bool is_paused = hd_desktop_is_held(desktop) && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING;
     g_autoptr(HdState) state = is_paused || hd_desktop_wake(desktop, error)
                                    ? hd_desktop_capture(desktop, true, &report, error)
                                    : NULL;
@@ -115,7 +115,7 @@ bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error
     HdProvisioner *provisioner = desktop->provisioner;
     bool ok = hd_provisioner_sync(provisioner, desktop->directory, error);
     HdDesktopRecord running = desktop->record;
-    hd_desktop_record_set_state(&desktop->record, HD_DESKTOP_SUSPENDED, cause, NULL);
+    hd_status_enter(&desktop->record.status, HD_PHASE_SUSPENDED, cause, NULL);
     desktop->record.machine_id = (HdId){0};
     ok = ok && hd_desktop_store(desktop, error);
     desktop->record = running;
@@ -124,7 +124,7 @@ bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error
         return false;
     }
     hd_crash_point("suspension stored");
-    hd_desktop_halt(desktop, HD_DESKTOP_SUSPENDED, cause, NULL);
+    hd_desktop_halt(desktop, HD_PHASE_SUSPENDED, cause, NULL);
     return hd_database_sync(provisioner->database, error);
 }
 
@@ -134,10 +134,10 @@ bool hd_desktop_suspend(HdDesktop *desktop, GError **error) {
 }
 
 static bool resume_locked(HdDesktop *desktop, GError **error) {
-    if (desktop->record.state == HD_DESKTOP_STARTING) {
+    if (hd_desktop_state(desktop) == HD_DESKTOP_STARTING) {
         return hd_desktop_may_run(desktop, error);
     }
-    if (desktop->record.state == HD_DESKTOP_FAILED && desktop->machine) {
+    if (desktop->record.status.phase == HD_PHASE_PAUSED) {
         HdProvisioner *provisioner = desktop->provisioner;
         if (!hd_desktop_may_run(desktop, error) ||
             (desktop->shortage &&
@@ -163,7 +163,7 @@ bool hd_desktop_start(HdDesktop *desktop, bool discard_memory, GError **error) {
         return false;
     }
     bool has_memory = *desktop->record.machine_id.text ||
-                      (desktop->record.state == HD_DESKTOP_SUSPENDED && !discard_memory);
+                      (desktop->record.status.phase == HD_PHASE_SUSPENDED && !discard_memory);
     return has_memory ? resume_locked(desktop, error) : hd_desktop_boot(desktop, error);
 }
 
@@ -186,12 +186,12 @@ bool hd_desktop_stop(HdDesktop *desktop, bool force, GError **error) {
     if (!held) {
         return false;
     }
-    bool is_suspended = desktop->record.state == HD_DESKTOP_SUSPENDED;
+    bool is_suspended = desktop->record.status.phase == HD_PHASE_SUSPENDED;
     if (!*desktop->record.machine_id.text && !is_suspended) {
         return true;
     }
     if (force) {
-        hd_desktop_halt(desktop, HD_DESKTOP_STOPPED, HD_CAUSE_POWERED_OFF, NULL);
+        hd_desktop_halt(desktop, HD_PHASE_STOPPED, HD_CAUSE_POWERED_OFF, NULL);
         return true;
     }
     if (!hd_desktop_wake(desktop, error) || !hd_devices_press_power(desktop->machine, error)) {

@@ -19,7 +19,7 @@ static void add_desktops(const HdProvisioner *provisioner, HdMetrics *metrics) {
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
         hd_metrics_add(metrics, desktops,
-                       HD_STRINGS("state", hd_desktop_state_name(desktop->record.state)), 1);
+                       HD_STRINGS("state", hd_desktop_state_name(hd_desktop_state(desktop))), 1);
     }
 }
 

@@ -46,7 +46,7 @@ static bool set_screen(HdDesktop *desktop, GError **error) {
                      error);
 }
 
-bool hd_desktop_doom_clipboard(HdDesktop *desktop, GError **error) {
+bool hd_desktop_clear_clipboard_later(HdDesktop *desktop, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     if (!held) {
         return false;
@@ -54,6 +54,10 @@ bool hd_desktop_doom_clipboard(HdDesktop *desktop, GError **error) {
     desktop->spares_clipboard = true;
     desktop->record.pending |= HD_PENDING_CLIPBOARD;
     return hd_desktop_store(desktop, error);
+}
+
+void hd_desktop_let_clipboard_clear(HdDesktop *desktop) {
+    desktop->spares_clipboard = false;
 }
 
 bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
@@ -85,7 +89,7 @@ bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
 static void prepare_in_background(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    if (held && desktop->record.state == HD_DESKTOP_RUNNING) {
+    if (held && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING) {
         hd_desktop_prepare(desktop, NULL); /* the next caller tries again, and hears of a failure */
     }
 }
@@ -118,10 +122,10 @@ bool hd_desktop_wake(HdDesktop *desktop, GError **error) {
     if (!hd_desktop_may_run(desktop, error)) {
         return false;
     }
-    if (desktop->record.state == HD_DESKTOP_SUSPENDED && !resume(desktop, error)) {
+    if (desktop->record.status.phase == HD_PHASE_SUSPENDED && !resume(desktop, error)) {
         return false;
     }
-    return desktop->record.state == HD_DESKTOP_RUNNING
+    return hd_desktop_state(desktop) == HD_DESKTOP_RUNNING
                ? hd_desktop_prepare(desktop, error)
                : hd_desktop_fail_not_running(desktop, error);
 }
@@ -136,16 +140,20 @@ void hd_desktop_interrupt(HdDesktop *desktop) {
     if (desktop->machine) {
         hd_guest_interrupt(desktop->machine);
     }
+    /* Whoever has the lock may be talking to QEMU too, and must not be cut short. */
+    if (desktop->machine && hd_lock_demand(&desktop->lock) == 0) {
+        hd_devices_interrupt(desktop->machine);
+    }
 }
 
 bool hd_desktop_await_boot(HdDesktop *desktop, GError **error) {
-    while (desktop->record.state == HD_DESKTOP_STARTING && !desktop->deleted) {
+    while (hd_desktop_state(desktop) == HD_DESKTOP_STARTING && !desktop->deleted) {
         if (!hd_desktop_may_run(desktop, error)) {
             return false;
         }
         hd_condition_wait(&desktop->changed, HD_NO_DEADLINE);
     }
-    return (desktop->record.state == HD_DESKTOP_RUNNING && !desktop->deleted) ||
+    return (hd_desktop_state(desktop) == HD_DESKTOP_RUNNING && !desktop->deleted) ||
            hd_desktop_fail_not_running(desktop, error);
 }
 
@@ -156,7 +164,7 @@ bool hd_desktop_use(HdDesktop *desktop, HdUse *use, GError **error) {
 
 bool hd_desktop_watch(HdDesktop *desktop, HdUse *use, GError **error) {
     bool shows_its_screen = desktop->machine && !desktop->deleted &&
-                            (desktop->record.state == HD_DESKTOP_STARTING ||
+                            (hd_desktop_state(desktop) == HD_DESKTOP_STARTING ||
                              !(desktop->record.pending & HD_PENDING_SCREEN));
     return shows_its_screen ? begin_use(desktop, use) : hd_desktop_use(desktop, use, error);
 }

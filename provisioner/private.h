@@ -48,9 +48,6 @@ void hd_provisioner_chore(HdProvisioner *provisioner, HdTaskFunc func, void *dat
 /* Takes the machine, and ends it in the background. */
 void hd_provisioner_retire(HdProvisioner *provisioner, HdMachine *machine);
 
-/* Moves these files or directories away at once, and removes them in the background. */
-void hd_provisioner_discard(HdProvisioner *provisioner, const char *const *paths);
-
 /* Task only. Waits until the directory and the database would survive a power cut. */
 bool hd_provisioner_sync(HdProvisioner *provisioner, const char *directory, GError **error);
 
@@ -83,9 +80,8 @@ void hd_desktop_unlist(HdDesktop *desktop);
 bool hd_desktop_store(HdDesktop *desktop, GError **error);
 void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event);
 
-/* Stores and announces it. `reason` is NULL for the cause's usual one. */
-void hd_desktop_set_state(HdDesktop *desktop, HdDesktopState state, HdCause cause,
-                          const char *reason);
+/* Stores and announces it. `detail` is NULL for the cause's usual reason. */
+void hd_desktop_enter(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail);
 
 /* Task only. Takes its lock; NULL if it was deleted meanwhile. */
 HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error);
@@ -155,8 +151,8 @@ void hd_desktop_follow_status(HdDesktop *desktop, const char *status);
 /* Sets its paused machine going, and gives it back the state that it had. */
 bool hd_desktop_continue(HdDesktop *desktop, GError **error);
 
-/* Ends its machine, with all that the guest wrote on disk, and leaves it in `state`. */
-void hd_desktop_halt(HdDesktop *desktop, HdDesktopState state, HdCause cause, const char *reason);
+/* Ends its machine, with all that the guest wrote on disk, and leaves it in `phase`. */
+void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail);
 
 /* Marks it as starting, and as running once the guest is ready. */
 void hd_desktop_follow_boot(HdDesktop *desktop);

@@ -98,6 +98,10 @@ const char *hd_provisioner_home(const HdProvisioner *provisioner) {
     return provisioner->options.home;
 }
 
+HdDatabase *hd_provisioner_database(const HdProvisioner *provisioner) {
+    return provisioner->database;
+}
+
 const GPtrArray *hd_provisioner_desktops(const HdProvisioner *provisioner) {
     return provisioner->desktops;
 }

@@ -45,6 +45,7 @@ void hd_provisioner_listen(HdProvisioner *provisioner, HdDesktopListener listene
 
 /* These borrow. The array is oldest first. */
 const char *hd_provisioner_home(const HdProvisioner *provisioner);
+HdDatabase *hd_provisioner_database(const HdProvisioner *provisioner);
 const GPtrArray *hd_provisioner_desktops(const HdProvisioner *provisioner);
 HdDesktop *hd_provisioner_find(const HdProvisioner *provisioner, const char *id);
 
@@ -53,3 +54,6 @@ bool hd_provisioner_has_image(const HdProvisioner *provisioner, const char *name
 
 /* Its current images, each with the state of its pool. */
 json_t *hd_provisioner_images(HdProvisioner *provisioner);
+
+/* Moves these files or directories away at once, and removes them in the background. */
+void hd_provisioner_discard(HdProvisioner *provisioner, const char *const *paths);

@@ -61,7 +61,7 @@ static void await_unfinished_desktops(HdProvisioner *provisioner) {
     g_autoptr(GPtrArray) unfinished = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
-        if (desktop->revision == 0) {
+        if (desktop->record.status.phase == HD_PHASE_CREATING) {
             g_ptr_array_add(unfinished, hd_desktop_ref(desktop));
         }
     }

@@ -7,8 +7,6 @@ typedef enum {
     INT,
     INT64,
     ACCEL,
-    STATE,
-    CAUSE,
 } Type;
 
 /* One field of a struct, under its stored name. A field that is absent reads as zero, so a later
@@ -43,10 +41,6 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "name", TEXT, name),
     FIELD(HdDesktopRecord, "created_ms", INT64, created_ms),
     ORIGIN_AND_SETTINGS(HdDesktopRecord),
-    FIELD(HdDesktopRecord, "state", STATE, state),
-    FIELD(HdDesktopRecord, "cause", CAUSE, cause),
-    FIELD(HdDesktopRecord, "reason", TEXT, reason),
-    FIELD(HdDesktopRecord, "booting", INT, is_booting),
     FIELD(HdDesktopRecord, "machine", TEXT, machine_id),
     FIELD(HdDesktopRecord, "parent_state", TEXT, parent_state_id),
     FIELD(HdDesktopRecord, "snapshot", TEXT, snapshot_id),
@@ -68,12 +62,6 @@ static const Field notes_fields[] = {
     {NULL},
 };
 
-static const char *const state_names[] = {"starting", "running", "suspended", "stopped", "failed"};
-
-const char *hd_desktop_state_name(HdDesktopState state) {
-    return state_names[state];
-}
-
 static json_t *write_field(const Field *field, const void *value) {
     switch (field->type) {
     case TEXT:
@@ -84,10 +72,6 @@ static json_t *write_field(const Field *field, const void *value) {
         return json_integer(*(const int64_t *)value);
     case ACCEL:
         return json_string(hd_accel_name(*(const HdAccel *)value));
-    case STATE:
-        return json_string(state_names[*(const HdDesktopState *)value]);
-    case CAUSE:
-        return json_string(hd_cause_name(*(const HdCause *)value));
     }
     g_assert_not_reached();
 }
@@ -116,16 +100,6 @@ static void read_field(const Field *field, const json_t *json, void *value) {
     case ACCEL:
         *(HdAccel *)value = g_str_equal(text, "kvm") ? HD_ACCEL_KVM : HD_ACCEL_TCG;
         break;
-    case CAUSE:
-        *(HdCause *)value = hd_cause_named(text);
-        break;
-    case STATE:
-        for (HdDesktopState state = 0; state < G_N_ELEMENTS(state_names); state++) {
-            if (g_str_equal(text, state_names[state])) {
-                *(HdDesktopState *)value = state;
-            }
-        }
-        break;
     }
 }
 
@@ -141,13 +115,20 @@ static bool check_settings(const HdSettings *settings, GError **error) {
            hd_fail(error, HD_ERROR_DAMAGED, "the stored screen size is not valid");
 }
 
-void hd_desktop_record_set_state(HdDesktopRecord *record, HdDesktopState state, HdCause cause,
-                                 const char *reason) {
-    bool is_paused = state == HD_DESKTOP_FAILED && *record->machine_id.text;
-    record->is_booting = is_paused ? record->is_booting : state == HD_DESKTOP_STARTING;
-    record->state = state;
-    record->cause = cause;
-    g_strlcpy(record->reason, reason ? reason : hd_cause_reason(cause), sizeof record->reason);
+static json_t *write_status(const HdStatus *status) {
+    return json_pack("{s:s, s:s, s:o, s:i}", "state",
+                     hd_desktop_state_name(hd_status_state(status)), "cause",
+                     hd_cause_name(status->cause), "reason",
+                     hd_json_text(hd_status_reason(status), -1), "booting", status->is_booting);
+}
+
+static HdStatus read_status(const json_t *json, bool has_machine) {
+    const char *state = "", *cause = "", *reason = "";
+    int is_booting = 0;
+    json_unpack((json_t *)json, "{s?s, s?s, s?s, s?i}", "state", &state, "cause", &cause, "reason",
+                &reason, "booting", &is_booting);
+    return hd_status_restore(hd_desktop_state_named(state), hd_cause_named(cause), reason,
+                             is_booting, has_machine);
 }
 
 const char *hd_desktop_record_image(const HdDesktopRecord *record) {
@@ -160,6 +141,7 @@ const char *hd_desktop_record_image_version(const HdDesktopRecord *record) {
 
 json_t *hd_desktop_record_to_json(const HdDesktopRecord *record) {
     json_t *json = write_fields(desktop_fields, record);
+    json_object_update_new(json, write_status(&record->status));
     json_object_set_new(json, "hardware", hd_hardware_to_json(&record->hardware));
     return json;
 }
@@ -167,6 +149,7 @@ json_t *hd_desktop_record_to_json(const HdDesktopRecord *record) {
 bool hd_desktop_record_from_json(const json_t *json, HdDesktopRecord *record, GError **error) {
     *record = (HdDesktopRecord){0};
     read_fields(desktop_fields, json, record);
+    record->status = read_status(json, *record->machine_id.text);
     return hd_hardware_from_json(json_object_get(json, "hardware"), &record->hardware, error) &&
            check_settings(&record->settings, error);
 }

@@ -3,21 +3,11 @@
 
 #include "common/id.h"
 #include "desktop/hardware.h"
-#include "provisioner/cause.h"
+#include "provisioner/phase.h"
 #include "provisioner/settings.h"
 
 #define HD_KEYBOARD_MAX_BYTES 127
 #define HD_LABEL_MAX_BYTES 256
-
-typedef enum {
-    HD_DESKTOP_STARTING,
-    HD_DESKTOP_RUNNING,
-    HD_DESKTOP_SUSPENDED,
-    HD_DESKTOP_STOPPED,
-    HD_DESKTOP_FAILED,
-} HdDesktopState;
-
-const char *hd_desktop_state_name(HdDesktopState state);
 
 /* What must be put right in the guest before a caller reaches it. The numbers are stored. */
 typedef enum {
@@ -61,10 +51,7 @@ typedef struct {
     HdCommitLabel committed;
     HdSettings settings;
     HdHardware hardware;
-    HdDesktopState state;
-    HdCause cause;
-    char reason[1024];
-    int is_booting; /* which it stays while it is paused or unresponsive */
+    HdStatus status;
     HdId machine_id;
     HdId parent_state_id; /* that it last saved or loaded, in its own directory */
     HdId snapshot_id;     /* the parent of its next snapshot */
@@ -77,10 +64,6 @@ typedef struct {
     int capabilities; /* of HdCapability, when it was last saved */
     int knows_capabilities;
 } HdDesktopRecord;
-
-/* `reason` is NULL for the cause's usual one. */
-void hd_desktop_record_set_state(HdDesktopRecord *record, HdDesktopState state, HdCause cause,
-                                 const char *reason);
 
 /* `settings` is a request's body that has been checked against settings.h. What it lacks, or has as
  * null, is left alone. */

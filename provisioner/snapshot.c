@@ -71,7 +71,7 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
     /* This one field changes without the desktop's lock, which a stuck guest may hold for long. */
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
-        if (desktop->revision > 0 &&
+        if (desktop->record.status.phase != HD_PHASE_CREATING &&
             g_str_equal(desktop->record.snapshot_id.text, present.id.text)) {
             desktop->record.snapshot_id = present.parent_id;
             hd_standby_tend(desktop);

@@ -3,7 +3,7 @@
  * stock once and never returns, so no two identities ever share one. Loop thread only. */
 #pragma once
 
-#include "provisioner/desktop.h"
+#include "provisioner/desktop_private.h"
 #include "snapshots/base.h"
 
 /* One base, and the machines that wait on it for a state. */

@@ -38,14 +38,14 @@ void hd_desktop_end_machine(HdDesktop *desktop) {
     }
 }
 
-void hd_desktop_halt(HdDesktop *desktop, HdDesktopState state, HdCause cause, const char *reason) {
-    g_autofree char *kept = g_strdup(reason); /* it may be the machine's */
+void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail) {
+    g_autofree char *kept = g_strdup(detail); /* it may be the machine's */
     if (desktop->machine) {
         hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* which flushes the disk */
     }
     hd_desktop_end_machine(desktop);
     hd_desktop_set_machine(desktop, NULL);
-    hd_desktop_set_state(desktop, state, cause, kept);
+    hd_desktop_enter(desktop, phase, cause, kept);
 }
 
 typedef struct {
@@ -60,15 +60,15 @@ static void await_boot(void *data) {
     g_autoptr(GError) failure = NULL;
     bool ready = hd_guest_await_ready(machine, BOOT_TIMEOUT_MS, &failure);
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    if (!held || desktop->machine != machine || desktop->record.state != HD_DESKTOP_STARTING) {
+    if (!held || desktop->machine != machine || hd_desktop_state(desktop) != HD_DESKTOP_STARTING) {
         return;
     }
     if (ready) {
         hd_desktop_prepare(desktop, NULL);
         desktop->used_at_us = g_get_monotonic_time();
-        hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, HD_CAUSE_NONE, NULL);
+        hd_desktop_enter(desktop, HD_PHASE_RUNNING, HD_CAUSE_NONE, NULL);
     } else {
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED,
+        hd_desktop_halt(desktop, HD_PHASE_FAILED,
                         hd_machine_fate(machine) ? HD_CAUSE_CRASHED : HD_CAUSE_BOOT_FAILED,
                         failure->message);
     }
@@ -79,7 +79,7 @@ void hd_desktop_follow_boot(HdDesktop *desktop) {
     desktop->booted_at_us = g_get_monotonic_time();
     desktop->record.pending |=
         HD_PENDING_NAME | HD_PENDING_KEYBOARD | HD_PENDING_SCREEN | HD_PENDING_RELEASE;
-    hd_desktop_set_state(desktop, HD_DESKTOP_STARTING, HD_CAUSE_BOOTING, NULL);
+    hd_desktop_enter(desktop, HD_PHASE_BOOTING, HD_CAUSE_BOOTING, NULL);
     Boot boot = {hd_desktop_ref(desktop), hd_machine_ref(desktop->machine)};
     hd_task_start(await_boot, g_memdup2(&boot, sizeof boot));
 }
@@ -89,12 +89,12 @@ bool hd_desktop_continue(HdDesktop *desktop, GError **error) {
         return false;
     }
     desktop->record.pending |= HD_PENDING_CLOCK | HD_PENDING_RELEASE;
-    if (desktop->record.is_booting) {
+    if (desktop->record.status.is_booting) {
         hd_desktop_follow_boot(desktop);
         return true;
     }
-    if (desktop->record.state != HD_DESKTOP_RUNNING || desktop->record.cause) {
-        hd_desktop_set_state(desktop, HD_DESKTOP_RUNNING, HD_CAUSE_NONE, NULL);
+    if (desktop->record.status.phase != HD_PHASE_RUNNING) {
+        hd_desktop_enter(desktop, HD_PHASE_RUNNING, HD_CAUSE_NONE, NULL);
     }
     hd_desktop_prepare_soon(desktop);
     return true;
@@ -102,19 +102,19 @@ bool hd_desktop_continue(HdDesktop *desktop, GError **error) {
 
 void hd_desktop_follow_status(HdDesktop *desktop, const char *status) {
     if (g_str_equal(status, "shutdown")) {
-        hd_desktop_halt(desktop, HD_DESKTOP_STOPPED, HD_CAUSE_SHUT_DOWN, NULL);
+        hd_desktop_halt(desktop, HD_PHASE_STOPPED, HD_CAUSE_SHUT_DOWN, NULL);
     } else if (g_str_equal(status, "internal-error")) {
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_INTERNAL_ERROR, NULL);
+        hd_desktop_halt(desktop, HD_PHASE_FAILED, HD_CAUSE_INTERNAL_ERROR, NULL);
     } else if (g_str_equal(status, "io-error")) {
         hd_hold_for_shortage(desktop, HD_CAUSE_DISK_FULL);
     } else if (g_str_equal(status, "running")) {
-        if (desktop->record.cause == HD_CAUSE_PAUSED) {
+        if (desktop->record.status.cause == HD_CAUSE_PAUSED) {
             hd_desktop_continue(desktop, NULL);
         }
-    } else if (!hd_desktop_is_held(desktop) && desktop->record.cause != HD_CAUSE_PAUSED) {
+    } else if (!hd_desktop_is_held(desktop) && desktop->record.status.cause != HD_CAUSE_PAUSED) {
         g_autofree char *reason = g_strdup_printf("%s, whose state in QEMU is \"%.40s\"",
                                                   hd_cause_reason(HD_CAUSE_PAUSED), status);
-        hd_desktop_set_state(desktop, HD_DESKTOP_FAILED, HD_CAUSE_PAUSED, reason);
+        hd_desktop_enter(desktop, HD_PHASE_PAUSED, HD_CAUSE_PAUSED, reason);
     }
 }
 
@@ -131,14 +131,14 @@ static void handle_events(void *data) {
         return;
     }
     if (events & 1U << HD_MACHINE_EXITED) {
-        hd_desktop_halt(desktop, HD_DESKTOP_FAILED, HD_CAUSE_CRASHED,
+        hd_desktop_halt(desktop, HD_PHASE_FAILED, HD_CAUSE_CRASHED,
                         hd_machine_fate(desktop->machine));
         return;
     }
-    if (events & 1U << HD_MACHINE_REBOOTED && desktop->record.state == HD_DESKTOP_RUNNING) {
+    if (events & 1U << HD_MACHINE_REBOOTED && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING) {
         hd_desktop_follow_boot(desktop);
     } else if (events & 1U << HD_MACHINE_REBOOTED) {
-        desktop->record.is_booting = true;
+        desktop->record.status.is_booting = true;
     }
     g_autofree char *status =
         events & 1U << HD_MACHINE_STATUS_CHANGED ? hd_machine_status(desktop->machine, NULL) : NULL;

@@ -192,7 +192,7 @@ static bool write_some(HdTrack *track, GQueue *entries, GError **error) {
 static bool is_dormant(const HdTrack *track) {
     return g_queue_is_empty((GQueue *)&track->backlog) &&
            (track->has_ended ||
-            (hd_session_desktop(track->session)->record.state != HD_DESKTOP_RUNNING &&
+            (hd_desktop_state(hd_session_desktop(track->session)) != HD_DESKTOP_RUNNING &&
              g_hash_table_size(track->running) == 0 && track->lacks_after == HD_NO_STEP));
 }
 

@@ -15,7 +15,7 @@ static void end_recording(HdRecorder *recorder, const char *desktop_id) {
 
 /* A desktop has states before it is created, and may never be: those start no recording. */
 static HdTrack *start_track(HdRecorder *recorder, HdSession *session, const char *event_name) {
-    const HdDesktopRecord *desktop = &hd_session_desktop(session)->record;
+    const HdDesktopRecord *desktop = hd_desktop_record(hd_session_desktop(session));
     HdRecording recording;
     if (!hd_index_find(recorder->database, desktop->id.text, &recording)) {
         recording = (HdRecording){.id = hd_id_new("rec"),
@@ -39,7 +39,7 @@ static HdTrack *start_track(HdRecorder *recorder, HdSession *session, const char
 
 static void on_event(HdSession *session, const json_t *event, void *data) {
     HdRecorder *recorder = data;
-    const char *desktop_id = hd_session_desktop(session)->record.id.text;
+    const char *desktop_id = hd_desktop_id(hd_session_desktop(session));
     const char *name = json_string_value(json_object_get(event, "event"));
     if (g_str_equal(name, "closed")) {
         end_recording(recorder, desktop_id);

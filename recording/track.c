@@ -35,7 +35,7 @@ void hd_track_unref(void *track) {
 }
 
 static HdScreen *screen_of(const HdTrack *track) {
-    return hd_session_desktop(track->session)->screen;
+    return hd_desktop_screen(hd_session_desktop(track->session));
 }
 
 /* The one way by which pixels reach a recording. The event that starts a private interval comes
@@ -81,11 +81,11 @@ static void settle(HdTrack *track, int64_t deadline_us) {
     HdDesktop *desktop = hd_session_desktop(track->session);
     int64_t index = track->lacks_after;
     HdSettle options = {REST_IDLE_MS, (deadline_us - g_get_monotonic_time()) / 1000};
-    if (desktop->machine && options.timeout_ms > 0) {
-        g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
+    if (hd_desktop_machine(desktop) && options.timeout_ms > 0) {
+        g_autoptr(HdMachine) machine = hd_machine_ref(hd_desktop_machine(desktop));
         bool settled;
         track->is_settling = true;
-        hd_settle(machine, desktop->screen, &options, &track->settling, &settled, NULL);
+        hd_settle(machine, hd_desktop_screen(desktop), &options, &track->settling, &settled, NULL);
         track->is_settling = false;
         hd_cancel_clear(&track->settling);
     }

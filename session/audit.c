@@ -7,7 +7,7 @@ static HdAudit *audit_of(const HdSession *session) {
 }
 
 static HdTarget target_of(const HdSession *session) {
-    const HdDesktopRecord *record = &session->desktop->record;
+    const HdDesktopRecord *record = hd_desktop_record(session->desktop);
     return (HdTarget){record->identity_id.text, record->id.text};
 }
 

@@ -22,7 +22,7 @@ static void wake_desktop(void *data) {
 
 HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallbacks callbacks,
                         void *data, GError **error) {
-    if (session->desktop->deleted) {
+    if (hd_desktop_is_deleted(session->desktop)) {
         hd_error_set(error, HD_ERROR_NOT_FOUND, "the desktop was deleted");
         return NULL;
     }
@@ -40,7 +40,7 @@ HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallba
                ++session->hub->clients_made);
     g_ptr_array_add(session->clients, client);
     hd_tally_add(&session->client_parties, party.name, 1);
-    if (session->desktop->record.state == HD_DESKTOP_SUSPENDED) {
+    if (hd_desktop_state(session->desktop) == HD_DESKTOP_SUSPENDED) {
         hd_task_start(wake_desktop, hd_client_ref(client));
     }
     return client;
@@ -68,7 +68,7 @@ static void detach(HdClient *client) {
     hd_tally_add(&session->client_parties, party.name, -1);
     g_clear_pointer(&client->viewer, hd_viewer_free);
     /* Only if need be: clients that come and go behind a long request would fill the queue. */
-    if (hd_performer_holds(session->desktop->performer, client->input_source) ||
+    if (hd_performer_holds(hd_desktop_performer(session->desktop), client->input_source) ||
         has_input_queued(client)) {
         hd_session_release_soon(session, client->input_source);
     }
@@ -102,7 +102,7 @@ void hd_client_unref(HdClient *client) {
 int64_t hd_client_silence_ms(const HdClient *client) {
     const HdSession *session = client->session;
     return session->controller == client ||
-                   hd_performer_holds(session->desktop->performer, client->input_source)
+                   hd_performer_holds(hd_desktop_performer(session->desktop), client->input_source)
                ? CONTROLLER_SILENCE_MS
                : SILENCE_MS;
 }
@@ -112,7 +112,7 @@ json_t *hd_client_hello(const HdClient *client) {
     json_t *hello = json_pack("{s:s, s:s, s:o, s:b}", "event", "hello", "scope",
                               hd_scope_name(client->actor.scope), "holder",
                               hd_json_text_or_null(client->actor.url.holder), "display",
-                              hd_screen_is_on(client->session->desktop->screen));
+                              hd_screen_is_on(hd_desktop_screen(client->session->desktop)));
     json_object_set(hello, "desktop", json_object_get(desktop, "id"));
     const char *const *shown = HD_STRINGS("identity", "name", "state", "cause", "reason", "screen",
                                           "keyboard", "control", "help");

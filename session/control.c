@@ -98,20 +98,20 @@ static void announce(HdSession *session) {
 /* Task only, with the queue. The last key may be what takes a secret off the screen. */
 static void cover_tracks(HdSession *session) {
     g_auto(HdUse) use = {0};
-    session->desktop->spares_clipboard = false; /* so that its next use empties it */
-    if (!session->is_private || session->desktop->record.state != HD_DESKTOP_RUNNING ||
+    hd_desktop_let_clipboard_clear(session->desktop);
+    if (!session->is_private || hd_desktop_state(session->desktop) != HD_DESKTOP_RUNNING ||
         !hd_desktop_use(session->desktop, &use, NULL)) {
         return;
     }
     bool settled = false;
-    hd_settle(use.machine, session->desktop->screen,
+    hd_settle(use.machine, hd_desktop_screen(session->desktop),
               &(HdSettle){HD_SETTLE_DEFAULT_QUIET_MS, PRIVATE_SETTLE_TIMEOUT_MS}, &(HdCancel){0},
               &settled, NULL);
 }
 
 bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,
                               GError **error) {
-    return (!session->is_private || hd_desktop_doom_clipboard(session->desktop, error)) &&
+    return (!session->is_private || hd_desktop_clear_clipboard_later(session->desktop, error)) &&
            hd_guest_set_clipboard(use->machine, text, error);
 }
 

@@ -27,7 +27,8 @@ static void announce(const Help *help) {
     if (session->hub->help_webhook) {
         g_autoptr(json_t) body = json_copy(event);
         json_object_set_new(body, "desktop", hd_desktop_to_json(session->desktop));
-        hd_webhook_post(session->hub->help_webhook, session->desktop->record.identity_id, body);
+        hd_webhook_post(session->hub->help_webhook,
+                        hd_desktop_record(session->desktop)->identity_id, body);
     }
     hd_session_emit(session, event, NULL);
 }

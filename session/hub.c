@@ -21,11 +21,11 @@ HdShares *hd_hub_shares(HdHub *hub) {
 }
 
 HdSession *hd_hub_session(HdHub *hub, HdDesktop *desktop) {
-    g_assert(!desktop->deleted);
-    HdSession *session = g_hash_table_lookup(hub->sessions, desktop->record.id.text);
+    g_assert(!hd_desktop_is_deleted(desktop));
+    HdSession *session = g_hash_table_lookup(hub->sessions, hd_desktop_id(desktop));
     if (!session) {
         session = hd_session_new(hub, desktop);
-        g_hash_table_insert(hub->sessions, desktop->record.id.text, session);
+        g_hash_table_insert(hub->sessions, (char *)hd_desktop_id(desktop), session);
     }
     return session;
 }
@@ -44,14 +44,14 @@ static void close_session(HdSession *session) {
     while (session->clients->len > 0) {
         hd_client_end(session->clients->pdata[0], HD_CLOSE_DELETED, reason);
     }
-    hd_idempotency_forget(session->hub, session->desktop->record.id.text);
-    hd_ocr_reader_forget(session->hub->text_reader, session->desktop->record.id.text);
-    g_hash_table_remove(session->hub->sessions, session->desktop->record.id.text);
+    hd_idempotency_forget(session->hub, hd_desktop_id(session->desktop));
+    hd_ocr_reader_forget(session->hub->text_reader, hd_desktop_id(session->desktop));
+    g_hash_table_remove(session->hub->sessions, hd_desktop_id(session->desktop));
 }
 
 static void on_desktop_event(HdDesktop *desktop, HdDesktopEvent kind, void *data) {
     HdHub *hub = data;
-    const HdDesktopRecord *record = &desktop->record;
+    const HdDesktopRecord *record = hd_desktop_record(desktop);
     HdSession *session = kind == HD_DESKTOP_DELETED
                              ? g_hash_table_lookup(hub->sessions, record->id.text)
                              : hd_hub_session(hub, desktop);
@@ -61,9 +61,10 @@ static void on_desktop_event(HdDesktop *desktop, HdDesktopEvent kind, void *data
     } else if (kind == HD_DESKTOP_STATE_CHANGED) {
         hd_session_emit(session,
                         json_pack("{s:s, s:s, s:o, s:o}", "event", "state", "state",
-                                  hd_desktop_state_name(record->state), "cause",
-                                  hd_json_text_or_null(hd_cause_name(record->cause)), "reason",
-                                  hd_json_text_or_null(record->reason)),
+                                  hd_desktop_state_name(hd_status_state(&record->status)), "cause",
+                                  hd_json_text_or_null(hd_cause_name(record->status.cause)),
+                                  "reason",
+                                  hd_json_text_or_null(hd_status_reason(&record->status))),
                         NULL);
         hd_session_enforce_limits(session);
     } else if (kind == HD_DESKTOP_RESTORED) {

@@ -33,7 +33,7 @@ HdIdempotency hd_idempotency_of(const HdDesktop *desktop, const char *key, const
                   hd_json_get(message, "size"));
     g_autofree char *text = json_dumps(deeds, JSON_COMPACT | JSON_SORT_KEYS);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    HdIdempotency request = {desktop->record.identity_id.text, desktop->record.id.text, key};
+    HdIdempotency request = {hd_desktop_owner_id(desktop), hd_desktop_id(desktop), key};
     g_strlcpy(request.digest, digest, sizeof request.digest);
     return request;
 }

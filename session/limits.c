@@ -14,7 +14,7 @@ bool hd_session_take_actions(HdSession *session, const HdActor *actor, unsigned 
     bool is_person = actor->scope == HD_SCOPE_NONE ? actor->identity.kind != HD_IDENTITY_AGENT
                                                    : actor->scope == HD_SCOPE_ASSIST;
     return is_person || hd_limits_take_actions(session->hub->options.identities,
-                                               session->desktop->record.identity_id.text, count,
+                                               hd_desktop_owner_id(session->desktop), count,
                                                hd_clock_now_ms(), error);
 }
 

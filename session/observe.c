@@ -77,7 +77,7 @@ HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction 
 
 json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error) {
     HdSession *session = run->session;
-    HdScreen *screen = session->desktop->screen;
+    HdScreen *screen = hd_desktop_screen(session->desktop);
     const HdPictureOptions *options = &look->picture;
     const HdRect *region = hd_rect_is_empty(options->region) ? NULL : &options->region;
     bool settled = false;

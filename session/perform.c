@@ -10,8 +10,8 @@ json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     HdDevices devices;
     const char *source = turn->client ? turn->client->input_source : turn->actor.key_id.text;
     g_clear_pointer(&run->before_input, hd_frame_unref);
-    run->before_input = hd_screen_frame(session->desktop->screen);
-    bool ok = hd_performer_run(session->desktop->performer,
+    run->before_input = hd_screen_frame(hd_desktop_screen(session->desktop));
+    bool ok = hd_performer_run(hd_desktop_performer(session->desktop),
                                hd_devices_init(&devices, run->use.machine, &turn->cancel), action,
                                source, &run->typed, error);
     session->unsettled_since_us = g_get_monotonic_time();
@@ -31,7 +31,7 @@ static HdLock *await_turn_to_ask(HdRun *run) {
 
 static json_t *find_cursor(HdRun *run, const HdAction *action, GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
-    HdPoint point = hd_performer_pointer(run->session->desktop->performer);
+    HdPoint point = hd_performer_pointer(hd_desktop_performer(run->session->desktop));
     if (hd_guest_is_present(run->use.machine) &&
         !hd_guest_pointer(run->use.machine, &point.x, &point.y, error)) {
         return NULL;
@@ -49,7 +49,7 @@ static json_t *wait_a_while(HdRun *run, const HdAction *action, GError **error) 
 
 /* A change that the request's own input caused counts, however quickly it came. */
 static json_t *wait_for_change(HdRun *run, const HdAction *action, GError **error) {
-    HdScreen *screen = run->session->desktop->screen;
+    HdScreen *screen = hd_desktop_screen(run->session->desktop);
     HdRect region = hd_region_to_rect(action->region);
     int64_t deadline_us = hd_deadline_after_ms(action->timeout_ms);
     g_autoptr(HdFrame) before =

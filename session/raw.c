@@ -8,7 +8,7 @@
 /* Taps get these for the record. Other viewers do not: a person types passwords. */
 static void note(HdClient *client, const HdRawEvent *event) {
     HdSession *session = client->session;
-    if (session->is_private || session->desktop->deleted) {
+    if (session->is_private || hd_desktop_is_deleted(session->desktop)) {
         return;
     }
     g_autoptr(json_t) json =
@@ -55,8 +55,9 @@ static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
     }
     HdDevices devices;
     const HdSink *sink = hd_devices_init(&devices, use.machine, &turn->cancel);
-    hd_performer_set_screen(desktop->performer, hd_screen_width(desktop->screen),
-                            hd_screen_height(desktop->screen));
+    hd_performer_set_screen(hd_desktop_performer(desktop),
+                            hd_screen_width(hd_desktop_screen(desktop)),
+                            hd_screen_height(hd_desktop_screen(desktop)));
     for (guint i = 0; i < events->len; i++) {
         const HdRawEvent *event = &g_array_index(events, HdRawEvent, i);
         if (only_moves(events, i)) {
@@ -66,11 +67,12 @@ static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
             return false;
         }
         note(client, event);
-        bool sent = event->keysym
-                        ? hd_performer_raw_key(desktop->performer, sink, client->input_source,
-                                               event->keysym, event->down, error)
-                        : hd_performer_raw_pointer(desktop->performer, sink, client->input_source,
-                                                   event->point, event->mask, error);
+        bool sent =
+            event->keysym
+                ? hd_performer_raw_key(hd_desktop_performer(desktop), sink, client->input_source,
+                                       event->keysym, event->down, error)
+                : hd_performer_raw_pointer(hd_desktop_performer(desktop), sink,
+                                           client->input_source, event->point, event->mask, error);
         if (!sent) {
             return false;
         }

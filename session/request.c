@@ -27,7 +27,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdRun, run_clear)
 
 /* Coordinates depend on the screen's size, so this waits for the request's turn. */
 static bool parse(HdRun *run, const json_t *message, GError **error) {
-    const HdScreen *screen = run->session->desktop->screen;
+    const HdScreen *screen = hd_desktop_screen(run->session->desktop);
     const json_t *observe = hd_json_get(message, "observe");
     const char *dialect = NULL;
     g_clear_pointer(&run->actions, g_ptr_array_unref);
@@ -89,15 +89,16 @@ static bool acquire_desktop(HdRun *run, const json_t *message, GError **error) {
         !await_x(run, error)) {
         return false;
     }
-    int width = hd_screen_width(desktop->screen), height = hd_screen_height(desktop->screen);
+    int width = hd_screen_width(hd_desktop_screen(desktop)),
+        height = hd_screen_height(hd_desktop_screen(desktop));
     if ((width != run->scale.screen_width || height != run->scale.screen_height) &&
         !parse(run, message, error)) {
         return false;
     }
-    hd_performer_set_screen(desktop->performer, width, height);
-    run->first_frame = hd_screen_frame(desktop->screen);
+    hd_performer_set_screen(hd_desktop_performer(desktop), width, height);
+    run->first_frame = hd_screen_frame(hd_desktop_screen(desktop));
     run->outcome.pictures = hd_pictures_new();
-    return hd_performer_check(desktop->performer, run->actions,
+    return hd_performer_check(hd_desktop_performer(desktop), run->actions,
                               hd_guest_is_present(run->use.machine), error);
 }
 

@@ -18,8 +18,8 @@ typedef struct {
 static bool find_secret(HdRun *run, const HdAction *action, HdSecret *secret, GError **error) {
     HdSession *session = run->session;
     return hd_session_authorize(session, &run->turn->actor, HD_OPERATION_SECRET_TYPE, error) &&
-           hd_secret_find(session->hub->options.identities,
-                          session->desktop->record.identity_id.text, action->text, secret, error);
+           hd_secret_find(session->hub->options.identities, hd_desktop_owner_id(session->desktop),
+                          action->text, secret, error);
 }
 
 bool hd_run_check_secrets(HdRun *run, GError **error) {
@@ -91,7 +91,7 @@ static bool send_step(Typing *typing, HdAction step, GError **error) {
 }
 
 static bool check_keyboard(const Typing *typing, const char *text, GError **error) {
-    const HdPerformer *performer = typing->run->session->desktop->performer;
+    const HdPerformer *performer = hd_desktop_performer(typing->run->session->desktop);
     HdAction action = {HD_ACTION_TYPE, .text = (char *)text};
     if (!hd_performer_check_one(performer, &action, typing->is_watched, NULL)) {
         return hd_fail(error, HD_ERROR_UNTYPABLE_TEXT,
@@ -151,7 +151,7 @@ json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error) {
     }
     g_autoptr(GBytes) value =
         hd_secret_open(run->session->hub->options.identities,
-                       run->session->desktop->record.identity_id.text, &typing.secret, error);
+                       hd_desktop_owner_id(run->session->desktop), &typing.secret, error);
     return value && (typing.secret.kind == HD_SECRET_TOTP ? type_code : type_text)(
                         &typing, action, g_bytes_get_data(value, NULL), error)
                ? json_object()

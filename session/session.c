@@ -10,7 +10,7 @@ static void on_screen_event(HdScreenEvent kind, HdRect box, void *data) {
     } else if (kind == HD_SCREEN_POWER) {
         hd_session_emit(session,
                         json_pack("{s:s, s:b}", "event", "display", "on",
-                                  hd_screen_is_on(session->desktop->screen)),
+                                  hd_screen_is_on(hd_desktop_screen(session->desktop))),
                         NULL);
     }
 }
@@ -19,16 +19,16 @@ HdSession *hd_session_new(HdHub *hub, HdDesktop *desktop) {
     HdSession *session = g_rc_box_new0(HdSession);
     session->hub = hub;
     session->desktop = hd_desktop_ref(desktop);
-    session->stream = hd_stream_new(desktop->screen);
+    session->stream = hd_stream_new(hd_desktop_screen(desktop));
     session->clients = g_ptr_array_new();
     session->press_leases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    hd_screen_listen(desktop->screen, on_screen_event, session);
+    hd_screen_listen(hd_desktop_screen(desktop), on_screen_event, session);
     return session;
 }
 
 static void session_clear(void *data) {
     HdSession *session = data;
-    hd_screen_unlisten(session->desktop->screen, on_screen_event, session);
+    hd_screen_unlisten(hd_desktop_screen(session->desktop), on_screen_event, session);
     hd_stream_free(session->stream);
     hd_picture_cache_clear(&session->picture_cache);
     g_ptr_array_unref(session->clients);
@@ -65,7 +65,7 @@ json_t *hd_session_describe(const HdSession *session) {
 
 bool hd_session_authorize(HdSession *session, const HdActor *actor, HdOperation operation,
                           GError **error) {
-    const HdDesktopRecord *record = &session->desktop->record;
+    const HdDesktopRecord *record = hd_desktop_record(session->desktop);
     return hd_authorize(actor, operation, (HdTarget){record->identity_id.text, record->id.text},
                         error);
 }
@@ -119,7 +119,7 @@ void hd_session_tap(HdSession *session, const json_t *event) {
 
 void hd_session_emit(HdSession *session, json_t *event, const HdClient *except) {
     g_autoptr(json_t) owned = event;
-    if (session->desktop->deleted) {
+    if (hd_desktop_is_deleted(session->desktop)) {
         return;
     }
     hd_session_tap(session, event);

@@ -34,8 +34,8 @@ static bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t li
     HdRect region = hd_region_to_rect(action->region);
     HdSettle options = {look.quiet_ms, MIN(look.timeout_ms, limit_ms), &region};
     bool settled = false;
-    return !look.settle || hd_settle(run->use.machine, run->session->desktop->screen, &options,
-                                     &run->turn->cancel, &settled, error);
+    return !look.settle || hd_settle(run->use.machine, hd_desktop_screen(run->session->desktop),
+                                     &options, &run->turn->cancel, &settled, error);
 }
 
 static bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen, GError **error) {
@@ -44,7 +44,7 @@ static bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen, GE
     if (!may_see(run, error)) {
         return false;
     }
-    seen->frame = hd_screen_frame(desktop->screen);
+    seen->frame = hd_screen_frame(hd_desktop_screen(desktop));
     HdRect screen = {0, 0, hd_frame_width(seen->frame), hd_frame_height(seen->frame)};
     if (screen.width != run->scale.screen_width || screen.height != run->scale.screen_height) {
         return hd_fail(error, HD_ERROR_CONFLICT,
@@ -55,7 +55,7 @@ static bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen, GE
     HdOcrRequest request = {seen->frame,
                             hd_region_to_rect(action->region),
                             action->language ? action->language : HD_ACTION_DEFAULT_LANGUAGE,
-                            desktop->record.id.text,
+                            hd_desktop_id(desktop),
                             &run->turn->cancel,
                             actor->identity.id,
                             actor->scope == HD_SCOPE_VIEW};
@@ -112,7 +112,7 @@ static void time_out(HdRun *run, const HdAction *action, const ScreenText *seen,
 }
 
 static bool has_changed(const HdRun *run, const ScreenText *seen, HdRect area) {
-    g_autoptr(HdFrame) now = hd_screen_frame(run->session->desktop->screen);
+    g_autoptr(HdFrame) now = hd_screen_frame(hd_desktop_screen(run->session->desktop));
     return hd_frame_differs(seen->frame, now, &area);
 }
 
@@ -122,8 +122,8 @@ static bool await_change(HdRun *run, const ScreenText *seen, HdRect area, int64_
     HdCancel *cancel = &run->turn->cancel;
     bool ok = hd_cancel_sleep_ms(cancel, REREAD_PAUSE_MS, error);
     while (ok && !has_changed(run, seen, area) && g_get_monotonic_time() < deadline_us) {
-        ok = hd_cancel_wait(cancel, hd_screen_condition(run->session->desktop->screen), deadline_us,
-                            error) &&
+        ok = hd_cancel_wait(cancel, hd_screen_condition(hd_desktop_screen(run->session->desktop)),
+                            deadline_us, error) &&
              may_see(run, error);
     }
     return ok;

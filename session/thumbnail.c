@@ -40,7 +40,7 @@ static void save(void *data) {
 
 void hd_thumbnail_save_soon(HdSession *session, const HdSnapshot *snapshot) {
     if (hd_session_may_see(session, NULL, NULL)) {
-        Thumbnail thumbnail = {hd_screen_frame(session->desktop->screen),
+        Thumbnail thumbnail = {hd_screen_frame(hd_desktop_screen(session->desktop)),
                                path_of(session->hub->options.provisioner, snapshot)};
         hd_task_start(save, g_memdup2(&thumbnail, sizeof thumbnail));
     }

@@ -79,7 +79,7 @@ void hd_turn_free(HdTurn *turn) {
     const HdClient *client = turn->client;
     /* One that stood aside has gone on after its client's keys were released. */
     if (client && !client->is_connected &&
-        hd_performer_holds(session->desktop->performer, client->input_source)) {
+        hd_performer_holds(hd_desktop_performer(session->desktop), client->input_source)) {
         hd_session_release_soon(session, client->input_source);
     }
     leave(turn);
@@ -110,10 +110,6 @@ static void lose_patience(void *data) {
     HdDesktop *desktop = session->desktop;
     for (hd_task_sleep_ms(PATIENCE_MS); is_ending_input(session); hd_task_sleep_ms(PATIENCE_MS)) {
         hd_desktop_interrupt(desktop);
-        /* Whoever has the desktop's lock may be talking to QEMU too, and must not be cut short. */
-        if (desktop->machine && hd_lock_demand(&desktop->lock) == 0) {
-            hd_devices_interrupt(desktop->machine);
-        }
     }
 }
 
@@ -152,10 +148,10 @@ void hd_session_release_keys(HdSession *session, const char *source) {
     HdDesktop *desktop = session->desktop;
     g_auto(HdUse) use = {0};
     HdDevices devices;
-    if (hd_performer_holds(desktop->performer, source) &&
-        desktop->record.state == HD_DESKTOP_RUNNING && hd_desktop_use(desktop, &use, NULL)) {
-        hd_performer_release(desktop->performer, hd_devices_init(&devices, use.machine, NULL),
-                             source, NULL);
+    if (hd_performer_holds(hd_desktop_performer(desktop), source) &&
+        hd_desktop_state(desktop) == HD_DESKTOP_RUNNING && hd_desktop_use(desktop, &use, NULL)) {
+        hd_performer_release(hd_desktop_performer(desktop),
+                             hd_devices_init(&devices, use.machine, NULL), source, NULL);
     }
 }
 
@@ -198,7 +194,7 @@ static void release_when_due(void *data) {
 
 void hd_session_renew_press_lease(HdSession *session, const char *key_id) {
     int64_t *deadline_us = g_hash_table_lookup(session->press_leases, key_id);
-    if (!deadline_us && hd_performer_holds(session->desktop->performer, key_id)) {
+    if (!deadline_us && hd_performer_holds(hd_desktop_performer(session->desktop), key_id)) {
         deadline_us = g_new(int64_t, 1);
         g_hash_table_insert(session->press_leases, g_strdup(key_id), deadline_us);
         PressLease lease = {hd_session_ref(session), hd_id_from(key_id)};

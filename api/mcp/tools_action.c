@@ -88,7 +88,7 @@ static json_t *picture_size(const HdToolCall *call) {
     if (!call->session) {
         return NULL;
     }
-    const HdScreen *screen = hd_session_desktop(call->session)->screen;
+    const HdScreen *screen = hd_desktop_screen(hd_session_desktop(call->session));
     HdMcpSize size = hd_mcp_picture_size(
         call->settings, (HdMcpSize){hd_screen_width(screen), hd_screen_height(screen)});
     return json_pack("[ii]", size.width, size.height);

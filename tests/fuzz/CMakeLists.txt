@@ -28,7 +28,7 @@ set(parsers
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/partitions.c images/recipe*.c
     input/*.c
-    provisioner/cause.c provisioner/record.c provisioner/record_copy.c
+    provisioner/cause.c provisioner/phase.c provisioner/record.c provisioner/record_copy.c
     session/observe.c recording/delta.c recording/part_reader.c
     snapshots/archive.c snapshots/backup_file.c snapshots/checksum.c snapshots/state.c
     snapshots/tar.c snapshots/wire_*.c
