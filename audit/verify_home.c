@@ -3,6 +3,7 @@
 #include "audit/verify.h"
 
 #include "audit/tables.h"
+#include "common/home.h"
 
 #include <inttypes.h>
 #include <sodium.h>
@@ -76,7 +77,7 @@ static bool check_readable(Reader *reader, const HdAuditLink *link, GError **err
     }
     reader->accounted_for = link->sealed_for;
     bool is_identity = hd_id_is_valid(id, "idn");
-    g_autofree char *path = g_build_filename(reader->home, "identities", id, "data.key", NULL);
+    g_autofree char *path = hd_home_path(reader->home, HD_HOME_IDENTITIES, id, HD_HOME_DATA_KEY);
     if (is_identity && (!reader->has_key_files || g_file_test(path, G_FILE_TEST_EXISTS))) {
         return true;
     }
@@ -137,7 +138,7 @@ static bool check_indexes(const Reader *reader, GError **error) {
 }
 
 bool hd_audit_verify_home(HdAuditCheck *check, const char *home, GError **error) {
-    g_autofree char *path = g_build_filename(home, "hotdesk.db", NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_DATABASE);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "there is no %s: give a service's --home", path);
     }

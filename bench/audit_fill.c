@@ -1,6 +1,7 @@
 /* Adds entries like those of typed actions to a home's audit record, and prints what each cost.
  * Usage: audit_fill HOME COUNT */
 #include "audit/audit.h"
+#include "common/home.h"
 #include "common/task.h"
 #include "identity/key.h"
 
@@ -26,7 +27,7 @@ static int compare(const void *left, const void *right) {
 static void fill(void *data) {
     Filling *filling = data;
     GError **error = &filling->failure;
-    g_autofree char *path = g_build_filename(filling->home, "hotdesk.db", NULL);
+    g_autofree char *path = hd_home_path(filling->home, HD_HOME_DATABASE);
     g_autoptr(HdDatabase) database = hd_database_open(path, error);
     g_autoptr(HdIdentityStore) store =
         database ? hd_identity_store_open(database, filling->home, hd_clock_now_ms(), error) : NULL;

@@ -92,7 +92,4 @@ bool hd_call_misuse(HdCall *call, GError **error, const char *format, ...) G_GNU
 /* The exit code for a `run` that succeeds, when it is not 0. */
 void hd_call_set_exit_code(HdCall *call, int code);
 
-/* `serve` writes its URL to this file in the home, where the other commands look for it. */
-#define HD_URL_FILE "url"
-
 extern const HdCommand hd_command_serve;

@@ -2,6 +2,7 @@
 
 #include "cli/trust.h"
 #include "common/file.h"
+#include "common/home.h"
 
 #include <gio/gio.h>
 #include <string.h>
@@ -22,7 +23,7 @@ static char *find_setting(const HdCall *call, const char *option, const char *va
 }
 
 static bool choose_url(HdDestination *destination, const HdCall *call, GError **error) {
-    g_autofree char *found = find_setting(call, "url", "HOTDESK_URL", HD_URL_FILE);
+    g_autofree char *found = find_setting(call, "url", "HOTDESK_URL", HD_HOME_URL);
     const char *given = found ? found : DEFAULT_URL;
     destination->url = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
     while (g_str_has_suffix(destination->url, "/")) {
@@ -42,7 +43,7 @@ static bool choose_url(HdDestination *destination, const HdCall *call, GError **
 }
 
 static bool choose_token(HdDestination *destination, const HdCall *call, GError **error) {
-    destination->token = find_setting(call, "token", "HOTDESK_TOKEN", "admin.token");
+    destination->token = find_setting(call, "token", "HOTDESK_TOKEN", HD_HOME_ADMIN_TOKEN);
     if (!destination->token) {
         return hd_fail(
             error, HD_ERROR_UNAUTHENTICATED,

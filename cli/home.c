@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "common/file.h"
 #include "common/generation.h"
+#include "common/home.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 bool hd_home_check_owner(const char *home, GError **error) {
-    g_autofree char *path = g_build_filename(home, "master.key", NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_MASTER_KEY);
     struct stat status;
     if (stat(path, &status) < 0) {
         return hd_fail_errno(error, "cannot find a home at %s; give the service's --home", home);
@@ -23,7 +24,7 @@ bool hd_home_check_owner(const char *home, GError **error) {
 }
 
 bool hd_home_try_lock(const char *home, int *fd, GError **error) {
-    g_autofree char *path = g_build_filename(home, "lock", NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_LOCK);
     *fd = hd_file_open(path, O_RDWR | O_CREAT, error);
     bool is_open = *fd >= 0;
     if (is_open && flock(*fd, LOCK_EX | LOCK_NB) < 0) {

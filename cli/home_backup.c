@@ -5,6 +5,7 @@
 #include "cli/local_file.h"
 #include "cli/service.h"
 #include "common/file.h"
+#include "common/home.h"
 #include "provisioner/backup.h"
 #include "snapshots/backup_file.h"
 
@@ -69,7 +70,7 @@ static bool stage_adopted(HdProvisioner *provisioner, void *data, GError **error
 
 /* Desktops outlive their service, and only one that has adopted them can save them. */
 static bool stage_as_service(Source *source, GError **error) {
-    g_autofree char *path = g_build_filename(source->home, "launcher", NULL);
+    g_autofree char *path = hd_home_path(source->home, HD_HOME_LAUNCHER);
     g_autoptr(GBytes) flags = hd_file_read(path, PATH_MAX, error);
     if (!flags) {
         return false;
@@ -98,7 +99,7 @@ static bool hold_still(Source *source, GError **error) {
     if (!hd_home_try_lock(source->home, &source->home_lock, error)) {
         return false;
     }
-    g_autofree char *path = g_build_filename(source->home, "machines", NULL);
+    g_autofree char *path = hd_home_path(source->home, HD_HOME_MACHINES);
     g_auto(GStrv) machines = hd_directory_list(path);
     return source->home_lock < 0 ? stage_by_service(source, error)
                                  : !machines[0] || stage_as_service(source, error);
@@ -118,10 +119,10 @@ static bool add_below(GArray *tree, const char *directory, const char *prefix,
 
 static bool add_home(GArray *tree, const Source *source, GError **error) {
     if (!source->staged) {
-        return add_below(
-            tree, source->home, HD_BACKUP_HOME,
-            HD_STRINGS("hotdesk.db", "hotdesk.db-wal", "master.key", "admin.token", "identities"),
-            error);
+        return add_below(tree, source->home, HD_BACKUP_HOME,
+                         HD_STRINGS(HD_HOME_DATABASE, HD_HOME_DATABASE_LOG, HD_HOME_MASTER_KEY,
+                                    HD_HOME_ADMIN_TOKEN, HD_HOME_IDENTITIES),
+                         error);
     }
     return hd_tree_add(tree, source->staged, HD_BACKUP_HOME, error) &&
            (tree->len == source->staged_entries ||

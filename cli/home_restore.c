@@ -3,6 +3,7 @@
 #include "cli/home.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "common/task.h"
 #include "images/homes.h"
 #include "images/store.h"
@@ -34,7 +35,7 @@ static bool check_empty(const Restore *restore, GError **error) {
     g_auto(GStrv) names = hd_directory_list(restore->home);
     for (GStrv name = names; *name; name++) {
         g_autofree char *path = g_build_filename(restore->home, *name, NULL);
-        if (!g_strv_contains(HD_STRINGS("lock", "lost+found", ASIDE), *name) &&
+        if (!g_strv_contains(HD_STRINGS(HD_HOME_LOCK, "lost+found", ASIDE), *name) &&
             !g_str_equal(path, restore->images)) {
             return hd_fail(error, HD_ERROR_CONFLICT,
                            "%s is not empty, as it holds %s: give --home a new folder",

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/remote.h"
+#include "common/home.h"
 #include "common/task.h"
 #include "images/import.h"
 #include "snapshots/template_start.h"
@@ -31,7 +32,7 @@ static json_t *list_directory(const HdCall *call) {
 /* Only a service knows the committed images. One that was asked for must answer; the home's own
  * may be down. */
 static bool list_images(HdCall *call, GError **error) {
-    g_autofree char *url_file = g_build_filename(hd_call_home(call), HD_URL_FILE, NULL);
+    g_autofree char *url_file = hd_home_path(hd_call_home(call), HD_HOME_URL);
     bool is_local = hd_call_has(call, "images");
     bool is_named = !is_local && hd_call_option_or_variable(call, "url", "HOTDESK_URL");
     g_autoptr(json_t) list = NULL;

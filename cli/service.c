@@ -7,6 +7,7 @@
 #include "cli/trust.h"
 #include "common/file.h"
 #include "common/generation.h"
+#include "common/home.h"
 #include "desktop/cgroup.h"
 #include "desktop/confine_probe.h"
 #include "erasure/erasure.h"
@@ -47,7 +48,7 @@ static char *in_home(const Service *service, const char *name) {
 /* The descriptor stays open, and the lock held, until the process ends. */
 static bool lock_home(const Service *service, GError **error) {
     const char *home = service->options.provisioner.home;
-    g_autofree char *path = in_home(service, "lock");
+    g_autofree char *path = in_home(service, HD_HOME_LOCK);
     int fd = hd_directory_make(home, error) ? hd_file_open(path, O_RDWR | O_CREAT, error) : -1;
     for (int waited_ms = 0; fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0;
          waited_ms += LOCK_POLL_MS) {
@@ -66,7 +67,7 @@ static bool lock_home(const Service *service, GError **error) {
 }
 
 pid_t hd_service_pid(const char *home) {
-    g_autofree char *path = g_build_filename(home, "lock", NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_LOCK);
     hd_autofd int fd = hd_file_open(path, O_RDONLY, NULL);
     char text[16] = "";
     bool is_held = fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0;
@@ -77,8 +78,8 @@ pid_t hd_service_pid(const char *home) {
 /* One launcher cannot see another's machines, and would take them for dead while they write on. */
 static bool check_same_launcher(const Service *service, GError **error) {
     const HdServiceOptions *options = &service->options;
-    g_autofree char *path = in_home(service, "launcher");
-    g_autofree char *machines_path = in_home(service, "machines");
+    g_autofree char *path = in_home(service, HD_HOME_LAUNCHER);
+    g_autofree char *machines_path = in_home(service, HD_HOME_MACHINES);
     g_auto(GStrv) machines = hd_directory_list(machines_path);
     g_autofree char *flags =
         g_strconcat("--launcher ", options->launcher,
@@ -147,7 +148,7 @@ static bool serve(Service *service, GError **error) {
         return false;
     }
     const char *url = hd_server_url(service->server);
-    g_autofree char *url_path = in_home(service, HD_URL_FILE);
+    g_autofree char *url_path = in_home(service, HD_HOME_URL);
     g_autofree char *line = g_strconcat(url, "\n", NULL);
     hd_trust_announce(options->provisioner.home, server.tls_certificate);
     g_file_set_contents_full(url_path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);

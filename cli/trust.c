@@ -1,12 +1,10 @@
 #include "cli/trust.h"
 
 #include "common/file.h"
+#include "common/home.h"
 
 #include <limits.h>
 #include <openssl/pem.h>
-
-/* It holds the certificate's path and not its key, which a renewal changes. */
-#define ANNOUNCEMENT_FILE "certificate"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BIO, BIO_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(X509, X509_free)
@@ -16,7 +14,7 @@ const char *hd_trust_authorities(const HdCall *call) {
 }
 
 char *hd_trust_own_key(const HdCall *call) {
-    g_autofree char *announcement = g_build_filename(hd_call_home(call), ANNOUNCEMENT_FILE, NULL);
+    g_autofree char *announcement = hd_home_path(hd_call_home(call), HD_HOME_CERTIFICATE);
     g_autoptr(GBytes) path = hd_file_read(announcement, PATH_MAX, NULL);
     g_autoptr(BIO) file = path ? BIO_new_file(g_bytes_get_data(path, NULL), "r") : NULL;
     g_autoptr(X509) certificate = file ? PEM_read_bio_X509(file, NULL, NULL, NULL) : NULL;
@@ -33,7 +31,7 @@ char *hd_trust_own_key(const HdCall *call) {
 }
 
 void hd_trust_announce(const char *home, const char *certificate_path) {
-    g_autofree char *announcement = g_build_filename(home, ANNOUNCEMENT_FILE, NULL);
+    g_autofree char *announcement = hd_home_path(home, HD_HOME_CERTIFICATE);
     if (certificate_path) {
         g_autofree char *path = g_canonicalize_filename(certificate_path, NULL);
         g_file_set_contents_full(announcement, path, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600,

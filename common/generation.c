@@ -1,11 +1,10 @@
 #include "common/generation.h"
+#include "common/home.h"
 
 #include "common/file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
-
-#define FILE_NAME "generation"
 
 enum {
     NONE = -1,
@@ -55,9 +54,9 @@ static bool read_database(const char *path, int64_t *generation, GError **error)
 }
 
 bool hd_generation_check(const char *home, bool *is_verified, GError **error) {
-    g_autofree char *path = g_build_filename(home, "hotdesk.db", NULL);
-    g_autofree char *file = g_build_filename(home, FILE_NAME, NULL);
-    g_autofree char *token = g_build_filename(home, "admin.token", NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_DATABASE);
+    g_autofree char *file = hd_home_path(home, HD_HOME_GENERATION);
+    g_autofree char *token = hd_home_path(home, HD_HOME_ADMIN_TOKEN);
     int64_t expected = read_file(file), found;
     if (!read_database(path, &found, error)) {
         return false;
@@ -77,8 +76,8 @@ bool hd_generation_check(const char *home, bool *is_verified, GError **error) {
 }
 
 HdDatabase *hd_generation_open(const char *home, bool *is_verified, GError **error) {
-    g_autofree char *path = g_build_filename(home, "hotdesk.db", NULL);
-    g_autofree char *file = g_build_filename(home, FILE_NAME, NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_DATABASE);
+    g_autofree char *file = hd_home_path(home, HD_HOME_GENERATION);
     g_autoptr(HdDatabase) database =
         hd_generation_check(home, is_verified, error) ? hd_database_open(path, error) : NULL;
     int fd = database && hd_database_migrate(database, "generation", migrations, error)
@@ -92,7 +91,7 @@ HdDatabase *hd_generation_open(const char *home, bool *is_verified, GError **err
 }
 
 bool hd_generation_accept(const char *home, GError **error) {
-    g_autofree char *file = g_build_filename(home, FILE_NAME, NULL);
+    g_autofree char *file = hd_home_path(home, HD_HOME_GENERATION);
     const char *text = HD_GENERATION_HEADER "0\n";
     return hd_file_replace(file, text, strlen(text), 0600, error);
 }

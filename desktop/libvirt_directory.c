@@ -1,6 +1,7 @@
 #include "desktop/libvirt_directory.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "libvirt_resources.h"
 
 #include <sys/stat.h>
@@ -8,7 +9,6 @@
 
 /* Not /run or /tmp, which often forbid running programs. */
 #define PARENT "/var/tmp"
-#define LINK_NAME "libvirt"
 
 enum {
     PASSABLE = 0711
@@ -25,7 +25,7 @@ static bool is_ours(const char *directory, const char *prefix) {
 static char *find_or_make(const char *home, GError **error) {
     g_autofree char *tag = hd_libvirt_home_tag(home);
     g_autofree char *prefix = g_strdup_printf(PARENT "/hotdesk-%s-", tag);
-    g_autofree char *link = g_build_filename(home, LINK_NAME, NULL);
+    g_autofree char *link = hd_home_path(home, HD_HOME_LIBVIRT);
     g_autofree char *known = g_file_read_link(link, NULL);
     if (known && is_ours(known, prefix)) {
         return g_steal_pointer(&known);
@@ -58,7 +58,7 @@ static bool install_wrapper(const char *directory, GError **error) {
 }
 
 bool hd_libvirt_directory_exists(const char *home) {
-    g_autofree char *link = g_build_filename(home, LINK_NAME, NULL);
+    g_autofree char *link = hd_home_path(home, HD_HOME_LIBVIRT);
     return g_file_test(link, G_FILE_TEST_IS_DIR);
 }
 
@@ -99,7 +99,7 @@ void hd_libvirt_directory_forget(const char *directory, const char *domain_name)
 }
 
 void hd_libvirt_directory_remove(const char *home, const char *directory) {
-    g_autofree char *link = g_build_filename(home, LINK_NAME, NULL);
+    g_autofree char *link = hd_home_path(home, HD_HOME_LIBVIRT);
     hd_file_remove(directory, NULL);
     unlink(link);
 }

@@ -1,6 +1,7 @@
 #include "identity/identity.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "identity/records.h"
 #include "identity/store_private.h"
 
@@ -15,7 +16,7 @@ const char *hd_identity_kind_name(HdIdentityKind kind) {
 
 char *hd_identity_directory(HdIdentityStore *store, const char *id) {
     g_assert(hd_id_is_valid(id, "idn"));
-    return g_build_filename(store->home, "identities", id, NULL);
+    return hd_home_path(store->home, HD_HOME_IDENTITIES, id);
 }
 
 bool hd_identity_create(HdIdentityStore *store, HdIdentityKind kind, const char *name,

@@ -1,6 +1,7 @@
 #include "identity/store.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "identity/legal_hold.h"
 #include "identity/limits.h"
 #include "identity/records.h"
@@ -38,7 +39,7 @@ static bool write_admin_token(HdIdentityStore *store, const HdIdentity *admin, c
 
 static bool ensure_admin_token(HdIdentityStore *store, const HdIdentity *admin, int64_t now_ms,
                                GError **error) {
-    g_autofree char *path = g_build_filename(store->home, "admin.token", NULL);
+    g_autofree char *path = hd_home_path(store->home, HD_HOME_ADMIN_TOKEN);
     if (g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_autoptr(GBytes) content = hd_file_read(path, TOKEN_FILE_MAX_BYTES, error);
         if (!content || is_admin_token(store, content, now_ms)) {

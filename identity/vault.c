@@ -1,6 +1,7 @@
 #include "identity/vault.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "identity/store_private.h"
 
 #include <fcntl.h>
@@ -88,7 +89,7 @@ static bool create_master_key(const char *path, HdCipherKey *key, GError **error
 }
 
 bool hd_vault_load_master_key(const char *home, bool may_create, HdCipherKey *key, GError **error) {
-    g_autofree char *path = g_build_filename(home, "master.key", NULL);
+    g_autofree char *path = hd_home_path(home, HD_HOME_MASTER_KEY);
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         return may_create ? create_master_key(path, key, error)
                           : hd_fail(error, HD_ERROR_DAMAGED,
@@ -112,7 +113,7 @@ bool hd_vault_load_master_key(const char *home, bool may_create, HdCipherKey *ke
 
 static char *data_key_path(HdIdentityStore *store, const char *identity_id) {
     g_autofree char *directory = hd_identity_directory(store, identity_id);
-    return g_build_filename(directory, "data.key", NULL);
+    return g_build_filename(directory, HD_HOME_DATA_KEY, NULL);
 }
 
 /* Part of the stored format, as it is authenticated with the key. */

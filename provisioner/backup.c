@@ -2,6 +2,7 @@
 #include "provisioner/backup_private.h"
 
 #include "common/file.h"
+#include "common/home.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -13,7 +14,7 @@ enum {
 };
 
 char *hd_backup_directory(const char *home, const char *id) {
-    return g_build_filename(home, "trash", id, NULL);
+    return hd_home_path(home, HD_HOME_TRASH, id);
 }
 
 char *hd_backup_path(const HdBackup *backup, const char *path) {

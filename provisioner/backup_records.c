@@ -4,11 +4,10 @@
 #include "provisioner/backup_private.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "provisioner/commit_table.h"
 #include "provisioner/snapshot.h"
 #include "snapshots/tree.h"
-
-#define DATABASE "hotdesk.db"
 
 typedef struct {
     HdBackup *backup;
@@ -28,7 +27,7 @@ static bool link_in(const Finish *finish, const char *directory, const char *nam
 
 /* It reads one moment of the database, and leaves out the free pages. */
 static bool copy_database(Finish *finish, GError **error) {
-    g_autofree char *path = g_build_filename(finish->home, DATABASE, NULL);
+    g_autofree char *path = hd_home_path(finish->home, HD_HOME_DATABASE);
     g_autofree char *target = hd_backup_path(finish->backup, path);
     g_autoptr(HdDatabase) live = hd_database_open(path, error);
     return live && hd_database_run(live, error, "VACUUM INTO ?", "s", target) &&
@@ -36,13 +35,13 @@ static bool copy_database(Finish *finish, GError **error) {
 }
 
 static bool link_identities(const Finish *finish, GError **error) {
-    g_autofree char *parent = g_build_filename(finish->home, "identities", NULL);
+    g_autofree char *parent = hd_home_path(finish->home, HD_HOME_IDENTITIES);
     g_auto(GStrv) ids = hd_directory_list(parent);
     for (GStrv id = ids; *id; id++) {
         g_autofree char *directory = g_build_filename(parent, *id, NULL);
         g_auto(GStrv) names = hd_directory_list(directory);
         for (GStrv name = names; *name; name++) {
-            if (!g_strv_contains(HD_STRINGS("desktops", "snapshots"), *name) &&
+            if (!g_strv_contains(HD_STRINGS(HD_HOME_DESKTOPS, HD_HOME_SNAPSHOTS), *name) &&
                 !link_in(finish, directory, *name, error)) {
                 return false;
             }
@@ -97,11 +96,11 @@ static bool settle_desktops(const Finish *finish, GError **error) {
 
 /* The paths of the identities' data keys. */
 static GStrv list_data_keys(const Finish *finish) {
-    g_autofree char *parent = g_build_filename(finish->home, "identities", NULL);
+    g_autofree char *parent = hd_home_path(finish->home, HD_HOME_IDENTITIES);
     g_auto(GStrv) ids = hd_directory_list(parent);
     g_autoptr(GStrvBuilder) keys = g_strv_builder_new();
     for (GStrv id = ids; *id; id++) {
-        g_autofree char *path = g_build_filename(parent, *id, "data.key", NULL);
+        g_autofree char *path = g_build_filename(parent, *id, HD_HOME_DATA_KEY, NULL);
         if (g_file_test(path, G_FILE_TEST_EXISTS)) {
             g_strv_builder_add(keys, path);
         }
@@ -125,8 +124,8 @@ static void finish_copy(void *data) {
     g_auto(GStrv) data_keys = list_data_keys(finish);
     bool ok = copy_database(finish, error) && link_identities(finish, error) &&
               link_snapshots(finish, error) && settle_desktops(finish, error) &&
-              link_in(finish, finish->home, "master.key", error) &&
-              link_in(finish, finish->home, "admin.token", error) &&
+              link_in(finish, finish->home, HD_HOME_MASTER_KEY, error) &&
+              link_in(finish, finish->home, HD_HOME_ADMIN_TOKEN, error) &&
               check_none_is_gone(data_keys, error);
     finish->commits = ok ? hd_commit_table_list(finish->copy, NULL) : NULL;
     g_clear_pointer(&finish->copy, hd_database_free);

@@ -2,6 +2,7 @@
 
 #include "common/crash.h"
 #include "common/file.h"
+#include "common/home.h"
 #include "identity/legal_hold.h"
 #include "images/image.h"
 #include "provisioner/admission.h"
@@ -11,7 +12,7 @@
 #include "snapshots/files.h"
 
 static char *directory_of(HdProvisioner *provisioner, const HdCommit *commit) {
-    return hd_provisioner_directory(provisioner, commit->identity_id.text, "images",
+    return hd_provisioner_directory(provisioner, commit->identity_id.text, HD_HOME_IMAGES,
                                     commit->state_id.text);
 }
 

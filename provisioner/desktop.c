@@ -1,5 +1,6 @@
 #include "provisioner/private.h"
 
+#include "common/home.h"
 #include "common/log.h"
 #include "desktop/capabilities.h"
 #include "provisioner/disposal.h"
@@ -17,8 +18,8 @@ HdDesktop *hd_desktop_new(HdProvisioner *provisioner, const HdDesktopRecord *rec
     HdDesktop *desktop = g_rc_box_new0(HdDesktop);
     desktop->record = *record;
     desktop->provisioner = provisioner;
-    desktop->directory = hd_provisioner_directory(provisioner, record->identity_id.text, "desktops",
-                                                  record->id.text);
+    desktop->directory = hd_provisioner_directory(provisioner, record->identity_id.text,
+                                                  HD_HOME_DESKTOPS, record->id.text);
     /* A screen changes less than once a millisecond, so this keeps `seq` rising across restarts. */
     uint64_t seq = (uint64_t)MAX(hd_clock_now_ms() - record->created_ms, 0);
     desktop->screen = hd_screen_new(settings->screen_width, settings->screen_height, seq);

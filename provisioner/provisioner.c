@@ -1,5 +1,6 @@
 #include "provisioner/private.h"
 
+#include "common/home.h"
 #include "desktop/key_guard.h"
 #include "images/image.h"
 #include "provisioner/commit_table.h"
@@ -20,10 +21,10 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
         .options = *options,
         .database = database,
         .identities = identities,
-        .host = {options->launcher, g_build_filename(options->home, "machines", NULL), true,
+        .host = {options->launcher, hd_home_path(options->home, HD_HOME_MACHINES), true,
                  options->cgroup, hd_key_guard_new()},
-        .pool_directory = g_build_filename(options->home, "pool", NULL),
-        .trash_directory = g_build_filename(options->home, "trash", NULL),
+        .pool_directory = hd_home_path(options->home, HD_HOME_POOL),
+        .trash_directory = hd_home_path(options->home, HD_HOME_TRASH),
         .desktops = hd_desktops_new(),
         .desktops_by_id = g_hash_table_new(g_str_hash, g_str_equal),
         .quarantined_machines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),

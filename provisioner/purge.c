@@ -2,6 +2,7 @@
 
 #include "common/crash.h"
 #include "common/file.h"
+#include "common/home.h"
 #include "provisioner/commit.h"
 #include "provisioner/disposal.h"
 #include "provisioner/lineage.h"
@@ -95,7 +96,8 @@ static bool destroy_images(HdProvisioner *provisioner, const char *id, GError **
 static void discard_directory(HdProvisioner *provisioner, const char *id) {
     HdId owner = hd_lineage_owner(provisioner->database, id);
     if (*owner.text && hd_id_is_valid(id, "dsk")) {
-        g_autofree char *path = hd_provisioner_directory(provisioner, owner.text, "desktops", id);
+        g_autofree char *path =
+            hd_provisioner_directory(provisioner, owner.text, HD_HOME_DESKTOPS, id);
         hd_provisioner_discard(provisioner, HD_STRINGS(path));
     }
 }

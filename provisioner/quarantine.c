@@ -2,6 +2,7 @@
 #include "provisioner/quarantine.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "identity/legal_hold.h"
 #include "provisioner/lineage.h"
 #include "provisioner/private.h"
@@ -14,14 +15,14 @@ static const struct {
     const char *name;
     const char *folder;
 } kinds[] = {
-    [HD_KIND_DESKTOP] = {"desktop", "desktops"},
-    [HD_KIND_SNAPSHOT] = {"snapshot", "snapshots"},
-    [HD_KIND_IMAGE] = {"image", "images"},
+    [HD_KIND_DESKTOP] = {"desktop", HD_HOME_DESKTOPS},
+    [HD_KIND_SNAPSHOT] = {"snapshot", HD_HOME_SNAPSHOTS},
+    [HD_KIND_IMAGE] = {"image", HD_HOME_IMAGES},
 };
 
 static char *directory_in(const char *home, const HdQuarantined *item) {
-    return g_build_filename(home, "identities", item->identity_id.text, "quarantine",
-                            kinds[item->kind].folder, item->id.text, NULL);
+    return hd_home_path(home, HD_HOME_IDENTITIES, item->identity_id.text, HD_HOME_QUARANTINE,
+                        kinds[item->kind].folder, item->id.text);
 }
 
 char *hd_quarantine_directory(const HdProvisioner *provisioner, const HdQuarantined *item) {
@@ -60,7 +61,7 @@ static int compare_ids(const void *left, const void *right) {
 
 GArray *hd_quarantine_list(const char *home) {
     GArray *items = g_array_new(FALSE, FALSE, sizeof(HdQuarantined));
-    g_autofree char *parent = g_build_filename(home, "identities", NULL);
+    g_autofree char *parent = hd_home_path(home, HD_HOME_IDENTITIES);
     g_auto(GStrv) owners = hd_directory_list(parent);
     for (char **owner = owners; *owner; owner++) {
         for (HdKind kind = 0; kind < HD_KIND_COUNT && hd_id_is_valid(*owner, "idn"); kind++) {

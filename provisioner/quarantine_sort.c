@@ -2,6 +2,7 @@
 #include "provisioner/quarantine.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "common/log.h"
 #include "provisioner/disposal.h"
 #include "provisioner/private.h"
@@ -50,7 +51,7 @@ static void keep(HdProvisioner *provisioner, const HdQuarantined *item) {
 
 bool hd_quarantine_sort_directories(HdProvisioner *provisioner, bool *has_put_back,
                                     GError **error) {
-    g_autofree char *parent = g_build_filename(provisioner->options.home, "identities", NULL);
+    g_autofree char *parent = hd_home_path(provisioner->options.home, HD_HOME_IDENTITIES);
     g_auto(GStrv) owners = hd_directory_list(parent);
     for (char **owner = owners; *owner; owner++) {
         for (HdKind kind = 0; kind < HD_KIND_COUNT && hd_id_is_valid(*owner, "idn"); kind++) {
@@ -91,7 +92,7 @@ static bool is_recorded(const HdProvisioner *provisioner, const char *machine_id
 
 /* The quarantined desktop whose disk is among these files; empty if there is none. */
 static HdId find_desktop(char *const *paths) {
-    static const char marker[] = "/quarantine/desktops/";
+    static const char marker[] = "/" HD_HOME_QUARANTINE "/" HD_HOME_DESKTOPS "/";
     for (; *paths; paths++) {
         const char *found = g_strrstr(*paths, marker);
         g_autofree char *id = found ? g_path_get_dirname(found + strlen(marker)) : NULL;

@@ -3,6 +3,7 @@
 #include "provisioner/private.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "provisioner/quarantine.h"
 #include "provisioner/tables.h"
 #include "snapshots/files.h"
@@ -15,7 +16,7 @@ static bool list_desktop(const HdDesktopRecord *record, GArray *layers, void *da
                          GError **error) {
     HdProvisioner *provisioner = data;
     g_autofree char *directory = hd_provisioner_directory(provisioner, record->identity_id.text,
-                                                          "desktops", record->id.text);
+                                                          HD_HOME_DESKTOPS, record->id.text);
     g_auto(HdRecordCopy) copy = {0};
     if (hd_record_copy_read(directory, &copy, NULL) && copy.record.revision > record->revision &&
         g_str_equal(copy.record.id.text, record->id.text)) {

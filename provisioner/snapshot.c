@@ -1,6 +1,7 @@
 #include "provisioner/snapshot.h"
 
 #include "common/crash.h"
+#include "common/home.h"
 #include "identity/legal_hold.h"
 #include "provisioner/admission.h"
 #include "provisioner/disposal.h"
@@ -10,7 +11,7 @@
 #include "snapshots/files.h"
 
 char *hd_snapshot_directory(HdProvisioner *provisioner, const HdSnapshot *snapshot) {
-    return hd_provisioner_directory(provisioner, snapshot->identity_id.text, "snapshots",
+    return hd_provisioner_directory(provisioner, snapshot->identity_id.text, HD_HOME_SNAPSHOTS,
                                     snapshot->id.text);
 }
 

@@ -2,11 +2,12 @@
 #include "recording/private.h"
 
 #include "common/file.h"
+#include "common/home.h"
 #include "identity/legal_hold.h"
 
 char *hd_recording_directory(HdRecorder *recorder, HdId identity_id, HdId id) {
     g_autofree char *home = hd_identity_directory(recorder->identities, identity_id.text);
-    return g_build_filename(home, "recordings", id.text, NULL);
+    return hd_home_path(home, HD_HOME_RECORDINGS, id.text);
 }
 
 char *hd_part_path(HdRecorder *recorder, const HdListedPart *part) {
