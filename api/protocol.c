@@ -25,7 +25,7 @@ static void peer_clear(void *data) {
 }
 
 /* Closes the socket if `bytes` do not fit. */
-static void hold(HdPeer *peer, HdClaim *claim, size_t bytes, int close_code) {
+static void claim_bytes(HdPeer *peer, HdClaim *claim, size_t bytes, int close_code) {
     g_autoptr(GError) failure = NULL;
     if (!hd_claim_resize(claim, bytes - MIN(bytes, FREE_BYTES), &failure)) {
         hd_socket_close(peer->socket, close_code, failure->message);
@@ -34,7 +34,7 @@ static void hold(HdPeer *peer, HdClaim *claim, size_t bytes, int close_code) {
 
 static void hold_unsent(HdPeer *peer) {
     if (peer->socket) {
-        hold(peer, &peer->unsent, hd_socket_queued_bytes(peer->socket), CLOSE_TOO_SLOW);
+        claim_bytes(peer, &peer->unsent, hd_socket_queued_bytes(peer->socket), CLOSE_TOO_SLOW);
     }
 }
 
@@ -174,7 +174,7 @@ static void add_to_inbox(HdPeer *peer, Message message) {
 static void on_arriving(HdSocket *socket, size_t bytes, void *context) {
     HdPeer *peer = context;
     if (peer->socket) {
-        hold(peer, &peer->unread, peer->inbox_bytes + bytes, HD_CLOSE_TRY_AGAIN);
+        claim_bytes(peer, &peer->unread, peer->inbox_bytes + bytes, HD_CLOSE_TRY_AGAIN);
     }
 }
 

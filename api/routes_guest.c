@@ -76,7 +76,7 @@ static json_t *execute(HdContext *context, GError **error) {
     g_auto(HdUse) use = {0};
     g_auto(HdExecResult) result = {0};
     if (!hd_claim_add(&context->claim, 2 * (size_t)exec.max_output_bytes, error) ||
-        !reach_guest(context, &use, error) || !hd_agent_exec(use.machine, &exec, &result, error) ||
+        !reach_guest(context, &use, error) || !hd_qga_exec(use.machine, &exec, &result, error) ||
         !may_go_on(context, error)) {
         return NULL;
     }

@@ -40,7 +40,7 @@ static json_t *apply(HdContext *context, const HdLimits *limits, GError **error)
         return NULL;
     }
     hd_hub_check_actors(api->hub);
-    hd_hold_enforce(api->provisioner, id);
+    hd_enforce_limits(api->provisioner, id);
     return hd_database_sync(api->database, error) ? get_limits(context, error) : NULL;
 }
 

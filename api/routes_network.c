@@ -9,7 +9,7 @@ static json_t *show_identity(HdContext *context, GError **error) {
     json_t *exceptions = json_array();
     const GPtrArray *desktops = hd_provisioner_desktops(provisioner);
     for (guint i = 0; i < desktops->len; i++) {
-        const HdDesktopRecord *record = &((const HdDesktop *)desktops->pdata[i])->record;
+        const HdDesktopRecord *record = hd_desktop_record(desktops->pdata[i]);
         bool is_own = false;
         if (g_str_equal(record->identity_id.text, id)) {
             hd_rules_unref(hd_network_rules_get(provisioner, id, record->id.text, &is_own));

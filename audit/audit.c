@@ -106,7 +106,7 @@ static json_t *prepare_content(HdAudit *audit, const HdAuditEntry *entry, HdAudi
     HdIdentity owner = {0};
     bool is_erased =
         *link->identity_id.text &&
-        (!hd_records_get_identity(audit->database, link->identity_id.text, &owner) ||
+        (!hd_identity_tables_get_identity(audit->database, link->identity_id.text, &owner) ||
          hd_vault_is_destroyed(audit->identities, link->identity_id.text) ||
          (is_owned && hd_vault_is_destroyed(audit->identities, link->desktop_id.text)));
     /* An agent's own name must go with it. */

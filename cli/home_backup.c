@@ -149,8 +149,8 @@ static json_t *describe(const GArray *tree) {
         g_auto(GStrv) parts = g_strsplit(entry->name, "/", -1);
         guint depth = g_strv_length(parts);
         if (g_str_equal(parts[0], HD_BACKUP_HOME)) {
-            desktops += depth == 5 && g_str_equal(parts[3], "desktops");
-            snapshots += depth == 5 && g_str_equal(parts[3], "snapshots");
+            desktops += depth == 5 && g_str_equal(parts[3], HD_HOME_DESKTOPS);
+            snapshots += depth == 5 && g_str_equal(parts[3], HD_HOME_SNAPSHOTS);
         } else if (depth > 3) {
             json_array_append_new(image_files, hd_json_text(entry->name, -1));
         } else if (depth == 3 && S_ISDIR(entry->status.st_mode)) {

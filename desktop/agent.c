@@ -21,13 +21,13 @@ static HdErrorCode code_of_agent_error(const char *words) {
                                                                 : HD_ERROR_GUEST_REFUSED;
 }
 
-json_t *hd_agent_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
+json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
     /* A reply has been seen to go missing when the next request came hard on the heels of a large
      * one. The agent does one thing at a time anyway. */
-    g_autoptr(HdLock) held = hd_lock_acquire(&machine->asking_agent);
+    g_autoptr(HdLock) held = hd_lock_acquire(&machine->asking_qga);
     json_t *request = json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
     g_autoptr(json_t) reply =
-        hd_machine_call_port(machine, &machine->agent, request, CALL_TIMEOUT_MS, error);
+        hd_machine_call_port(machine, &machine->qga, request, CALL_TIMEOUT_MS, error);
     json_t *result = json_object_get(reply, "return");
     if (reply && !result) {
         const char *words =
@@ -38,17 +38,17 @@ json_t *hd_agent_ask(HdMachine *machine, const char *command, json_t *arguments,
     return json_incref(result);
 }
 
-GBytes *hd_agent_decode(const json_t *result, const char *key) {
+GBytes *hd_qga_decode(const json_t *result, const char *key) {
     const char *text = json_string_value(json_object_get(result, key));
     size_t size = 0;
     guchar *bytes = g_base64_decode(text ? text : "", &size);
     return g_bytes_new_take(bytes, size);
 }
 
-bool hd_agent_set_time(HdMachine *machine, GError **error) {
+bool hd_qga_set_time(HdMachine *machine, GError **error) {
     json_int_t now_ns = (json_int_t)g_get_real_time() * 1000;
     g_autoptr(json_t) result =
-        hd_agent_ask(machine, "guest-set-time", json_pack("{s:I}", "time", now_ns), error);
+        hd_qga_ask(machine, "guest-set-time", json_pack("{s:I}", "time", now_ns), error);
     return result != NULL;
 }
 
@@ -74,7 +74,7 @@ static json_t *await_exit(HdMachine *machine, json_t *pid, int64_t timeout_ms, G
     for (int64_t waited_ms = 0; waited_ms < timeout_ms;) {
         hd_task_sleep_ms(CLAMP(waited_ms / 8, POLL_MIN_MS, POLL_MAX_MS));
         g_autoptr(json_t) status =
-            hd_agent_ask(machine, "guest-exec-status", json_pack("{s:O?}", "pid", pid), error);
+            hd_qga_ask(machine, "guest-exec-status", json_pack("{s:O?}", "pid", pid), error);
         if (!status || json_is_true(json_object_get(status, "exited"))) {
             return g_steal_pointer(&status);
         }
@@ -87,7 +87,7 @@ static json_t *await_exit(HdMachine *machine, json_t *pid, int64_t timeout_ms, G
 
 /* The runner's output is one line of JSON, then the command's own. */
 static bool read_report(const json_t *status, HdExecResult *result, GError **error) {
-    g_autoptr(GBytes) output = hd_agent_decode(status, "out-data");
+    g_autoptr(GBytes) output = hd_qga_decode(status, "out-data");
     size_t size = 0;
     const char *text = g_bytes_get_data(output, &size);
     const char *newline = size ? memchr(text, '\n', size) : NULL;
@@ -109,7 +109,7 @@ static bool read_report(const json_t *status, HdExecResult *result, GError **err
         .timed_out = json_is_true(json_object_get(report, "timed_out")),
         .truncated = json_is_true(json_object_get(report, "truncated")),
         .out = g_bytes_new_from_bytes(output, line_bytes, size - line_bytes),
-        .err = hd_agent_decode(status, "err-data"),
+        .err = hd_qga_decode(status, "err-data"),
     };
     return true;
 }
@@ -120,7 +120,7 @@ static json_t *start_bare(HdMachine *machine, const char *const *argv, bool capt
     for (const char *const *word = argv + 1; *word; word++) {
         json_array_append_new(list, json_string(*word));
     }
-    return hd_agent_ask(
+    return hd_qga_ask(
         machine, "guest-exec",
         json_pack("{s:s, s:o, s:b}", "path", argv[0], "arg", list, "capture-output", capture),
         error);
@@ -138,7 +138,7 @@ static void kill_bare(HdMachine *machine, int pid) {
 
 static GBytes *read_output(const json_t *status, const char *key, const HdExec *exec,
                            bool *truncated) {
-    g_autoptr(GBytes) whole = hd_agent_decode(status, key);
+    g_autoptr(GBytes) whole = hd_qga_decode(status, key);
     size_t size = MIN(g_bytes_get_size(whole), (size_t)exec->max_output_bytes);
     *truncated |= size < g_bytes_get_size(whole);
     return g_bytes_new_from_bytes(whole, 0, size);
@@ -172,11 +172,11 @@ static bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *resu
     return true;
 }
 
-bool hd_agent_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result, GError **error) {
+bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result, GError **error) {
     if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
         return exec_bare(machine, exec, result, error);
     }
-    g_autoptr(json_t) started = hd_agent_ask(machine, "guest-exec", runner_arguments(exec), error);
+    g_autoptr(json_t) started = hd_qga_ask(machine, "guest-exec", runner_arguments(exec), error);
     g_autoptr(json_t) status = started ? await_exit(machine, json_object_get(started, "pid"),
                                                     exec->timeout_ms + GRACE_MS, error)
                                        : NULL;

@@ -67,7 +67,7 @@ static int of_port(const HdPort *port, int stock) {
 }
 
 int hd_capabilities_of(const HdMachine *machine) {
-    return of_port(&machine->agent, OF_AGENT) |
+    return of_port(&machine->qga, OF_AGENT) |
            (machine->x.is_lost ? 0 : of_port(&machine->guest, OF_PROTOCOL_1));
 }
 
@@ -84,8 +84,8 @@ static void note_answer(HdMachine *machine, HdPort *port, bool has_answered, int
 
 static void ask_agent(void *data) {
     g_autoptr(HdMachine) machine = data;
-    g_autoptr(json_t) info = hd_agent_ask(machine, "guest-info", NULL, NULL);
-    note_answer(machine, &machine->agent, info != NULL, hd_capabilities_from_info(info));
+    g_autoptr(json_t) info = hd_qga_ask(machine, "guest-info", NULL, NULL);
+    note_answer(machine, &machine->qga, info != NULL, hd_capabilities_from_info(info));
 }
 
 /* From then on, the watch tells when X has gone, and the program's capabilities with it. */
@@ -105,19 +105,19 @@ static void ask(HdMachine *machine, HdPort *port, HdTaskFunc question) {
 
 void hd_capabilities_ask_soon(HdMachine *machine) {
     if (machine->listener && machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
-        ask(machine, &machine->agent, ask_agent);
+        ask(machine, &machine->qga, ask_agent);
     }
 }
 
 void hd_capabilities_ask(HdMachine *machine) {
     g_autoptr(HdMachine) held = hd_machine_ref(machine);
-    ask(held, &held->agent, ask_agent);
+    ask(held, &held->qga, ask_agent);
     ask(held, &held->guest, ask_program);
     if (held->x.is_lost) {
         hd_x_follow_soon(held);
     }
     int64_t deadline_us;
-    while ((deadline_us = MAX(held->agent.awaited_until_us, held->guest.awaited_until_us)) >
+    while ((deadline_us = MAX(held->qga.awaited_until_us, held->guest.awaited_until_us)) >
            g_get_monotonic_time()) {
         hd_condition_wait(&held->changed, deadline_us);
     }

@@ -130,7 +130,8 @@ bool hd_cgroup_join(const char *path, pid_t pid, GError **error) {
     return set_number(path, "cgroup.procs", pid, error);
 }
 
-/* A page that the guest writes and its base lacks is charged twice: see hd_memory_base. */
+/* A page that the guest writes and its base lacks is charged twice: see hd_base_usage_of_process.
+ */
 bool hd_cgroup_place(const char *delegated, const char *path, pid_t pid, const HdHardware *hardware,
                      GError **error) {
     g_autofree char *present = hd_cgroup_of(pid);

@@ -19,7 +19,7 @@
 /* What QEMU inherits, in this order, from HD_PROCESS_FIRST_FD on. It opens no file of ours. */
 typedef enum {
     HD_INHERIT_MONITOR, /* the first four are listening sockets */
-    HD_INHERIT_AGENT,
+    HD_INHERIT_QGA,
     HD_INHERIT_GUEST,
     HD_INHERIT_NETWORK,
     HD_INHERIT_MEMORY,   /* a sealed memory file, which QEMU maps privately */

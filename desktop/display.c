@@ -51,7 +51,7 @@ struct HdDisplay {
     guint32 width, height; /* of the last whole picture */
     HdLock following;      /* a change of mode */
     bool follow_is_due;
-    bool is_holding; /* messages in the backlog, while it fetches a picture to go before them */
+    bool is_deferring; /* messages in the backlog, while it fetches a picture to go before them */
 
     HdMachine *machine; /* its owner, once it is tended */
     guint timer;
@@ -187,7 +187,7 @@ static void deliver(HdDisplay *display, const Method *method, GVariant *argument
         g_variant_get_child(arguments, 0, "u", &display->width);
         g_variant_get_child(arguments, 1, "u", &display->height);
     }
-    if (display->screen && !display->is_holding) {
+    if (display->screen && !display->is_deferring) {
         method->draw(display, arguments);
     } else if (display->screen || !display->was_shown) {
         keep_for_later(display, method, arguments);
@@ -331,9 +331,9 @@ void hd_display_follow_mode(HdDisplay *display, HdMachine *machine) {
     }
     g_auto(HdDump) dump = {0};
     g_queue_clear_full(&display->backlog, message_free);
-    display->is_holding = true;
+    display->is_deferring = true;
     bool dumped = hd_dump_take(machine, &dump);
-    display->is_holding = false;
+    display->is_deferring = false;
     GQueue later = display->backlog;
     display->backlog = (GQueue)G_QUEUE_INIT;
     display->backlog_bytes = 0;

@@ -56,7 +56,7 @@ bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error
     int64_t deadline_us = hd_deadline_after_ms(timeout_ms);
     HdRest rest = hd_rest_new(BOOT_REST_MS, hd_activity_sample(machine));
     while (!machine->fate && !machine->ending && g_get_monotonic_time() < deadline_us) {
-        if (machine->hold) { /* it is paused, and so neither late nor at rest */
+        if (machine->inhibition) { /* it is paused, and so neither late nor at rest */
             deadline_us = hd_deadline_after_ms(timeout_ms);
             rest = hd_rest_new(BOOT_REST_MS, hd_activity_sample(machine));
         }
@@ -64,7 +64,7 @@ bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error
             return true;
         }
         HdActivity now = hd_activity_sample(machine);
-        if (machine->guest.open || !machine->agent.open) {
+        if (machine->guest.open || !machine->qga.open) {
             rest = hd_rest_new(BOOT_REST_MS, now);
         } else if (hd_rest_feed(&rest, now)) {
             return true;
@@ -84,7 +84,7 @@ bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error
  * way, and a late clock is better than no desktop. */
 static bool set_time_if_allowed(HdMachine *machine, GError **error) {
     g_autoptr(GError) failure = NULL;
-    if (hd_agent_set_time(machine, &failure) || hd_error_is(failure, HD_ERROR_GUEST_REFUSED) ||
+    if (hd_qga_set_time(machine, &failure) || hd_error_is(failure, HD_ERROR_GUEST_REFUSED) ||
         machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
         return true;
     }
@@ -94,7 +94,7 @@ static bool set_time_if_allowed(HdMachine *machine, GError **error) {
 
 bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error) {
     if (!machine->guest.open) {
-        return !machine->agent.open || set_time_if_allowed(machine, error);
+        return !machine->qga.open || set_time_if_allowed(machine, error);
     }
     unsigned char random[64];
     char entropy[2 * sizeof random + 1];

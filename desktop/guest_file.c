@@ -40,8 +40,8 @@ static HdGuestFile *file_new(HdMachine *machine, const char *path) {
 }
 
 static bool open_handle(HdGuestFile *file, const char *path, const char *mode, GError **error) {
-    file->handle = hd_agent_ask(file->machine, "guest-file-open",
-                                json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
+    file->handle = hd_qga_ask(file->machine, "guest-file-open",
+                              json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
     return file->handle != NULL;
 }
 
@@ -51,19 +51,18 @@ HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **e
 }
 
 bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
-    g_autoptr(json_t) result =
-        hd_agent_ask(file->machine, "guest-file-seek",
-                     json_pack("{s:O, s:I, s:s}", "handle", file->handle, "offset",
-                               (json_int_t)offset, "whence", "set"),
-                     error);
+    g_autoptr(json_t) result = hd_qga_ask(file->machine, "guest-file-seek",
+                                          json_pack("{s:O, s:I, s:s}", "handle", file->handle,
+                                                    "offset", (json_int_t)offset, "whence", "set"),
+                                          error);
     return result != NULL;
 }
 
 GBytes *hd_guest_file_read(HdGuestFile *file, GError **error) {
-    g_autoptr(json_t) result = hd_agent_ask(
+    g_autoptr(json_t) result = hd_qga_ask(
         file->machine, "guest-file-read",
         json_pack("{s:O, s:i}", "handle", file->handle, "count", HD_FILE_CHUNK_BYTES), error);
-    return result ? hd_agent_decode(result, "buf-b64") : NULL;
+    return result ? hd_qga_decode(result, "buf-b64") : NULL;
 }
 
 /* An upload goes on without its note, as when the host's disk is full. */
@@ -99,8 +98,8 @@ HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError *
 bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GError **error) {
     g_autofree char *encoded = g_base64_encode(data, size);
     g_autoptr(json_t) result =
-        hd_agent_ask(file->machine, "guest-file-write",
-                     json_pack("{s:O, s:s}", "handle", file->handle, "buf-b64", encoded), error);
+        hd_qga_ask(file->machine, "guest-file-write",
+                   json_pack("{s:O, s:s}", "handle", file->handle, "buf-b64", encoded), error);
     return result &&
            (json_integer_value(json_object_get(result, "count")) == (json_int_t)size ||
             hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest wrote only part of %s", file->path));
@@ -108,15 +107,15 @@ bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GErro
 
 static bool close_handle(HdGuestFile *file, GError **error) {
     g_autoptr(json_t) result =
-        hd_agent_ask(file->machine, "guest-file-close",
-                     json_pack("{s:o}", "handle", g_steal_pointer(&file->handle)), error);
+        hd_qga_ask(file->machine, "guest-file-close",
+                   json_pack("{s:o}", "handle", g_steal_pointer(&file->handle)), error);
     return result != NULL;
 }
 
 static bool run(HdGuestFile *file, const char *const *argv, GError **error) {
     HdExec exec = {argv, false, COMMAND_TIMEOUT_MS, COMMAND_OUTPUT_BYTES};
     g_auto(HdExecResult) result = {0};
-    if (!hd_agent_exec(file->machine, &exec, &result, error)) {
+    if (!hd_qga_exec(file->machine, &exec, &result, error)) {
         return false;
     }
     size_t size = 0;

@@ -20,8 +20,8 @@ enum {
 static unsigned machine_count;
 
 static const HdChannelPeer monitor_peer = {"QEMU", HD_ERROR_MACHINE_FAILED, 4 * MIB, ""};
-static const HdChannelPeer agent_peer = {"the guest agent", HD_ERROR_GUEST_UNAVAILABLE, 24 * MIB,
-                                         "\xff"};
+static const HdChannelPeer qga_peer = {"the guest agent", HD_ERROR_GUEST_UNAVAILABLE, 24 * MIB,
+                                       "\xff"};
 static const HdChannelPeer guest_peer = {"the guest program", HD_ERROR_GUEST_UNAVAILABLE, 16 * MIB,
                                          "\n"};
 
@@ -45,7 +45,7 @@ static void machine_clear(void *data) {
     g_clear_handle_id(&machine->process_watch, g_source_remove);
     g_clear_pointer(&machine->display, hd_display_free);
     g_clear_pointer(&machine->monitor, hd_channel_free);
-    g_clear_pointer(&machine->agent.channel, hd_channel_free);
+    g_clear_pointer(&machine->qga.channel, hd_channel_free);
     g_clear_pointer(&machine->guest.channel, hd_channel_free);
     hd_fd_close(&machine->process_fd);
     hd_fd_close(&machine->incoming_fd);
@@ -56,7 +56,7 @@ static void machine_clear(void *data) {
     g_free(machine->cgroup);
     machine_count--;
     g_free(machine->fate);
-    g_clear_error(&machine->hold);
+    g_clear_error(&machine->inhibition);
     g_clear_pointer(&machine->x.settings.layout, hd_layout_unref);
 }
 
@@ -120,10 +120,9 @@ static bool connect_channels(HdMachine *machine, GError **error) {
     machine->monitor =
         connect_channel(machine, HD_INHERIT_MONITOR, &monitor_peer, hd_monitor_on_event, error);
     if (machine->monitor) {
-        machine->agent.channel =
-            connect_channel(machine, HD_INHERIT_AGENT, &agent_peer, NULL, error);
+        machine->qga.channel = connect_channel(machine, HD_INHERIT_QGA, &qga_peer, NULL, error);
     }
-    if (machine->agent.channel) {
+    if (machine->qga.channel) {
         machine->guest.channel =
             connect_channel(machine, HD_INHERIT_GUEST, &guest_peer, on_guest_event, error);
     }

@@ -28,14 +28,14 @@ struct HdMachine {
     guint process_watch;
     char *fate;
     bool ending;
-    GError *hold; /* hold.h */
+    GError *inhibition; /* inhibit.h */
     HdLock teardown;
 
     int incoming_fd; /* where a waiting machine reads its state from */
 
     HdChannel *monitor;
-    HdPort agent;
-    HdLock asking_agent;
+    HdPort qga;
+    HdLock asking_qga;
     HdPort guest;
     uint64_t lock_doubts;    /* rises with whatever may have changed Caps Lock or Num Lock */
     uint64_t locks_known_at; /* its value when the guest last told them; 0 for never */

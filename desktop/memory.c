@@ -55,18 +55,18 @@ int64_t hd_memory_private_bytes(pid_t pid) {
     return line ? g_ascii_strtoll(line + strlen("\nRssAnon:"), NULL, 10) * 1024 : 0;
 }
 
-static HdMemoryBase examine_base(pid_t pid, int fd) {
+static HdBaseUsage examine_base(pid_t pid, int fd) {
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", (int)pid, fd);
     struct stat status;
-    return stat(path, &status) == 0 ? (HdMemoryBase){status.st_ino, status.st_blocks * 512}
-                                    : (HdMemoryBase){0};
+    return stat(path, &status) == 0 ? (HdBaseUsage){status.st_ino, status.st_blocks * 512}
+                                    : (HdBaseUsage){0};
 }
 
-HdMemoryBase hd_memory_base(pid_t pid) {
+HdBaseUsage hd_base_usage_of_process(pid_t pid) {
     return examine_base(pid, HD_PROCESS_FIRST_FD + HD_INHERIT_MEMORY);
 }
 
-HdMemoryBase hd_memory_base_of_file(int fd) {
+HdBaseUsage hd_base_usage_of_file(int fd) {
     return examine_base(getpid(), fd);
 }
 

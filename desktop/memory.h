@@ -24,10 +24,10 @@ int64_t hd_memory_private_bytes(pid_t pid);
 typedef struct {
     ino_t inode;
     int64_t bytes;
-} HdMemoryBase;
+} HdBaseUsage;
 
-HdMemoryBase hd_memory_base(pid_t pid);
-HdMemoryBase hd_memory_base_of_file(int fd);
+HdBaseUsage hd_base_usage_of_process(pid_t pid);
+HdBaseUsage hd_base_usage_of_file(int fd);
 
 typedef struct HdMemory HdMemory;
 

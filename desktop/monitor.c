@@ -14,7 +14,7 @@ static const char *text_at(const json_t *object, const char *key) {
 }
 
 static void set_port(HdMachine *machine, const char *name, bool open) {
-    HdPort *port = g_str_equal(name, "agent")   ? &machine->agent
+    HdPort *port = g_str_equal(name, "agent")   ? &machine->qga
                    : g_str_equal(name, "guest") ? &machine->guest
                                                 : NULL;
     if (!port || !port->channel) {
@@ -103,7 +103,7 @@ json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *argument
 }
 
 /* After a migration the disk is asleep, and only running wakes it: so it runs for an instant. */
-static bool continue_held(HdMachine *machine, GError **error) {
+static bool continue_inhibited(HdMachine *machine, GError **error) {
     g_autofree char *status = hd_machine_status(machine, error);
     if (g_strcmp0(status, "postmigrate") != 0) {
         return status != NULL;
@@ -113,8 +113,8 @@ static bool continue_held(HdMachine *machine, GError **error) {
 }
 
 bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
-    if (machine->hold && g_str_equal(command, "cont")) {
-        return continue_held(machine, error);
+    if (machine->inhibition && g_str_equal(command, "cont")) {
+        return continue_inhibited(machine, error);
     }
     machine->expects_stop |= g_str_equal(command, "stop") || g_str_equal(command, "migrate");
     g_autoptr(json_t) result = hd_machine_ask(machine, command, arguments, -1, error);

@@ -5,7 +5,7 @@
 
 json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
                              GError **error) {
-    if (!hd_machine_check_hold(machine, error)) {
+    if (!hd_machine_check_uninhibited(machine, error)) {
         json_decref(request);
         return NULL;
     }
@@ -13,7 +13,7 @@ json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, 
         json_decref(request);
         hd_error_set(error, HD_ERROR_GUEST_UNAVAILABLE,
                      "this needs %s, which is not running in the guest",
-                     port == &machine->agent ? "qemu-guest-agent" : "hotdesk-guest");
+                     port == &machine->qga ? "qemu-guest-agent" : "hotdesk-guest");
         return NULL;
     }
     json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);
@@ -21,9 +21,9 @@ json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, 
     if (!reply && hd_channel_is_closed(port->channel)) {
         g_clear_error(error);
         hd_machine_fail_with_fate(machine, error);
-    } else if (!reply && machine->hold) {
+    } else if (!reply && machine->inhibition) {
         g_clear_error(error);
-        hd_machine_check_hold(machine, error);
+        hd_machine_check_uninhibited(machine, error);
     }
     return reply;
 }

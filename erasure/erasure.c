@@ -28,7 +28,8 @@ static bool decide(const HdEraser *eraser, const HdActor *actor, const GArray *i
                    GError **error) {
     const char *asked_id = g_array_index(ids, HdId, 0).text;
     hd_database_begin(eraser->database);
-    bool ok = hd_records_revoke_keys(eraser->database, asked_id, NULL, hd_clock_now_ms(), error);
+    bool ok =
+        hd_identity_tables_revoke_keys(eraser->database, asked_id, NULL, hd_clock_now_ms(), error);
     for (guint i = 0; ok && i < ids->len; i++) {
         const char *id = g_array_index(ids, HdId, i).text;
         ok = hd_vault_is_destroyed(eraser->identities, id) ||

@@ -5,8 +5,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 pkg_check_modules(guest_packages REQUIRED IMPORTED_TARGET
                   glib-2.0 jansson x11 xi xkbfile xrandr xres xtst)
-file(GLOB agent_sources CONFIGURE_DEPENDS agent/*.c)
-add_executable(hotdesk-guest ${agent_sources})
+file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.c)
+add_executable(hotdesk-guest ${daemon_sources})
 target_link_libraries(hotdesk-guest PkgConfig::guest_packages)
 
 add_executable(hotdesk-run run/main.c)

@@ -25,16 +25,16 @@ bool hd_actor_from_token(HdIdentityStore *store, const char *token, int64_t now_
 /* A URL without a record was signed offline, or was swept long after its expiry. */
 static bool is_url_revoked(HdIdentityStore *store, const HdActor *actor) {
     HdUrlRecord url;
-    return hd_records_get_revocations(store->database, actor->url.desktop_id.text).count !=
+    return hd_identity_tables_get_revocations(store->database, actor->url.desktop_id.text).count !=
                actor->url.revocations ||
-           (hd_records_get_url(store->database, actor->url.id.text, &url) && url.revoked);
+           (hd_identity_tables_get_url(store->database, actor->url.id.text, &url) && url.revoked);
 }
 
 bool hd_actor_check(HdIdentityStore *store, const HdActor *actor, int64_t now_ms, GError **error) {
     bool by_url = actor->scope != HD_SCOPE_NONE;
     HdErrorCode code = by_url ? HD_ERROR_URL_REVOKED : HD_ERROR_UNAUTHENTICATED;
     HdKey key;
-    if (!hd_records_get_key(store->database, actor->key_id.text, &key)) {
+    if (!hd_identity_tables_get_key(store->database, actor->key_id.text, &key)) {
         return hd_fail(error, code, "the key %s was removed with its identity", actor->key_id.text);
     }
     if (by_url && is_url_revoked(store, actor)) {

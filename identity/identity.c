@@ -26,7 +26,7 @@ bool hd_identity_create(HdIdentityStore *store, HdIdentityKind kind, const char 
                        error)) {
         return false;
     }
-    if (hd_records_find_identity(store->database, name, &other)) {
+    if (hd_identity_tables_find_identity(store->database, name, &other)) {
         return hd_fail(
             error, HD_ERROR_CONFLICT,
             "the name \"%s\" is taken by an %s: choose another, or add a key to that one", name,
@@ -41,7 +41,7 @@ bool hd_identity_create(HdIdentityStore *store, HdIdentityKind kind, const char 
     bool ok = hd_directory_make(directory, error) &&
               hd_vault_create_data_key(store, identity->id.text, error) &&
               hd_file_sync(parent, error) &&
-              hd_records_add_identity(store->database, identity, error);
+              hd_identity_tables_add_identity(store->database, identity, error);
     if (!ok) {
         hd_file_remove(directory, NULL);
     }
@@ -50,13 +50,14 @@ bool hd_identity_create(HdIdentityStore *store, HdIdentityKind kind, const char 
 
 bool hd_identity_find(HdIdentityStore *store, HdIdentityKind kind, const char *name,
                       HdIdentity *identity, GError **error) {
-    return (hd_records_find_identity(store->database, name, identity) && identity->kind == kind) ||
+    return (hd_identity_tables_find_identity(store->database, name, identity) &&
+            identity->kind == kind) ||
            hd_fail(error, HD_ERROR_NOT_FOUND, "there is no %s named \"%.80s\"",
                    kind == HD_IDENTITY_OPERATOR ? "operator" : "identity", name);
 }
 
 bool hd_identity_get(HdIdentityStore *store, const char *id, HdIdentity *identity, GError **error) {
-    return hd_records_get_identity(store->database, id, identity) ||
+    return hd_identity_tables_get_identity(store->database, id, identity) ||
            hd_fail(error, HD_ERROR_NOT_FOUND, "there is no identity %.80s", id);
 }
 
@@ -68,7 +69,7 @@ bool hd_identity_remove(HdIdentityStore *store, const HdIdentity *identity, GErr
     g_autofree char *parent = g_path_get_dirname(directory);
     return hd_vault_destroy_data_key(store, identity->id.text, error) &&
            hd_file_remove(directory, error) && hd_file_sync(parent, error) &&
-           hd_records_remove_identity(store->database, identity->id.text, error);
+           hd_identity_tables_remove_identity(store->database, identity->id.text, error);
 }
 
 json_t *hd_identity_to_json(const HdIdentity *identity) {
@@ -81,7 +82,7 @@ json_t *hd_identity_list(HdIdentityStore *store, HdIdentityKind kind, int limit,
                          const char *cursor) {
     limit = CLAMP(limit, 1, HD_PAGE_MAX_ITEMS);
     g_autoptr(GArray) identities =
-        hd_records_list_identities(store->database, kind, cursor, limit + 1);
+        hd_identity_tables_list_identities(store->database, kind, cursor, limit + 1);
     json_t *items = json_array();
     for (unsigned i = 0; i < identities->len; i++) {
         json_array_append_new(items,

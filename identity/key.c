@@ -51,12 +51,12 @@ bool hd_key_add(HdIdentityStore *store, HdKey key, HdNewKey *created, GError **e
     g_autoptr(GBytes) sealed = hd_vault_seal(&data_key, context, created->secret_access_key,
                                              strlen(created->secret_access_key));
     TokenHash hash = hash_token(created->token);
-    return hd_records_add_key(store->database, &key, hash.hex, sealed, error);
+    return hd_identity_tables_add_key(store->database, &key, hash.hex, sealed, error);
 }
 
 bool hd_key_find_by_token(HdIdentityStore *store, const char *token, HdKey *key) {
     TokenHash hash = hash_token(token);
-    return hd_records_find_key(store->database, hash.hex, key);
+    return hd_identity_tables_find_key(store->database, hash.hex, key);
 }
 
 GBytes *hd_key_secret(HdIdentityStore *store, const HdKey *key, GError **error) {
@@ -65,7 +65,7 @@ GBytes *hd_key_secret(HdIdentityStore *store, const HdKey *key, GError **error) 
         return NULL;
     }
     g_autofree char *context = secret_context(key);
-    g_autoptr(GBytes) sealed = hd_records_get_sealed_secret(store->database, key->id.text);
+    g_autoptr(GBytes) sealed = hd_identity_tables_get_sealed_secret(store->database, key->id.text);
     return hd_vault_open(&data_key, context, sealed, error);
 }
 
@@ -82,7 +82,7 @@ bool hd_key_check(const HdKey *key, int64_t now_ms, HdErrorCode code, GError **e
 static bool plan_key(HdIdentityStore *store, const HdActor *creator, HdKeyOptions options,
                      int64_t now_ms, HdKey *key, GError **error) {
     HdKey parent;
-    if (!hd_records_get_key(store->database, creator->key_id.text, &parent)) {
+    if (!hd_identity_tables_get_key(store->database, creator->key_id.text, &parent)) {
         return hd_fail(error, HD_ERROR_UNAUTHENTICATED, "this key no longer exists");
     }
     *key = (HdKey){
@@ -109,15 +109,15 @@ static bool plan_key(HdIdentityStore *store, const HdActor *creator, HdKeyOption
 
 static bool add_planned(HdIdentityStore *store, const HdIdentity *identity, HdKey key,
                         HdNewKey *created, GError **error) {
-    if (hd_records_count_live_keys(store->database, identity->id.text, key.created_ms) >=
+    if (hd_identity_tables_count_live_keys(store->database, identity->id.text, key.created_ms) >=
         HD_KEYS_MAX) {
         return hd_fail(error, HD_ERROR_QUOTA_EXCEEDED,
                        "%s has %d keys, which is the limit: revoke one first", identity->name,
                        HD_KEYS_MAX);
     }
     key.identity_id = identity->id;
-    return hd_records_sweep_keys(store->database, identity->id.text, key.created_ms,
-                                 HD_KEYS_MAX_ENDED, error) &&
+    return hd_identity_tables_sweep_keys(store->database, identity->id.text, key.created_ms,
+                                         HD_KEYS_MAX_ENDED, error) &&
            hd_key_add(store, key, created, error);
 }
 
@@ -144,14 +144,14 @@ bool hd_key_enrol(HdIdentityStore *store, const HdActor *creator, HdIdentityKind
 
 bool hd_key_owner(HdIdentityStore *store, const char *key_id, HdIdentity *owner) {
     HdKey key;
-    return hd_records_get_key(store->database, key_id, &key) &&
-           hd_records_get_identity(store->database, key.identity_id.text, owner);
+    return hd_identity_tables_get_key(store->database, key_id, &key) &&
+           hd_identity_tables_get_identity(store->database, key.identity_id.text, owner);
 }
 
 static bool find_within_reach(HdIdentityStore *store, const HdActor *actor,
                               const HdIdentity *identity, const char *key_id, HdKey *key,
                               GError **error) {
-    if (!hd_records_get_key(store->database, key_id, key) ||
+    if (!hd_identity_tables_get_key(store->database, key_id, key) ||
         !g_str_equal(key->identity_id.text, identity->id.text)) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "%s has no key %.80s", identity->name, key_id);
     }
@@ -166,7 +166,8 @@ bool hd_key_revoke(HdIdentityStore *store, const HdActor *actor, const HdIdentit
                    const char *key_id, int64_t now_ms, GError **error) {
     HdKey key;
     return find_within_reach(store, actor, identity, key_id, &key, error) &&
-           hd_records_revoke_keys(store->database, identity->id.text, key_id, now_ms, error);
+           hd_identity_tables_revoke_keys(store->database, identity->id.text, key_id, now_ms,
+                                          error);
 }
 
 /* The admin's key must stay the one in admin.token, with all its permissions. */
@@ -199,7 +200,7 @@ bool hd_key_rotate(HdIdentityStore *store, const HdActor *actor, const HdIdentit
         old.expires_ms = now_ms + overlap_ms;
     }
     hd_database_begin(store->database);
-    bool ok = hd_records_update_key(store->database, &old, error) &&
+    bool ok = hd_identity_tables_update_key(store->database, &old, error) &&
               add_planned(store, identity, key, created, error);
     return hd_database_end(store->database, ok, error);
 }
@@ -227,14 +228,14 @@ json_t *hd_key_narrow(HdIdentityStore *store, const HdActor *actor, const HdIden
     }
     key.permissions = options.permissions ? options.permissions : key.permissions;
     key.expires_ms = options.expires_ms ? options.expires_ms : key.expires_ms;
-    return hd_records_update_key(store->database, &key, error) ? key_to_json(&key) : NULL;
+    return hd_identity_tables_update_key(store->database, &key, error) ? key_to_json(&key) : NULL;
 }
 
 json_t *hd_key_list(HdIdentityStore *store, const HdIdentity *identity, int limit,
                     const char *cursor) {
     limit = CLAMP(limit, 1, HD_PAGE_MAX_ITEMS);
     g_autoptr(GArray) keys =
-        hd_records_list_keys(store->database, identity->id.text, cursor, limit + 1);
+        hd_identity_tables_list_keys(store->database, identity->id.text, cursor, limit + 1);
     json_t *items = json_array();
     for (unsigned i = 0; i < keys->len; i++) {
         json_array_append_new(items, key_to_json(&g_array_index(keys, HdKey, i)));

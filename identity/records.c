@@ -34,7 +34,7 @@ static const char *const migrations[] = {
     NULL,
 };
 
-bool hd_records_migrate(HdDatabase *database, GError **error) {
+bool hd_identity_tables_migrate(HdDatabase *database, GError **error) {
     return hd_database_migrate(database, "identity", migrations, error);
 }
 
@@ -57,30 +57,32 @@ static bool next_identity(HdQuery *query, HdIdentity *identity) {
     return true;
 }
 
-bool hd_records_add_identity(HdDatabase *database, const HdIdentity *identity, GError **error) {
+bool hd_identity_tables_add_identity(HdDatabase *database, const HdIdentity *identity,
+                                     GError **error) {
     return hd_database_run(
         database, error, "INSERT INTO identities (" IDENTITY_COLUMNS ") VALUES (?, ?, ?, ?)",
         "sisi", identity->id.text, (int64_t)identity->kind, identity->name, identity->created_ms);
 }
 
-bool hd_records_get_identity(HdDatabase *database, const char *id, HdIdentity *identity) {
+bool hd_identity_tables_get_identity(HdDatabase *database, const char *id, HdIdentity *identity) {
     g_autoptr(HdQuery) query = hd_database_query(
         database, "SELECT " IDENTITY_COLUMNS " FROM identities WHERE id = ?", "s", id);
     return next_identity(query, identity);
 }
 
-bool hd_records_find_identity(HdDatabase *database, const char *name, HdIdentity *identity) {
+bool hd_identity_tables_find_identity(HdDatabase *database, const char *name,
+                                      HdIdentity *identity) {
     g_autoptr(HdQuery) query = hd_database_query(
         database, "SELECT " IDENTITY_COLUMNS " FROM identities WHERE name = ?", "s", name);
     return next_identity(query, identity);
 }
 
-bool hd_records_remove_identity(HdDatabase *database, const char *id, GError **error) {
+bool hd_identity_tables_remove_identity(HdDatabase *database, const char *id, GError **error) {
     return hd_database_run(database, error, "DELETE FROM identities WHERE id = ?", "s", id);
 }
 
-GArray *hd_records_list_identities(HdDatabase *database, HdIdentityKind kind,
-                                   const char *after_name, int limit) {
+GArray *hd_identity_tables_list_identities(HdDatabase *database, HdIdentityKind kind,
+                                           const char *after_name, int limit) {
     g_autoptr(HdQuery) query =
         hd_database_query(database,
                           "SELECT " IDENTITY_COLUMNS " FROM identities "
@@ -112,8 +114,8 @@ static bool next_key(HdQuery *query, HdKey *key) {
     return true;
 }
 
-bool hd_records_add_key(HdDatabase *database, const HdKey *key, const char *token_hash,
-                        GBytes *sealed_secret, GError **error) {
+bool hd_identity_tables_add_key(HdDatabase *database, const HdKey *key, const char *token_hash,
+                                GBytes *sealed_secret, GError **error) {
     return hd_database_run(database, error,
                            "INSERT INTO keys (" KEY_COLUMNS ", token_hash, sealed_secret) "
                            "VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?)",
@@ -123,25 +125,26 @@ bool hd_records_add_key(HdDatabase *database, const HdKey *key, const char *toke
                            g_bytes_get_size(sealed_secret));
 }
 
-bool hd_records_get_key(HdDatabase *database, const char *id, HdKey *key) {
+bool hd_identity_tables_get_key(HdDatabase *database, const char *id, HdKey *key) {
     g_autoptr(HdQuery) query =
         hd_database_query(database, "SELECT " KEY_COLUMNS " FROM keys WHERE id = ?", "s", id);
     return next_key(query, key);
 }
 
-bool hd_records_find_key(HdDatabase *database, const char *token_hash, HdKey *key) {
+bool hd_identity_tables_find_key(HdDatabase *database, const char *token_hash, HdKey *key) {
     g_autoptr(HdQuery) query = hd_database_query(
         database, "SELECT " KEY_COLUMNS " FROM keys WHERE token_hash = ?", "s", token_hash);
     return next_key(query, key);
 }
 
-GBytes *hd_records_get_sealed_secret(HdDatabase *database, const char *key_id) {
+GBytes *hd_identity_tables_get_sealed_secret(HdDatabase *database, const char *key_id) {
     g_autoptr(HdQuery) query =
         hd_database_query(database, "SELECT sealed_secret FROM keys WHERE id = ?", "s", key_id);
     return hd_query_next(query) ? hd_query_bytes(query, 0) : g_bytes_new(NULL, 0);
 }
 
-int64_t hd_records_count_live_keys(HdDatabase *database, const char *identity_id, int64_t now_ms) {
+int64_t hd_identity_tables_count_live_keys(HdDatabase *database, const char *identity_id,
+                                           int64_t now_ms) {
     g_autoptr(HdQuery) query =
         hd_database_query(database,
                           "SELECT count(*) FROM keys WHERE identity_id = ? AND revoked_ms = 0 "
@@ -150,8 +153,8 @@ int64_t hd_records_count_live_keys(HdDatabase *database, const char *identity_id
     return next_int(query);
 }
 
-bool hd_records_sweep_keys(HdDatabase *database, const char *identity_id, int64_t now_ms,
-                           int64_t kept, GError **error) {
+bool hd_identity_tables_sweep_keys(HdDatabase *database, const char *identity_id, int64_t now_ms,
+                                   int64_t kept, GError **error) {
     return hd_database_run(
         database, error,
         "DELETE FROM keys WHERE number IN (SELECT number FROM keys "
@@ -160,8 +163,8 @@ bool hd_records_sweep_keys(HdDatabase *database, const char *identity_id, int64_
         "sii", identity_id, now_ms, kept);
 }
 
-GArray *hd_records_list_keys(HdDatabase *database, const char *identity_id, const char *after_id,
-                             int limit) {
+GArray *hd_identity_tables_list_keys(HdDatabase *database, const char *identity_id,
+                                     const char *after_id, int limit) {
     g_autoptr(HdQuery) query =
         hd_database_query(database,
                           "SELECT " KEY_COLUMNS " FROM keys WHERE identity_id = ? "
@@ -175,22 +178,22 @@ GArray *hd_records_list_keys(HdDatabase *database, const char *identity_id, cons
     return keys;
 }
 
-bool hd_records_update_key(HdDatabase *database, const HdKey *key, GError **error) {
+bool hd_identity_tables_update_key(HdDatabase *database, const HdKey *key, GError **error) {
     return hd_database_run(
         database, error,
         "UPDATE keys SET permissions = ?, expires_ms = ?, revoked_ms = ? WHERE id = ?", "iiis",
         (int64_t)key->permissions, key->expires_ms, key->revoked_ms, key->id.text);
 }
 
-bool hd_records_revoke_keys(HdDatabase *database, const char *identity_id, const char *key_id,
-                            int64_t now_ms, GError **error) {
+bool hd_identity_tables_revoke_keys(HdDatabase *database, const char *identity_id,
+                                    const char *key_id, int64_t now_ms, GError **error) {
     return hd_database_run(database, error,
                            "UPDATE keys SET revoked_ms = ? "
                            "WHERE identity_id = ? AND id = coalesce(?, id) AND revoked_ms = 0",
                            "iss", now_ms, identity_id, key_id);
 }
 
-bool hd_records_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error) {
+bool hd_identity_tables_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error) {
     return hd_database_run(database, error,
                            "INSERT INTO urls (id, desktop_id, key_id, expires_ms, revoked) "
                            "VALUES (?, ?, ?, ?, ?)",
@@ -198,7 +201,7 @@ bool hd_records_add_url(HdDatabase *database, const HdUrlRecord *url, GError **e
                            url->expires_ms, (int64_t)url->revoked);
 }
 
-bool hd_records_get_url(HdDatabase *database, const char *id, HdUrlRecord *url) {
+bool hd_identity_tables_get_url(HdDatabase *database, const char *id, HdUrlRecord *url) {
     g_autoptr(HdQuery) query = hd_database_query(
         database, "SELECT desktop_id, key_id, expires_ms, revoked FROM urls WHERE id = ?", "s", id);
     if (!hd_query_next(query)) {
@@ -214,8 +217,8 @@ bool hd_records_get_url(HdDatabase *database, const char *id, HdUrlRecord *url) 
     return true;
 }
 
-int64_t hd_records_count_live_urls(HdDatabase *database, const char *desktop_id, const char *key_id,
-                                   int64_t now_ms) {
+int64_t hd_identity_tables_count_live_urls(HdDatabase *database, const char *desktop_id,
+                                           const char *key_id, int64_t now_ms) {
     g_autoptr(HdQuery) query =
         hd_database_query(database,
                           "SELECT count(*) FROM urls WHERE desktop_id = ? AND key_id = ? "
@@ -224,16 +227,17 @@ int64_t hd_records_count_live_urls(HdDatabase *database, const char *desktop_id,
     return next_int(query);
 }
 
-bool hd_records_revoke_url(HdDatabase *database, const char *id, GError **error) {
+bool hd_identity_tables_revoke_url(HdDatabase *database, const char *id, GError **error) {
     return hd_database_run(database, error, "UPDATE urls SET revoked = 1 WHERE id = ?", "s", id);
 }
 
-bool hd_records_sweep_urls(HdDatabase *database, int64_t expired_before_ms, GError **error) {
+bool hd_identity_tables_sweep_urls(HdDatabase *database, int64_t expired_before_ms,
+                                   GError **error) {
     return hd_database_run(database, error, "DELETE FROM urls WHERE expires_ms < ?", "i",
                            expired_before_ms);
 }
 
-HdRevocations hd_records_get_revocations(HdDatabase *database, const char *desktop_id) {
+HdRevocations hd_identity_tables_get_revocations(HdDatabase *database, const char *desktop_id) {
     g_autoptr(HdQuery) query = hd_database_query(
         database, "SELECT count, last_ms FROM url_revocations WHERE desktop_id = ?", "s",
         desktop_id);
@@ -241,8 +245,8 @@ HdRevocations hd_records_get_revocations(HdDatabase *database, const char *deskt
                                 : (HdRevocations){0};
 }
 
-bool hd_records_revoke_desktop_urls(HdDatabase *database, const char *desktop_id, int64_t now_ms,
-                                    GError **error) {
+bool hd_identity_tables_revoke_desktop_urls(HdDatabase *database, const char *desktop_id,
+                                            int64_t now_ms, GError **error) {
     hd_database_begin(database);
     bool ok = hd_database_run(database, error,
                               "UPDATE urls SET revoked = 1 WHERE desktop_id = ? AND revoked = 0",
@@ -254,7 +258,8 @@ bool hd_records_revoke_desktop_urls(HdDatabase *database, const char *desktop_id
     return hd_database_end(database, ok, error);
 }
 
-bool hd_records_remove_desktop_urls(HdDatabase *database, const char *desktop_id, GError **error) {
+bool hd_identity_tables_remove_desktop_urls(HdDatabase *database, const char *desktop_id,
+                                            GError **error) {
     hd_database_begin(database);
     bool ok = hd_database_run(database, error, "DELETE FROM urls WHERE desktop_id = ?", "s",
                               desktop_id) &&

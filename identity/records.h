@@ -3,42 +3,44 @@
 
 #include "identity/key.h"
 
-bool hd_records_migrate(HdDatabase *database, GError **error);
+bool hd_identity_tables_migrate(HdDatabase *database, GError **error);
 
-bool hd_records_add_identity(HdDatabase *database, const HdIdentity *identity, GError **error);
-bool hd_records_get_identity(HdDatabase *database, const char *id, HdIdentity *identity);
-bool hd_records_find_identity(HdDatabase *database, const char *name, HdIdentity *identity);
+bool hd_identity_tables_add_identity(HdDatabase *database, const HdIdentity *identity,
+                                     GError **error);
+bool hd_identity_tables_get_identity(HdDatabase *database, const char *id, HdIdentity *identity);
+bool hd_identity_tables_find_identity(HdDatabase *database, const char *name, HdIdentity *identity);
 
 /* Its keys and their URLs go with it. */
-bool hd_records_remove_identity(HdDatabase *database, const char *id, GError **error);
+bool hd_identity_tables_remove_identity(HdDatabase *database, const char *id, GError **error);
 
 /* An array of HdIdentity. */
-GArray *hd_records_list_identities(HdDatabase *database, HdIdentityKind kind,
-                                   const char *after_name, int limit);
+GArray *hd_identity_tables_list_identities(HdDatabase *database, HdIdentityKind kind,
+                                           const char *after_name, int limit);
 
-bool hd_records_add_key(HdDatabase *database, const HdKey *key, const char *token_hash,
-                        GBytes *sealed_secret, GError **error);
-bool hd_records_get_key(HdDatabase *database, const char *id, HdKey *key);
-bool hd_records_find_key(HdDatabase *database, const char *token_hash, HdKey *key);
+bool hd_identity_tables_add_key(HdDatabase *database, const HdKey *key, const char *token_hash,
+                                GBytes *sealed_secret, GError **error);
+bool hd_identity_tables_get_key(HdDatabase *database, const char *id, HdKey *key);
+bool hd_identity_tables_find_key(HdDatabase *database, const char *token_hash, HdKey *key);
 
 /* Empty if there is no such key. */
-GBytes *hd_records_get_sealed_secret(HdDatabase *database, const char *key_id);
+GBytes *hd_identity_tables_get_sealed_secret(HdDatabase *database, const char *key_id);
 
 /* Keeps the `kept` newest of those that are revoked or expired. */
-bool hd_records_sweep_keys(HdDatabase *database, const char *identity_id, int64_t now_ms,
-                           int64_t kept, GError **error);
-int64_t hd_records_count_live_keys(HdDatabase *database, const char *identity_id, int64_t now_ms);
+bool hd_identity_tables_sweep_keys(HdDatabase *database, const char *identity_id, int64_t now_ms,
+                                   int64_t kept, GError **error);
+int64_t hd_identity_tables_count_live_keys(HdDatabase *database, const char *identity_id,
+                                           int64_t now_ms);
 
 /* An array of HdKey. */
-GArray *hd_records_list_keys(HdDatabase *database, const char *identity_id, const char *after_id,
-                             int limit);
+GArray *hd_identity_tables_list_keys(HdDatabase *database, const char *identity_id,
+                                     const char *after_id, int limit);
 
 /* Stores its permissions, expiry and revocation. */
-bool hd_records_update_key(HdDatabase *database, const HdKey *key, GError **error);
+bool hd_identity_tables_update_key(HdDatabase *database, const HdKey *key, GError **error);
 
 /* A `key_id` of NULL is all of the identity's. */
-bool hd_records_revoke_keys(HdDatabase *database, const char *identity_id, const char *key_id,
-                            int64_t now_ms, GError **error);
+bool hd_identity_tables_revoke_keys(HdDatabase *database, const char *identity_id,
+                                    const char *key_id, int64_t now_ms, GError **error);
 
 typedef struct {
     HdId id;
@@ -48,12 +50,12 @@ typedef struct {
     bool revoked;
 } HdUrlRecord;
 
-bool hd_records_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error);
-bool hd_records_get_url(HdDatabase *database, const char *id, HdUrlRecord *url);
-int64_t hd_records_count_live_urls(HdDatabase *database, const char *desktop_id, const char *key_id,
-                                   int64_t now_ms);
-bool hd_records_revoke_url(HdDatabase *database, const char *id, GError **error);
-bool hd_records_sweep_urls(HdDatabase *database, int64_t expired_before_ms, GError **error);
+bool hd_identity_tables_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error);
+bool hd_identity_tables_get_url(HdDatabase *database, const char *id, HdUrlRecord *url);
+int64_t hd_identity_tables_count_live_urls(HdDatabase *database, const char *desktop_id,
+                                           const char *key_id, int64_t now_ms);
+bool hd_identity_tables_revoke_url(HdDatabase *database, const char *id, GError **error);
+bool hd_identity_tables_sweep_urls(HdDatabase *database, int64_t expired_before_ms, GError **error);
 
 /* How often all of a desktop's URLs have been revoked, and when last. Zeroes if never. */
 typedef struct {
@@ -61,7 +63,8 @@ typedef struct {
     int64_t last_ms;
 } HdRevocations;
 
-HdRevocations hd_records_get_revocations(HdDatabase *database, const char *desktop_id);
-bool hd_records_revoke_desktop_urls(HdDatabase *database, const char *desktop_id, int64_t now_ms,
-                                    GError **error);
-bool hd_records_remove_desktop_urls(HdDatabase *database, const char *desktop_id, GError **error);
+HdRevocations hd_identity_tables_get_revocations(HdDatabase *database, const char *desktop_id);
+bool hd_identity_tables_revoke_desktop_urls(HdDatabase *database, const char *desktop_id,
+                                            int64_t now_ms, GError **error);
+bool hd_identity_tables_remove_desktop_urls(HdDatabase *database, const char *desktop_id,
+                                            GError **error);

@@ -28,8 +28,9 @@ static bool write_admin_token(HdIdentityStore *store, const HdIdentity *admin, c
     HdKey key = {.identity_id = admin->id, .permissions = HD_PERMISSIONS_ALL, .created_ms = now_ms};
     HdNewKey created;
     hd_database_begin(store->database);
-    bool ok = hd_records_revoke_keys(store->database, admin->id.text, NULL, now_ms, error) &&
-              hd_key_add(store, key, &created, error);
+    bool ok =
+        hd_identity_tables_revoke_keys(store->database, admin->id.text, NULL, now_ms, error) &&
+        hd_key_add(store, key, &created, error);
     if (ok) {
         g_autofree char *line = g_strconcat(created.token, "\n", NULL);
         ok = hd_file_replace(path, line, strlen(line), 0600, error);
@@ -55,7 +56,7 @@ HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, 
         hd_error_set(error, HD_ERROR_INTERNAL, "libsodium cannot start");
         return NULL;
     }
-    if (!hd_records_migrate(database, error) || !hd_secret_migrate(database, error) ||
+    if (!hd_identity_tables_migrate(database, error) || !hd_secret_migrate(database, error) ||
         !hd_limits_migrate(database, error)) {
         return NULL;
     }
@@ -64,7 +65,7 @@ HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, 
     store->home = g_strdup(home);
 
     HdIdentity admin;
-    bool first = !hd_records_find_identity(database, ADMIN_NAME, &admin);
+    bool first = !hd_identity_tables_find_identity(database, ADMIN_NAME, &admin);
     /* Opening the admin's data key shows at once whether the master key is this home's. */
     g_auto(HdCipherKey) proof = {0};
     bool ok = hd_vault_load_master_key(home, first, &store->master_key, error) &&

@@ -35,15 +35,15 @@ static bool check_may_sign(const HdIdentity *signer, HdPermissions permissions, 
 /* The limit is for each key, so that no one can use up another's. */
 static bool record_url(HdIdentityStore *store, const HdUrlRecord *url, int64_t now_ms,
                        GError **error) {
-    if (hd_records_count_live_urls(store->database, url->desktop_id.text, url->key_id.text,
-                                   now_ms) >= HD_URLS_MAX) {
+    if (hd_identity_tables_count_live_urls(store->database, url->desktop_id.text, url->key_id.text,
+                                           now_ms) >= HD_URLS_MAX) {
         return hd_fail(error, HD_ERROR_QUOTA_EXCEEDED,
                        "this key has %d live URLs for this desktop, which is the limit: revoke "
                        "them, or sign offline",
                        HD_URLS_MAX);
     }
-    return hd_records_sweep_urls(store->database, now_ms - KEEP_EXPIRED_MS, error) &&
-           hd_records_add_url(store->database, url, error);
+    return hd_identity_tables_sweep_urls(store->database, now_ms - KEEP_EXPIRED_MS, error) &&
+           hd_identity_tables_add_url(store->database, url, error);
 }
 
 static char *signed_query(const HdUrlRecord *url, const HdUrlOptions *options, const char *endpoint,
@@ -89,7 +89,7 @@ HdIssuedUrl *hd_url_issue(HdIdentityStore *store, const HdActor *actor, const Hd
     HdKey key;
     if (!check_options(options, error) || !hd_actor_check(store, actor, now_ms, error) ||
         !check_may_sign(&actor->identity, actor->permissions, options->scope, error) ||
-        !hd_records_get_key(store->database, actor->key_id.text, &key)) {
+        !hd_identity_tables_get_key(store->database, actor->key_id.text, &key)) {
         return NULL;
     }
     HdUrlRecord record = {
@@ -172,7 +172,7 @@ static bool check_time(const HdUrlClaims *claims, int64_t now_ms, GError **error
 static bool is_issued_url_live(HdIdentityStore *store, const HdUrlRequest *request,
                                const HdUrlClaims *claims) {
     HdUrlRecord url;
-    return hd_records_get_url(store->database, claims->url_id, &url) && !url.revoked &&
+    return hd_identity_tables_get_url(store->database, claims->url_id, &url) && !url.revoked &&
            g_str_equal(url.key_id.text, claims->key_id.text) &&
            g_str_equal(url.desktop_id.text, request->desktop_id);
 }
@@ -188,7 +188,7 @@ static bool is_offline_url_live(HdIdentityStore *store, const HdUrlRequest *requ
     }
     HdUrlRecord url = {0};
     g_snprintf(url.id.text, sizeof url.id.text, "sig_%.20s", claims->signature);
-    if (hd_records_get_url(store->database, url.id.text, &url)) {
+    if (hd_identity_tables_get_url(store->database, url.id.text, &url)) {
         return !url.revoked;
     }
     if (claims->signed_ms > now_ms) {
@@ -243,13 +243,14 @@ bool hd_url_verify(HdIdentityStore *store, const HdUrlRequest *request, int64_t 
     }
     HdKey key;
     HdIdentity signer;
-    if (!hd_records_get_key(store->database, claims.key_id.text, &key) ||
-        !hd_records_get_identity(store->database, key.identity_id.text, &signer)) {
+    if (!hd_identity_tables_get_key(store->database, claims.key_id.text, &key) ||
+        !hd_identity_tables_get_identity(store->database, key.identity_id.text, &signer)) {
         return hd_fail(error, HD_ERROR_UNKNOWN_ACCESS_KEY,
                        "the key in X-Amz-Credential is not known here: sign with an identity's "
                        "access_key_id and secret_access_key");
     }
-    HdRevocations revocations = hd_records_get_revocations(store->database, request->desktop_id);
+    HdRevocations revocations =
+        hd_identity_tables_get_revocations(store->database, request->desktop_id);
     if (!check_signature(store, &key, request, &claims, error) ||
         !hd_key_check(&key, now_ms, key.revoked_ms ? HD_ERROR_URL_REVOKED : HD_ERROR_URL_EXPIRED,
                       error) ||
@@ -265,7 +266,8 @@ bool hd_url_verify(HdIdentityStore *store, const HdUrlRequest *request, int64_t 
 
 bool hd_url_find(HdIdentityStore *store, const char *url_id, HdId *desktop_id, GError **error) {
     HdUrlRecord url;
-    if (!hd_id_is_valid(url_id, "url") || !hd_records_get_url(store->database, url_id, &url)) {
+    if (!hd_id_is_valid(url_id, "url") ||
+        !hd_identity_tables_get_url(store->database, url_id, &url)) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "there is no URL %.80s", url_id);
     }
     *desktop_id = url.desktop_id;
@@ -275,14 +277,14 @@ bool hd_url_find(HdIdentityStore *store, const char *url_id, HdId *desktop_id, G
 bool hd_url_revoke(HdIdentityStore *store, const char *url_id, GError **error) {
     HdId desktop_id;
     return hd_url_find(store, url_id, &desktop_id, error) &&
-           hd_records_revoke_url(store->database, url_id, error);
+           hd_identity_tables_revoke_url(store->database, url_id, error);
 }
 
 bool hd_url_revoke_all(HdIdentityStore *store, const char *desktop_id, int64_t now_ms,
                        GError **error) {
-    return hd_records_revoke_desktop_urls(store->database, desktop_id, now_ms, error);
+    return hd_identity_tables_revoke_desktop_urls(store->database, desktop_id, now_ms, error);
 }
 
 bool hd_url_forget_desktop(HdIdentityStore *store, const char *desktop_id, GError **error) {
-    return hd_records_remove_desktop_urls(store->database, desktop_id, error);
+    return hd_identity_tables_remove_desktop_urls(store->database, desktop_id, error);
 }

@@ -13,8 +13,8 @@
 /* An imported guest counts as running at once, and has by then hardly begun to boot. */
 #define UNSEEN_BOOT_US ((int64_t)120 * G_USEC_PER_SEC)
 
-int64_t hd_admission_estimate(const HdStock *stock, const HdState *state, bool boots) {
-    int64_t pages = boots ? stock->template->page_count : state ? state->pages->len : 0;
+int64_t hd_admission_estimate(const HdTemplateCache *cache, const HdState *state, bool boots) {
+    int64_t pages = boots ? cache->template->page_count : state ? state->pages->len : 0;
     return HD_MACHINE_BYTES + pages * HD_PAGE_BYTES;
 }
 
@@ -45,25 +45,25 @@ int64_t hd_memory_held_by_desktops(const HdProvisioner *provisioner) {
     return sum(provisioner, hd_memory_held_by);
 }
 
-static int64_t count_once(GHashTable *seen, HdMemoryBase base) {
+static int64_t count_once(GHashTable *seen, HdBaseUsage base) {
     return g_hash_table_add(seen, GSIZE_TO_POINTER(base.inode)) ? base.bytes : 0;
 }
 
-/* A machine keeps its base alive after the shelf has gone, or the service that made it. */
+/* A machine keeps its base alive after the cached base has gone, or the service that made it. */
 int64_t hd_memory_held_by_bases(const HdProvisioner *provisioner) {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     int64_t bytes = 0;
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        const HdStock *stock = provisioner->stocks->pdata[i];
-        for (guint j = 0; j < stock->shelves->len; j++) {
-            const HdShelf *shelf = stock->shelves->pdata[j];
-            bytes += count_once(seen, hd_memory_base_of_file(shelf->base->fd));
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        const HdTemplateCache *cache = provisioner->caches->pdata[i];
+        for (guint j = 0; j < cache->bases->len; j++) {
+            const HdCachedBase *cached = cache->bases->pdata[j];
+            bytes += count_once(seen, hd_base_usage_of_file(cached->base->fd));
         }
     }
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
         if (desktop->machine) {
-            bytes += count_once(seen, hd_memory_base(hd_machine_pid(desktop->machine)));
+            bytes += count_once(seen, hd_base_usage_of_process(hd_machine_pid(desktop->machine)));
         }
     }
     return bytes;
@@ -103,28 +103,28 @@ bool hd_admit(HdProvisioner *provisioner, int64_t bytes, HdAdmission *admission,
 }
 
 /* What the template's base has yet to grow by, once all of it is touched. */
-static int64_t hole_bytes(const HdStock *stock) {
-    int64_t filled = (int64_t)stock->template->state->pages->len * HD_PAGE_BYTES;
-    for (guint i = 0; i < stock->shelves->len; i++) {
-        const HdShelf *shelf = stock->shelves->pdata[i];
-        filled = *shelf->state_id.text ? filled : hd_memory_base_of_file(shelf->base->fd).bytes;
+static int64_t hole_bytes(const HdTemplateCache *cache) {
+    int64_t filled = (int64_t)cache->template->state->pages->len * HD_PAGE_BYTES;
+    for (guint i = 0; i < cache->bases->len; i++) {
+        const HdCachedBase *cached = cache->bases->pdata[i];
+        filled = *cached->state_id.text ? filled : hd_base_usage_of_file(cached->base->fd).bytes;
     }
-    return (int64_t)stock->template->page_count * HD_PAGE_BYTES - filled;
+    return (int64_t)cache->template->page_count * HD_PAGE_BYTES - filled;
 }
 
 /* Its present machine is about to end, and so gives back what it holds. */
-bool hd_admit_machine(HdDesktop *desktop, const HdStock *stock, const HdState *state, bool boots,
-                      HdAdmission *admission, GError **error) {
-    int64_t own = hd_admission_estimate(stock, state, boots) - hd_memory_expected_of(desktop);
+bool hd_admit_machine(HdDesktop *desktop, const HdTemplateCache *cache, const HdState *state,
+                      bool boots, HdAdmission *admission, GError **error) {
+    int64_t own = hd_admission_estimate(cache, state, boots) - hd_memory_expected_of(desktop);
     own = MAX(own, 0);
     return hd_quota_allow_memory(desktop->provisioner, desktop->record.identity_id.text, own,
                                  error) &&
-           hd_admit(desktop->provisioner, own + (boots ? hole_bytes(stock) : 0), admission, error);
+           hd_admit(desktop->provisioner, own + (boots ? hole_bytes(cache) : 0), admission, error);
 }
 
 bool hd_admit_migration(HdDesktop *desktop, HdAdmission *admission, GError **error) {
     int64_t holes = desktop->record.hardware.memory_mib * MIB -
-                    hd_memory_base(hd_machine_pid(desktop->machine)).bytes;
+                    hd_base_usage_of_process(hd_machine_pid(desktop->machine)).bytes;
     return holes < HD_MACHINE_BYTES ||
            hd_admit_to_memory(desktop->provisioner, holes, admission, error);
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 /* What a new machine is expected to hold by itself. `state` may be NULL. One that boots writes to
  * all of its memory. */
-int64_t hd_admission_estimate(const HdStock *stock, const HdState *state, bool boots);
+int64_t hd_admission_estimate(const HdTemplateCache *cache, const HdState *state, bool boots);
 
 /* These fail with HD_ERROR_OUT_OF_MEMORY, and the first also with HD_ERROR_DISK_FULL. */
 bool hd_admit(HdProvisioner *provisioner, int64_t bytes, HdAdmission *admission, GError **error);
@@ -20,8 +20,8 @@ bool hd_admit_to_memory(HdProvisioner *provisioner, int64_t bytes, HdAdmission *
                         GError **error);
 
 /* The same for a desktop's next machine, which its identity's quota must allow too. */
-bool hd_admit_machine(HdDesktop *desktop, const HdStock *stock, const HdState *state, bool boots,
-                      HdAdmission *admission, GError **error);
+bool hd_admit_machine(HdDesktop *desktop, const HdTemplateCache *cache, const HdState *state,
+                      bool boots, HdAdmission *admission, GError **error);
 
 /* The same for a capture by migration, which fills every hole of the machine's base. */
 bool hd_admit_migration(HdDesktop *desktop, HdAdmission *admission, GError **error);

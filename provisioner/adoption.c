@@ -66,11 +66,11 @@ static bool take_over(HdDesktop *desktop, HdMachine *machine, GError **error) {
         return false;
     }
     /* Nobody saw what the guest did meanwhile. It may have rebooted, and lost its layout. */
-    bool own_keyboard = desktop->stock &&
-                        !g_str_equal(desktop->stock->settings.keyboard, record->settings.keyboard);
+    bool own_keyboard = desktop->cache &&
+                        !g_str_equal(desktop->cache->settings.keyboard, record->settings.keyboard);
     desktop->has_booted = true;
     record->pending |= own_keyboard ? HD_PENDING_KEYBOARD : 0;
-    hd_hold_charge(desktop, hd_cause_is_disk(record->status.cause) ? 0 : desktop->unmetered_ms);
+    hd_enforce_charge(desktop, hd_cause_is_disk(record->status.cause) ? 0 : desktop->unmetered_ms);
     hd_desktop_set_machine(desktop, hd_machine_ref(machine));
     if (is_adopting(desktop)) {
         leave_adopting(desktop);
@@ -78,7 +78,7 @@ static bool take_over(HdDesktop *desktop, HdMachine *machine, GError **error) {
     if (!may_go_on(status)) {
         hd_desktop_follow_status(desktop, status);
     } else if (hd_cause_is_disk(record->status.cause)) {
-        hd_hold_for_shortage(desktop, record->status.cause);
+        hd_enforce_shortage(desktop, record->status.cause);
     } else if (!hd_desktop_continue(desktop, error)) {
         hd_desktop_halt(desktop, HD_PHASE_FAILED, HD_CAUSE_CRASHED, (*error)->message);
     }
@@ -128,7 +128,7 @@ static void adopt(void *data) {
         }
     }
     desktop->provisioner->adopted_at_us = g_get_monotonic_time();
-    hd_desktop_upkeep_soon(desktop);
+    hd_desktop_write_back_soon(desktop);
 }
 
 static void lose_patience(void *data) {

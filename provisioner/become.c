@@ -61,17 +61,18 @@ static bool run_cold(HdDesktop *desktop, GError **error) {
 bool hd_desktop_boot(HdDesktop *desktop, GError **error) {
     g_auto(HdAdmission) admission = {0};
     if (!hd_desktop_may_run(desktop, error) || !hd_desktop_open_volume(desktop, error) ||
-        !hd_admit_machine(desktop, desktop->stock, NULL, true, &admission, error)) {
+        !hd_admit_machine(desktop, desktop->cache, NULL, true, &admission, error)) {
         return false;
     }
     g_autoptr(HdVolume) volume =
-        hd_volume_new(desktop->stock->template, desktop->directory, desktop->volume->layers);
-    HdMachine *machine =
-        hd_volume_mend(volume, error) ? hd_stock_start_cold(desktop->stock, volume, error) : NULL;
+        hd_volume_new(desktop->cache->template, desktop->directory, desktop->volume->layers);
+    HdMachine *machine = hd_volume_mend(volume, error)
+                             ? hd_template_cache_start_cold(desktop->cache, volume, error)
+                             : NULL;
     HdDesktopRecord record = desktop->record;
     hd_status_enter(&record.status, HD_PHASE_BOOTING, HD_CAUSE_BOOTING, NULL);
     record.parent_state_id = (HdId){0};
-    hd_desktop_upkeep_soon(desktop);
+    hd_desktop_write_back_soon(desktop);
     return machine && commit(desktop, record, machine, g_steal_pointer(&volume), error) &&
            run_cold(desktop, error);
 }
@@ -80,7 +81,7 @@ static bool read_notes(const HdSource *source, HdNotes *notes, GError **error) {
     if (source->state) {
         return hd_notes_from_json(source->state->notes, notes, error);
     }
-    *notes = (HdNotes){.settings = source->stock->settings};
+    *notes = (HdNotes){.settings = source->cache->settings};
     return true;
 }
 
@@ -89,7 +90,7 @@ static bool read_notes(const HdSource *source, HdNotes *notes, GError **error) {
 static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *source,
                                    const HdNotes *notes) {
     HdDesktopRecord record = desktop->record;
-    record.origin = source->stock->origin;
+    record.origin = source->cache->origin;
     record.committed = notes->committed;
     hd_status_enter(&record.status, source->disk_only ? HD_PHASE_BOOTING : HD_PHASE_RUNNING,
                     source->disk_only ? HD_CAUSE_BOOTING : HD_CAUSE_NONE, NULL);
@@ -118,7 +119,7 @@ static HdMachine *make_machine(HdDesktop *desktop, const HdSource *source, HdVol
     g_auto(HdAdmission) admission = {0};
     /* A restore gives back as much as it takes, unless it boots. */
     if ((!desktop->machine || source->disk_only) &&
-        !hd_admit_machine(desktop, source->stock, source->state, source->disk_only, &admission,
+        !hd_admit_machine(desktop, source->cache, source->state, source->disk_only, &admission,
                           error)) {
         return NULL;
     }
@@ -128,17 +129,18 @@ static HdMachine *make_machine(HdDesktop *desktop, const HdSource *source, HdVol
         return NULL;
     }
     HdMachine *pooled = source->state ? hd_standby_take(desktop, source, volume)
-                                      : hd_stock_take_ready(source->stock, volume);
+                                      : hd_template_cache_take_ready(source->cache, volume);
     if (pooled || !hd_volume_grow(volume, error)) {
         return pooled;
     }
     hd_crash_point("files linked");
     if (source->disk_only) {
-        return hd_volume_check(volume, error) ? hd_stock_start_cold(source->stock, volume, error)
-                                              : NULL;
+        return hd_volume_check(volume, error)
+                   ? hd_template_cache_start_cold(source->cache, volume, error)
+                   : NULL;
     }
-    return hd_stock_load(source->stock, desktop->record.identity_id.text, source->state, volume,
-                         error);
+    return hd_template_cache_load(source->cache, desktop->record.identity_id.text, source->state,
+                                  volume, error);
 }
 
 /* With no wait before the commit, an erasure of the source either finds this desktop or stops it.
@@ -159,18 +161,18 @@ static bool find_place(const HdDesktop *desktop, const HdSource *source, HdId *s
            !hd_snapshot_blame_if_gone(desktop->provisioner, &(HdSnapshot){*snapshot_id}, error);
 }
 
-bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **error) {
+bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source, GError **error) {
     HdNotes notes;
     if (!hd_desktop_may_run(desktop, error) || !read_notes(source, &notes, error)) {
         return false;
     }
     HdDesktopRecord record = next_record(desktop, source, &notes);
     HdLayout *layout = hd_provisioner_layout(desktop->provisioner, record.settings.keyboard, error);
-    g_autoptr(HdVolume) volume = hd_volume_new(source->stock->template, desktop->directory,
+    g_autoptr(HdVolume) volume = hd_volume_new(source->cache->template, desktop->directory,
                                                source->state ? source->state->layers : NULL);
     HdMachine *machine = layout ? make_machine(desktop, source, volume, error) : NULL;
     bool state_changes = hd_desktop_state(desktop) != hd_status_state(&record.status);
-    hd_desktop_upkeep_soon(desktop);
+    hd_desktop_write_back_soon(desktop);
     if (machine && !(find_place(desktop, source, &record.snapshot_id, error) &&
                      note_descent(desktop, source, error))) {
         hd_provisioner_retire(desktop->provisioner, g_steal_pointer(&machine));
@@ -178,7 +180,7 @@ bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **erro
     if (!machine || !commit(desktop, record, machine, g_steal_pointer(&volume), error)) {
         return false;
     }
-    desktop->stock = source->stock;
+    desktop->cache = source->cache;
     hd_performer_set_layout(desktop->performer, layout);
     if (source->disk_only) {
         return run_cold(desktop, error);

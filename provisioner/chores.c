@@ -10,17 +10,17 @@ typedef struct {
     HdProvisioner *provisioner;
     HdTaskFunc func;
     void *data;
-} Chore;
+} Counted;
 
-static void run_chore(void *data) {
-    g_autofree Chore *chore = data;
-    chore->func(chore->data);
-    chore->provisioner->chores--;
+static void run_counted(void *data) {
+    g_autofree Counted *counted = data;
+    counted->func(counted->data);
+    counted->provisioner->background_tasks--;
 }
 
-void hd_provisioner_chore(HdProvisioner *provisioner, HdTaskFunc func, void *data) {
-    provisioner->chores++;
-    hd_task_start(run_chore, g_memdup2(&(Chore){provisioner, func, data}, sizeof(Chore)));
+void hd_provisioner_run_in_background(HdProvisioner *provisioner, HdTaskFunc func, void *data) {
+    provisioner->background_tasks++;
+    hd_task_start(run_counted, g_memdup2(&(Counted){provisioner, func, data}, sizeof(Counted)));
 }
 
 static void end_machine(void *data) {
@@ -30,7 +30,7 @@ static void end_machine(void *data) {
 
 void hd_provisioner_retire(HdProvisioner *provisioner, HdMachine *machine) {
     hd_machine_bind(machine, NULL, NULL, NULL);
-    hd_provisioner_chore(provisioner, end_machine, machine);
+    hd_provisioner_run_in_background(provisioner, end_machine, machine);
 }
 
 static void remove_paths(void *data) {
@@ -55,7 +55,7 @@ void hd_provisioner_discard(HdProvisioner *provisioner, const char *const *paths
             hd_file_remove(*path, NULL); /* on a full disk even a new name may not fit */
         }
     }
-    hd_provisioner_chore(provisioner, empty_trash, g_strv_builder_end(moved));
+    hd_provisioner_run_in_background(provisioner, empty_trash, g_strv_builder_end(moved));
 }
 
 typedef struct {

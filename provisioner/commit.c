@@ -50,8 +50,8 @@ static bool claim_name(const HdDesktop *desktop, const char *name, HdCommit *pre
 }
 
 static void discard_files(HdProvisioner *provisioner, const HdCommit *commit) {
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        hd_stock_forget(provisioner->stocks->pdata[i], commit->state_id.text);
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        hd_template_cache_forget(provisioner->caches->pdata[i], commit->state_id.text);
     }
     g_autofree char *directory = directory_of(provisioner, commit);
     hd_dispose_after_sync(provisioner, directory);
@@ -180,8 +180,8 @@ bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id, c
         }
     }
     hd_open_snapshot_clear(open);
-    open->source = (HdSource){hd_stock_open_current(provisioner, name, error)};
-    return open->source.stock != NULL;
+    open->source = (HdSource){hd_template_cache_open_current(provisioner, name, error)};
+    return open->source.cache != NULL;
 }
 
 bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,

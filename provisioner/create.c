@@ -34,7 +34,7 @@ static bool check_same_source(const HdDesktop *desktop, const HdCreate *request,
 
 static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, const HdSource *source,
                        GError **error) {
-    HdNotes notes = {.settings = source->stock->settings};
+    HdNotes notes = {.settings = source->cache->settings};
     if (source->state && !hd_notes_from_json(source->state->notes, &notes, error)) {
         return NULL;
     }
@@ -42,9 +42,9 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
         .id = hd_id_new("dsk"),
         .identity_id = hd_id_from(request->identity_id),
         .created_ms = hd_clock_now_ms(),
-        .origin = source->stock->origin,
+        .origin = source->cache->origin,
         .settings = notes.settings,
-        .hardware = source->stock->template->state->hardware,
+        .hardware = source->cache->template->state->hardware,
         .forked_from = source->snapshot_id,
         .idle_suspend_s = provisioner->options.idle_suspend_s,
     };
@@ -60,7 +60,7 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
     }
     g_autoptr(HdLock) held = hd_lock_acquire(&desktop->lock);
     bool made = hd_disposable_add(provisioner->database, record.id.text, error) &&
-                hd_desktop_become(desktop, source, error);
+                hd_desktop_replace_machine(desktop, source, error);
     /* The clock and names can follow the reply; what the caller asked for cannot. */
     if (made && (desktop->record.pending & (HD_PENDING_KEYBOARD | HD_PENDING_SCREEN))) {
         made =
@@ -109,8 +109,8 @@ HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request
         hd_snapshot_blame_if_gone(provisioner, request->snapshot, error);
     }
     if (desktop && open.state) {
-        hd_stock_expect_loads(open.source.stock, request->identity_id, open.state, open.directory,
-                              1);
+        hd_template_cache_expect_loads(open.source.cache, request->identity_id, open.state,
+                                       open.directory, 1);
     }
     return g_steal_pointer(&desktop);
 }
@@ -148,13 +148,13 @@ GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request, 
     g_auto(HdAdmission) all = {0};
     if (!hd_quota_allow_desktops(provisioner, request->identity_id, count, error) ||
         !hd_snapshot_open(provisioner, request->snapshot, &open, error) ||
-        !hd_admit(provisioner, count * hd_admission_estimate(open.source.stock, NULL, false), &all,
+        !hd_admit(provisioner, count * hd_admission_estimate(open.source.cache, NULL, false), &all,
                   error)) {
         return NULL;
     }
     hd_admission_clear(&all); /* that only refuses early; each fork is admitted as it starts */
-    hd_stock_expect_loads(open.source.stock, request->identity_id, open.state, open.directory,
-                          count);
+    hd_template_cache_expect_loads(open.source.cache, request->identity_id, open.state,
+                                   open.directory, count);
     g_autoptr(GPtrArray) desktops = hd_desktops_new();
     Fork fork = {
         provisioner,         request, &open.source, count, MIN(count, g_get_num_processors()),

@@ -229,11 +229,12 @@ bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error) {
 }
 
 bool hd_desktop_open_volume(HdDesktop *desktop, GError **error) {
-    if (!desktop->stock) {
-        desktop->stock = hd_stock_open(desktop->provisioner, &desktop->record.origin, error);
-        desktop->volume->template = desktop->stock ? desktop->stock->template : NULL;
+    if (!desktop->cache) {
+        desktop->cache =
+            hd_template_cache_open(desktop->provisioner, &desktop->record.origin, error);
+        desktop->volume->template = desktop->cache ? desktop->cache->template : NULL;
     }
-    return desktop->stock != NULL;
+    return desktop->cache != NULL;
 }
 
 /* Any request resumes a suspended desktop, so that can do what it could when it was saved. */

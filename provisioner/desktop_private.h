@@ -4,7 +4,7 @@
 #include "provisioner/desktop.h"
 
 typedef struct HdStandby HdStandby;
-typedef struct HdStock HdStock;
+typedef struct HdTemplateCache HdTemplateCache;
 
 /* What disk_watch.c last saw of a desktop's top layer. */
 typedef struct {
@@ -20,12 +20,12 @@ struct HdDesktop {
     HdNetwork *network;
     HdMachine *machine; /* NULL without one; a caller reaches the guest through hd_desktop_use */
     bool deleted;
-    bool spares_clipboard; /* see hd_desktop_clear_clipboard_later */
+    bool keeps_clipboard; /* see hd_desktop_clear_clipboard_later */
     HdProvisioner *provisioner;
     char *directory;
     HdLock lock;         /* held by whatever saves, replaces or prepares its machine */
     HdCondition changed; /* its state, or the end of a merge */
-    HdStock *stock;
+    HdTemplateCache *cache;
     HdVolume *volume;
     GPtrArray *parent_files; /* the names of its parent state's files; NULL if not known */
     char *input_at_load;     /* what HD_PENDING_RELEASE lets go of; NULL for everything */
@@ -37,12 +37,12 @@ struct HdDesktop {
     unsigned users;
     int64_t used_at_us;
     int64_t revision; /* that it was last stored with; 0 until then */
-    bool upkeep_is_due;
+    bool write_back_is_due;
     HdLock capturing; /* from a capture's start until its disk is tidied */
     HdId merging_into;
     HdStandby *standby;
     int64_t expects_restores_until_us;
-    HdCause shortage;         /* hold.c: of disk or memory, for which its machine is paused */
-    unsigned limit_tasks;     /* hold.c */
-    int64_t suspend_after_us; /* hold.c */
+    HdCause shortage;         /* enforce.c: of disk or memory, for which its machine is paused */
+    unsigned limit_tasks;     /* enforce.c */
+    int64_t suspend_after_us; /* enforce.c */
 };

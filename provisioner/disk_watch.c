@@ -66,10 +66,10 @@ static Line quota_line(HdProvisioner *provisioner, const char *identity_id) {
 
 static void enforce(HdDesktop *desktop, const Line *line) {
     if (desktop->shortage == line->cause && line->room_bytes > line->resume_bytes) {
-        hd_hold_for_shortage(desktop, HD_CAUSE_NONE);
+        hd_enforce_shortage(desktop, HD_CAUSE_NONE);
     } else if (!desktop->shortage && line->room_bytes < 0 &&
                desktop->writes.recent_bytes > line->allowance_bytes) {
-        hd_hold_for_shortage(desktop, line->cause);
+        hd_enforce_shortage(desktop, line->cause);
     }
 }
 

@@ -45,7 +45,7 @@ static void flush_in_background(void *data) {
 
 void hd_dispose_after_sync(HdProvisioner *provisioner, const char *directory) {
     g_queue_push_tail(&provisioner->deleted_directories, g_strdup(directory));
-    hd_provisioner_chore(provisioner, flush_in_background, provisioner);
+    hd_provisioner_run_in_background(provisioner, flush_in_background, provisioner);
 }
 
 bool hd_disposal_flush(HdProvisioner *provisioner, GError **error) {

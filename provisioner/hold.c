@@ -16,8 +16,8 @@ bool hd_desktop_may_run(const HdDesktop *desktop, GError **error) {
                                    desktop->record.identity_id.text, hd_clock_now_ms(), error);
 }
 
-bool hd_desktop_is_held(const HdDesktop *desktop) {
-    return desktop->machine && !hd_machine_check_hold(desktop->machine, NULL);
+bool hd_desktop_is_inhibited(const HdDesktop *desktop) {
+    return desktop->machine && !hd_machine_check_uninhibited(desktop->machine, NULL);
 }
 
 static void charge(HdProvisioner *provisioner, const char *identity_id, int64_t desktops,
@@ -36,7 +36,7 @@ static void charge(HdProvisioner *provisioner, const char *identity_id, int64_t 
 }
 
 /* Gives why it may not run, if there is a cause. */
-static HdCause hold_if_barred(HdDesktop *desktop) {
+static HdCause inhibit_if_barred(HdDesktop *desktop) {
     g_autoptr(GError) bar = NULL;
     HdCause cause = desktop->shortage;
     if (!hd_desktop_may_run(desktop, &bar)) {
@@ -46,21 +46,21 @@ static HdCause hold_if_barred(HdDesktop *desktop) {
                      hd_cause_reason(cause));
     }
     if (cause && desktop->machine) {
-        hd_machine_hold(desktop->machine, bar);
+        hd_machine_inhibit(desktop->machine, bar);
     }
     return cause;
 }
 
-void hd_hold_charge(HdDesktop *desktop, int64_t elapsed_ms) {
+void hd_enforce_charge(HdDesktop *desktop, int64_t elapsed_ms) {
     if (hd_desktop_may_run(desktop, NULL)) {
         charge(desktop->provisioner, desktop->record.identity_id.text, 1, elapsed_ms);
     }
 }
 
 /* Charging nothing notes the time, from which a next service would count. */
-void hd_hold_admit_machine(HdDesktop *desktop) {
-    if (!hold_if_barred(desktop)) {
-        hd_hold_charge(desktop, 0);
+void hd_enforce_on_new_machine(HdDesktop *desktop) {
+    if (!inhibit_if_barred(desktop)) {
+        hd_enforce_charge(desktop, 0);
     }
 }
 
@@ -74,10 +74,10 @@ static bool awaits_thaw(const HdDesktop *desktop) {
            desktop->record.status.cause == HD_CAUSE_FROZEN;
 }
 
-bool hd_hold_let_go(HdDesktop *desktop, GError **error) {
+bool hd_enforce_lift(HdDesktop *desktop, GError **error) {
     desktop->shortage = HD_CAUSE_NONE;
-    hd_machine_let_go(desktop->machine);
-    hd_hold_admit_machine(desktop);
+    hd_machine_uninhibit(desktop->machine);
+    hd_enforce_on_new_machine(desktop);
     return hd_desktop_continue(desktop, error);
 }
 
@@ -85,7 +85,7 @@ bool hd_hold_let_go(HdDesktop *desktop, GError **error) {
 static void follow_limits(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    HdCause cause = held ? hold_if_barred(desktop) : HD_CAUSE_NONE;
+    HdCause cause = held ? inhibit_if_barred(desktop) : HD_CAUSE_NONE;
     g_autoptr(GError) failure = NULL;
     if (hd_cause_is_disk(cause)) {
         if (desktop->record.status.phase != HD_PHASE_PAUSED ||
@@ -100,8 +100,8 @@ static void follow_limits(void *data) {
         }
     } else if (cause && is_on(desktop)) {
         hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* so that the caller sees it so */
-    } else if (held && !cause && hd_desktop_is_held(desktop)) {
-        hd_hold_let_go(desktop, NULL);
+    } else if (held && !cause && hd_desktop_is_inhibited(desktop)) {
+        hd_enforce_lift(desktop, NULL);
     } else if (held && awaits_thaw(desktop) && cause != HD_CAUSE_FROZEN &&
                !hd_desktop_wake(desktop, &failure) && awaits_thaw(desktop)) {
         hd_desktop_enter(desktop, HD_PHASE_SUSPENDED, cause ? cause : HD_CAUSE_RESUME_FAILED,
@@ -116,7 +116,7 @@ static bool has_work(const HdDesktop *desktop, HdCause cause) {
         return cause != HD_CAUSE_FROZEN;
     }
     if (!cause) {
-        return hd_desktop_is_held(desktop);
+        return hd_desktop_is_inhibited(desktop);
     }
     if (hd_cause_is_disk(cause)) {
         return is_on(desktop) || desktop->record.status.cause != cause;
@@ -132,7 +132,7 @@ static void attend(HdDesktop *desktop, bool is_urgent) {
         !awaits_thaw(desktop)) {
         return;
     }
-    HdCause cause = hold_if_barred(desktop);
+    HdCause cause = inhibit_if_barred(desktop);
     if (cause && is_on(desktop) && desktop->record.status.cause != cause) {
         HdStatus *status = &desktop->record.status;
         hd_status_enter(status, status->is_booting ? HD_PHASE_BOOT_BARRED : HD_PHASE_BARRED, cause,
@@ -146,12 +146,12 @@ static void attend(HdDesktop *desktop, bool is_urgent) {
     }
 }
 
-void hd_hold_for_shortage(HdDesktop *desktop, HdCause shortage) {
+void hd_enforce_shortage(HdDesktop *desktop, HdCause shortage) {
     desktop->shortage = shortage;
     attend(desktop, false);
 }
 
-void hd_hold_enforce(HdProvisioner *provisioner, const char *identity_id) {
+void hd_enforce_limits(HdProvisioner *provisioner, const char *identity_id) {
     g_autoptr(GPtrArray) owned = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
@@ -173,7 +173,7 @@ static void meter(HdProvisioner *provisioner, int64_t elapsed_ms) {
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         char *owner = desktop->record.identity_id.text;
-        if (is_on(desktop) && !hd_desktop_is_held(desktop)) {
+        if (is_on(desktop) && !hd_desktop_is_inhibited(desktop)) {
             unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, owner));
             g_hash_table_insert(counts, owner, GUINT_TO_POINTER(count + 1));
         }
@@ -198,6 +198,6 @@ static void keep_watch(void *data) {
     }
 }
 
-void hd_hold_start(HdProvisioner *provisioner) {
+void hd_enforce_start(HdProvisioner *provisioner) {
     hd_task_start(keep_watch, provisioner);
 }

@@ -10,24 +10,24 @@ bool hd_desktop_may_run(const HdDesktop *desktop, GError **error);
 
 /* Task only. Makes the identity's desktops follow its limits as they now are, and waits for that.
  * The clock does the same for everyone, so a service that dies half-way loses nothing. */
-void hd_hold_enforce(HdProvisioner *provisioner, const char *identity_id);
+void hd_enforce_limits(HdProvisioner *provisioner, const char *identity_id);
 
 /* The rest is this folder's. */
 
-bool hd_desktop_is_held(const HdDesktop *desktop);
+bool hd_desktop_is_inhibited(const HdDesktop *desktop);
 
 /* For a machine that has just come behind the desktop, and is yet to be set going. */
-void hd_hold_admit_machine(HdDesktop *desktop);
+void hd_enforce_on_new_machine(HdDesktop *desktop);
 
 /* Counts this much running time against its identity. */
-void hd_hold_charge(HdDesktop *desktop, int64_t elapsed_ms);
+void hd_enforce_charge(HdDesktop *desktop, int64_t elapsed_ms);
 
 /* Pauses its machine at once for want of disk or memory, or lifts that with HD_CAUSE_NONE. Its
  * state follows. A new machine starts with no shortage. */
-void hd_hold_for_shortage(HdDesktop *desktop, HdCause shortage);
+void hd_enforce_shortage(HdDesktop *desktop, HdCause shortage);
 
 /* Task only, with the lock. Lifts any shortage, and sets its paused machine going. */
-bool hd_hold_let_go(HdDesktop *desktop, GError **error);
+bool hd_enforce_lift(HdDesktop *desktop, GError **error);
 
 /* Starts the task that meters and enforces. */
-void hd_hold_start(HdProvisioner *provisioner);
+void hd_enforce_start(HdProvisioner *provisioner);

@@ -72,11 +72,11 @@ static void delete_expired_snapshots(HdProvisioner *provisioner) {
 }
 
 /* Images are built beside the service, which learns of them here or when one is asked for. */
-static void stock_images(HdProvisioner *provisioner) {
+static void cache_images(HdProvisioner *provisioner) {
     g_autoptr(GPtrArray) images = hd_image_list(provisioner->options.images);
     for (guint i = 0; provisioner->options.pool_size > 0 && i < images->len; i++) {
         const HdImage *image = images->pdata[i];
-        hd_stock_open_current(provisioner, image->name, NULL);
+        hd_template_cache_open_current(provisioner, image->name, NULL);
     }
 }
 
@@ -88,21 +88,21 @@ static void return_memory(void *unused) {
     malloc_trim(0);
 }
 
-void hd_janitor_run(void *data) {
+void hd_periodic_run(void *data) {
     HdProvisioner *provisioner = data;
     guint desktops = 0;
     for (unsigned tick = 0; !provisioner->closing; tick++) {
         attend_to_desktops(provisioner);
         delete_expired_snapshots(provisioner);
         if (tick % TICKS_BETWEEN_IMAGE_SCANS == 0) {
-            stock_images(provisioner);
+            cache_images(provisioner);
         }
         if (tick % TICKS_BETWEEN_SWEEPS == 0 && provisioner->host.cgroup) {
             hd_task_offload(sweep_control_groups, provisioner->host.cgroup);
         }
-        for (guint i = 0; i < provisioner->stocks->len; i++) {
-            hd_stock_trim(provisioner->stocks->pdata[i]);
-            hd_stock_fill(provisioner->stocks->pdata[i]);
+        for (guint i = 0; i < provisioner->caches->len; i++) {
+            hd_template_cache_trim(provisioner->caches->pdata[i]);
+            hd_template_cache_fill(provisioner->caches->pdata[i]);
         }
         /* The allocator would keep a deleted desktop's screens for ever. */
         if (provisioner->desktops->len < desktops) {

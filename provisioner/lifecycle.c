@@ -50,7 +50,7 @@ bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GError **erro
         return false;
     }
     hd_performer_set_layout(desktop->performer, layout);
-    hd_desktop_upkeep_soon(desktop);
+    hd_desktop_write_back_soon(desktop);
     return true;
 }
 
@@ -105,7 +105,8 @@ bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error
         return true;
     }
     HdCaptureReport report;
-    bool is_paused = hd_desktop_is_held(desktop) && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING;
+    bool is_paused =
+        hd_desktop_is_inhibited(desktop) && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING;
     g_autoptr(HdState) state = is_paused || hd_desktop_wake(desktop, error)
                                    ? hd_desktop_capture(desktop, true, &report, error)
                                    : NULL;
@@ -147,7 +148,7 @@ static bool resume_locked(HdDesktop *desktop, GError **error) {
             return false;
         }
         desktop->writes.recent_bytes = 0;
-        return hd_hold_let_go(desktop, error);
+        return hd_enforce_lift(desktop, error);
     }
     return hd_desktop_wake(desktop, error);
 }
@@ -208,7 +209,7 @@ bool hd_desktop_reset(HdDesktop *desktop, GError **error) {
     if (!held ||
         !hd_image_source_open(desktop->provisioner, desktop->record.identity_id.text,
                               hd_desktop_record_image(&desktop->record), &open, error) ||
-        !hd_desktop_become(desktop, &open.source, error)) {
+        !hd_desktop_replace_machine(desktop, &open.source, error)) {
         return false;
     }
     hd_desktop_announce(desktop, HD_DESKTOP_RESTORED);

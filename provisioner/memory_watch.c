@@ -53,7 +53,7 @@ static GHashTable *measure(HdProvisioner *provisioner) {
 /* One that boots, or that cannot be saved, stays paused until there is room. */
 static void let_go_if_room(const Holding *holding, HdCause cause, int64_t room_bytes) {
     if (holding->leaving && holding->leaving->shortage == cause && room_bytes > 0) {
-        hd_hold_for_shortage(holding->leaving, HD_CAUSE_NONE);
+        hd_enforce_shortage(holding->leaving, HD_CAUSE_NONE);
     }
 }
 
@@ -66,7 +66,7 @@ static int64_t enforce_quota(Holding *holding) {
     int64_t room = holding->quota_bytes ? holding->quota_bytes - holding->bytes : G_MAXINT64;
     let_go_if_room(holding, HD_CAUSE_MEMORY_QUOTA, room);
     if (room < 0 && room + leaving_bytes(holding) < 0 && holding->largest) {
-        hd_hold_for_shortage(holding->largest, HD_CAUSE_MEMORY_QUOTA);
+        hd_enforce_shortage(holding->largest, HD_CAUSE_MEMORY_QUOTA);
         holding->leaving = g_steal_pointer(&holding->largest);
     }
     return room;
@@ -90,7 +90,7 @@ static int64_t enforce_limit(HdProvisioner *provisioner, const GList *holdings) 
         let_go_if_room(item->data, HD_CAUSE_MEMORY_LIMIT, room);
     }
     if (room + leaving < 0 && heaviest) {
-        hd_hold_for_shortage(heaviest->largest, HD_CAUSE_MEMORY_LIMIT);
+        hd_enforce_shortage(heaviest->largest, HD_CAUSE_MEMORY_LIMIT);
     }
     return room;
 }

@@ -30,10 +30,10 @@ static void add_amount(HdMetrics *metrics, const char *name, const char *help, i
 static void add_pools(const HdProvisioner *provisioner, HdMetrics *metrics) {
     int64_t images = 0;
     hd_metrics_declare(metrics, pooled, NULL);
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        const HdStock *stock = provisioner->stocks->pdata[i];
-        hd_metrics_add(metrics, pooled, NULL, stock->ready.length);
-        images += stock->is_current;
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        const HdTemplateCache *cache = provisioner->caches->pdata[i];
+        hd_metrics_add(metrics, pooled, NULL, cache->ready.length);
+        images += cache->is_current;
     }
     add_amount(metrics, "hotdesk_pool_size", "Desktops that should be ready, for all images.",
                images * provisioner->options.pool_size);

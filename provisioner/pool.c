@@ -23,42 +23,42 @@ typedef struct {
     HdLayer layer;
 } Ready;
 
-static void discard_ready(HdStock *stock, Ready *ready) {
-    g_autofree char *path = hd_files_path(stock->provisioner->pool_directory, ready->layer.id.text);
+static void discard_ready(HdTemplateCache *cache, Ready *ready) {
+    g_autofree char *path = hd_files_path(cache->provisioner->pool_directory, ready->layer.id.text);
     hd_file_remove(path, NULL);
     if (ready->machine) {
-        hd_provisioner_retire(stock->provisioner, ready->machine);
+        hd_provisioner_retire(cache->provisioner, ready->machine);
     }
     g_free(ready);
 }
 
-void hd_stock_drop_ready(HdStock *stock) {
-    for (Ready *ready; (ready = g_queue_pop_head(&stock->ready));) {
-        discard_ready(stock, ready);
+void hd_template_cache_drop_ready(HdTemplateCache *cache) {
+    for (Ready *ready; (ready = g_queue_pop_head(&cache->ready));) {
+        discard_ready(cache, ready);
     }
 }
 
-HdMachine *hd_stock_take_ready(HdStock *stock, HdVolume *volume) {
-    Ready *ready = g_queue_pop_head(&stock->ready);
+HdMachine *hd_template_cache_take_ready(HdTemplateCache *cache, HdVolume *volume) {
+    Ready *ready = g_queue_pop_head(&cache->ready);
     if (!ready) {
         return NULL;
     }
-    g_autofree char *from = hd_files_path(stock->provisioner->pool_directory, ready->layer.id.text);
+    g_autofree char *from = hd_files_path(cache->provisioner->pool_directory, ready->layer.id.text);
     g_autofree char *to = hd_files_path(volume->directory, ready->layer.id.text);
     HdMachine *machine = NULL;
     if (!hd_machine_fate(ready->machine) && rename(from, to) == 0) {
         machine = g_steal_pointer(&ready->machine);
         g_array_append_val(volume->layers, ready->layer);
     }
-    discard_ready(stock, ready);
-    hd_stock_fill(stock);
+    discard_ready(cache, ready);
+    hd_template_cache_fill(cache);
     return machine;
 }
 
-HdMachine *hd_shelf_take_waiting(HdStock *stock, HdShelf *shelf) {
+HdMachine *hd_cached_base_take_waiting(HdTemplateCache *cache, HdCachedBase *cached) {
     HdMachine *machine;
-    while ((machine = g_queue_pop_head(&shelf->waiting)) && hd_machine_fate(machine)) {
-        hd_provisioner_retire(stock->provisioner, machine);
+    while ((machine = g_queue_pop_head(&cached->waiting)) && hd_machine_fate(machine)) {
+        hd_provisioner_retire(cache->provisioner, machine);
     }
     return machine;
 }
@@ -73,119 +73,119 @@ static bool warm_up(HdMachine *machine, GError **error) {
             hd_machine_tell(machine, "stop", NULL, error));
 }
 
-static bool add_ready(HdStock *stock, HdShelf *shelf, GError **error) {
-    HdProvisioner *provisioner = stock->provisioner;
-    g_autoptr(HdVolume) volume = hd_volume_new(stock->template, provisioner->pool_directory, NULL);
+static bool add_ready(HdTemplateCache *cache, HdCachedBase *cached, GError **error) {
+    HdProvisioner *provisioner = cache->provisioner;
+    g_autoptr(HdVolume) volume = hd_volume_new(cache->template, provisioner->pool_directory, NULL);
     if (!hd_volume_grow(volume, error)) {
         return false;
     }
     Ready *ready = g_new(Ready, 1);
     ready->layer = g_array_index(volume->layers, HdLayer, 0);
     ready->machine =
-        hd_load_prepare(&provisioner->host, shelf->base, &stock->template->state->hardware, error);
-    if (!ready->machine || !hd_load(ready->machine, shelf->base, NULL, volume, error) ||
+        hd_load_prepare(&provisioner->host, cached->base, &cache->template->state->hardware, error);
+    if (!ready->machine || !hd_load(ready->machine, cached->base, NULL, volume, error) ||
         !warm_up(ready->machine, error) || !hd_machine_flush_screen(ready->machine, error)) {
-        discard_ready(stock, ready);
+        discard_ready(cache, ready);
         return false;
     }
-    g_queue_push_tail(&stock->ready, ready);
+    g_queue_push_tail(&cache->ready, ready);
     return true;
 }
 
-static bool add_waiting(HdStock *stock, HdShelf *shelf, GError **error) {
-    HdMachine *machine = hd_load_prepare(&stock->provisioner->host, shelf->base,
-                                         &stock->template->state->hardware, error);
-    if (machine && g_ptr_array_find(stock->shelves, shelf, NULL)) {
-        g_queue_push_tail(&shelf->waiting, machine);
+static bool add_waiting(HdTemplateCache *cache, HdCachedBase *cached, GError **error) {
+    HdMachine *machine = hd_load_prepare(&cache->provisioner->host, cached->base,
+                                         &cache->template->state->hardware, error);
+    if (machine && g_ptr_array_find(cache->bases, cached, NULL)) {
+        g_queue_push_tail(&cached->waiting, machine);
     } else if (machine) {
-        hd_provisioner_retire(stock->provisioner, machine);
+        hd_provisioner_retire(cache->provisioner, machine);
     }
     return machine != NULL;
 }
 
-static bool is_pooling(const HdStock *stock) {
-    const HdProvisioner *provisioner = stock->provisioner;
+static bool is_pooling(const HdTemplateCache *cache) {
+    const HdProvisioner *provisioner = cache->provisioner;
     return !provisioner->closing && provisioner->options.pool_size > 0 &&
-           stock->origin.accel == provisioner->options.accel;
+           cache->origin.accel == provisioner->options.accel;
 }
 
-static guint wanted_ready(const HdStock *stock) {
-    return is_pooling(stock) && stock->is_current ? (guint)stock->provisioner->options.pool_size
+static guint wanted_ready(const HdTemplateCache *cache) {
+    return is_pooling(cache) && cache->is_current ? (guint)cache->provisioner->options.pool_size
                                                   : 0;
 }
 
-static guint wanted_waiting(const HdStock *stock, const HdShelf *shelf) {
-    bool is_busy = g_get_monotonic_time() - shelf->used_at_us < BUSY_US;
-    return !is_pooling(stock) ? 0 : is_busy ? WAITING_WHILE_BUSY : 1;
+static guint wanted_waiting(const HdTemplateCache *cache, const HdCachedBase *cached) {
+    bool is_busy = g_get_monotonic_time() - cached->used_at_us < BUSY_US;
+    return !is_pooling(cache) ? 0 : is_busy ? WAITING_WHILE_BUSY : 1;
 }
 
-static void shrink(HdStock *stock) {
-    while (stock->ready.length > wanted_ready(stock)) {
-        discard_ready(stock, g_queue_pop_head(&stock->ready));
+static void shrink(HdTemplateCache *cache) {
+    while (cache->ready.length > wanted_ready(cache)) {
+        discard_ready(cache, g_queue_pop_head(&cache->ready));
     }
-    for (guint i = 0; i < stock->shelves->len; i++) {
-        HdShelf *shelf = stock->shelves->pdata[i];
-        while (shelf->waiting.length > wanted_waiting(stock, shelf)) {
-            hd_provisioner_retire(stock->provisioner, g_queue_pop_head(&shelf->waiting));
+    for (guint i = 0; i < cache->bases->len; i++) {
+        HdCachedBase *cached = cache->bases->pdata[i];
+        while (cached->waiting.length > wanted_waiting(cache, cached)) {
+            hd_provisioner_retire(cache->provisioner, g_queue_pop_head(&cached->waiting));
         }
     }
 }
 
-/* Of the shelves that lack a waiting machine, the one last used. */
-static HdShelf *neediest_shelf(const HdStock *stock) {
-    HdShelf *neediest = NULL;
-    for (guint i = 0; i < stock->shelves->len; i++) {
-        HdShelf *shelf = stock->shelves->pdata[i];
-        if (shelf->waiting.length < wanted_waiting(stock, shelf) &&
-            (!neediest || shelf->used_at_us > neediest->used_at_us)) {
-            neediest = shelf;
+/* Of the cached bases that lack a waiting machine, the one last used. */
+static HdCachedBase *neediest_base(const HdTemplateCache *cache) {
+    HdCachedBase *neediest = NULL;
+    for (guint i = 0; i < cache->bases->len; i++) {
+        HdCachedBase *cached = cache->bases->pdata[i];
+        if (cached->waiting.length < wanted_waiting(cache, cached) &&
+            (!neediest || cached->used_at_us > neediest->used_at_us)) {
+            neediest = cached;
         }
     }
     return neediest;
 }
 
-static bool lacks_machines(const HdStock *stock) {
-    return stock->ready.length < wanted_ready(stock) || neediest_shelf(stock);
+static bool lacks_machines(const HdTemplateCache *cache) {
+    return cache->ready.length < wanted_ready(cache) || neediest_base(cache);
 }
 
-static bool add_one(HdStock *stock, GError **error) {
+static bool add_one(HdTemplateCache *cache, GError **error) {
     g_auto(HdAdmission) admission = {0};
-    if (!hd_admit(stock->provisioner, 2 * hd_admission_estimate(stock, NULL, false), &admission,
+    if (!hd_admit(cache->provisioner, 2 * hd_admission_estimate(cache, NULL, false), &admission,
                   error)) {
         return false;
     }
-    HdShelf *neediest = neediest_shelf(stock);
+    HdCachedBase *neediest = neediest_base(cache);
     bool for_a_state =
-        neediest && (neediest->waiting.length == 0 || stock->ready.length >= wanted_ready(stock));
-    g_autoptr(HdShelf) shelf =
-        for_a_state ? hd_shelf_ref(neediest) : hd_stock_first_shelf(stock, error);
-    return shelf &&
-           (for_a_state ? add_waiting(stock, shelf, error) : add_ready(stock, shelf, error));
+        neediest && (neediest->waiting.length == 0 || cache->ready.length >= wanted_ready(cache));
+    g_autoptr(HdCachedBase) cached =
+        for_a_state ? hd_cached_base_ref(neediest) : hd_template_cache_first_base(cache, error);
+    return cached &&
+           (for_a_state ? add_waiting(cache, cached, error) : add_ready(cache, cached, error));
 }
 
 static void fill(void *data) {
-    HdStock *stock = data;
-    HdProvisioner *provisioner = stock->provisioner;
+    HdTemplateCache *cache = data;
+    HdProvisioner *provisioner = cache->provisioner;
     hd_task_sleep_ms(HEAD_START_MS);
     g_autoptr(GError) failure = NULL;
-    while (lacks_machines(stock) && !failure) {
+    while (lacks_machines(cache) && !failure) {
         if (provisioner->loads > 0) {
             hd_condition_wait(&provisioner->changed, HD_NO_DEADLINE);
-        } else if (!add_one(stock, &failure)) {
-            g_message("cannot fill the pool of %s for now: %s", stock->origin.image,
+        } else if (!add_one(cache, &failure)) {
+            g_message("cannot fill the pool of %s for now: %s", cache->origin.image,
                       failure->message);
-            stock->fill_after_us = hd_deadline_after_ms(RETRY_AFTER_MS);
+            cache->fill_after_us = hd_deadline_after_ms(RETRY_AFTER_MS);
         }
     }
-    shrink(stock);
-    stock->is_filling = false;
+    shrink(cache);
+    cache->is_filling = false;
 }
 
-void hd_stock_fill(HdStock *stock) {
-    shrink(stock);
-    if (!stock->is_filling && lacks_machines(stock) &&
-        g_get_monotonic_time() >= stock->fill_after_us) {
-        stock->is_filling = true;
-        hd_provisioner_chore(stock->provisioner, fill, stock);
+void hd_template_cache_fill(HdTemplateCache *cache) {
+    shrink(cache);
+    if (!cache->is_filling && lacks_machines(cache) &&
+        g_get_monotonic_time() >= cache->fill_after_us) {
+        cache->is_filling = true;
+        hd_provisioner_run_in_background(cache->provisioner, fill, cache);
     }
 }

@@ -27,7 +27,7 @@ static bool set_keyboard(HdDesktop *desktop, GError **error) {
 /* Without its image, all of a desktop's settings count as its own. */
 static void keep_settings(HdDesktop *desktop) {
     const HdSettings *own = &desktop->record.settings;
-    const HdSettings image = desktop->stock ? desktop->stock->settings : (HdSettings){0};
+    const HdSettings image = desktop->cache ? desktop->cache->settings : (HdSettings){0};
     HdLayout *layout = g_str_equal(own->keyboard, image.keyboard)
                            ? NULL
                            : hd_provisioner_layout(desktop->provisioner, own->keyboard, NULL);
@@ -51,17 +51,17 @@ bool hd_desktop_clear_clipboard_later(HdDesktop *desktop, GError **error) {
     if (!held) {
         return false;
     }
-    desktop->spares_clipboard = true;
+    desktop->keeps_clipboard = true;
     desktop->record.pending |= HD_PENDING_CLIPBOARD;
     return hd_desktop_store(desktop, error);
 }
 
 void hd_desktop_let_clipboard_clear(HdDesktop *desktop) {
-    desktop->spares_clipboard = false;
+    desktop->keeps_clipboard = false;
 }
 
 bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
-    int pending = desktop->record.pending & ~(desktop->spares_clipboard ? HD_PENDING_CLIPBOARD : 0);
+    int pending = desktop->record.pending & ~(desktop->keeps_clipboard ? HD_PENDING_CLIPBOARD : 0);
     if (!pending) {
         return true;
     }
@@ -103,8 +103,8 @@ static bool resume(HdDesktop *desktop, GError **error) {
     g_autoptr(HdState) state = hd_provisioner_read_state(
         desktop->directory, desktop->record.parent_state_id.text, &failure);
     if (state && hd_desktop_open_volume(desktop, &failure) &&
-        hd_desktop_become(desktop, &(HdSource){desktop->stock, state, desktop->directory},
-                          &failure)) {
+        hd_desktop_replace_machine(desktop, &(HdSource){desktop->cache, state, desktop->directory},
+                                   &failure)) {
         return true;
     }
     /* It stays suspended, as the cause may pass or be mended. */

@@ -19,14 +19,14 @@ struct HdProvisioner {
     GHashTable *quarantined_machines; /* the id of each, by that of its desktop */
     GQueue deleted_directories;       /* disposal.c */
     HdLock disposing;
-    GPtrArray *stocks;
-    HdLock opening_stock;
+    GPtrArray *caches;
+    HdLock opening_cache;
     GHashTable *layouts; /* by name */
 
-    int64_t promised_bytes; /* of memory, to machines that are admitted and not yet loaded */
-    unsigned loads;         /* that callers are waiting for */
-    unsigned chores;        /* background tasks that start or end machines */
-    HdCondition changed;    /* `loads` fell, or it is closing */
+    int64_t promised_bytes;    /* of memory, to machines that are admitted and not yet loaded */
+    unsigned loads;            /* that callers are waiting for */
+    unsigned background_tasks; /* background tasks that start or end machines */
+    HdCondition changed;       /* `loads` fell, or it is closing */
     int standbys;
     bool closing;
     int64_t adopted_at_us; /* when the last attempt at an adoption ended */
@@ -42,8 +42,8 @@ HdLayout *hd_provisioner_layout(HdProvisioner *provisioner, const char *name, GE
 char *hd_provisioner_directory(HdProvisioner *provisioner, const char *identity_id,
                                const char *kind, const char *id);
 
-/* chores.c. Runs a task that closing waits for. */
-void hd_provisioner_chore(HdProvisioner *provisioner, HdTaskFunc func, void *data);
+/* background.c. Runs a task that closing waits for. */
+void hd_provisioner_run_in_background(HdProvisioner *provisioner, HdTaskFunc func, void *data);
 
 /* Takes the machine, and ends it in the background. */
 void hd_provisioner_retire(HdProvisioner *provisioner, HdMachine *machine);
@@ -64,7 +64,7 @@ bool hd_desktop_awaits_adoption(const HdDesktop *desktop);
 void hd_desktop_adopt_soon(HdDesktop *desktop);
 
 /* Tasks that run for as long as the provisioner, each in the file of its name. */
-void hd_janitor_run(void *provisioner);
+void hd_periodic_run(void *provisioner);
 void hd_disk_watch_run(void *provisioner);
 void hd_memory_watch_run(void *provisioner);
 
@@ -88,7 +88,7 @@ HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error);
 
 bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error);
 
-/* Task only. Makes sure that it has `stock` and `volume`, which adoption leaves for later. */
+/* Task only. Makes sure that it has `cache` and `volume`, which adoption leaves for later. */
 bool hd_desktop_open_volume(HdDesktop *desktop, GError **error);
 
 /* lifecycle.c. The second deletes its record and unlists it. */
@@ -101,9 +101,9 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
 /* Deletes a snapshot that is old or surplus, unless it is held. The audit record says so. */
 void hd_snapshot_expire(HdProvisioner *provisioner, const HdSnapshot *snapshot);
 
-/* What a desktop is to become. */
+/* What a desktop's next machine loads. */
 typedef struct {
-    HdStock *stock;
+    HdTemplateCache *cache;
     const HdState *state;  /* NULL for the template */
     const char *directory; /* where the state's files are */
     HdId snapshot_id;      /* its place in the tree from then on */
@@ -164,9 +164,9 @@ void hd_desktop_prepare_soon(HdDesktop *desktop);
 /* Resumes it if it is suspended, and prepares it. Fails unless it then runs. */
 bool hd_desktop_wake(HdDesktop *desktop, GError **error);
 
-/* become.c. Loads the source into a fresh machine, and only then puts that behind the desktop. On
+/* replace.c. Loads the source into a fresh machine, and only then puts that behind the desktop. On
  * failure the desktop is as it was. */
-bool hd_desktop_become(HdDesktop *desktop, const HdSource *source, GError **error);
+bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source, GError **error);
 
 /* Boots a fresh machine from the desktop's disk. */
 bool hd_desktop_boot(HdDesktop *desktop, GError **error);
@@ -182,7 +182,7 @@ void hd_desktop_remove_files(HdDesktop *desktop);
 HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
                             GError **error);
 
-/* upkeep.c. Learns `parent_files`, which stays NULL if its parent state cannot be read. */
+/* writeback.c. Learns `parent_files`, which stays NULL if its parent state cannot be read. */
 void hd_desktop_read_parent_files(HdDesktop *desktop);
 
 /* The names of the files in its directory that its record names, and of those that it does not. */
@@ -194,5 +194,5 @@ void hd_desktop_remove_spare_files(HdDesktop *desktop);
 
 /* These two need no lock. In the background, the first syncs its files and removes the spare ones;
  * the second merges its layers, if there are many. */
-void hd_desktop_upkeep_soon(HdDesktop *desktop);
+void hd_desktop_write_back_soon(HdDesktop *desktop);
 void hd_desktop_merge_soon(HdDesktop *desktop);

@@ -28,7 +28,7 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
         .desktops = hd_desktops_new(),
         .desktops_by_id = g_hash_table_new(g_str_hash, g_str_equal),
         .quarantined_machines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-        .stocks = g_ptr_array_new(),
+        .caches = g_ptr_array_new(),
         .layouts = g_hash_table_new(g_str_hash, g_str_equal),
     };
     if (!hd_tables_migrate(database, error) || !hd_commit_table_migrate(database, error) ||
@@ -36,8 +36,8 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
         !hd_database_sync(database, error)) {
         return NULL;
     }
-    hd_hold_start(provisioner);
-    hd_task_start(hd_janitor_run, provisioner);
+    hd_enforce_start(provisioner);
+    hd_task_start(hd_periodic_run, provisioner);
     hd_task_start(hd_disk_watch_run, provisioner);
     hd_task_start(hd_memory_watch_run, provisioner);
     return provisioner;
@@ -46,11 +46,11 @@ HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDataba
 static bool is_busy(const HdProvisioner *provisioner) {
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
-        if (hd_lock_demand(&desktop->lock) > 0 || desktop->upkeep_is_due) {
+        if (hd_lock_demand(&desktop->lock) > 0 || desktop->write_back_is_due) {
             return true;
         }
     }
-    return provisioner->chores > 0;
+    return provisioner->background_tasks > 0;
 }
 
 static bool suspend_all(HdProvisioner *provisioner, GError **error) {
@@ -77,8 +77,8 @@ bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **err
     provisioner->closing = true;
     hd_condition_notify(&provisioner->changed);
     bool ok = !suspend || suspend_all(provisioner, error);
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        hd_stock_fill(provisioner->stocks->pdata[i]);
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        hd_template_cache_fill(provisioner->caches->pdata[i]);
     }
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         hd_standby_tend(provisioner->desktops->pdata[i]);
@@ -113,9 +113,9 @@ HdDesktop *hd_provisioner_find(const HdProvisioner *provisioner, const char *id)
 
 static int count_ready(const HdProvisioner *provisioner, const char *image) {
     guint ready = 0;
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        const HdStock *stock = provisioner->stocks->pdata[i];
-        ready += g_str_equal(stock->origin.image, image) ? stock->ready.length : 0;
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        const HdTemplateCache *cache = provisioner->caches->pdata[i];
+        ready += g_str_equal(cache->origin.image, image) ? cache->ready.length : 0;
     }
     return (int)ready;
 }

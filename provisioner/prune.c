@@ -80,11 +80,11 @@ static bool withdraw(HdProvisioner *provisioner, const HdImage *image, GError **
     if (!hd_image_withdraw(provisioner->options.images, image, error)) {
         return false;
     }
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        HdStock *stock = provisioner->stocks->pdata[i];
-        if (g_str_equal(stock->origin.image, image->name) &&
-            g_str_equal(stock->origin.version, image->version)) {
-            hd_stock_close(stock);
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        HdTemplateCache *cache = provisioner->caches->pdata[i];
+        if (g_str_equal(cache->origin.image, image->name) &&
+            g_str_equal(cache->origin.version, image->version)) {
+            hd_template_cache_close(cache);
         }
     }
     return true;

@@ -11,7 +11,7 @@
 #include "provisioner/snapshot.h"
 
 enum {
-    CHORES_PATIENCE_MS = 10000,
+    BACKGROUND_PATIENCE_MS = 10000,
     BACKUP_PATIENCE_MS = 30000,
     POLL_MS = 20,
 };
@@ -108,8 +108,8 @@ typedef struct {
     bool ok;
 } Emptying;
 
-/* Chores remove the same files beside this, and a removal ends early if a file goes from under it.
- * What is not named "old" is an import or a backup that is under way. */
+/* Background tasks remove the same files beside this, and a removal ends early if a file goes from
+ * under it. What is not named "old" is an import or a backup that is under way. */
 static void empty_trash(void *data) {
     Emptying *emptying = data;
     g_auto(GStrv) names = hd_directory_list(emptying->directory);
@@ -123,11 +123,11 @@ static void empty_trash(void *data) {
     emptying->ok = emptying->ok && hd_file_sync(emptying->directory, emptying->error);
 }
 
-/* Chores end the machines that restores replaced and that waited on a promoted snapshot. They also
- * fill pools, which on a busy host never stops. */
-static void await_chores(const HdProvisioner *provisioner) {
-    int64_t deadline_us = hd_deadline_after_ms(CHORES_PATIENCE_MS);
-    while (provisioner->chores > 0 && g_get_monotonic_time() < deadline_us) {
+/* Background tasks end the machines that restores replaced and that waited on a promoted snapshot.
+ * They also fill pools, which on a busy host never stops. */
+static void await_background_tasks(const HdProvisioner *provisioner) {
+    int64_t deadline_us = hd_deadline_after_ms(BACKGROUND_PATIENCE_MS);
+    while (provisioner->background_tasks > 0 && g_get_monotonic_time() < deadline_us) {
         hd_task_sleep_ms(POLL_MS);
     }
 }
@@ -177,7 +177,7 @@ bool hd_purge(HdProvisioner *provisioner, const GArray *ids, GError **error) {
     if (!hd_disposal_flush(provisioner, error) || !await_backups(provisioner, error)) {
         return false;
     }
-    await_chores(provisioner);
+    await_background_tasks(provisioner);
     Emptying emptying = {provisioner->trash_directory, error, true};
     hd_task_offload(empty_trash, &emptying);
     return emptying.ok;

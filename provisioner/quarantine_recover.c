@@ -111,7 +111,7 @@ static bool open_desktop(HdProvisioner *provisioner, const HdRecordCopy *copy, G
     }
     hd_desktop_read_parent_files(desktop);
     hd_desktop_adopt_soon(desktop);
-    hd_desktop_upkeep_soon(desktop);
+    hd_desktop_write_back_soon(desktop);
     return true;
 }
 

@@ -107,7 +107,7 @@ bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error) {
     hd_quarantine_sort_machines(provisioner);
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         hd_desktop_adopt_soon(provisioner->desktops->pdata[i]);
-        hd_desktop_upkeep_soon(provisioner->desktops->pdata[i]);
+        hd_desktop_write_back_soon(provisioner->desktops->pdata[i]);
     }
     return true;
 }

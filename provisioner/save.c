@@ -82,6 +82,6 @@ HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureRepor
         hd_desktop_remove_spare_files(desktop); /* at once, as the disk may be full of them */
     }
     hd_task_start(tidy_disk, hd_desktop_ref(desktop));
-    hd_desktop_upkeep_soon(desktop);
+    hd_desktop_write_back_soon(desktop);
     return state;
 }

@@ -76,11 +76,11 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
             g_str_equal(desktop->record.snapshot_id.text, present.id.text)) {
             desktop->record.snapshot_id = present.parent_id;
             hd_standby_tend(desktop);
-            hd_desktop_upkeep_soon(desktop);
+            hd_desktop_write_back_soon(desktop);
         }
     }
-    for (guint i = 0; i < provisioner->stocks->len; i++) {
-        hd_stock_forget(provisioner->stocks->pdata[i], present.id.text);
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        hd_template_cache_forget(provisioner->caches->pdata[i], present.id.text);
     }
     hd_crash_point("snapshot's record removed");
     g_autofree char *directory = hd_snapshot_directory(provisioner, &present);
@@ -178,11 +178,11 @@ bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id, HdO
                            GError **error) {
     open->state = hd_provisioner_read_state(open->directory, state_id, error);
     HdNotes notes;
-    HdStock *stock = open->state && hd_notes_from_json(open->state->notes, &notes, error)
-                         ? hd_stock_open(provisioner, &notes.origin, error)
-                         : NULL;
-    open->source = (HdSource){stock, open->state, open->directory};
-    return stock != NULL;
+    HdTemplateCache *cache = open->state && hd_notes_from_json(open->state->notes, &notes, error)
+                                 ? hd_template_cache_open(provisioner, &notes.origin, error)
+                                 : NULL;
+    open->source = (HdSource){cache, open->state, open->directory};
+    return cache != NULL;
 }
 
 bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot, HdOpenSnapshot *open,
@@ -206,14 +206,14 @@ bool hd_snapshot_restore(HdDesktop *desktop, const HdSnapshot *snapshot, bool di
         return false;
     }
     open.source.disk_only = disk_only;
-    if (!hd_desktop_become(desktop, &open.source, error)) {
+    if (!hd_desktop_replace_machine(desktop, &open.source, error)) {
         return blame_snapshot(desktop->provisioner, snapshot, error);
     }
     hd_desktop_announce(desktop, HD_DESKTOP_RESTORED);
     hd_desktop_merge_soon(desktop);
     if (!disk_only) {
-        hd_stock_expect_loads(open.source.stock, desktop->record.identity_id.text, open.state,
-                              open.directory, 1);
+        hd_template_cache_expect_loads(open.source.cache, desktop->record.identity_id.text,
+                                       open.state, open.directory, 1);
         hd_standby_expect_restores(desktop);
     }
     return true;

@@ -68,17 +68,17 @@ static void load(HdProvisioner *provisioner, HdStandby *standby) {
         !hd_snapshot_open(provisioner, &snapshot, &open, NULL)) {
         return;
     }
-    HdStock *stock = open.source.stock;
+    HdTemplateCache *cache = open.source.cache;
     standby->stamp = stamp_files(&open.source);
     g_autoptr(HdVolume) volume =
-        hd_volume_new(stock->template, standby->directory, open.state->layers);
-    int64_t bytes = 2 * hd_admission_estimate(stock, open.state, false);
+        hd_volume_new(cache->template, standby->directory, open.state->layers);
+    int64_t bytes = 2 * hd_admission_estimate(cache, open.state, false);
     if (hd_admit(provisioner, bytes, &admission, NULL) &&
         hd_files_link(open.state, open.directory, standby->directory, NULL) &&
         hd_volume_grow(volume, NULL)) {
         standby->top = g_array_index(volume->layers, HdLayer, volume->layers->len - 1);
         standby->machine =
-            hd_stock_load(stock, snapshot.identity_id.text, open.state, volume, NULL);
+            hd_template_cache_load(cache, snapshot.identity_id.text, open.state, volume, NULL);
     }
 }
 
@@ -115,7 +115,7 @@ void hd_standby_tend(HdDesktop *desktop) {
         .is_loading = true,
         .directory = g_build_filename(provisioner->pool_directory, hd_id_new("sby").text, NULL),
     };
-    hd_provisioner_chore(provisioner, prepare, hd_desktop_ref(desktop));
+    hd_provisioner_run_in_background(provisioner, prepare, hd_desktop_ref(desktop));
 }
 
 void hd_standby_expect_restores(HdDesktop *desktop) {

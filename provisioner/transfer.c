@@ -38,7 +38,7 @@ bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *snapshot, 
         g_autofree char *path = g_build_filename(open.directory, names->pdata[i], NULL);
         json_object_set_new(files, entry, json_string_nocheck(path));
     }
-    const HdOrigin *origin = &open.source.stock->origin;
+    const HdOrigin *origin = &open.source.cache->origin;
     g_autoptr(HdImage) image = with_image ? hd_image_open(provisioner->options.images,
                                                           origin->image, origin->version, error)
                                           : NULL;

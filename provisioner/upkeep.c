@@ -82,7 +82,7 @@ static void sync_and_sweep(void *data) {
     int64_t revision = desktop->revision;
     bool synced = hd_desktop_sync_with_copy(desktop, NULL);
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
-    desktop->upkeep_is_due = false;
+    desktop->write_back_is_due = false;
     if (held && synced &&
         (desktop->revision == revision || hd_desktop_sync_with_copy(desktop, NULL))) {
         hd_desktop_remove_spare_files(desktop);
@@ -172,9 +172,9 @@ void hd_desktop_merge_soon(HdDesktop *desktop) {
     hd_task_start(merge_layers, merging);
 }
 
-void hd_desktop_upkeep_soon(HdDesktop *desktop) {
-    if (!desktop->upkeep_is_due) {
-        desktop->upkeep_is_due = true;
+void hd_desktop_write_back_soon(HdDesktop *desktop) {
+    if (!desktop->write_back_is_due) {
+        desktop->write_back_is_due = true;
         hd_task_start(sync_and_sweep, hd_desktop_ref(desktop));
     }
 }

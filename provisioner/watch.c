@@ -22,7 +22,7 @@ void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine) {
     desktop->record.machine_id = hd_id_from(machine ? hd_machine_id(machine) : NULL);
     if (machine) {
         hd_machine_bind(machine, desktop->screen, on_machine_event, desktop);
-        hd_hold_admit_machine(desktop);
+        hd_enforce_on_new_machine(desktop);
         hd_machine_place_soon(machine, desktop->record.identity_id.text);
     } else {
         hd_screen_turn_off(desktop->screen);
@@ -106,12 +106,13 @@ void hd_desktop_follow_status(HdDesktop *desktop, const char *status) {
     } else if (g_str_equal(status, "internal-error")) {
         hd_desktop_halt(desktop, HD_PHASE_FAILED, HD_CAUSE_INTERNAL_ERROR, NULL);
     } else if (g_str_equal(status, "io-error")) {
-        hd_hold_for_shortage(desktop, HD_CAUSE_DISK_FULL);
+        hd_enforce_shortage(desktop, HD_CAUSE_DISK_FULL);
     } else if (g_str_equal(status, "running")) {
         if (desktop->record.status.cause == HD_CAUSE_PAUSED) {
             hd_desktop_continue(desktop, NULL);
         }
-    } else if (!hd_desktop_is_held(desktop) && desktop->record.status.cause != HD_CAUSE_PAUSED) {
+    } else if (!hd_desktop_is_inhibited(desktop) &&
+               desktop->record.status.cause != HD_CAUSE_PAUSED) {
         g_autofree char *reason = g_strdup_printf("%s, whose state in QEMU is \"%.40s\"",
                                                   hd_cause_reason(HD_CAUSE_PAUSED), status);
         hd_desktop_enter(desktop, HD_PHASE_PAUSED, HD_CAUSE_PAUSED, reason);

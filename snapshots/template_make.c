@@ -39,7 +39,7 @@ static void await_rest(HdMachine *machine, int64_t needed_ms) {
 static void warm_up(HdMachine *machine) {
     hd_devices_tap_shift(machine, NULL); /* on which every X client reads the keymap anew */
     g_auto(HdExecResult) result = {0};
-    hd_agent_exec(machine, &(HdExec){HD_STRINGS("sync"), false, EXEC_TIMEOUT_MS, 1}, &result, NULL);
+    hd_qga_exec(machine, &(HdExec){HD_STRINGS("sync"), false, EXEC_TIMEOUT_MS, 1}, &result, NULL);
 }
 
 static bool store_nothing(void *data, GError **error) {

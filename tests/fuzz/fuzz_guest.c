@@ -33,7 +33,7 @@ void hd_machine_unref(HdMachine *machine) {
 
 static bool run_command(HdMachine *machine, GError **error) {
     g_auto(HdExecResult) result = {0};
-    return hd_agent_exec(machine, &(HdExec){HD_STRINGS("true"), false, 1000, 1000}, &result, error);
+    return hd_qga_exec(machine, &(HdExec){HD_STRINGS("true"), false, 1000, 1000}, &result, error);
 }
 
 static bool read_file(HdMachine *machine, GError **error) {
@@ -66,7 +66,7 @@ static bool type_and_point(HdMachine *machine, GError **error) {
 }
 
 static bool list_capabilities(HdMachine *machine, GError **error) {
-    g_autoptr(json_t) info = hd_agent_ask(machine, "guest-info", NULL, error);
+    g_autoptr(json_t) info = hd_qga_ask(machine, "guest-info", NULL, error);
     g_autoptr(json_t) hello = info ? hd_x_greet(machine, error) : NULL;
     json_decref(hd_capabilities_to_json(hd_capabilities_from_info(info) |
                                         hd_capabilities_from_hello(hello)));

@@ -116,8 +116,8 @@ static void run_trial(void *data) {
     HdId parent = hd_id_from(NULL);
     bool ok = base && replace_machine(trial, NULL, error) &&
               hd_machine_tell(trial->machine, "cont", NULL, error) &&
-              hd_agent_exec(trial->machine, &(HdExec){HD_STRINGS("sh", "-c", WRITE_LOAD), true},
-                            &started, error);
+              hd_qga_exec(trial->machine, &(HdExec){HD_STRINGS("sh", "-c", WRITE_LOAD), true},
+                          &started, error);
     while (ok && trial->generations_agreed < atoi(trial->arguments[3]) &&
            run_generation(trial, &parent, error)) {
         trial->generations_agreed++;

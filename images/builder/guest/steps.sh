@@ -23,9 +23,9 @@ compile() {
     cp -R "$work/guest" "$root/guest"
     mkdir "$root/programs"
     flags="-std=gnu11 -O2 -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -I. -s"
-    agent=$(cd "$root" && echo guest/agent/*.c)
+    daemon=$(cd "$root" && echo guest/daemon/*.c)
     libraries=$(with_compiler pkgconf --cflags --libs glib-2.0 jansson x11 xi xkbfile xrandr xres xtst)
-    with_compiler gcc $flags -o programs/hotdesk-guest $agent -Wl,--as-needed $libraries
+    with_compiler gcc $flags -o programs/hotdesk-guest $daemon -Wl,--as-needed $libraries
     # Static, because the dynamic loader would be most of its start-up under emulation.
     with_compiler gcc $flags -o programs/hotdesk-run guest/run/main.c -static
     pack "$1" "$root/programs"

@@ -244,7 +244,7 @@ static void one_key_cannot_use_up_anothers_urls(void **state) {
     Home *home = *state;
     for (int i = 0; i < HD_URLS_MAX; i++) {
         HdUrlRecord url = {hd_id_new("url"), hd_id_from(DESKTOP), home->admin.key_id, AT(60)};
-        assert_true(hd_records_add_url(home->database, &url, NULL));
+        assert_true(hd_identity_tables_add_url(home->database, &url, NULL));
     }
     GError *error = NULL;
     HdUrlOptions options = {DESKTOP, HD_SCOPE_VIEW, 60, NULL, HOST};
