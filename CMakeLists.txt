@@ -17,7 +17,7 @@ include(cmake/Hotdesk.cmake)
 
 # A folder uses only those before it.
 foreach(folder common identity input streaming desktop ocr audit snapshots images provisioner
-               session recording erasure api flows cli)
+               session recording api service flows cli)
     add_subdirectory(${folder})
 endforeach()
 

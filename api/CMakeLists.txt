@@ -1,4 +1,4 @@
-hotdesk_library(api USES hd_erasure PACKAGES libwebsockets openssl)
+hotdesk_library(api USES hd_recording PACKAGES libwebsockets openssl)
 
 set(web ${PROJECT_SOURCE_DIR}/web)
 file(GLOB_RECURSE web_files CONFIGURE_DEPENDS RELATIVE ${web}

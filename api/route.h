@@ -7,7 +7,7 @@
 #include "api/payload.h"
 #include "audit/audit.h"
 #include "common/parameter.h"
-#include "provisioner/snapshot.h"
+#include "provisioner/saving/snapshot.h"
 
 #define HD_BODY_MAX_BYTES ((size_t)16 * 1024 * 1024)
 #define HD_MAX_LIFETIME_S ((int64_t)100 * 365 * 24 * 60 * 60)

@@ -3,7 +3,7 @@
 #include "audit/tables.h"
 #include "common/clock.h"
 #include "identity/legal_hold.h"
-#include "identity/records.h"
+#include "identity/tables.h"
 
 #include <sodium.h>
 #include <sys/statvfs.h>

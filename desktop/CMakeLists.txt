@@ -1,8 +1,8 @@
 hotdesk_library(desktop USES hd_input hd_streaming PACKAGES libseccomp libvirt)
 
 pkg_check_modules(wrapper_packages REQUIRED IMPORTED_TARGET libseccomp)
-add_executable(hotdesk-qemu libvirt_wrapper/main.c confine.c confine_filter.c confine_landlock.c
-               confine_mounts.c)
+add_executable(hotdesk-qemu launcher/libvirt_wrapper/main.c host/confine.c host/confine_filter.c
+               host/confine_landlock.c host/confine_mounts.c)
 target_include_directories(hotdesk-qemu PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(hotdesk-qemu PkgConfig::wrapper_packages)
 set_target_properties(hotdesk-qemu PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
@@ -20,7 +20,7 @@ hotdesk_embed(hd_desktop gateway DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} FILES hot
               DEPENDS hotdesk-net)
 
 pkg_check_modules(keys_packages REQUIRED IMPORTED_TARGET glib-2.0)
-add_executable(hotdesk-keys key_guard/main.c)
+add_executable(hotdesk-keys input/key_guard/main.c)
 target_include_directories(hotdesk-keys PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(hotdesk-keys PkgConfig::keys_packages)
 set_target_properties(hotdesk-keys PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,8 +1,8 @@
 #include "identity/actor.h"
 
 #include "identity/limits.h"
-#include "identity/records.h"
 #include "identity/store_private.h"
+#include "identity/tables.h"
 
 bool hd_actor_from_token(HdIdentityStore *store, const char *token, int64_t now_ms, HdActor *actor,
                          GError **error) {

@@ -2,8 +2,8 @@
 
 #include "common/file.h"
 #include "common/home.h"
-#include "identity/records.h"
 #include "identity/store_private.h"
+#include "identity/tables.h"
 
 const char *hd_identity_kind_name(HdIdentityKind kind) {
     static const char *const names[] = {

@@ -1,8 +1,8 @@
 #include "identity/key.h"
 
 #include "common/clock.h"
-#include "identity/records.h"
 #include "identity/store_private.h"
+#include "identity/tables.h"
 
 #include <sodium.h>
 

@@ -1,6 +1,6 @@
 /* What the admin allows an identity, whatever its agent decides: a budget of running time, a rate
  * of actions, and whether it is frozen. This keeps the accounts, all of them in the database;
- * provisioner/hold.h and session/limits.c enforce them. */
+ * provisioner/limits/enforce.h and session/limits.c enforce them. */
 #pragma once
 
 #include "identity/identity.h"

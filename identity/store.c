@@ -4,9 +4,9 @@
 #include "common/home.h"
 #include "identity/legal_hold.h"
 #include "identity/limits.h"
-#include "identity/records.h"
 #include "identity/secret.h"
 #include "identity/store_private.h"
+#include "identity/tables.h"
 
 #include <sodium.h>
 

@@ -6,7 +6,7 @@
 
 #include "common/file.h"
 #include "common/task.h"
-#include "desktop/cpu.h"
+#include "desktop/hardware/cpu.h"
 #include "images/namespaces.h"
 #include "images/plan.h"
 #include "images/step.h"

@@ -10,7 +10,7 @@
  * depend on it. It can only gain the template of another accelerator. */
 #pragma once
 
-#include "desktop/hardware.h"
+#include "desktop/hardware/hardware.h"
 
 typedef struct {
     char *name;

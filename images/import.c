@@ -1,7 +1,7 @@
 #include "images/import.h"
 
 #include "common/file.h"
-#include "desktop/cpu.h"
+#include "desktop/hardware/cpu.h"
 #include "images/import_disk.h"
 #include "images/store.h"
 #include "input/layout.h"

@@ -2,7 +2,7 @@
 
 #include "common/file.h"
 #include "common/task.h"
-#include "desktop/process.h"
+#include "desktop/host/process.h"
 #include "images/partitions.h"
 #include "snapshots/checksum.h"
 #include "snapshots/layer.h"

@@ -1,7 +1,7 @@
 /* The disk file that is being imported, and its copy in our own format. All task only. */
 #pragma once
 
-#include "desktop/hardware.h"
+#include "desktop/hardware/hardware.h"
 #include "images/disk_format.h"
 #include "snapshots/tool_disk.h"
 

@@ -1,6 +1,6 @@
 #include "images/namespaces.h"
 
-#include "desktop/apparmor.h"
+#include "desktop/host/apparmor.h"
 
 #include <unistd.h>
 

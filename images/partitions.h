@@ -1,7 +1,7 @@
 /* What a disk's partition table says of how it boots. */
 #pragma once
 
-#include "desktop/hardware.h"
+#include "desktop/hardware/hardware.h"
 
 #define HD_PARTITIONS_HEAD_BYTES (64 * 1024)
 

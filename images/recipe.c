@@ -3,7 +3,7 @@
 #include "common/file.h"
 #include "common/id.h"
 #include "common/json.h"
-#include "desktop/guest.h"
+#include "desktop/guest/guest.h"
 #include "images/recipe_lists.h"
 #include "images_resources.h"
 #include "input/layout.h"

@@ -1,7 +1,7 @@
 /* A recipe, merged with its bases. docs/guides/images.md describes the format. */
 #pragma once
 
-#include "desktop/hardware.h"
+#include "desktop/hardware/hardware.h"
 
 /* Each `place` is "FILE:LINE", for the mistakes that only show while building. */
 typedef struct {

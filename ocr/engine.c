@@ -2,8 +2,8 @@
 
 #include "common/file.h"
 #include "common/task.h"
-#include "desktop/process.h"
-#include "desktop/socket.h"
+#include "desktop/host/process.h"
+#include "desktop/host/socket.h"
 #include "ocr/wire.h"
 #include "ocr_resources.h"
 #include "streaming/program.h"

@@ -2,11 +2,11 @@
 
 #include "common/home.h"
 #include "common/log.h"
-#include "desktop/capabilities.h"
-#include "provisioner/disposal.h"
-#include "provisioner/lineage.h"
+#include "desktop/guest/capabilities.h"
 #include "provisioner/network.h"
-#include "provisioner/tables.h"
+#include "provisioner/store/disposal.h"
+#include "provisioner/store/lineage.h"
+#include "provisioner/store/tables.h"
 
 HdDesktop *hd_desktop_new(HdProvisioner *provisioner, const HdDesktopRecord *record,
                           GError **error) {

@@ -4,7 +4,7 @@
 
 #include "desktop/network/network.h"
 #include "input/performer.h"
-#include "provisioner/record.h"
+#include "provisioner/store/record.h"
 #include "snapshots/volume.h"
 
 typedef struct HdProvisioner HdProvisioner;

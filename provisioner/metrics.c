@@ -1,8 +1,8 @@
 #include "provisioner/metrics.h"
 
-#include "provisioner/admission.h"
+#include "provisioner/limits/admission.h"
 #include "provisioner/private.h"
-#include "provisioner/tables.h"
+#include "provisioner/store/tables.h"
 
 #include <unistd.h>
 

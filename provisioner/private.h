@@ -1,9 +1,9 @@
 /* What the files of this folder share. */
 #pragma once
 
-#include "provisioner/hold.h"
-#include "provisioner/lifecycle.h"
-#include "provisioner/stock.h"
+#include "provisioner/cache/template_cache.h"
+#include "provisioner/lifecycle/lifecycle.h"
+#include "provisioner/limits/enforce.h"
 #include "snapshots/capture.h"
 
 struct HdProvisioner {

@@ -1,12 +1,12 @@
 #include "provisioner/private.h"
 
 #include "common/home.h"
-#include "desktop/key_guard.h"
+#include "desktop/input/key_guard.h"
 #include "images/image.h"
-#include "provisioner/commit_table.h"
+#include "provisioner/cache/standby.h"
 #include "provisioner/network.h"
-#include "provisioner/standby.h"
-#include "provisioner/tables.h"
+#include "provisioner/store/commit_table.h"
+#include "provisioner/store/tables.h"
 
 enum {
     CLOSE_TIMEOUT_MS = 20000,

@@ -1,7 +1,7 @@
 /* Turns one desktop's events into steps, and chooses the moments of their pictures. */
 #include "recording/private.h"
 
-#include "desktop/settle.h"
+#include "desktop/machine/settle.h"
 
 enum {
     INPUT_PAUSE_MS = 1500, /* ends a person's step */

@@ -1,8 +1,8 @@
 /* Who has control, and what that bars everyone else from. */
 #include "session/private.h"
 
-#include "desktop/guest.h"
-#include "desktop/settle.h"
+#include "desktop/guest/guest.h"
+#include "desktop/machine/settle.h"
 #include "session/audit.h"
 
 enum {

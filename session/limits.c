@@ -1,7 +1,7 @@
 #include "session/limits.h"
 
 #include "identity/limits.h"
-#include "provisioner/hold.h"
+#include "provisioner/limits/enforce.h"
 #include "session/private.h"
 
 enum {

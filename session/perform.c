@@ -1,8 +1,8 @@
 /* What each kind of action does. */
 #include "session/run.h"
 
-#include "desktop/devices.h"
-#include "desktop/guest.h"
+#include "desktop/guest/guest.h"
+#include "desktop/input/devices.h"
 
 json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     HdSession *session = run->session;

@@ -1,8 +1,8 @@
 /* A person's own keys, pointer and clipboard, from a browser or a VNC viewer. */
 #include "session/private.h"
 
-#include "desktop/devices.h"
-#include "desktop/x_server.h"
+#include "desktop/guest/x_server.h"
+#include "desktop/input/devices.h"
 #include "session/audit.h"
 
 /* Taps get these for the record. Other viewers do not: a person types passwords. */

@@ -1,7 +1,7 @@
 #include "session/run.h"
 
-#include "desktop/guest.h"
-#include "desktop/x_server.h"
+#include "desktop/guest/guest.h"
+#include "desktop/guest/x_server.h"
 #include "session/audit.h"
 #include "session/idempotency.h"
 

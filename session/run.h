@@ -1,7 +1,7 @@
 /* A request while it runs. Private to this folder. */
 #pragma once
 
-#include "desktop/settle.h"
+#include "desktop/machine/settle.h"
 #include "session/private.h"
 #include "session/request.h"
 

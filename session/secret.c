@@ -1,7 +1,7 @@
 /* The action `type_secret`. The value goes to the keyboard and nowhere else. */
 #include "session/run.h"
 
-#include "desktop/guest.h"
+#include "desktop/guest/guest.h"
 #include "identity/secret.h"
 #include "identity/totp.h"
 

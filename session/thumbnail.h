@@ -1,7 +1,7 @@
 /* A small picture of the screen, kept beside each snapshot. */
 #pragma once
 
-#include "provisioner/snapshot.h"
+#include "provisioner/saving/snapshot.h"
 #include "session/session.h"
 
 /* Saves the present screen in the background, unless it is private. */

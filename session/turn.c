@@ -1,7 +1,7 @@
 /* The queue, and letting go of keys in it. */
 #include "session/private.h"
 
-#include "desktop/devices.h"
+#include "desktop/input/devices.h"
 
 enum {
     /* How long a request that was told to end may wait for a guest that is perhaps stuck. */

@@ -4,7 +4,7 @@
  * block, and may run on any thread. */
 #pragma once
 
-#include "desktop/memory.h"
+#include "desktop/machine/memory.h"
 #include "snapshots/template.h"
 
 typedef struct {

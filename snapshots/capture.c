@@ -2,8 +2,8 @@
 
 #include "common/crash.h"
 #include "common/file.h"
-#include "desktop/migration.h"
-#include "desktop/socket.h"
+#include "desktop/host/socket.h"
+#include "desktop/machine/migration.h"
 #include "snapshots/delta.h"
 #include "snapshots/files.h"
 #include "snapshots/layer_check.h"

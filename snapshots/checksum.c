@@ -1,6 +1,6 @@
 #include "snapshots/checksum.h"
 
-#include "desktop/memory.h"
+#include "desktop/machine/memory.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "snapshots/layer.h"
 
 #include "common/file.h"
-#include "desktop/memory.h"
-#include "desktop/process.h"
+#include "desktop/host/process.h"
+#include "desktop/machine/memory.h"
 #include "snapshots/files.h"
 #include "snapshots/tool_disk.h"
 

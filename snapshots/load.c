@@ -1,8 +1,8 @@
 #include "snapshots/load.h"
 
 #include "common/file.h"
-#include "desktop/disk.h"
-#include "desktop/migration.h"
+#include "desktop/machine/disk.h"
+#include "desktop/machine/migration.h"
 #include "snapshots/template_start.h"
 #include "snapshots/wire.h"
 

@@ -2,7 +2,7 @@
  * These block, and may run on any thread. */
 #pragma once
 
-#include "desktop/memory.h"
+#include "desktop/machine/memory.h"
 #include "snapshots/state.h"
 
 typedef struct HdPackWriter HdPackWriter;

@@ -1,6 +1,6 @@
 #include "snapshots/state.h"
 
-#include "desktop/memory.h"
+#include "desktop/machine/memory.h"
 #include "snapshots/checksum.h"
 
 #include <inttypes.h>

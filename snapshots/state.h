@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/id.h"
-#include "desktop/hardware.h"
+#include "desktop/hardware/hardware.h"
 
 #define HD_STATE_MAX_PACKS 255
 #define HD_STATE_MAX_LAYERS 64

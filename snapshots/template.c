@@ -1,7 +1,7 @@
 #include "snapshots/template.h"
 
 #include "common/file.h"
-#include "desktop/memory.h"
+#include "desktop/machine/memory.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
 #include "snapshots/layer_check.h"

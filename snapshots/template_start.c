@@ -1,7 +1,7 @@
 #include "snapshots/template_start.h"
 
 #include "common/file.h"
-#include "desktop/cpu.h"
+#include "desktop/hardware/cpu.h"
 #include "snapshots/tool_disk.h"
 
 #include <fcntl.h>

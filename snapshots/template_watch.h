@@ -1,7 +1,7 @@
 /* Deciding that a guest has booted when nothing in it says so. */
 #pragma once
 
-#include "desktop/idle.h"
+#include "desktop/machine/idle.h"
 #include "snapshots/template.h"
 
 /* Plain state, so that the rule can be tested without a machine. */

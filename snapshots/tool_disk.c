@@ -1,7 +1,7 @@
 #include "snapshots/tool_disk.h"
 
 #include "common/file.h"
-#include "desktop/process.h"
+#include "desktop/host/process.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

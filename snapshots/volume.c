@@ -2,7 +2,7 @@
 
 #include "common/crash.h"
 #include "common/file.h"
-#include "desktop/disk.h"
+#include "desktop/machine/disk.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
 #include "snapshots/layer_check.h"

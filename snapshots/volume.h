@@ -1,7 +1,7 @@
 /* A desktop's disk: the template's layers, then its own frozen ones, then one that it writes. */
 #pragma once
 
-#include "desktop/machine.h"
+#include "desktop/machine/machine.h"
 #include "snapshots/template.h"
 
 /* Frozen layers are merged once there are more than the first; a capture waits for that at the

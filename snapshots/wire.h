@@ -2,7 +2,7 @@
  * kept as it came. These block, and may run on any thread. */
 #pragma once
 
-#include "desktop/memory.h"
+#include "desktop/machine/memory.h"
 #include "snapshots/state.h"
 
 /* Reads a whole stream. `visit` gets each page of main memory, NULL for zeroes, some more than

@@ -1,6 +1,6 @@
 #include "snapshots/wire.h"
 
-#include "desktop/command.h"
+#include "desktop/hardware/command.h"
 #include "snapshots/wire_format.h"
 
 #include <unistd.h>

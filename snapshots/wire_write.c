@@ -1,7 +1,7 @@
 #include "snapshots/wire.h"
 
 #include "common/file.h"
-#include "desktop/command.h"
+#include "desktop/hardware/command.h"
 #include "snapshots/wire_format.h"
 
 enum {

@@ -4,7 +4,7 @@
 #   $ref: NAME          one of the components
 #   required, optional  an object's properties, as maps
 #   $field: ROUTE       as a property: the same as the field of that name in that route's body
-#   $settings           among required properties: those that provisioner/settings.h shows
+#   $settings           among required properties: those that provisioner/store/settings.h shows
 #
 # Action, ErrorCode and Permission come from the tables in the source.
 openapi: "3.1.0"

@@ -3,7 +3,7 @@
 #include "api/openapi/operation.h"
 #include "api/openapi/source.h"
 #include "input/schema.h"
-#include "provisioner/settings.h"
+#include "provisioner/store/settings.h"
 
 #define SCHEMAS "#/components/schemas/"
 

@@ -3,8 +3,8 @@
 #include "common/file.h"
 #include "common/json.h"
 #include "common/task.h"
-#include "desktop/process.h"
-#include "desktop/socket.h"
+#include "desktop/host/process.h"
+#include "desktop/host/socket.h"
 #include "gateway_resources.h"
 #include "streaming/program.h"
 

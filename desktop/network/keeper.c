@@ -2,9 +2,9 @@
 #include "desktop/network/private.h"
 
 #include "common/file.h"
-#include "desktop/command.h"
-#include "desktop/machine_private.h"
-#include "desktop/socket.h"
+#include "desktop/hardware/command.h"
+#include "desktop/host/socket.h"
+#include "desktop/machine/private.h"
 
 #include <netinet/in.h>
 

@@ -1,6 +1,6 @@
 #include "desktop/network/private.h"
 
-#include "desktop/machine_private.h"
+#include "desktop/machine/private.h"
 
 #include <sys/socket.h>
 

@@ -3,7 +3,7 @@
  * no process. Loop thread only. */
 #pragma once
 
-#include "desktop/machine.h"
+#include "desktop/machine/machine.h"
 #include "desktop/network/policy.h"
 
 typedef enum {

@@ -19,8 +19,7 @@ set(parsers
     api/transport/target.c
     common/clock.c common/error.c common/file.c common/id.c common/json.c common/json_shape.c
     common/nearest.c common/task.c common/yaml.c
-    desktop/agent.c desktop/channel.c desktop/guest.c desktop/guest_file.c desktop/hardware.c
-    desktop/capabilities.c desktop/socket.c desktop/x_server.c
+    desktop/guest/*.c desktop/hardware/hardware.c desktop/host/socket.c desktop/machine/channel.c
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
     desktop/network/policy.c desktop/network/rules.c
     flows/check.c flows/csv.c flows/encoding.c flows/fields.c flows/flow.c flows/placeholders.c
@@ -28,9 +27,9 @@ set(parsers
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/partitions.c images/recipe*.c
     input/*.c
-    provisioner/cause.c provisioner/phase.c provisioner/record.c provisioner/record_copy.c
-    session/observe.c recording/delta.c recording/part_reader.c
-    snapshots/archive.c snapshots/backup_file.c snapshots/checksum.c snapshots/state.c
+    provisioner/lifecycle/cause.c provisioner/lifecycle/phase.c provisioner/store/record*.c
+    recording/delta.c recording/part_reader.c service/backup/file.c session/observe.c
+    snapshots/archive.c snapshots/checksum.c snapshots/state.c
     snapshots/tar.c snapshots/wire_*.c
     streaming/frame.c streaming/picture.c)
 list(TRANSFORM parsers PREPEND ${root}/)

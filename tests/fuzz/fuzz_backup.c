@@ -1,7 +1,7 @@
 /* A backup: the input as it is, or else its parts as names and contents in turn, in a tar file with
  * the right checksum. A content of "/" makes a folder, and "=NAME" a hard link. Nothing may be made
  * outside the directory. */
-#include "snapshots/backup_file.h"
+#include "service/backup/file.h"
 #include "snapshots/tar.h"
 #include "tests/fuzz/support.h"
 

@@ -1,6 +1,6 @@
 /* The bytes that a guest, or QEMU, sends down a channel while a call waits. */
 #include "common/task.h"
-#include "desktop/channel.h"
+#include "desktop/machine/channel.h"
 #include "tests/fuzz/support.h"
 
 #include <sys/socket.h>

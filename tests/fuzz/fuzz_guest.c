@@ -1,11 +1,11 @@
 /* What the guest's agent and program reply. The first byte picks the question, and the parts that
  * follow stand in for the channel, one for each reply. */
 #include "common/task.h"
-#include "desktop/agent.h"
-#include "desktop/capabilities.h"
-#include "desktop/guest.h"
-#include "desktop/guest_file.h"
-#include "desktop/machine_private.h"
+#include "desktop/guest/capabilities.h"
+#include "desktop/guest/files.h"
+#include "desktop/guest/guest.h"
+#include "desktop/guest/qga.h"
+#include "desktop/machine/private.h"
 #include "tests/fuzz/support.h"
 
 json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,

@@ -1,5 +1,5 @@
 /* The copy of a record in a desktop's directory. */
-#include "provisioner/record_copy.h"
+#include "provisioner/store/record_copy.h"
 #include "tests/fuzz/support.h"
 
 void fuzz(GBytes *input) {

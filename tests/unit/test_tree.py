@@ -45,7 +45,7 @@ def test_a_folder_includes_only_those_above_it(folder):
 
 @pytest.mark.parametrize("library, place", [
     ("libwebsockets", "api/transport/"),
-    ("libvirt/", "desktop/libvirt_connection.c"),
+    ("libvirt/", "desktop/launcher/libvirt_connection.c"),
     ("(?:slirp/)?libslirp", "desktop/network/gateway/"),
     ("rfb/", "streaming/rfb/main.c"),
     ("tesseract/", "ocr/main.c"),

@@ -1,7 +1,7 @@
 /* Holds the quick capture against QEMU's own migration and memory dump, on a guest that writes.
  * Usage: capture_oracle IMAGES_DIRECTORY SCRATCH_DIRECTORY GENERATIONS */
 #include "common/file.h"
-#include "desktop/agent.h"
+#include "desktop/guest/qga.h"
 #include "images/image.h"
 #include "snapshots/capture.h"
 #include "snapshots/checksum.h"

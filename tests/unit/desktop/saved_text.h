@@ -1,7 +1,7 @@
 /* Comparing generated text with a file in tests/unit/desktop/saved. */
 #pragma once
 
-#include "desktop/hardware.h"
+#include "desktop/hardware/hardware.h"
 #include "tests/unit/unit.h"
 
 /* With HOTDESK_REWRITE_SAVED set, writes the file and fails, so that the change gets read. */

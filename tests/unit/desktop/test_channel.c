@@ -1,8 +1,8 @@
 #include "common/file.h"
 #include "common/json_shape.h"
 #include "common/task.h"
-#include "desktop/channel.h"
-#include "desktop/socket.h"
+#include "desktop/host/socket.h"
+#include "desktop/machine/channel.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Saved states load only on the computer that made them, so a change here can strand snapshots. */
-#include "desktop/command.h"
+#include "desktop/hardware/command.h"
 
 #include "tests/unit/desktop/saved_text.h"
 

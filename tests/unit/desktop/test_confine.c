@@ -1,7 +1,7 @@
 /* Each layer alone, against a canary file, a socket and a sibling process that the test makes. */
 #include "common/file.h"
-#include "desktop/confine.h"
-#include "desktop/socket.h"
+#include "desktop/host/confine.h"
+#include "desktop/host/socket.h"
 #include "tests/unit/unit.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "desktop/cpu.h"
+#include "desktop/hardware/cpu.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,4 +1,4 @@
-#include "desktop/idle.h"
+#include "desktop/machine/idle.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,6 +1,6 @@
 #include "common/file.h"
-#include "desktop/libvirt_connection.h"
-#include "desktop/libvirt_directory.h"
+#include "desktop/launcher/libvirt_connection.h"
+#include "desktop/launcher/libvirt_directory.h"
 #include "tests/unit/desktop/saved_text.h"
 
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
 /* A real gateway process, with the test in the place of QEMU and the guest. */
 #include "common/file.h"
 #include "common/task.h"
+#include "desktop/host/socket.h"
 #include "desktop/network/network.h"
 #include "desktop/network/wire.h"
-#include "desktop/socket.h"
 #include "tests/unit/desktop/frames.h"
 #include "tests/unit/unit.h"
 

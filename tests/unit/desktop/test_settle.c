@@ -1,5 +1,5 @@
-#include "desktop/idle.h"
-#include "desktop/settle.h"
+#include "desktop/machine/idle.h"
+#include "desktop/machine/settle.h"
 #include "tests/unit/unit.h"
 
 enum {

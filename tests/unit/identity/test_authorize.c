@@ -9,7 +9,8 @@ enum {
     NOT_FOUND = 404
 };
 
-/* One of each kind that routes have. tests/unit/api/test_routes.c goes through the real ones. */
+/* One of each kind that routes have. tests/unit/service/test_routes.c goes through the real ones.
+ */
 #define HD_OPERATION_IDENTITY_CREATE HD_OPERATION("identity.create", NOTHING, ADMIN)
 #define HD_OPERATION_KEY_CREATE HD_OPERATION("key.create", NOTHING, SELF)
 #define HD_OPERATION_NETWORK_SET HD_OPERATION("network.set", NOTHING, ADMIN)

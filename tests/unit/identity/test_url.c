@@ -1,4 +1,4 @@
-#include "identity/records.h"
+#include "identity/tables.h"
 #include "identity/url.h"
 #include "tests/unit/identity/home.h"
 

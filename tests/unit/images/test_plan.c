@@ -94,7 +94,7 @@ static void text_reaches_the_script_unchanged(void **state) {
     g_autoptr(HdRecipe) recipe = load(HEAD "commands:\n- |\n  it's \"$HOME\" `id`\n  \\n é\n");
     g_autoptr(HdPlan) plan = hd_plan_new(recipe, "bookworm", NULL);
     assert_true(hd_plan_write(plan, "work", NULL));
-    assert_true(g_file_test("work/guest/agent/main.c", G_FILE_TEST_IS_REGULAR));
+    assert_true(g_file_test("work/guest/daemon/main.c", G_FILE_TEST_IS_REGULAR));
     scratch_write("run.sh", "run_command() { printf %s \"$3\"; }\n. work/plan/plan.sh\n");
     g_autofree char *output = NULL;
     g_autofree char *complaints = NULL;

@@ -1,4 +1,4 @@
-#include "provisioner/phase.h"
+#include "provisioner/lifecycle/phase.h"
 #include "tests/unit/unit.h"
 
 static void a_pause_remembers_whether_the_guest_was_booting(void **unused) {

@@ -1,0 +1,139 @@
+/* A worker packs or unpacks at one end of a socket pair, while the handler moves bytes between the
+ * other end and the peer. The slower of the two sets the pace. */
+#include "api/routes/archive.h"
+
+#include "api/query.h"
+#include "common/file.h"
+#include "desktop/host/socket.h"
+#include "provisioner/saving/transfer.h"
+
+#include <sys/socket.h>
+
+enum {
+    CHUNK_BYTES = 128 * 1024
+};
+
+typedef struct {
+    HdContext *context;
+    bool is_export;
+    bool with_image;
+    int ours;
+    int theirs;
+    bool is_over;
+    bool has_imported;
+    HdCondition over;
+    GError *failure;
+} Transfer;
+
+static void run_transfer(void *data) {
+    Transfer *transfer = data;
+    HdContext *context = transfer->context;
+    HdProvisioner *provisioner = context->api->provisioner;
+    if (transfer->is_export) {
+        hd_snapshot_export(provisioner, &context->snapshot, transfer->with_image, transfer->theirs,
+                           &transfer->failure);
+    } else {
+        transfer->has_imported =
+            hd_snapshot_import(provisioner, context->identity.id.text, transfer->theirs,
+                               &context->snapshot, &transfer->failure);
+    }
+    hd_fd_close(&transfer->theirs);
+    transfer->is_over = true;
+    hd_condition_notify(&transfer->over);
+}
+
+static bool transfer_with(Transfer *transfer, bool (*pump)(Transfer *transfer, GError **error),
+                          GError **error) {
+    if (!hd_socket_pair(&transfer->ours, &transfer->theirs, error)) {
+        return false;
+    }
+    hd_task_start(run_transfer, transfer);
+    bool pumped = pump(transfer, error);
+    hd_fd_close(&transfer->ours);
+    while (!transfer->is_over) {
+        hd_condition_wait(&transfer->over, HD_NO_DEADLINE);
+    }
+    g_autoptr(GError) failure = transfer->failure;
+    if (pumped && failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    return pumped;
+}
+
+static bool pump_out(Transfer *transfer, GError **error) {
+    char chunk[CHUNK_BYTES];
+    for (;;) {
+        hd_task_wait_fd(transfer->ours, G_IO_IN, HD_NO_DEADLINE);
+        ssize_t count = recv(transfer->ours, chunk, sizeof chunk, MSG_DONTWAIT);
+        if (count <= 0) {
+            return true;
+        }
+        if (!hd_context_send_piece(transfer->context, "application/zstd", NULL, chunk,
+                                   (size_t)count, error)) {
+            return false;
+        }
+    }
+}
+
+/* If the worker stops reading, it has either what it needs or an error to tell. */
+static bool pump_in(Transfer *transfer, GError **error) {
+    for (;;) {
+        g_autoptr(GBytes) piece = hd_request_read(transfer->context->request, error);
+        size_t left = piece ? g_bytes_get_size(piece) : 0;
+        if (left == 0) {
+            return piece != NULL;
+        }
+        for (const char *next = g_bytes_get_data(piece, NULL); left > 0;) {
+            hd_task_wait_fd(transfer->ours, G_IO_OUT, HD_NO_DEADLINE);
+            ssize_t count = send(transfer->ours, next, left, MSG_DONTWAIT | MSG_NOSIGNAL);
+            if (count < 0 && errno != EAGAIN) {
+                return true;
+            }
+            next += MAX(count, 0);
+            left -= (size_t)MAX(count, 0);
+        }
+    }
+}
+
+static bool read_to_end(HdRequest *request, GError **error) {
+    for (;;) {
+        g_autoptr(GBytes) piece = hd_request_read(request, error);
+        if (!piece || g_bytes_get_size(piece) == 0) {
+            return piece != NULL;
+        }
+    }
+}
+
+/* The worker is done at the archive's end, and the body may still break off after that. */
+static bool import(HdContext *context, GError **error) {
+    Transfer transfer = {context};
+    bool ok = transfer_with(&transfer, pump_in, error) && read_to_end(context->request, error);
+    if (!ok && transfer.has_imported) {
+        hd_snapshot_delete(context->api->provisioner, &context->snapshot, NULL);
+    }
+    return ok;
+}
+
+json_t *hd_archive_export_handler(HdContext *context, GError **error) {
+    bool omits_image;
+    if (hd_context_read_choice(context, "image", "true", "false", &omits_image, error) &&
+        transfer_with(&(Transfer){context, true, !omits_image}, pump_out, error)) {
+        hd_request_end(context->request);
+    }
+    return NULL;
+}
+
+json_t *hd_archive_import_handler(HdContext *context, GError **error) {
+    const char *name = hd_request_parameter(context->request, "identity");
+    if (!name) {
+        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
+                     "\"?identity=\" is required: it says whose the snapshot becomes");
+        return NULL;
+    }
+    return hd_context_find_identity(context, HD_IDENTITY_AGENT, name, context->route->operation,
+                                    &context->identity, error) &&
+                   import(context, error)
+               ? hd_snapshot_to_json(context->api->provisioner, &context->snapshot)
+               : NULL;
+}

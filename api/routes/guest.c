@@ -1,0 +1,250 @@
+/* Commands, files and the clipboard. */
+#include "api/route.h"
+
+#include "api/query.h"
+#include "desktop/guest/files.h"
+#include "desktop/guest/guest.h"
+#include "desktop/guest/qga.h"
+#include "session/audit.h"
+#include "session/limits.h"
+
+enum {
+    MAX_ARGUMENTS = 4096,
+    MAX_ARGUMENT_BYTES = 1024 * 1024, /* of them all */
+    MAX_WORD_BYTES = 128 * 1024 - 1,  /* Linux's own limit */
+    DEFAULT_TIMEOUT_MS = 60000,
+    MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000,
+    DEFAULT_OUTPUT_BYTES = 1024 * 1024,
+    TRANSFER_BYTES = 1024 * 1024, /* what a file's pieces take on their way */
+};
+
+#define MAX_FILE_BYTES ((int64_t)16 * 1024 * 1024 * 1024)
+
+/* Asked again as long work goes on, and before its result is given. */
+static bool may_go_on(HdContext *context, GError **error) {
+    return hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
+           hd_session_permit(context->session, &context->actor, error);
+}
+
+/* Commands and files run beside the queue, so that a long one holds up no action. */
+static bool reach_guest(HdContext *context, HdUse *use, GError **error) {
+    return may_go_on(context, error) &&
+           hd_session_take_actions(context->session, &context->actor, 1, error) &&
+           hd_desktop_use(context->desktop, use, error);
+}
+
+static bool begin_transfer(HdContext *context, HdUse *use, GError **error) {
+    return hd_claim_add(&context->claim, TRANSFER_BYTES, error) && reach_guest(context, use, error);
+}
+
+static bool check_arguments(const json_t *body, const char *name, GError **error) {
+    const json_t *list = json_object_get(body, name);
+    size_t count = 0, bytes = 0, longest_bytes = 0;
+    for (; json_is_string(json_array_get(list, count)); count++) {
+        bytes += json_string_length(json_array_get(list, count));
+        longest_bytes = MAX(longest_bytes, json_string_length(json_array_get(list, count)));
+    }
+    if (count != json_array_size(list) || json_string_length(json_array_get(list, 0)) == 0) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "\"argv\" must list a program and its arguments, as in "
+                       "[\"sh\", \"-c\", \"ls | wc\"]");
+    }
+    return (count <= MAX_ARGUMENTS && bytes <= MAX_ARGUMENT_BYTES &&
+            longest_bytes <= MAX_WORD_BYTES) ||
+           hd_fail(error, HD_ERROR_TOO_LARGE,
+                   "\"argv\" may have %d strings, each under 128 KiB, of 1 MiB in all",
+                   MAX_ARGUMENTS);
+}
+
+static json_t *output_to_json(GBytes *output, bool base64) {
+    size_t size = 0;
+    const void *data = g_bytes_get_data(output, &size);
+    g_autofree char *encoded = base64 ? g_base64_encode(data, size) : NULL;
+    return base64 ? json_string(encoded) : hd_json_text(data, (gssize)size);
+}
+
+static json_t *execute(HdContext *context, GError **error) {
+    const json_t *list = json_object_get(context->body, "argv");
+    g_autofree const char **argv = g_new0(const char *, json_array_size(list) + 1);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        argv[i] = json_string_value(json_array_get(list, i));
+    }
+    HdExec exec = {argv, hd_context_boolean(context, "background"),
+                   hd_context_integer(context, "timeout_ms"),
+                   hd_context_integer(context, "max_output_bytes")};
+    bool base64 = hd_context_boolean(context, "base64");
+    g_auto(HdUse) use = {0};
+    g_auto(HdExecResult) result = {0};
+    if (!hd_claim_add(&context->claim, 2 * (size_t)exec.max_output_bytes, error) ||
+        !reach_guest(context, &use, error) || !hd_qga_exec(use.machine, &exec, &result, error) ||
+        !may_go_on(context, error)) {
+        return NULL;
+    }
+    if (exec.background) {
+        return json_pack("{s:i, s:n, s:s, s:s}", "pid", result.pid, "exit_code", "stdout", "",
+                         "stderr", "");
+    }
+    context->bulk_bytes = g_bytes_get_size(result.out) + g_bytes_get_size(result.err);
+    return json_pack("{s:i, s:o, s:o, s:b, s:b}", "exit_code", result.exit_code, "stdout",
+                     output_to_json(result.out, base64), "stderr",
+                     output_to_json(result.err, base64), "timed_out", result.timed_out, "truncated",
+                     result.truncated);
+}
+
+static const char *read_path(const HdContext *context, GError **error) {
+    const char *path = hd_request_parameter(context->request, "path");
+    if (!path || !*path || g_str_has_suffix(path, "/") || strlen(path) > HD_FILE_PATH_MAX_BYTES) {
+        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
+                     "\"?path=\" must name a file in the guest, in at most %d bytes",
+                     HD_FILE_PATH_MAX_BYTES);
+        return NULL;
+    }
+    return path;
+}
+
+static bool check_size(int64_t bytes, GError **error) {
+    return bytes <= MAX_FILE_BYTES ||
+           hd_fail(error, HD_ERROR_TOO_LARGE, "a file may have 16 GiB at most");
+}
+
+static bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
+    for (int64_t bytes = 0;;) {
+        g_autoptr(GBytes) piece =
+            may_go_on(context, error) ? hd_request_read(context->request, error) : NULL;
+        if (!piece || g_bytes_get_size(piece) == 0) {
+            return piece != NULL;
+        }
+        bytes += (int64_t)g_bytes_get_size(piece);
+        if (!check_size(bytes, error) || !hd_guest_file_write(file, g_bytes_get_data(piece, NULL),
+                                                              g_bytes_get_size(piece), error)) {
+            return false;
+        }
+    }
+}
+
+static json_t *put_file(HdContext *context, GError **error) {
+    const char *path = read_path(context, error);
+    g_auto(HdUse) use = {0};
+    g_autoptr(HdGuestFile) file =
+        path && check_size(hd_request_body_bytes(context->request), error) &&
+                begin_transfer(context, &use, error)
+            ? hd_guest_file_create(use.machine, path, error)
+            : NULL;
+    return file && copy_in(context, file, error) && hd_guest_file_commit(file, error)
+               ? json_pack("{s:s, s:I}", "path", path, "bytes",
+                           (json_int_t)hd_request_body_bytes(context->request))
+               : NULL;
+}
+
+/* The first piece is read before the reply begins, so that most failures still get their status. */
+static json_t *get_file(HdContext *context, GError **error) {
+    const char *path = read_path(context, error);
+    int64_t offset = 0, length = G_MAXINT64;
+    if (!path || !hd_context_read_number(context, "offset", "a number of bytes", &offset, error) ||
+        !hd_context_read_number(context, "length", "a number of bytes", &length, error)) {
+        return NULL;
+    }
+    g_auto(HdUse) use = {0};
+    g_autoptr(HdGuestFile) file =
+        begin_transfer(context, &use, error) ? hd_guest_file_open(use.machine, path, error) : NULL;
+    if (file && offset > 0 && !hd_guest_file_seek(file, offset, error)) {
+        return NULL;
+    }
+    for (int64_t sent = 0; file;) {
+        g_autoptr(GBytes) piece =
+            sent < length ? hd_guest_file_read(file, error) : g_bytes_new(NULL, 0);
+        size_t size = piece ? MIN(g_bytes_get_size(piece), (size_t)(length - sent)) : 0;
+        if (!piece || !hd_session_permit(context->session, &context->actor, error) ||
+            !check_size(sent + (int64_t)size, error) ||
+            !hd_context_send_piece(context, "application/octet-stream", NULL,
+                                   g_bytes_get_data(piece, NULL), size, error)) {
+            break;
+        }
+        if (size == 0) {
+            hd_request_end(context->request);
+            break;
+        }
+        sent += (int64_t)size;
+    }
+    return NULL;
+}
+
+/* In the queue, so that it keeps its order with the keys that copy and paste. */
+static HdTurn *reach_clipboard(HdContext *context, HdUse *use, GError **error) {
+    g_autoptr(HdTurn) turn = hd_session_take_turn(context->session, &context->actor, NULL, error);
+    return turn && reach_guest(context, use, error) ? g_steal_pointer(&turn) : NULL;
+}
+
+static json_t *get_clipboard(HdContext *context, GError **error) {
+    g_auto(HdUse) use = {0};
+    g_autoptr(HdTurn) turn = reach_clipboard(context, &use, error);
+    g_autofree char *text = turn ? hd_guest_get_clipboard(use.machine, error) : NULL;
+    return text ? json_pack("{s:s}", "text", text) : NULL;
+}
+
+static json_t *set_clipboard(HdContext *context, GError **error) {
+    const char *text = hd_context_text(context, "text");
+    g_auto(HdUse) use = {0};
+    g_autoptr(HdTurn) turn = reach_clipboard(context, &use, error);
+    return turn && hd_session_set_clipboard(context->session, &use, text, error)
+               ? json_pack("{s:I}", "bytes", (json_int_t)strlen(text))
+               : NULL;
+}
+
+static void audit_clipboard(const HdContext *context, json_t *details) {
+    const char *text = hd_context_text(context, "text");
+    json_object_update_new(details, hd_session_clipboard_details(context->session, text));
+}
+
+#define DESKTOP "/v1/desktops/{desktop}"
+
+// clang-format off
+const HdRoute hd_guest_routes[] = {
+    {"POST", DESKTOP "/exec", HD_OPERATION("exec", EXEC, ANYONE), execute,
+        "exec", "Run a command as the desktop's user",
+        .fields = HD_PARAMETERS(
+            {"argv", HD_TYPE_OTHER, HD_IS_REQUIRED | HD_IS_AUDITED_LAST,
+             "A program and its arguments. No shell is involved.", .check = check_arguments,
+             .schema = HD_JSON({"type": "array", "items": {"type": "string"},
+                                "minItems": 1, "maxItems": 4096})},
+            {"background", HD_TYPE_BOOLEAN, HD_IS_AUDITED,
+             "Reply at once, and discard the output."},
+            {"timeout_ms", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .max = MAX_TIMEOUT_MS,
+             .fallback = DEFAULT_TIMEOUT_MS},
+            {"max_output_bytes", HD_TYPE_INTEGER, .min = 1,
+             .max = (int64_t)HD_EXEC_OUTPUT_MAX_BYTES, .fallback = DEFAULT_OUTPUT_BYTES},
+            {"base64", HD_TYPE_BOOLEAN, .about = "Give both outputs in base64."}),
+        .body_name = "Command", .reply = HD_REF("CommandResult"),
+        .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out")}},
+    {"PUT", DESKTOP "/files", HD_OPERATION("file.write", FILES, ANYONE), put_file,
+        "putFile", "Write a file in the guest",
+        "It takes the old file's place once it is whole. Its directory must exist.",
+        .query = HD_PARAMETERS(
+            {"path", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED,
+             "A relative one starts at the home."}),
+        .flags = HD_ROUTE_RAW_BODY,
+        .reply = HD_JSON({
+            "required": {"path": {"type": "string"}, "bytes": {"type": "integer"}}}),
+        .openapi = HD_JSON({"requestBody": {"content": {"application/octet-stream": {}}}}),
+        .audit = {.answered = HD_STRINGS("bytes")}},
+    {"GET", DESKTOP "/files", HD_OPERATION("file.read", FILES, ANYONE), get_file,
+        "getFile", "Read a file in the guest, or a part of it",
+        .query = HD_PARAMETERS(
+            {"path", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED,
+             "A relative one starts at the home."},
+            {"offset", HD_TYPE_INTEGER, .about = "Bytes to skip."},
+            {"length", HD_TYPE_INTEGER, .about = "Bytes to read at most."}),
+        .openapi = HD_MEDIA("The bytes.", "application/octet-stream": {}),
+        .audit = {.when = HD_RECORD_ALWAYS}},
+    {"PUT", DESKTOP "/clipboard", HD_OPERATION_CLIPBOARD_WRITE, set_clipboard,
+        "setClipboard", "Set the clipboard, to 2 MiB of text at most",
+        .fields = HD_PARAMETERS(
+            {"text", HD_TYPE_TEXT, HD_IS_REQUIRED, .cap = (int64_t)HD_CLIPBOARD_MAX_BYTES}),
+        .body_name = "Clipboard", .reply = HD_JSON({"required": {"bytes": {"type": "integer"}}}),
+        .audit = {.on_start = audit_clipboard}},
+    {"GET", DESKTOP "/clipboard", HD_OPERATION_CLIPBOARD_READ, get_clipboard,
+        "getClipboard", "Read the clipboard",
+        .reply = HD_REF("Clipboard"), .audit = {.when = HD_RECORD_ALWAYS}},
+    {NULL},
+};
+// clang-format on

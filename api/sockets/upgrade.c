@@ -1,0 +1,145 @@
+/* Pre-signed URLs, checked before the upgrade to a WebSocket. */
+#include "api/api.h"
+
+#include "api/audit.h"
+#include "api/route.h"
+#include "api/sockets/protocol.h"
+#include "api/sockets/vnc.h"
+#include "identity/limits.h"
+#include "identity/url.h"
+
+typedef bool (*Accept)(HdSession *session, const HdActor *actor, HdUpgrade *upgrade,
+                       GError **error);
+
+static const struct {
+    const char *ending;
+    Accept accept;
+} protocols[] = {
+    {"/ws", hd_protocol_accept},
+    {"/vnc", hd_vnc_accept},
+};
+
+static Accept find_protocol(const char *path, HdId *desktop_id) {
+    static const char start[] = "/v1/desktops/";
+    const char *ending = g_str_has_prefix(path, start) ? strchr(path + strlen(start), '/') : NULL;
+    for (size_t i = 0; ending && i < G_N_ELEMENTS(protocols); i++) {
+        if (g_str_equal(ending, protocols[i].ending)) {
+            g_autofree char *id =
+                g_strndup(path + strlen(start), (size_t)(ending - path) - strlen(start));
+            *desktop_id = hd_id_from(hd_id_is_valid(id, "dsk") ? id : NULL);
+            return protocols[i].accept;
+        }
+    }
+    return NULL;
+}
+
+bool hd_api_is_socket_path(const HdApi *api, const HdRequest *request) {
+    HdId desktop_id;
+    return find_protocol(hd_address_local_path(api->public_address, request), &desktop_id) != NULL;
+}
+
+static bool verify(HdApi *api, const HdRequest *request, const char *desktop_id, HdActor *actor,
+                   GError **error) {
+    HdAddress address;
+    if (!hd_address_of(api->public_address, request, &address, error)) {
+        return false;
+    }
+    g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HdQueryPair));
+    for (const HdField *field = hd_request_query(request); field->name; field++) {
+        g_array_append_vals(pairs, &(HdQueryPair){field->name, field->value}, 1);
+    }
+    g_autofree char *path =
+        g_strconcat(address.prefix, hd_address_local_path(api->public_address, request), NULL);
+    HdUrlRequest url = {desktop_id, address.host, path, (const HdQueryPair *)pairs->data,
+                        pairs->len};
+    return hd_url_verify(api->identities, &url, hd_clock_now_ms(), actor, error);
+}
+
+/* Borrowed. */
+static HdSession *admit(HdApi *api, const HdRequest *request, HdActor *actor, Accept *accept,
+                        GError **error) {
+    HdId id = hd_id_from(NULL);
+    *accept = find_protocol(hd_address_local_path(api->public_address, request), &id);
+    if (!*accept) {
+        hd_error_set(error, HD_ERROR_NOT_FOUND,
+                     "there is no socket at this path: use a desktop's `ws_url` or `vnc_url`");
+        return NULL;
+    }
+    g_autoptr(GError) refusal = NULL;
+    if (!verify(api, request, id.text, actor, &refusal)) {
+        hd_api_audit_connect(api, request, NULL, id.text, refusal, error);
+        hd_edge_count_failure(api->edge, hd_request_peer(request), g_get_monotonic_time() / 1000,
+                              error);
+        return NULL;
+    }
+    HdDesktop *desktop = hd_provisioner_find(api->provisioner, id.text);
+    if (desktop &&
+        hd_authorize(actor, HD_OPERATION_CONNECT, (HdTarget){hd_desktop_owner_id(desktop), id.text},
+                     &refusal) &&
+        hd_limits_check_frozen(api->identities, hd_desktop_owner_id(desktop), &refusal)) {
+        return hd_hub_session(api->hub, desktop);
+    }
+    if (!refusal || hd_error_is(refusal, HD_ERROR_NOT_FOUND)) {
+        g_clear_error(&refusal);
+        hd_error_set(&refusal, HD_ERROR_FORBIDDEN, "the key that signed this URL has no desktop %s",
+                     id.text);
+    }
+    hd_api_audit_connect(api, request, actor, id.text, refusal, error);
+    return NULL;
+}
+
+bool hd_api_accept(const HdRequest *request, HdUpgrade *upgrade, void *api, GError **error) {
+    HdActor actor;
+    Accept accept;
+    HdSession *session = admit(api, request, &actor, &accept, error);
+    return session &&
+           hd_edge_admit(request, &actor, accept == hd_vnc_accept ? HD_VNC_DESCRIPTORS : 0,
+                         error) &&
+           hd_api_audit_connect(api, request, &actor, actor.url.desktop_id.text, NULL, error) &&
+           accept(session, &actor, upgrade, error);
+}
+
+GError *hd_api_explain_socket(HdApi *api, const HdRequest *request) {
+    HdActor actor;
+    Accept accept;
+    GError *answer = NULL;
+    if (admit(api, request, &actor, &accept, &answer)) {
+        hd_error_set(&answer, HD_ERROR_UPGRADE_REQUIRED,
+                     "this URL is valid: open it as a WebSocket");
+    }
+    return answer;
+}
+
+// clang-format off
+static const HdParameter signed_query[] = {
+    {"scope", HD_TYPE_OTHER, HD_IS_REQUIRED, .schema = HD_REF("Scope")},
+    {"holder", HD_TYPE_TEXT},
+    {"X-Amz-Algorithm", HD_TYPE_TEXT, HD_IS_REQUIRED,
+     .schema = HD_JSON({"const": "AWS4-HMAC-SHA256"})},
+    {"X-Amz-Credential", HD_TYPE_TEXT, HD_IS_REQUIRED},
+    {"X-Amz-Date", HD_TYPE_TEXT, HD_IS_REQUIRED},
+    {"X-Amz-Expires", HD_TYPE_INTEGER, HD_IS_REQUIRED, .min = 1,
+     .max = HD_URL_MAX_EXPIRES_S},
+    {"X-Amz-SignedHeaders", HD_TYPE_TEXT, HD_IS_REQUIRED,
+     .schema = HD_JSON({"const": "host"})},
+    {NULL},
+};
+
+/* The functions above answer these. */
+const HdRoute hd_socket_routes[] = {
+    {"GET", "/v1/desktops/{id}/ws",
+        .name = "openSocket", "Open a WebSocket for requests and events",
+        "A plain GET says why the URL would be refused, or gives 426 if it is valid.",
+        .query = signed_query, .status = 101,
+        .openapi = HD_JSON({
+            "security": [{"signature": []}],
+            "responses": {"101": {"description": "The socket is open."}}})},
+    {"GET", "/v1/desktops/{id}/vnc",
+        .name = "openVnc", "Open a WebSocket that speaks RFB",
+        .query = signed_query, .status = 101,
+        .openapi = HD_JSON({
+            "security": [{"signature": []}],
+            "responses": {"101": {"description": "The socket is open."}}})},
+    {NULL},
+};
+// clang-format on

@@ -1,0 +1,118 @@
+/* The `serve` command's options. */
+#include "cli/command.h"
+#include "cli/commands/serve_edge.h"
+#include "service/service.h"
+#include "session/webhook.h"
+
+enum {
+    DEFAULT_POOL_SIZE = 1,
+    MAX_POOL_SIZE = 100,
+    DEFAULT_RECORDING_RETENTION_S = 30 * 24 * 60 * 60,
+};
+
+#define DEFAULT_DISK_RESERVE_BYTES ((int64_t)1024 * 1024 * 1024)
+#define DEFAULT_RECORDING_LIMIT_BYTES ((int64_t)2 * 1024 * 1024 * 1024)
+
+static bool read_launcher(HdCall *call, HdServiceOptions *options, GError **error) {
+    options->libvirt_uri = hd_call_option(call, "libvirt-uri", NULL);
+    options->launcher = hd_call_option(call, "launcher", options->libvirt_uri ? "libvirt" : "qemu");
+    if (!g_strv_contains(HD_STRINGS("qemu", "libvirt"), options->launcher)) {
+        return hd_call_misuse(call, error, "--launcher takes qemu or libvirt, not \"%s\"",
+                              options->launcher);
+    }
+    return !options->libvirt_uri || g_str_equal(options->launcher, "libvirt") ||
+           hd_call_misuse(call, error, "--libvirt-uri goes with --launcher libvirt");
+}
+
+static bool read_recording(HdCall *call, HdServiceOptions *options, GError **error) {
+    HdRecorderOptions *recorder = &options->recorder;
+    *recorder =
+        (HdRecorderOptions){hd_call_has(call, "no-recording"), DEFAULT_RECORDING_RETENTION_S,
+                            DEFAULT_RECORDING_LIMIT_BYTES, options->provisioner.disk_reserve_bytes};
+    return hd_call_seconds(call, "recording-retention", &recorder->retention_s, error) &&
+           hd_call_bytes(call, "recording-limit", &recorder->limit_bytes, error);
+}
+
+static bool read_log(HdCall *call, HdLogOptions *log, GError **error) {
+    const char *format = hd_call_option(call, "log-format", "text");
+    const char *level = hd_call_option(call, "log-level", "info");
+    log->is_json = g_str_equal(format, "json");
+    if (!log->is_json && !g_str_equal(format, "text")) {
+        return hd_call_misuse(call, error, "--log-format takes text or json, not \"%s\"", format);
+    }
+    return hd_log_level_parse(level, &log->level) ||
+           hd_call_misuse(call, error,
+                          "--log-level takes debug, info, warning or error, not \"%s\"", level);
+}
+
+static bool serve(HdCall *call, GError **error) {
+    HdServiceOptions options = {
+        .provisioner = {hd_call_home(call), hd_call_images(call),
+                        .disk_reserve_bytes = DEFAULT_DISK_RESERVE_BYTES},
+        .help_webhook = hd_call_option(call, "help-webhook", NULL),
+        .ends_desktops = hd_call_has(call, "end-desktops"),
+    };
+    HdProvisionerOptions *provisioner = &options.provisioner;
+    const char *public_url = hd_call_option(call, "public-url", NULL);
+    HdAddress public_address;
+    int64_t pool_size = DEFAULT_POOL_SIZE;
+    if (!read_launcher(call, &options, error) ||
+        !hd_call_int(call, "pool", 0, MAX_POOL_SIZE, &pool_size, error) ||
+        !hd_call_bytes(call, "memory-limit", &provisioner->memory_limit_bytes, error) ||
+        !hd_call_bytes(call, "disk-reserve", &provisioner->disk_reserve_bytes, error) ||
+        !hd_call_seconds(call, "idle-suspend-after", &provisioner->idle_suspend_s, error) ||
+        !hd_call_seconds(call, "snapshot-retention", &provisioner->snapshot_retention_s, error) ||
+        !read_recording(call, &options, error) || !read_log(call, &options.log, error) ||
+        !hd_accel_choose(hd_call_option(call, "accel", "auto"), &provisioner->accel, error) ||
+        (public_url && !hd_address_parse(public_url, &public_address, error)) ||
+        (options.help_webhook && !hd_webhook_check(options.help_webhook, error))) {
+        return false;
+    }
+    if (!hd_serve_read_edge(call, &options.server, &options.edge, error)) {
+        g_strfreev(options.edge.hosts);
+        g_strfreev(options.edge.origins);
+        return false;
+    }
+    options.public_address = public_url ? &public_address : NULL;
+    provisioner->pool_size = options.ends_desktops ? 0 : (int)pool_size;
+    return hd_service_run(&options, error);
+}
+
+const HdCommand hd_command_serve = {
+    .name = "serve",
+    .summary = "Run the service",
+    .details =
+        "It prints \"listening on URL\" when it is ready. Stopping it leaves desktops running,\n"
+        "and the next start adopts them.",
+    .options = HD_OPTIONS(
+        {"listen", "HOST:PORT", "Where to listen; 127.0.0.1:7480. Port 0 picks a free one"},
+        {"public-url", "URL", "Where clients reach it, if that is through a proxy"},
+        {"tls-cert", "FILE", "Serve https and wss with this certificate and its chain, as PEM"},
+        {"tls-key", "FILE", "The certificate's key, as PEM"},
+        {"allow-plain-http", NULL, "Listen beyond loopback without TLS"},
+        {"allow-host", "NAMES", "More names that it goes by without TLS, with commas"},
+        {"allow-origin", "URLS", "Web pages that may call it, as https://app.example.com"},
+        {"trusted-proxy", "ADDRESSES", "Proxies whose X-Forwarded-For counts, as ::1,10.0.0.0/8"},
+        {"max-connections", "N", "In all; 4096"},
+        {"max-peer-connections", "N", "From one address; 2048"},
+        {"max-identity-connections", "N", "Sockets and running requests of one identity; 2048"},
+        {"accel", "NAME", "auto, kvm or tcg; auto"}, {"launcher", "NAME", "qemu or libvirt; qemu"},
+        {"libvirt-uri", "URI", "A local libvirt connection, in place of the embedded driver"},
+        {"pool", "N", "Desktops kept ready for each image; 1. With 0, no machine waits"},
+        {"memory-limit", "BYTES", "For all desktops together, as 8G; what the host has free"},
+        {"disk-reserve", "BYTES", "Refuse desktops and snapshots when less is free; 1G"},
+        {"idle-suspend-after", "SECONDS", "For new desktops that do not say, as 30m; never"},
+        {"snapshot-retention", "SECONDS", "For new snapshots that do not say, as 7d; for ever"},
+        {"no-recording", NULL, "Record nothing new"},
+        {"recording-retention", "SECONDS", "Remove recorded steps after this; 30d. 0 keeps them"},
+        {"recording-limit", "BYTES", "For each identity's recordings; 2G. 0 is no limit"},
+        {"help-webhook", "URL", "Gets a POST when an agent asks for a person"},
+        {"log-format", "NAME", "text or json, one line each on standard error; text"},
+        {"log-level", "NAME", "debug, info, warning or error; info. debug shows each request"},
+        {"end-desktops", NULL, "Do not serve: suspend every desktop to disk, and exit"}),
+    .uses = HD_USES_HOME | HD_USES_IMAGES,
+    .examples = HD_STRINGS("hotdesk serve", "hotdesk serve --home ./data --listen 127.0.0.1:0",
+                           "hotdesk serve --pool 4 --idle-suspend-after 30m",
+                           "hotdesk serve --end-desktops"),
+    .run = serve,
+};

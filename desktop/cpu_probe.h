@@ -1,8 +1,0 @@
-/* Asking QEMU which processors it can provide on this host. */
-#pragma once
-
-#include "desktop/cpu.h"
-
-/* Task only. The first call for an accelerator starts a QEMU with no machine. Its answer is kept
- * for the life of the process, so that no restore waits for it. */
-const HdHostCpu *hd_cpu_probe(HdAccel accel, GError **error);

@@ -1,0 +1,22 @@
+/* QEMU's own picture of the screen, for what its display does not tell. Task only. */
+#pragma once
+
+#include "desktop/machine/machine.h"
+
+/* A picture of three bytes a pixel: red, green, blue. All zeroes is an empty one. */
+typedef struct {
+    GBytes *file;
+    HdPixels pixels;
+} HdDump;
+
+/* False if QEMU gives none. One at a time for each machine. */
+bool hd_dump_take(HdMachine *machine, HdDump *dump);
+
+void hd_dump_clear(HdDump *dump);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdDump, hd_dump_clear)
+
+/* As x8r8g8b8, without padding. */
+GBytes *hd_dump_to_xrgb(const HdDump *dump);
+
+/* Has QEMU look at VGA memory now, which by itself it does only every 30 ms. */
+void hd_dump_refresh(HdMachine *machine);

@@ -1,0 +1,174 @@
+#include "desktop/guest/files.h"
+
+#include "common/file.h"
+#include "desktop/guest/qga.h"
+#include "desktop/machine/private.h"
+
+#include <unistd.h>
+
+/* Each upload under way has a note in its machine's directory. */
+#define NOTE_PREFIX "upload.v1."
+
+enum {
+    COMMAND_TIMEOUT_MS = 60000,
+    COMMAND_OUTPUT_BYTES = 1000,
+    NOTE_MAX_BYTES = 65536,
+};
+
+/* The agent makes new files world-writable, and a rename would pass over a read-only file and
+ * replace a link. */
+static const char replace_script[] =
+    "if [ -L \"$2\" ]; then set -- \"$1\" \"$(readlink -m -- \"$2\")\"; fi\n"
+    "if [ ! -e \"$2\" ]; then chmod 644 -- \"$1\"\n"
+    "elif [ ! -f \"$2\" ]; then echo \"$2 is not a regular file\" >&2; exit 1\n"
+    "elif [ ! -w \"$2\" ]; then echo \"$2: Permission denied\" >&2; exit 1\n"
+    "else chmod --reference=\"$2\" -- \"$1\"\n"
+    "fi && exec mv -fT -- \"$1\" \"$2\"";
+
+struct HdGuestFile {
+    HdMachine *machine;
+    json_t *handle;
+    char *path;
+    char *draft_path; /* while a draft exists */
+    char *note_path;  /* of an upload */
+};
+
+static HdGuestFile *file_new(HdMachine *machine, const char *path) {
+    HdGuestFile *file = g_new(HdGuestFile, 1);
+    *file = (HdGuestFile){hd_machine_ref(machine), .path = g_strdup(path)};
+    return file;
+}
+
+static bool open_handle(HdGuestFile *file, const char *path, const char *mode, GError **error) {
+    file->handle = hd_qga_ask(file->machine, "guest-file-open",
+                              json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
+    return file->handle != NULL;
+}
+
+HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {
+    g_autoptr(HdGuestFile) file = file_new(machine, path);
+    return open_handle(file, path, "rb", error) ? g_steal_pointer(&file) : NULL;
+}
+
+bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
+    g_autoptr(json_t) result = hd_qga_ask(file->machine, "guest-file-seek",
+                                          json_pack("{s:O, s:I, s:s}", "handle", file->handle,
+                                                    "offset", (json_int_t)offset, "whence", "set"),
+                                          error);
+    return result != NULL;
+}
+
+GBytes *hd_guest_file_read(HdGuestFile *file, GError **error) {
+    g_autoptr(json_t) result = hd_qga_ask(
+        file->machine, "guest-file-read",
+        json_pack("{s:O, s:i}", "handle", file->handle, "count", HD_FILE_CHUNK_BYTES), error);
+    return result ? hd_qga_decode(result, "buf-b64") : NULL;
+}
+
+/* An upload goes on without its note, as when the host's disk is full. */
+static void write_note(const HdGuestFile *file) {
+    g_autoptr(json_t) note =
+        json_pack("{s:s*, s:O*}", "draft", file->draft_path, "handle", file->handle);
+    g_autofree char *text = note ? hd_json_dump(note) : g_strdup("");
+    g_file_set_contents_full(file->note_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
+HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError **error) {
+    g_autoptr(HdGuestFile) file = file_new(machine, path);
+    g_autofree char *directory = g_path_get_dirname(path);
+    HdId id = hd_id_new("put");
+    g_autofree char *note_name = g_strconcat(NOTE_PREFIX, id.text, NULL);
+    file->note_path = g_build_filename(machine->directory, note_name, NULL);
+    /* The agent cannot rename, and a system that we did not build may have no shell to do it. */
+    if (hd_machine_hardware(machine)->profile != HD_PROFILE_COMPATIBLE) {
+        file->draft_path = g_strdup_printf("%s/.%s", directory, id.text);
+    }
+    write_note(file);
+    if (!open_handle(file, file->draft_path ? file->draft_path : path, "wb", error)) {
+        if (file->draft_path) {
+            g_prefix_error(error, "cannot write in %s: ", directory);
+        }
+        g_clear_pointer(&file->draft_path, g_free);
+        return NULL;
+    }
+    write_note(file);
+    return g_steal_pointer(&file);
+}
+
+bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GError **error) {
+    g_autofree char *encoded = g_base64_encode(data, size);
+    g_autoptr(json_t) result =
+        hd_qga_ask(file->machine, "guest-file-write",
+                   json_pack("{s:O, s:s}", "handle", file->handle, "buf-b64", encoded), error);
+    return result &&
+           (json_integer_value(json_object_get(result, "count")) == (json_int_t)size ||
+            hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest wrote only part of %s", file->path));
+}
+
+static bool close_handle(HdGuestFile *file, GError **error) {
+    g_autoptr(json_t) result =
+        hd_qga_ask(file->machine, "guest-file-close",
+                   json_pack("{s:o}", "handle", g_steal_pointer(&file->handle)), error);
+    return result != NULL;
+}
+
+static bool run(HdGuestFile *file, const char *const *argv, GError **error) {
+    HdExec exec = {argv, false, COMMAND_TIMEOUT_MS, COMMAND_OUTPUT_BYTES};
+    g_auto(HdExecResult) result = {0};
+    if (!hd_qga_exec(file->machine, &exec, &result, error)) {
+        return false;
+    }
+    size_t size = 0;
+    const char *text = g_bytes_get_data(result.err, &size);
+    g_autofree char *words = g_strndup(size ? text : "", MIN(size, COMMAND_OUTPUT_BYTES));
+    return result.exit_code == 0 ||
+           hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest says: %s", g_strstrip(words));
+}
+
+bool hd_guest_file_commit(HdGuestFile *file, GError **error) {
+    if (!close_handle(file, error) ||
+        (file->draft_path &&
+         !run(file, HD_STRINGS("sh", "-c", replace_script, "sh", file->draft_path, file->path),
+              error))) {
+        return false;
+    }
+    g_clear_pointer(&file->draft_path, g_free);
+    return true;
+}
+
+void hd_guest_file_sweep(HdMachine *machine) {
+    if (machine->is_swept) {
+        return;
+    }
+    machine->is_swept = true;
+    g_auto(GStrv) names = hd_directory_list(machine->directory);
+    for (char **name = names; *name; name++) {
+        if (!g_str_has_prefix(*name, NOTE_PREFIX)) {
+            continue;
+        }
+        g_autoptr(HdGuestFile) file = file_new(machine, NULL);
+        file->note_path = g_build_filename(machine->directory, *name, NULL);
+        g_autoptr(GBytes) text = hd_file_read(file->note_path, NOTE_MAX_BYTES, NULL);
+        g_autoptr(json_t) note =
+            text ? hd_json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), NULL) : NULL;
+        file->handle = json_incref(json_object_get(note, "handle"));
+        file->draft_path = g_strdup(json_string_value(json_object_get(note, "draft")));
+    }
+}
+
+void hd_guest_file_free(HdGuestFile *file) {
+    if (file->handle) {
+        close_handle(file, NULL);
+    }
+    if (file->draft_path) {
+        run(file, HD_STRINGS("rm", "-f", "--", file->draft_path), NULL);
+    }
+    if (file->note_path) {
+        unlink(file->note_path);
+    }
+    hd_machine_unref(file->machine);
+    g_free(file->note_path);
+    g_free(file->path);
+    g_free(file->draft_path);
+    g_free(file);
+}

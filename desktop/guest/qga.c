@@ -1,0 +1,184 @@
+#include "desktop/guest/qga.h"
+
+#include "common/json_shape.h"
+#include "desktop/machine/private.h"
+
+/* The agent can neither limit nor end a command, so ours run under this (guest/). */
+#define RUNNER "/usr/local/bin/hotdesk-run"
+
+enum {
+    CALL_TIMEOUT_MS = 60000,
+    POLL_MIN_MS = 5,
+    POLL_MAX_MS = 250,
+    /* How long past its time-out a command may take to be killed and reported. */
+    GRACE_MS = 30000,
+    KILL_WAIT_MS = 5000,
+};
+
+/* The agent's errors all have one class, so only their text tells them apart. */
+static HdErrorCode code_of_agent_error(const char *words) {
+    return g_str_has_suffix(words, "No such file or directory") ? HD_ERROR_NOT_FOUND
+                                                                : HD_ERROR_GUEST_REFUSED;
+}
+
+json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
+    /* A reply has been seen to go missing when the next request came hard on the heels of a large
+     * one. The agent does one thing at a time anyway. */
+    g_autoptr(HdLock) held = hd_lock_acquire(&machine->asking_qga);
+    json_t *request = json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
+    g_autoptr(json_t) reply =
+        hd_machine_call_port(machine, &machine->qga, request, CALL_TIMEOUT_MS, error);
+    json_t *result = json_object_get(reply, "return");
+    if (reply && !result) {
+        const char *words =
+            json_string_value(json_object_get(json_object_get(reply, "error"), "desc"));
+        words = words ? words : "no reason";
+        hd_error_set(error, code_of_agent_error(words), "the guest says: %.500s", words);
+    }
+    return json_incref(result);
+}
+
+GBytes *hd_qga_decode(const json_t *result, const char *key) {
+    const char *text = json_string_value(json_object_get(result, key));
+    size_t size = 0;
+    guchar *bytes = g_base64_decode(text ? text : "", &size);
+    return g_bytes_new_take(bytes, size);
+}
+
+bool hd_qga_set_time(HdMachine *machine, GError **error) {
+    json_int_t now_ns = (json_int_t)g_get_real_time() * 1000;
+    g_autoptr(json_t) result =
+        hd_qga_ask(machine, "guest-set-time", json_pack("{s:I}", "time", now_ns), error);
+    return result != NULL;
+}
+
+void hd_exec_result_clear(HdExecResult *result) {
+    g_clear_pointer(&result->out, g_bytes_unref);
+    g_clear_pointer(&result->err, g_bytes_unref);
+}
+
+static json_t *runner_arguments(const HdExec *exec) {
+    json_t *list = exec->background
+                       ? json_pack("[ss]", "--background", "--")
+                       : json_pack("[oos]", json_sprintf("%lld", (long long)exec->timeout_ms),
+                                   json_sprintf("%lld", (long long)exec->max_output_bytes), "--");
+    for (const char *const *word = exec->argv; *word; word++) {
+        json_array_append_new(list, json_string(*word));
+    }
+    return json_pack("{s:s, s:o, s:b}", "path", RUNNER, "arg", list, "capture-output", true);
+}
+
+/* Each poll costs the guest some work, so they thin out as the command goes on. */
+static json_t *await_exit(HdMachine *machine, json_t *pid, int64_t timeout_ms, GError **error) {
+    int64_t start_us = g_get_monotonic_time();
+    for (int64_t waited_ms = 0; waited_ms < timeout_ms;) {
+        hd_task_sleep_ms(CLAMP(waited_ms / 8, POLL_MIN_MS, POLL_MAX_MS));
+        g_autoptr(json_t) status =
+            hd_qga_ask(machine, "guest-exec-status", json_pack("{s:O?}", "pid", pid), error);
+        if (!status || json_is_true(json_object_get(status, "exited"))) {
+            return g_steal_pointer(&status);
+        }
+        waited_ms = (g_get_monotonic_time() - start_us) / 1000;
+    }
+    hd_error_set(error, HD_ERROR_TIMEOUT,
+                 "the command outlasted its time-out and could not be ended");
+    return NULL;
+}
+
+/* The runner's output is one line of JSON, then the command's own. */
+static bool read_report(const json_t *status, HdExecResult *result, GError **error) {
+    g_autoptr(GBytes) output = hd_qga_decode(status, "out-data");
+    size_t size = 0;
+    const char *text = g_bytes_get_data(output, &size);
+    const char *newline = size ? memchr(text, '\n', size) : NULL;
+    size_t line_bytes = newline ? (size_t)(newline - text) + 1 : 0;
+    g_autoptr(json_t) report = hd_json_measure(text, line_bytes, NULL, NULL)
+                                   ? hd_json_parse(text, line_bytes, NULL)
+                                   : NULL;
+    if (!report) {
+        return hd_fail(error, HD_ERROR_GUEST_REFUSED,
+                       "the program that watched the command was killed in the guest");
+    }
+    const char *refusal = json_string_value(json_object_get(report, "error"));
+    if (refusal) {
+        return hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest says: %.500s", refusal);
+    }
+    *result = (HdExecResult){
+        .pid = (int)json_integer_value(json_object_get(report, "pid")),
+        .exit_code = (int)json_integer_value(json_object_get(report, "exit_code")),
+        .timed_out = json_is_true(json_object_get(report, "timed_out")),
+        .truncated = json_is_true(json_object_get(report, "truncated")),
+        .out = g_bytes_new_from_bytes(output, line_bytes, size - line_bytes),
+        .err = hd_qga_decode(status, "err-data"),
+    };
+    return true;
+}
+
+static json_t *start_bare(HdMachine *machine, const char *const *argv, bool capture,
+                          GError **error) {
+    json_t *list = json_array();
+    for (const char *const *word = argv + 1; *word; word++) {
+        json_array_append_new(list, json_string(*word));
+    }
+    return hd_qga_ask(
+        machine, "guest-exec",
+        json_pack("{s:s, s:o, s:b}", "path", argv[0], "arg", list, "capture-output", capture),
+        error);
+}
+
+/* Of the two programs, a guest has one. */
+static void kill_bare(HdMachine *machine, int pid) {
+    g_autofree char *number = g_strdup_printf("%d", pid);
+    g_autoptr(json_t) started = start_bare(machine, HD_STRINGS("kill", "-9", number), false, NULL);
+    if (!started) {
+        json_decref(
+            start_bare(machine, HD_STRINGS("taskkill", "/F", "/T", "/PID", number), false, NULL));
+    }
+}
+
+static GBytes *read_output(const json_t *status, const char *key, const HdExec *exec,
+                           bool *truncated) {
+    g_autoptr(GBytes) whole = hd_qga_decode(status, key);
+    size_t size = MIN(g_bytes_get_size(whole), (size_t)exec->max_output_bytes);
+    *truncated |= size < g_bytes_get_size(whole);
+    return g_bytes_new_from_bytes(whole, 0, size);
+}
+
+/* For a guest that has nothing of ours. The agent holds the output back until the command ends. */
+static bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                      GError **error) {
+    g_autoptr(json_t) started = start_bare(machine, exec->argv, !exec->background, error);
+    json_t *pid = json_object_get(started, "pid");
+    *result = (HdExecResult){.pid = (int)json_integer_value(pid)};
+    if (!started || exec->background) {
+        return started != NULL;
+    }
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(json_t) status = await_exit(machine, pid, exec->timeout_ms, &failure);
+    if (hd_error_is(failure, HD_ERROR_TIMEOUT) && result->pid > 0) {
+        result->timed_out = true;
+        kill_bare(machine, result->pid);
+        status = await_exit(machine, pid, KILL_WAIT_MS, NULL);
+    } else if (!status) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    const json_t *code = json_object_get(status, "exitcode");
+    const json_t *signal = json_object_get(status, "signal");
+    result->exit_code = code ? (int)json_integer_value(code)
+                             : 128 + (signal ? (int)(json_integer_value(signal) & 0x7f) : SIGKILL);
+    result->out = read_output(status, "out-data", exec, &result->truncated);
+    result->err = read_output(status, "err-data", exec, &result->truncated);
+    return true;
+}
+
+bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result, GError **error) {
+    if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
+        return exec_bare(machine, exec, result, error);
+    }
+    g_autoptr(json_t) started = hd_qga_ask(machine, "guest-exec", runner_arguments(exec), error);
+    g_autoptr(json_t) status = started ? await_exit(machine, json_object_get(started, "pid"),
+                                                    exec->timeout_ms + GRACE_MS, error)
+                                       : NULL;
+    return status && read_report(status, result, error);
+}

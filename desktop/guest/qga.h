@@ -1,0 +1,36 @@
+/* Commands and files, through the stock qemu-guest-agent. In our images it runs as the desktop's
+ * user. Its answers are untrusted. All task only. */
+#pragma once
+
+#include "desktop/machine/machine.h"
+
+#define HD_EXEC_OUTPUT_MAX_BYTES (4 * 1024 * 1024) /* of each of stdout and stderr */
+
+typedef struct {
+    const char *const *argv;
+    bool background;
+    int64_t timeout_ms;
+    int64_t max_output_bytes;
+} HdExec;
+
+typedef struct {
+    int pid; /* of a background command, for which nothing else is set */
+    int exit_code;
+    bool timed_out;
+    bool truncated;
+    GBytes *out;
+    GBytes *err;
+} HdExecResult;
+
+void hd_exec_result_clear(HdExecResult *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdExecResult, hd_exec_result_clear)
+
+bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result, GError **error);
+
+bool hd_qga_set_time(HdMachine *machine, GError **error);
+
+/* One command; takes `arguments`, and gives the result. */
+json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error);
+
+/* The bytes in a base64 field of a result; none if it is absent. */
+GBytes *hd_qga_decode(const json_t *result, const char *key);

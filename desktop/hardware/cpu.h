@@ -1,0 +1,23 @@
+/* Choosing a guest's processor for this host, and checking that the host can run a saved one. */
+#pragma once
+
+#include "desktop/hardware/hardware.h"
+
+/* Task only. Completes the processor of hardware that is about to boot. Fails for a named model
+ * that QEMU does not know, or that KVM cannot provide on this host. */
+bool hd_cpu_fit(HdHardware *hardware, GError **error);
+
+/* Task only. Fails with HD_ERROR_INCOMPATIBLE unless this host can continue a guest that has seen
+ * this processor. States of device list 1 recorded too little to tell, and pass. */
+bool hd_cpu_check(const HdHardware *hardware, GError **error);
+
+/* The rules alone. */
+
+/* What QEMU says of a host under one accelerator. */
+typedef struct {
+    json_t *models;   /* the reply to query-cpu-definitions */
+    json_t *features; /* the properties of the model "max", among them "vendor" */
+} HdHostCpu;
+
+bool hd_cpu_fit_to(const HdHostCpu *host, HdAccel accel, HdCpu *cpu, GError **error);
+bool hd_cpu_check_on(const HdHostCpu *host, const HdCpu *cpu, GError **error);

@@ -1,0 +1,52 @@
+/* Starting programs that handle a guest's data. They never run as root, inherit nothing but the
+ * descriptors given, and are in a session of their own, so Ctrl-C does not reach them. */
+#pragma once
+
+#include "common/error.h"
+#include "desktop/host/confine.h"
+
+#include <sys/types.h>
+
+/* The child finds `fds[i]` as descriptor HD_PROCESS_FIRST_FD + i. */
+#define HD_PROCESS_FIRST_FD 3
+
+typedef struct {
+    const char *const *argv;
+    const int *fds;
+    size_t fd_count;
+    int output_fd; /* its standard output and error */
+    bool outlives_caller;
+    HdConfinement confine;
+    const char *cgroup; /* to join, or NULL */
+} HdProcessSpec;
+
+/* Task only. Gives -1 on failure. */
+pid_t hd_process_start(const HdProcessSpec *spec, GError **error);
+
+/* As hd_process_start, but gives a descriptor as hd_process_open does. `name` is for errors. */
+int hd_process_start_watched(const HdProcessSpec *spec, const char *name, GError **error);
+
+/* Task only. Runs a tool to its end, fully confined; a failure quotes what it printed. */
+bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count, GError **error);
+
+/* Task only. The same, and gives its exit status; -1 if it did not start, or was killed. */
+int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd_count,
+                              GError **error);
+
+/* Task only. The process that prints to this very file, or -1. It needs no stored process id, which
+ * a dying service may fail to write, and a copy of the file leads to no process. */
+pid_t hd_process_find(const char *log_path);
+
+/* The paths of the files that it has open; none if they cannot be read. */
+GStrv hd_process_list_open_files(pid_t pid);
+
+/* A descriptor that names this very process, and becomes readable when it has ended. */
+int hd_process_open(pid_t pid);
+void hd_process_kill(int process_fd);
+
+/* Task only. Waits for the end, and says how it came, as in "was killed by SIGKILL". `exit_status`
+ * may be NULL, and gets -1 unless a child of ours exited. */
+char *hd_process_wait(int process_fd, int *exit_status);
+
+/* The last lines of a log file, for an error message. Empty if there are none. */
+char *hd_process_last_words(int log_fd);

@@ -1,0 +1,216 @@
+#include "desktop/machine/channel.h"
+
+#include "common/json_shape.h"
+#include "common/task.h"
+#include "desktop/host/socket.h"
+
+#include <glib-unix.h>
+#include <sodium.h>
+#include <sys/socket.h>
+
+enum {
+    READ_BYTES = 65536,
+    /* A longer line would hold up the loop. It is more than one read, so a read ends at most one.
+     */
+    MAX_ON_LOOP_BYTES = 2 * READ_BYTES,
+};
+
+typedef struct {
+    json_int_t id;
+    json_t *reply;
+    bool interrupted;
+    HdCondition answered;
+} Call;
+
+/* Held by its owner, and by the task that parses a long line. */
+struct HdChannel {
+    int fd;
+    const HdChannelPeer *peer;
+    HdChannelEvent on_event;
+    void *data;
+    guint watch; /* 0 while a long line is parsed, and once closed */
+    bool is_closed;
+    GString *line;
+    bool dropping_line;
+    bool needs_reset;
+    HdLock writing;
+    GSList *calls;
+};
+
+typedef struct {
+    HdChannel *channel;
+    GString *text;
+    GBytes *following; /* the rest of the read that ended a long line */
+    json_t *message;
+} Line;
+
+static void take_bytes(HdChannel *channel, const char *bytes, size_t count);
+
+void hd_channel_interrupt(HdChannel *channel) {
+    for (GSList *item = channel->calls; item; item = item->next) {
+        Call *call = item->data;
+        call->interrupted = true;
+        hd_condition_notify(&call->answered);
+    }
+}
+
+static void hang_up(HdChannel *channel) {
+    channel->is_closed = true;
+    g_clear_handle_id(&channel->watch, g_source_remove);
+    shutdown(channel->fd, SHUT_RDWR);
+    hd_channel_interrupt(channel);
+}
+
+static void parse(void *data) {
+    Line *line = data;
+    g_autoptr(GString) text = g_steal_pointer(&line->text);
+    if (hd_json_measure(text->str, text->len, NULL, NULL)) {
+        line->message = json_loadb(text->str, text->len, JSON_ALLOW_NUL, NULL);
+    }
+}
+
+static void deliver(HdChannel *channel, json_t *message) {
+    const json_t *id = json_object_get(message, "id");
+    if (json_is_object(message) && !id && channel->on_event) {
+        channel->on_event(message, channel->data);
+    }
+    for (GSList *item = channel->calls; item && json_is_integer(id); item = item->next) {
+        Call *call = item->data;
+        if (call->id == json_integer_value(id) && !call->reply) {
+            call->reply = json_incref(message);
+            hd_condition_notify(&call->answered);
+        }
+    }
+}
+
+static gboolean on_readable(int fd, GIOCondition condition, void *data) {
+    HdChannel *channel = data;
+    char buffer[READ_BYTES];
+    ssize_t count = recv(fd, buffer, sizeof buffer, MSG_DONTWAIT);
+    if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
+        hang_up(channel);
+    }
+    take_bytes(channel, buffer, (size_t)MAX(count, 0));
+    return G_SOURCE_CONTINUE;
+}
+
+static void start_reading(HdChannel *channel) {
+    channel->watch =
+        g_unix_fd_add(channel->fd, G_IO_IN | G_IO_HUP | G_IO_ERR, on_readable, channel);
+}
+
+/* Nothing is read meanwhile, so messages keep their order and the peer cannot get ahead. */
+static void take_long_line(void *data) {
+    g_autofree Line *line = data;
+    g_autoptr(GBytes) following = line->following;
+    hd_task_offload(parse, line);
+    g_autoptr(json_t) message = line->message;
+    if (!line->channel->is_closed) {
+        start_reading(line->channel);
+        deliver(line->channel, message);
+        take_bytes(line->channel, g_bytes_get_data(following, NULL), g_bytes_get_size(following));
+    }
+    g_rc_box_release(line->channel);
+}
+
+static void take_bytes(HdChannel *channel, const char *bytes, size_t count) {
+    while (count > 0) {
+        const char *newline = memchr(bytes, '\n', count);
+        size_t length = newline ? (size_t)(newline - bytes) : count;
+        if (channel->line->len + length > channel->peer->max_line_bytes) {
+            channel->dropping_line = true;
+            g_string_truncate(channel->line, 0);
+        }
+        if (!channel->dropping_line) {
+            g_string_append_len(channel->line, bytes, (gssize)length);
+        }
+        if (!newline) {
+            return;
+        }
+        bytes += length + 1;
+        count -= length + 1;
+        Line line = {channel, channel->line};
+        channel->line = g_string_new(NULL);
+        channel->dropping_line = false;
+        if (line.text->len > MAX_ON_LOOP_BYTES) {
+            g_clear_handle_id(&channel->watch, g_source_remove);
+            g_rc_box_acquire(channel);
+            line.following = g_bytes_new(bytes, count);
+            hd_task_start(take_long_line, g_memdup2(&line, sizeof line));
+            return;
+        }
+        parse(&line);
+        deliver(channel, line.message);
+        json_decref(line.message);
+    }
+}
+
+HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_event, void *data) {
+    HdChannel *channel = g_rc_box_new(HdChannel);
+    *channel =
+        (HdChannel){fd, peer, on_event, data, .line = g_string_new(NULL), .needs_reset = true};
+    start_reading(channel);
+    return channel;
+}
+
+int hd_channel_fd(const HdChannel *channel) {
+    return channel->fd;
+}
+
+bool hd_channel_is_closed(const HdChannel *channel) {
+    return channel->is_closed;
+}
+
+void hd_channel_free(HdChannel *channel) {
+    g_assert(!channel->calls);
+    hang_up(channel);
+    close(channel->fd);
+    g_string_free(channel->line, TRUE);
+    g_rc_box_release(channel);
+}
+
+static void send_request(HdChannel *channel, const json_t *request, int fd, int64_t deadline_us) {
+    g_autoptr(HdLock) held = hd_lock_acquire(&channel->writing);
+    g_autofree char *body = hd_json_dump(request);
+    g_autofree char *text =
+        g_strconcat(channel->needs_reset ? channel->peer->reset : "", body, "\n", NULL);
+    size_t size = strlen(text), sent = 0;
+    while (sent < size) {
+        ssize_t count =
+            hd_socket_send_with_fd(channel->fd, text + sent, size - sent, sent == 0 ? fd : -1);
+        if (count >= 0) {
+            sent += (size_t)count;
+        } else if (errno != EAGAIN) {
+            hang_up(channel);
+            break;
+        } else if (!hd_task_wait_fd(channel->fd, G_IO_OUT, deadline_us)) {
+            break;
+        }
+    }
+    channel->needs_reset = sent < size;
+}
+
+json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
+                        GError **error) {
+    g_autoptr(json_t) owned = request;
+    int64_t deadline_us = hd_deadline_after_ms(timeout_ms);
+    /* Random, because a restored guest may still answer what was asked before its snapshot. */
+    Call call = {.id = randombytes_uniform(G_MAXINT32)};
+    json_object_set_new(request, "id", json_integer(call.id));
+    channel->calls = g_slist_prepend(channel->calls, &call);
+    send_request(channel, request, fd, deadline_us);
+    while (!call.reply && !call.interrupted && hd_condition_wait(&call.answered, deadline_us)) {
+    }
+    channel->calls = g_slist_remove(channel->calls, &call);
+    if (!call.reply) {
+        channel->needs_reset = true;
+        if (call.interrupted) {
+            hd_error_set(error, channel->peer->failure, "%s went away before it answered",
+                         channel->peer->name);
+        } else {
+            hd_error_set(error, channel->peer->failure, "%s did not answer within %g s",
+                         channel->peer->name, (double)timeout_ms / 1000);
+        }
+    }
+    return call.reply;
+}

@@ -1,0 +1,184 @@
+#include "desktop/machine/memory.h"
+
+#include "common/file.h"
+#include "desktop/hardware/command.h"
+#include "desktop/host/process.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define MEMORY_FILE_NAME "hotdesk-memory"
+
+#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
+#define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
+#define PAGEMAP_SHARED (UINT64_C(1) << 61)
+
+enum {
+    SCAN_PAGES = 8192,
+    BATCH_PAGES = 64, /* few enough to stay in the processor's cache until they are visited */
+};
+
+struct HdMemory {
+    pid_t pid;
+    int pagemap;
+    uintptr_t address;
+    uint32_t pages;
+};
+
+int hd_memory_file_new(int memory_mib, GError **error) {
+    hd_autofd int fd = memfd_create(MEMORY_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0 || ftruncate(fd, (off_t)memory_mib << 20) < 0) {
+        hd_error_set_errno(error, "cannot make a memory file of %d MiB", memory_mib);
+        return -1;
+    }
+    return g_steal_fd(&fd);
+}
+
+bool hd_memory_file_seal(int fd, GError **error) {
+    return fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0 ||
+           hd_fail_errno(error, "cannot seal a memory file");
+}
+
+static char *read_proc(pid_t pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", (int)pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
+}
+
+int64_t hd_memory_private_bytes(pid_t pid) {
+    g_autofree char *status = read_proc(pid, "status");
+    const char *line = strstr(status, "\nRssAnon:");
+    return line ? g_ascii_strtoll(line + strlen("\nRssAnon:"), NULL, 10) * 1024 : 0;
+}
+
+static HdBaseUsage examine_base(pid_t pid, int fd) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", (int)pid, fd);
+    struct stat status;
+    return stat(path, &status) == 0 ? (HdBaseUsage){status.st_ino, status.st_blocks * 512}
+                                    : (HdBaseUsage){0};
+}
+
+HdBaseUsage hd_base_usage_of_process(pid_t pid) {
+    return examine_base(pid, HD_PROCESS_FIRST_FD + HD_INHERIT_MEMORY);
+}
+
+HdBaseUsage hd_base_usage_of_file(int fd) {
+    return examine_base(getpid(), fd);
+}
+
+static uintptr_t find_mapping(pid_t pid, size_t size) {
+    g_autofree char *maps = read_proc(pid, "maps");
+    g_auto(GStrv) lines = g_strsplit(maps, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char *dash = NULL;
+        uintptr_t start = g_ascii_strtoull(*line, &dash, 16);
+        if (strstr(*line, "/memfd:" MEMORY_FILE_NAME) &&
+            g_ascii_strtoull(dash + 1, NULL, 16) - start == size) {
+            return start;
+        }
+    }
+    return 0;
+}
+
+typedef bool (*PageFound)(HdMemory *memory, uint32_t page, void *data, GError **error);
+
+static bool scan(HdMemory *memory, PageFound found, void *data, GError **error) {
+    uint64_t entries[SCAN_PAGES];
+    for (uint32_t first = 0; first < memory->pages; first += SCAN_PAGES) {
+        uint32_t count = MIN(SCAN_PAGES, memory->pages - first);
+        off_t offset = (off_t)((memory->address / HD_PAGE_BYTES + first) * sizeof *entries);
+        if (!hd_fd_read_at(memory->pagemap, entries, count * sizeof *entries, offset,
+                           "QEMU's page map", error)) {
+            return false;
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            bool written = (entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
+                           !(entries[i] & PAGEMAP_SHARED);
+            if (written && !found(memory, first + i, data, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool count_page(HdMemory *memory, uint32_t page, void *data, GError **error) {
+    ++*(int64_t *)data;
+    return true;
+}
+
+HdMemory *hd_memory_open(pid_t pid, int memory_mib, GError **error) {
+    size_t size = (size_t)memory_mib << 20;
+    g_autoptr(HdMemory) memory = g_new(HdMemory, 1);
+    *memory = (HdMemory){pid, -1, find_mapping(pid, size), (uint32_t)(size / HD_PAGE_BYTES)};
+    char byte;
+    if (!memory->address || sysconf(_SC_PAGESIZE) != HD_PAGE_BYTES ||
+        process_vm_readv(pid, &(struct iovec){&byte, 1}, 1,
+                         &(struct iovec){(void *)memory->address, 1}, 1, 0) != 1) {
+        hd_error_set(error, HD_ERROR_UNSUPPORTED, "this host does not let us read QEMU's memory");
+        return NULL;
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", (int)pid);
+    memory->pagemap = hd_file_open(path, O_RDONLY, error);
+    return memory->pagemap >= 0 ? g_steal_pointer(&memory) : NULL;
+}
+
+void hd_memory_free(HdMemory *memory) {
+    hd_fd_close(&memory->pagemap);
+    g_free(memory);
+}
+
+/* Counting takes milliseconds, and is needless while the whole process holds less. */
+bool hd_memory_has_written_at_most(HdMemory *memory, int64_t bytes) {
+    int64_t pages = 0;
+    return hd_memory_private_bytes(memory->pid) <= bytes ||
+           (scan(memory, count_page, &pages, NULL) && pages * HD_PAGE_BYTES <= bytes);
+}
+
+typedef struct {
+    HdPageVisitor visit;
+    void *data;
+    char *content;
+    uint32_t pages[BATCH_PAGES];
+    size_t count;
+    struct iovec runs[BATCH_PAGES];
+    size_t run_count;
+} Batch;
+
+static bool visit_batch(HdMemory *memory, Batch *batch, GError **error) {
+    struct iovec local = {batch->content, batch->count * HD_PAGE_BYTES};
+    if (process_vm_readv(memory->pid, &local, 1, batch->runs, batch->run_count, 0) !=
+        (ssize_t)local.iov_len) {
+        return hd_fail_errno(error, "cannot read the guest's memory");
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!batch->visit(batch->pages[i], batch->content + i * HD_PAGE_BYTES, batch->data,
+                          error)) {
+            return false;
+        }
+    }
+    batch->count = batch->run_count = 0;
+    return true;
+}
+
+static bool add_to_batch(HdMemory *memory, uint32_t page, void *data, GError **error) {
+    Batch *batch = data;
+    if (batch->count > 0 && batch->pages[batch->count - 1] == page - 1) {
+        batch->runs[batch->run_count - 1].iov_len += HD_PAGE_BYTES;
+    } else {
+        void *start = (void *)(memory->address + (uintptr_t)page * HD_PAGE_BYTES);
+        batch->runs[batch->run_count++] = (struct iovec){start, HD_PAGE_BYTES};
+    }
+    batch->pages[batch->count++] = page;
+    return batch->count < BATCH_PAGES || visit_batch(memory, batch, error);
+}
+
+bool hd_memory_visit_written(HdMemory *memory, HdPageVisitor visit, void *data, GError **error) {
+    g_autofree char *content = g_malloc((size_t)BATCH_PAGES * HD_PAGE_BYTES);
+    Batch batch = {visit, data, content};
+    return scan(memory, add_to_batch, &batch, error) && visit_batch(memory, &batch, error);
+}

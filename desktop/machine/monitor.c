@@ -1,0 +1,197 @@
+#include "desktop/machine/monitor.h"
+
+#include "desktop/guest/capabilities.h"
+#include "desktop/machine/private.h"
+
+/* `stop` waits for the disk, which a busy host can hold up for long. */
+enum {
+    COMMAND_TIMEOUT_MS = 60000
+};
+
+static const char *text_at(const json_t *object, const char *key) {
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static void set_port(HdMachine *machine, const char *name, bool open) {
+    HdPort *port = g_str_equal(name, "agent")   ? &machine->qga
+                   : g_str_equal(name, "guest") ? &machine->guest
+                                                : NULL;
+    if (!port || !port->channel) {
+        return;
+    }
+    port->open = open;
+    port->has_answered = false;
+    machine->lock_doubts++;
+    if (port == &machine->guest) {
+        hd_x_doubt(machine);
+    }
+    hd_capabilities_ask_soon(machine);
+    if (!open) {
+        hd_channel_interrupt(port->channel);
+    }
+    hd_condition_notify(&machine->changed);
+}
+
+static void announce(HdMachine *machine, HdMachineEvent event) {
+    if (machine->listener) {
+        machine->listener(event, machine->listener_data);
+    }
+}
+
+static void set_stalled(HdMachine *machine, bool has_stalled) {
+    bool was_stalled = machine->has_stalled;
+    machine->has_stalled = has_stalled;
+    if (has_stalled || was_stalled) {
+        announce(machine, HD_MACHINE_STATUS_CHANGED);
+    }
+}
+
+bool hd_machine_has_stalled(const HdMachine *machine) {
+    return machine->has_stalled;
+}
+
+void hd_monitor_on_event(const json_t *message, void *data) {
+    HdMachine *machine = data;
+    const char *event = text_at(message, "event");
+    const json_t *details = json_object_get(message, "data");
+    if (g_str_equal(event, "MIGRATION")) {
+        g_strlcpy(machine->migration, text_at(details, "status"), sizeof machine->migration);
+        hd_condition_notify(&machine->changed);
+    } else if (g_str_equal(event, "STOP")) {
+        machine->paused_at_us = g_get_monotonic_time();
+        set_stalled(machine, !machine->expects_stop);
+    } else if (g_str_equal(event, "RESUME")) {
+        machine->expects_stop = false;
+        set_stalled(machine, false);
+    } else if (g_str_equal(event, "VSERPORT_CHANGE")) {
+        set_port(machine, text_at(details, "id"), json_is_true(json_object_get(details, "open")));
+    } else if (g_str_equal(event, "SHUTDOWN") && json_is_true(json_object_get(details, "guest"))) {
+        announce(machine, HD_MACHINE_POWERED_OFF);
+    } else if (g_str_equal(event, "RESET")) {
+        announce(machine, HD_MACHINE_REBOOTED);
+    } else if (g_str_equal(event, "BLOCK_IO_ERROR") &&
+               g_str_equal(text_at(details, "action"), "stop")) {
+        set_stalled(machine, true);
+    }
+}
+
+/* QMP gives a full disk the same class as any other error, so only the text tells. */
+static HdErrorCode code_of_qmp_error(const char *words) {
+    return strstr(words, "No space left") ? HD_ERROR_DISK_FULL : HD_ERROR_MACHINE_FAILED;
+}
+
+json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *arguments, int fd,
+                       GError **error) {
+    g_autoptr(GError) failure = NULL;
+    json_t *request = json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
+    g_autoptr(json_t) reply =
+        hd_channel_call(machine->monitor, request, fd, COMMAND_TIMEOUT_MS, &failure);
+    json_t *result = json_object_get(reply, "return");
+    if (result) {
+        return json_incref(result);
+    }
+    if (reply) {
+        const char *words = text_at(json_object_get(reply, "error"), "desc");
+        hd_error_set(error, code_of_qmp_error(words), "QEMU refused %s: %.500s", command, words);
+    } else if (hd_channel_is_closed(machine->monitor)) {
+        hd_machine_fail_with_fate(machine, error);
+    } else {
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    return NULL;
+}
+
+/* After a migration the disk is asleep, and only running wakes it: so it runs for an instant. */
+static bool continue_inhibited(HdMachine *machine, GError **error) {
+    g_autofree char *status = hd_machine_status(machine, error);
+    if (g_strcmp0(status, "postmigrate") != 0) {
+        return status != NULL;
+    }
+    g_autoptr(json_t) result = hd_machine_ask(machine, "cont", NULL, -1, error);
+    return result && hd_machine_tell(machine, "stop", NULL, error);
+}
+
+bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
+    if (machine->inhibition && g_str_equal(command, "cont")) {
+        return continue_inhibited(machine, error);
+    }
+    machine->expects_stop |= g_str_equal(command, "stop") || g_str_equal(command, "migrate");
+    g_autoptr(json_t) result = hd_machine_ask(machine, command, arguments, -1, error);
+    if (g_str_equal(command, "cont")) {
+        machine->expects_stop = false;
+        /* It may have stopped by itself while we expected it to. */
+        set_stalled(machine, machine->has_stalled || !result);
+    }
+    return result != NULL;
+}
+
+bool hd_machine_pass_fd(HdMachine *machine, const char *name, int fd, GError **error) {
+    g_autoptr(json_t) result =
+        hd_machine_ask(machine, "getfd", json_pack("{s:s}", "fdname", name), fd, error);
+    return result != NULL;
+}
+
+char *hd_machine_pass_file(HdMachine *machine, int fd, GError **error) {
+    g_autoptr(json_t) result = hd_machine_ask(machine, "add-fd", NULL, fd, error);
+    if (!result) {
+        return NULL;
+    }
+    return g_strdup_printf("/dev/fdset/%lld",
+                           json_integer_value(json_object_get(result, "fdset-id")));
+}
+
+char *hd_machine_status(HdMachine *machine, GError **error) {
+    g_autoptr(json_t) result = hd_machine_ask(machine, "query-status", NULL, -1, error);
+    return result ? g_strdup(text_at(result, "status")) : NULL;
+}
+
+char *hd_machine_console(HdMachine *machine) {
+    g_autoptr(json_t) result =
+        hd_machine_ask(machine, "ringbuf-read",
+                       json_pack("{s:s, s:i}", "device", "console", "size", 16384), -1, NULL);
+    const char *text = json_is_string(result) ? json_string_value(result) : "";
+    size_t length = strlen(text);
+    return g_strstrip(g_utf8_make_valid(text + length - MIN(length, 2000), -1));
+}
+
+bool hd_machine_read_ports(HdMachine *machine, GError **error) {
+    g_autoptr(json_t) devices = hd_machine_ask(machine, "query-chardev", NULL, -1, error);
+    size_t i;
+    const json_t *device;
+    json_array_foreach (devices, i, device) {
+        set_port(machine, text_at(device, "label"),
+                 json_is_true(json_object_get(device, "frontend-open")));
+    }
+    return devices != NULL;
+}
+
+static bool read_cpu_threads(HdMachine *machine, GError **error) {
+    g_autoptr(json_t) cpus = hd_machine_ask(machine, "query-cpus-fast", NULL, -1, error);
+    size_t i;
+    const json_t *cpu;
+    json_array_foreach (cpus, i, cpu) {
+        pid_t thread = (pid_t)json_integer_value(json_object_get(cpu, "thread-id"));
+        g_array_append_val(machine->cpu_threads, thread);
+    }
+    return cpus != NULL;
+}
+
+static bool read_disk_nodes(HdMachine *machine, GError **error) {
+    g_autoptr(json_t) nodes = hd_machine_ask(machine, "query-named-block-nodes",
+                                             json_pack("{s:b}", "flat", true), -1, error);
+    size_t i;
+    const json_t *node;
+    json_array_foreach (nodes, i, node) {
+        if (g_str_equal(text_at(node, "drv"), "qcow2")) {
+            g_ptr_array_insert(machine->disk_nodes, 0, g_strdup(text_at(node, "node-name")));
+        }
+    }
+    return nodes != NULL;
+}
+
+bool hd_monitor_greet(HdMachine *machine, GError **error) {
+    return hd_machine_tell(machine, "qmp_capabilities", NULL, error) &&
+           read_cpu_threads(machine, error) && hd_machine_read_ports(machine, error) &&
+           read_disk_nodes(machine, error);
+}

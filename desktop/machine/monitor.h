@@ -1,0 +1,10 @@
+/* QMP, for machine.c. The commands that others use are in machine.h. */
+#pragma once
+
+#include "desktop/machine/machine.h"
+
+/* An HdChannelEvent whose data is the machine. */
+void hd_monitor_on_event(const json_t *message, void *data);
+
+/* Task only. Opens the conversation, and learns the machine's threads, ports and disk nodes. */
+bool hd_monitor_greet(HdMachine *machine, GError **error);

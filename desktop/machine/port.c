@@ -1,0 +1,29 @@
+/* Calls to the programs in the guest. */
+#include "desktop/machine/private.h"
+
+#include "desktop/machine/inhibit.h"
+
+json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
+                             GError **error) {
+    if (!hd_machine_check_uninhibited(machine, error)) {
+        json_decref(request);
+        return NULL;
+    }
+    if (!port->open) {
+        json_decref(request);
+        hd_error_set(error, HD_ERROR_GUEST_UNAVAILABLE,
+                     "this needs %s, which is not running in the guest",
+                     port == &machine->qga ? "qemu-guest-agent" : "hotdesk-guest");
+        return NULL;
+    }
+    json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);
+    machine->lock_doubts++;
+    if (!reply && hd_channel_is_closed(port->channel)) {
+        g_clear_error(error);
+        hd_machine_fail_with_fate(machine, error);
+    } else if (!reply && machine->inhibition) {
+        g_clear_error(error);
+        hd_machine_check_uninhibited(machine, error);
+    }
+    return reply;
+}

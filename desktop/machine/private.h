@@ -1,0 +1,72 @@
+/* What the files of this folder share about a machine. */
+#pragma once
+
+#include "desktop/display/display.h"
+#include "desktop/guest/x_server.h"
+#include "desktop/input/key_guard.h"
+#include "desktop/machine/channel.h"
+#include "desktop/machine/machine.h"
+
+/* A serial port that leads to a program in the guest. */
+typedef struct {
+    HdChannel *channel;
+    bool open;         /* at the guest's end */
+    bool has_answered; /* with its `capabilities`, since it was opened */
+    int capabilities;
+    int64_t awaited_until_us; /* while it is being asked for them; else 0 */
+} HdPort;
+
+struct HdMachine {
+    const HdMachineHost *host;
+    HdId id;
+    HdHardware hardware;
+    char *directory;
+    char *log_path;
+    char *cgroup; /* NULL until it is placed */
+    pid_t pid;
+    int process_fd;
+    guint process_watch;
+    char *fate;
+    bool ending;
+    GError *inhibition; /* inhibit.h */
+    HdLock teardown;
+
+    int incoming_fd; /* where a waiting machine reads its state from */
+
+    HdChannel *monitor;
+    HdPort qga;
+    HdLock asking_qga;
+    HdPort guest;
+    uint64_t lock_doubts;    /* rises with whatever may have changed Caps Lock or Num Lock */
+    uint64_t locks_known_at; /* its value when the guest last told them; 0 for never */
+    HdXServer x;
+    HdHeld held;
+    bool is_swept; /* of the uploads of an earlier service */
+    HdDisplay *display;
+    struct HdNetwork *network; /* that serves it, or NULL */
+
+    GArray *cpu_threads;   /* of pid_t */
+    GPtrArray *disk_nodes; /* the names of the open layers, oldest first */
+    char migration[32];    /* the status that QEMU last announced */
+    int64_t paused_at_us;  /* when QEMU last announced a pause */
+    bool expects_stop;     /* since we asked for a pause or a migration */
+    bool has_stalled;
+    HdCondition changed; /* `fate`, `migration` or a port's `open` */
+
+    HdMachineListener listener;
+    void *listener_data;
+};
+
+/* monitor.c. Task only. Asks QEMU which ports the guest has open. Loading a state changes that
+ * unannounced. */
+bool hd_machine_read_ports(HdMachine *machine, GError **error);
+
+/* fate.c. Task only. Waits for the process to end, however that comes about, and sets `fate`. */
+void hd_machine_learn_fate(HdMachine *machine);
+
+/* fate.c. Task only. Waits for the end of a process that is dying, and reports its fate. */
+bool hd_machine_fail_with_fate(HdMachine *machine, GError **error);
+
+/* port.c. Task only. Takes `request`, and gives the whole reply of the program behind the port. */
+json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
+                             GError **error);

@@ -1,1 +1,0 @@
-hotdesk_library(erasure USES hd_recording)

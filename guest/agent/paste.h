@@ -1,8 +1,0 @@
-/* Reading the CLIPBOARD selection. */
-#pragma once
-
-#include "guest/agent/display.h"
-
-/* The clipboard as a JSON string, empty if it holds no text. Bytes that are not UTF-8 become
- * U+FFFD. */
-json_t *hd_paste(HdDisplay *display, GError **error);

@@ -1,0 +1,29 @@
+/* Committed images: a desktop's saved state under a name, in its owner's directory. A desktop made
+ * from one links its files as a fork does, so replacing or deleting the image changes no desktop
+ * and no snapshot. Names are the home's, and one in the images directory comes first. */
+#pragma once
+
+#include "provisioner/provisioner.h"
+#include "provisioner/store/commit_table.h"
+
+/* Task only. Makes the desktop, as it now is, the image `name` of the desktop's identity; if that
+ * has one of this name, its new version. Input must not be under way on the desktop. */
+bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GError **error);
+
+bool hd_commit_find(HdProvisioner *provisioner, const char *name, HdCommit *commit);
+
+/* Task only. Desktops that the identity has made from it stay when its grant goes. */
+bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
+                         const char *identity_id, bool granted, GError **error);
+
+/* Task only. Removes it with its grants, unless a legal hold covers it. */
+bool hd_commit_delete(HdProvisioner *provisioner, const HdCommit *commit, GError **error);
+
+/* The same for an erasure, which asks the holds and syncs the database itself. */
+bool hd_commit_destroy(HdProvisioner *provisioner, const HdCommit *commit, GError **error);
+
+/* As hd_image_to_json. Who else may use it is shown only `with_grants`. */
+json_t *hd_commit_to_json(HdProvisioner *provisioner, const HdCommit *commit, bool with_grants);
+
+/* Appends those that the identity may use to the array `items`; all of them for NULL. */
+void hd_commit_list(HdProvisioner *provisioner, const char *identity_id, json_t *items);

@@ -1,0 +1,1 @@
+hotdesk_library(service USES hd_api)
