@@ -34,12 +34,12 @@ static json_t *call_within(HdMachine *machine, json_t *request, int64_t timeout_
     return g_steal_pointer(&reply);
 }
 
-static json_t *ask(HdMachine *machine, json_t *request, GError **error) {
+json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error) {
     return call_within(machine, request, CALL_TIMEOUT_MS, error);
 }
 
 static bool tell(HdMachine *machine, json_t *request, GError **error) {
-    g_autoptr(json_t) reply = ask(machine, request, error);
+    g_autoptr(json_t) reply = hd_guest_ask(machine, request, error);
     return reply != NULL;
 }
 
@@ -124,18 +124,10 @@ bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **err
                 error);
 }
 
-bool hd_guest_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error) {
-    uint64_t doubts = machine->lock_doubts + 1; /* this call itself counts as one */
-    g_autoptr(json_t) reply =
-        ask(machine,
-            json_pack("{s:s, s:b, s:b}", "op", "sync", "focus", focus, "watch_locks", true), error);
-    if (reply && locks) {
-        locks->caps_lock = json_is_true(json_object_get(reply, "caps_lock"));
-        locks->num_lock = json_is_true(json_object_get(reply, "num_lock"));
-        machine->locks_known_at =
-            json_is_true(json_object_get(reply, "watches_locks")) ? doubts : 0;
-    }
-    return reply != NULL;
+bool hd_guest_warm_up(HdMachine *machine, GError **error) {
+    return tell(machine,
+                json_pack("{s:s, s:b, s:b}", "op", "sync", "focus", true, "watch_locks", true),
+                error);
 }
 
 bool hd_guest_knows_locks(const HdMachine *machine) {
@@ -180,12 +172,13 @@ static bool fail_garbled(GError **error) {
 }
 
 bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error) {
-    g_autoptr(json_t) reply = ask(machine, json_pack("{s:s}", "op", "sync"), error);
+    g_autoptr(json_t) reply = hd_guest_ask(machine, json_pack("{s:s}", "op", "sync"), error);
     return reply && (json_unpack(reply, "{s:[ii]}", "pointer", x, y) == 0 || fail_garbled(error));
 }
 
 char *hd_guest_get_clipboard(HdMachine *machine, GError **error) {
-    g_autoptr(json_t) reply = ask(machine, json_pack("{s:s}", "op", "clipboard_get"), error);
+    g_autoptr(json_t) reply =
+        hd_guest_ask(machine, json_pack("{s:s}", "op", "clipboard_get"), error);
     const char *text = json_string_value(json_object_get(reply, "text"));
     if (reply && !text) {
         fail_garbled(error);
@@ -221,7 +214,7 @@ static void add_window(GArray *windows, json_t *item) {
 }
 
 GArray *hd_guest_windows(HdMachine *machine, GError **error) {
-    g_autoptr(json_t) reply = ask(machine, json_pack("{s:s}", "op", "windows"), error);
+    g_autoptr(json_t) reply = hd_guest_ask(machine, json_pack("{s:s}", "op", "windows"), error);
     if (!reply) {
         return NULL;
     }

@@ -17,7 +17,7 @@
 
 bool hd_guest_is_present(const HdMachine *machine);
 
-/* Whether the locks are still as the last hd_guest_sync gave them, as far as the guest has said. */
+/* Whether the locks are still as the last hd_x_sync gave them, as far as the guest has said. */
 bool hd_guest_knows_locks(const HdMachine *machine);
 
 /* Fails the calls under way, for when the guest may be stuck and its answer no longer matters. */
@@ -36,8 +36,13 @@ bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error
 bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error);
 bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **error);
 
-/* The four that an HdSink needs. */
-bool hd_guest_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error);
+/* Takes `request`, and gives the program's reply. A refusal is HD_ERROR_GUEST_REFUSED. */
+json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error);
+
+/* Makes it do once what the first key will need of it. */
+bool hd_guest_warm_up(HdMachine *machine, GError **error);
+
+/* For an HdSink. */
 bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error);
 bool hd_guest_scroll(HdMachine *machine, int notches, GError **error);
 bool hd_guest_await_programs(HdMachine *machine, GError **error);

@@ -4,7 +4,6 @@
 #include "desktop/machine/private.h"
 
 enum {
-    CALL_TIMEOUT_MS = 60000,
     /* A program of the session may never show its window, and X is of use without it. */
     READY_TIMEOUT_MS = 180000,
     READY_POLL_MS = 300,
@@ -40,23 +39,11 @@ static json_int_t note_pid(HdXServer *x, const json_t *reply) {
     return pid;
 }
 
-/* Takes `request`. */
-static json_t *ask(HdMachine *machine, json_t *request, GError **error) {
-    g_autoptr(json_t) reply =
-        hd_machine_call_port(machine, &machine->guest, request, CALL_TIMEOUT_MS, error);
-    const char *refusal = json_string_value(json_object_get(reply, "error"));
-    if (refusal) {
-        hd_error_set(error, HD_ERROR_GUEST_REFUSED, "the guest says: %.500s", refusal);
-        return NULL;
-    }
-    return g_steal_pointer(&reply);
-}
-
 bool hd_x_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error) {
     HdXServer *x = &machine->x;
     uint64_t doubts = x->doubts, lock_doubts = machine->lock_doubts + 1; /* the call is one */
     g_autoptr(json_t) reply =
-        ask(machine, json_pack("{s:s, s:b}", "op", "sync", "focus", focus), error);
+        hd_guest_ask(machine, json_pack("{s:s, s:b}", "op", "sync", "focus", focus), error);
     if (!reply) {
         return false;
     }
@@ -79,7 +66,7 @@ static bool is_ready(const HdMachine *machine, const json_t *hello) {
 }
 
 json_t *hd_x_greet(HdMachine *machine, GError **error) {
-    json_t *hello = ask(machine, json_pack("{s:s}", "op", "hello"), error);
+    json_t *hello = hd_guest_ask(machine, json_pack("{s:s}", "op", "hello"), error);
     note_pid(&machine->x, hello);
     if (hello && !is_ready(machine, hello) && !is_watched(&machine->x)) {
         note_loss(&machine->x);
@@ -142,7 +129,7 @@ static bool watch(HdMachine *machine, GError **error) {
     HdXServer *x = &machine->x;
     uint64_t doubts = x->doubts;
     g_autoptr(json_t) reply =
-        ask(machine, json_pack("{s:s, s:b}", "op", "sync", "watch_locks", true), error);
+        hd_guest_ask(machine, json_pack("{s:s, s:b}", "op", "sync", "watch_locks", true), error);
     if (!reply) {
         return false;
     }

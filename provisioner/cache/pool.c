@@ -69,7 +69,7 @@ static bool warm_up(HdMachine *machine, GError **error) {
     return !hd_guest_is_present(machine) ||
            (hd_machine_tell(machine, "cont", NULL, error) &&
             hd_guest_refresh(machine, hd_id_new("dsk").text, error) &&
-            hd_devices_tap_shift(machine, error) && hd_guest_sync(machine, true, NULL, error) &&
+            hd_devices_tap_shift(machine, error) && hd_guest_warm_up(machine, error) &&
             hd_machine_tell(machine, "stop", NULL, error));
 }
 
