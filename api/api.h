@@ -26,7 +26,7 @@ typedef struct {
 } HdApi;
 
 /* An HdServer's `handle` and `accept`, whose data is the HdApi. */
-void hd_api_handle(HdRequest *request, void *api);
+HD_WAITS void hd_api_handle(HdRequest *request, void *api);
 bool hd_api_accept(const HdRequest *request, HdUpgrade *upgrade, void *api, GError **error);
 
 /* Whether the path is one that a pre-signed URL opens. */

@@ -16,7 +16,7 @@ static bool may_reply(const HdContext *context, GError **error) {
                    route->method, route->path);
 }
 
-json_t *hd_context_run(HdContext *context, GError **error) {
+HD_WAITS json_t *hd_context_run(HdContext *context, GError **error) {
     const HdRoute *route = context->route;
     if ((route->fields && !hd_parameters_allow(route->fields, context->body, error)) ||
         (!(route->flags & HD_ROUTE_AUTHORIZES_ITSELF) && !begin(context, error))) {
@@ -103,7 +103,7 @@ bool hd_context_list_owner(HdContext *context, HdId *owner, GError **error) {
     return true;
 }
 
-json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *content) {
+HD_WAITS json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *content) {
     if (!may_reply(context, NULL)) {
         return NULL; /* hd_context_run gives the error */
     }
@@ -115,8 +115,8 @@ json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *cont
     return NULL;
 }
 
-static bool begin_download(HdRequest *request, const char *media_type, const char *file_name,
-                           GError **error) {
+static HD_WAITS bool begin_download(HdRequest *request, const char *media_type,
+                                    const char *file_name, GError **error) {
     g_autofree char *disposition =
         file_name ? g_strdup_printf("attachment; filename=\"%s\"", file_name) : NULL;
     return hd_request_begin(request, 200,
@@ -126,8 +126,9 @@ static bool begin_download(HdRequest *request, const char *media_type, const cha
                             HD_UNKNOWN_LENGTH, error);
 }
 
-bool hd_context_send_piece(HdContext *context, const char *media_type, const char *file_name,
-                           const void *piece, size_t size, GError **error) {
+HD_WAITS bool hd_context_send_piece(HdContext *context, const char *media_type,
+                                    const char *file_name, const void *piece, size_t size,
+                                    GError **error) {
     HdRequest *request = context->request;
     return may_reply(context, error) &&
            hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
@@ -135,7 +136,7 @@ bool hd_context_send_piece(HdContext *context, const char *media_type, const cha
            (size == 0 || hd_request_write(request, piece, size, error));
 }
 
-json_t *hd_context_revoked(HdContext *context, const char *id, GError **error) {
+HD_WAITS json_t *hd_context_revoked(HdContext *context, const char *id, GError **error) {
     hd_hub_check_actors(context->api->hub);
     return hd_database_sync(context->api->database, error)
                ? json_pack("{s:s, s:b}", "id", id, "revoked", true)

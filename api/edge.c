@@ -113,7 +113,7 @@ static bool check_origin(const HdEdge *edge, const HdAddress *public_address, Hd
                    "pages of %.100s may not call this service: serve with --allow-origin", origin);
 }
 
-static void answer_preflight(HdRequest *request) {
+static HD_WAITS void answer_preflight(HdRequest *request) {
     const char *headers = hd_request_header(request, "access-control-request-headers");
     hd_request_respond(request, 204,
                        HD_FIELDS({"Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"},
@@ -122,7 +122,8 @@ static void answer_preflight(HdRequest *request) {
                        NULL);
 }
 
-bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address, HdRequest *request) {
+HD_WAITS bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address,
+                             HdRequest *request) {
     g_autoptr(GError) refusal = NULL;
     if (!check_host(edge, public_address, request, &refusal) ||
         !check_origin(edge, public_address, request, &refusal)) {

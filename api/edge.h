@@ -21,9 +21,10 @@ typedef struct {
 GStrv hd_edge_parse_hosts(const char *list, GError **error);
 GStrv hd_edge_parse_origins(const char *list, GError **error);
 
-/* Task only. False if it has answered the request itself, with a refusal or to a CORS preflight.
+/* False if it has answered the request itself, with a refusal or to a CORS preflight.
  * `public_address` may be NULL. */
-bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address, HdRequest *request);
+HD_WAITS bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address,
+                             HdRequest *request);
 
 /* Counts the request against the limits on connections; see HdClaimant. */
 bool hd_edge_admit(const HdRequest *request, const HdActor *actor, unsigned more_descriptors,

@@ -24,7 +24,7 @@ void hd_context_report(const HdContext *context, const GError *failure, int64_t 
            "%s", is_our_fault ? failure->message : "answered a request");
 }
 
-static json_t *get_metrics(HdContext *context, GError **error) {
+static HD_WAITS json_t *get_metrics(HdContext *context, GError **error) {
     g_autoptr(GBytes) text = hd_hub_metrics_text(context->api->hub);
     return hd_context_send(context, "text/plain; version=0.0.4; charset=utf-8", text);
 }

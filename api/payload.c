@@ -7,7 +7,8 @@ enum {
     LONG_REPLY_BYTES = 256 * 1024,
 };
 
-GBytes *hd_payload_read(HdRequest *request, HdClaim *claim, size_t max_bytes, GError **error) {
+HD_WAITS GBytes *hd_payload_read(HdRequest *request, HdClaim *claim, size_t max_bytes,
+                                 GError **error) {
     int64_t declared = hd_request_body_bytes(request);
     if (declared != HD_UNKNOWN_LENGTH) {
         return (uint64_t)declared > max_bytes || hd_claim_add(claim, (size_t)declared, error)
@@ -22,7 +23,7 @@ GBytes *hd_payload_read(HdRequest *request, HdClaim *claim, size_t max_bytes, GE
     return count == 0 ? g_string_free_to_bytes(g_steal_pointer(&body)) : NULL;
 }
 
-static void run(HdTaskFunc func, void *job, bool is_long) {
+static HD_WAITS void run(HdTaskFunc func, void *job, bool is_long) {
     if (is_long) {
         hd_task_offload(func, job);
     } else {
@@ -52,8 +53,8 @@ static void measure_and_parse(void *data) {
     }
 }
 
-json_t *hd_payload_parse(GBytes *text, HdParse parse, HdClaim *claim, bool keeps_order,
-                         GError **error) {
+HD_WAITS json_t *hd_payload_parse(GBytes *text, HdParse parse, HdClaim *claim, bool keeps_order,
+                                  GError **error) {
     size_t size = g_bytes_get_size(text);
     bool is_long = size > LONG_REQUEST_BYTES;
     g_autoptr(HdLock) held = is_long || keeps_order ? hd_lock_acquire(hd_claim_lock(claim)) : NULL;
@@ -65,7 +66,7 @@ json_t *hd_payload_parse(GBytes *text, HdParse parse, HdClaim *claim, bool keeps
                : NULL;
 }
 
-json_t *hd_payload_parse_reply(GBytes *reply, GError **error) {
+HD_WAITS json_t *hd_payload_parse_reply(GBytes *reply, GError **error) {
     Parsing job = {reply, hd_json_parse, error};
     run(parse_text, &job, g_bytes_get_size(reply) > LONG_REPLY_BYTES);
     return job.json;
@@ -82,7 +83,7 @@ static void print(void *data) {
     job->text = g_bytes_new_take(text, strlen(text));
 }
 
-GBytes *hd_payload_print(const json_t *reply, size_t bulk_bytes) {
+HD_WAITS GBytes *hd_payload_print(const json_t *reply, size_t bulk_bytes) {
     Printing job = {reply};
     run(print, &job, bulk_bytes > LONG_REPLY_BYTES);
     return job.text;

@@ -121,8 +121,8 @@ struct HdRouteList {
 /* The route with this very method and path, or NULL. */
 const HdRoute *hd_routes_find(const HdRouteList *lists, const char *method, const char *path);
 
-/* Task only. The router's last step, once it has found what the path names: runs the handler. */
-json_t *hd_context_run(HdContext *context, GError **error);
+/* The router's last step, once it has found what the path names: runs the handler. */
+HD_WAITS json_t *hd_context_run(HdContext *context, GError **error);
 
 /* The body's fields, once they are checked. One that is absent or null gives its default; a text
  * without a default gives NULL. Texts are borrowed. */
@@ -157,17 +157,18 @@ bool hd_context_page_limit(const HdContext *context, int *limit, GError **error)
 /* The identity that a list is narrowed to, by who asks or by `?identity=`; empty for all. */
 bool hd_context_list_owner(HdContext *context, HdId *owner, GError **error);
 
-/* Task only. Replies with bytes of this media type, and gives NULL for the handler to return. */
-json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *content);
+/* Replies with bytes of this media type, and gives NULL for the handler to return. */
+HD_WAITS json_t *hd_context_send(HdContext *context, const char *media_type, GBytes *content);
 
-/* Task only. Sends a piece of a download, unless the caller's key has been revoked meanwhile. The
- * reply begins with the first, so that a failure before that is a plain error. `file_name` may be
- * NULL. hd_request_end follows the last. */
-bool hd_context_send_piece(HdContext *context, const char *media_type, const char *file_name,
-                           const void *piece, size_t size, GError **error);
+/* Sends a piece of a download, unless the caller's key has been revoked meanwhile. The reply begins
+ * with the first, so that a failure before that is a plain error. `file_name` may be NULL.
+ * hd_request_end follows the last. */
+HD_WAITS bool hd_context_send_piece(HdContext *context, const char *media_type,
+                                    const char *file_name, const void *piece, size_t size,
+                                    GError **error);
 
-/* Task only. Ends the sockets that a revocation reaches, and gives the reply once it is durable. */
-json_t *hd_context_revoked(HdContext *context, const char *id, GError **error);
+/* Ends the sockets that a revocation reaches, and gives the reply once it is durable. */
+HD_WAITS json_t *hd_context_revoked(HdContext *context, const char *id, GError **error);
 
 /* The reply to a deletion. */
 json_t *hd_deleted(const char *id);

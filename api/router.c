@@ -111,7 +111,7 @@ static bool find_target(HdContext *context, const HdRoute *route, const char *pa
     return authorized || hd_context_authorize(context, route->operation, (HdTarget){0}, error);
 }
 
-static bool read_body(HdContext *context, const HdRoute *route, GError **error) {
+static HD_WAITS bool read_body(HdContext *context, const HdRoute *route, GError **error) {
     HdClaim *claim = &context->claim;
     *claim = hd_claim_begin(hd_hub_shares(context->api->hub), &context->actor);
     if (!hd_claim_add(claim, HD_CLAIM_REQUEST_BYTES, error)) {
@@ -132,7 +132,7 @@ static bool read_body(HdContext *context, const HdRoute *route, GError **error) 
            hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error);
 }
 
-static json_t *dispatch(HdContext *context, const char *path, GError **error) {
+static HD_WAITS json_t *dispatch(HdContext *context, const char *path, GError **error) {
     const HdRoute *route = find_route(context->api, context->request, path, error);
     context->route = route;
     bool is_admitted = route && sign_in(context, error);
@@ -144,7 +144,7 @@ static json_t *dispatch(HdContext *context, const char *path, GError **error) {
                : NULL;
 }
 
-void hd_api_handle(HdRequest *request, void *data) {
+HD_WAITS void hd_api_handle(HdRequest *request, void *data) {
     HdApi *api = data;
     const char *path = hd_address_local_path(api->public_address, request);
     int64_t started_us = g_get_monotonic_time();

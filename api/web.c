@@ -29,7 +29,8 @@ static const struct {
     {".svg", "image/svg+xml"},
 };
 
-static bool send_file(HdRequest *request, const char *file, const char *type, const char *policy) {
+static HD_WAITS bool send_file(HdRequest *request, const char *file, const char *type,
+                               const char *policy) {
     g_autofree char *resource = g_strconcat("/hotdesk/web/", file, NULL);
     g_autoptr(GBytes) content = g_resource_lookup_data(hd_web_get_resource(), resource, 0, NULL);
     if (!content) {
@@ -44,7 +45,7 @@ static bool send_file(HdRequest *request, const char *file, const char *type, co
     return true;
 }
 
-bool hd_web_serve(HdRequest *request, const char *path) {
+HD_WAITS bool hd_web_serve(HdRequest *request, const char *path) {
     static const char assets[] = "/web/";
     if (!g_strv_contains((const char *const[]){"GET", "HEAD", NULL}, hd_request_method(request))) {
         return false;

@@ -3,5 +3,5 @@
 
 #include "api/transport/request.h"
 
-/* Task only. Replies if `path` is one of them. */
-bool hd_web_serve(HdRequest *request, const char *path);
+/* Replies if `path` is one of them. */
+HD_WAITS bool hd_web_serve(HdRequest *request, const char *path);

@@ -69,8 +69,8 @@ bool hd_audit_is_refusal(const GError *error);
 /* The outcome of what ended with `error`, which may be NULL. */
 HdAuditOutcome hd_audit_outcome_of(const GError *error);
 
-/* Task only, and never returns. Makes entries durable within a second, and ends those minutes. */
-void hd_audit_run(void *audit);
+/* Never returns. Makes entries durable within a second, and ends those minutes. */
+HD_WAITS void hd_audit_run(void *audit);
 
 /* Writes the counts that are pending, before the service stops. */
 void hd_audit_flush(HdAudit *audit);

@@ -114,7 +114,7 @@ static void read_block(Walk *walk, Page *page, int64_t deadline_us) {
     hd_cipher_key_wipe(&opener.key);
 }
 
-static Page read_page(Walk *walk, int limit) {
+static HD_WAITS Page read_page(Walk *walk, int limit) {
     Page page = {json_array(), (size_t)limit};
     int64_t deadline_us = g_get_monotonic_time() + SLICE_US;
     while (walk->low <= walk->high && !page.has_more) {
@@ -127,7 +127,7 @@ static Page read_page(Walk *walk, int limit) {
     return page;
 }
 
-json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit) {
+HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit) {
     Walk walk = walk_begin(audit, filter, false);
     Page page = read_page(&walk, limit);
     const json_t *last = json_array_get(page.items, json_array_size(page.items) - 1);
@@ -143,7 +143,7 @@ typedef struct {
 } Export;
 
 /* Takes `lines`. */
-static bool write_lines(Export *export, json_t *lines, GError **error) {
+static HD_WAITS bool write_lines(Export *export, json_t *lines, GError **error) {
     g_autoptr(json_t) owned = lines;
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(owned); i++) {
@@ -172,8 +172,8 @@ static json_t *export_header(const Walk *walk) {
 }
 
 /* The last line signs all before it, so that not even a filtered export can lose a line unseen. */
-bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink, void *sink_data,
-                     GError **error) {
+HD_WAITS bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
+                              void *sink_data, GError **error) {
     filter.newest_first = false;
     Walk walk = walk_begin(audit, filter, true);
     Export export = {sink, sink_data};
@@ -201,7 +201,7 @@ static bool read_newest(HdDatabase *database, HdAuditLink *link) {
     return sealed != NULL;
 }
 
-json_t *hd_audit_checkpoint(HdAudit *audit, GError **error) {
+HD_WAITS json_t *hd_audit_checkpoint(HdAudit *audit, GError **error) {
     HdAuditLink link;
     if (!read_newest(audit->database, &link)) {
         hd_error_set(error, HD_ERROR_NOT_FOUND, "the audit record has no entry yet");

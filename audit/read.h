@@ -1,5 +1,4 @@
-/* Reading the audit record: pages, exports and checkpoints. All task only; nothing here authorises.
- */
+/* Reading the audit record: pages, exports and checkpoints. Nothing here authorises. */
 #pragma once
 
 #include "audit/audit.h"
@@ -17,13 +16,13 @@ typedef struct {
 } HdAuditFilter;
 
 /* {items, next}. A page of large entries has fewer than `limit`. */
-json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit);
+HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit);
 
 typedef bool (*HdAuditSink)(const void *data, size_t size, void *sink_data, GError **error);
 
 /* Writes the entries so far as signed JSON Lines, oldest first. */
-bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink, void *sink_data,
-                     GError **error);
+HD_WAITS bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
+                              void *sink_data, GError **error);
 
 /* {version, seq, time, hash, signature, public_key} of the newest entry, once that is durable. */
-json_t *hd_audit_checkpoint(HdAudit *audit, GError **error);
+HD_WAITS json_t *hd_audit_checkpoint(HdAudit *audit, GError **error);

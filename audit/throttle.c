@@ -94,7 +94,7 @@ void hd_audit_flush(HdAudit *audit) {
     g_hash_table_foreach_remove(audit->throttle->refusals, count_suppressed, audit);
 }
 
-void hd_audit_run(void *data) {
+HD_WAITS void hd_audit_run(void *data) {
     HdAudit *audit = data;
     int64_t durable_seq = 0;
     for (uint64_t tick = 1;; tick++) {

@@ -24,7 +24,7 @@ static int compare(const void *left, const void *right) {
     return *(const int *)left - *(const int *)right;
 }
 
-static void fill(void *data) {
+static HD_WAITS void fill(void *data) {
     Filling *filling = data;
     GError **error = &filling->failure;
     g_autofree char *path = hd_home_path(filling->home, HD_HOME_DATABASE);

@@ -21,8 +21,8 @@ bool hd_cancel_check(const HdCancel *cancel, GError **error) {
     return true;
 }
 
-bool hd_cancel_wait_named(const char *name, HdCancel *cancel, HdCondition *condition,
-                          int64_t deadline_us, GError **error) {
+HD_WAITS bool hd_cancel_wait_named(const char *name, HdCancel *cancel, HdCondition *condition,
+                                   int64_t deadline_us, GError **error) {
     HdCancel never = {0};
     cancel = cancel ? cancel : &never;
     if (!cancel->reason) {
@@ -33,14 +33,15 @@ bool hd_cancel_wait_named(const char *name, HdCancel *cancel, HdCondition *condi
     return hd_cancel_check(cancel, error);
 }
 
-bool hd_cancel_sleep_ms(HdCancel *cancel, int64_t duration_ms, GError **error) {
+HD_WAITS bool hd_cancel_sleep_ms(HdCancel *cancel, int64_t duration_ms, GError **error) {
     HdCondition end_of_sleep = {0};
     return duration_ms > 0
                ? hd_cancel_wait(cancel, &end_of_sleep, hd_deadline_after_ms(duration_ms), error)
                : hd_cancel_check(cancel, error);
 }
 
-HdLock *hd_cancel_acquire_named(const char *name, HdCancel *cancel, HdLock *lock, GError **error) {
+HD_WAITS HdLock *hd_cancel_acquire_named(const char *name, HdCancel *cancel, HdLock *lock,
+                                         GError **error) {
     HdCancel never = {0};
     cancel = cancel ? cancel : &never;
     HdCondition cancelled = {0};

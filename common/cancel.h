@@ -16,15 +16,15 @@ void hd_cancel_clear(HdCancel *cancel);
 /* This and those below fail with the reason once it is cancelled. `cancel` may be NULL. */
 bool hd_cancel_check(const HdCancel *cancel, GError **error);
 
-/* Task only. Also ends early when `condition` is notified. */
+/* Also ends early when `condition` is notified. */
 #define hd_cancel_wait(cancel, condition, deadline_us, error)                                      \
     hd_cancel_wait_named(#condition, cancel, condition, deadline_us, error)
-bool hd_cancel_wait_named(const char *name, HdCancel *cancel, HdCondition *condition,
-                          int64_t deadline_us, GError **error);
+HD_WAITS bool hd_cancel_wait_named(const char *name, HdCancel *cancel, HdCondition *condition,
+                                   int64_t deadline_us, GError **error);
 
-/* Task only. */
-bool hd_cancel_sleep_ms(HdCancel *cancel, int64_t duration_ms, GError **error);
+HD_WAITS bool hd_cancel_sleep_ms(HdCancel *cancel, int64_t duration_ms, GError **error);
 
-/* Task only. Like hd_lock_acquire. On failure it has left the lock's queue, and returns NULL. */
+/* Like hd_lock_acquire. On failure it has left the lock's queue, and returns NULL. */
 #define hd_cancel_acquire(cancel, lock, error) hd_cancel_acquire_named(#lock, cancel, lock, error)
-HdLock *hd_cancel_acquire_named(const char *name, HdCancel *cancel, HdLock *lock, GError **error);
+HD_WAITS HdLock *hd_cancel_acquire_named(const char *name, HdCancel *cancel, HdLock *lock,
+                                         GError **error);

@@ -237,7 +237,7 @@ static void sync_log(void *data) {
 }
 
 /* SQLite holds no lock on the log, so opening and closing it beside SQLite is safe. */
-bool hd_database_sync(HdDatabase *database, GError **error) {
+HD_WAITS bool hd_database_sync(HdDatabase *database, GError **error) {
     Sync sync = {database, next_generation(database), error, true};
     if (database->log_path) {
         hd_task_offload(sync_log, &sync);

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/task.h"
 
 #include <sqlite3.h>
 #include <stdint.h>
@@ -53,8 +54,8 @@ void hd_query_free(HdQuery *query);
 void hd_database_begin(HdDatabase *database);
 bool hd_database_end(HdDatabase *database, bool ok, GError **error);
 
-/* Task only. Waits, off the loop, until all commits so far would survive a power cut. */
-bool hd_database_sync(HdDatabase *database, GError **error);
+/* Waits, off the loop, until all commits so far would survive a power cut. */
+HD_WAITS bool hd_database_sync(HdDatabase *database, GError **error);
 
 /* For generation.h. Each later sync raises the generation, and writes it to `fd`, which is taken.
  */

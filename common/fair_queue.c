@@ -18,8 +18,8 @@ static bool has_turn(const HdTicket *ticket) {
     return true;
 }
 
-bool hd_fair_queue_wait(HdFairQueue *queue, HdId identity_id, HdTicket *ticket, HdCancel *cancel,
-                        GError **error) {
+HD_WAITS bool hd_fair_queue_wait(HdFairQueue *queue, HdId identity_id, HdTicket *ticket,
+                                 HdCancel *cancel, GError **error) {
     hd_fair_queue_join(queue, identity_id, ticket);
     while (!has_turn(ticket)) {
         if (!hd_cancel_wait(cancel, &queue->moved, HD_NO_DEADLINE, error)) {

@@ -22,10 +22,10 @@ typedef struct {
 
 void hd_fair_queue_join(HdFairQueue *queue, HdId identity_id, HdTicket *ticket);
 
-/* Task only. Joins, and waits until the identity's earlier tickets are released. Release the ticket
- * even if this fails. `cancel` may be NULL. */
-bool hd_fair_queue_wait(HdFairQueue *queue, HdId identity_id, HdTicket *ticket, HdCancel *cancel,
-                        GError **error);
+/* Joins, and waits until the identity's earlier tickets are released. Release the ticket even if
+ * this fails. `cancel` may be NULL. */
+HD_WAITS bool hd_fair_queue_wait(HdFairQueue *queue, HdId identity_id, HdTicket *ticket,
+                                 HdCancel *cancel, GError **error);
 
 /* How many tickets the identity has. */
 unsigned hd_fair_queue_count(const HdFairQueue *queue, HdId identity_id);

@@ -13,7 +13,7 @@ int64_t hd_pace_take(HdPace *pace, int64_t now_us) {
     return 0;
 }
 
-void hd_pace_wait(HdPace *pace) {
+HD_WAITS void hd_pace_wait(HdPace *pace) {
     for (int64_t wait_us; (wait_us = hd_pace_take(pace, g_get_monotonic_time()));) {
         hd_task_sleep_ms(wait_us / 1000 + 1);
     }

@@ -39,7 +39,7 @@ static bool rewrite(HdDatabase *database, const char *table, GError **error) {
     return hd_database_script(database, "PRAGMA foreign_keys = ON", ok ? error : NULL) && ok;
 }
 
-static bool empty_log(HdDatabase *database, GError **error) {
+static HD_WAITS bool empty_log(HdDatabase *database, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(READERS_PATIENCE_MS);
     for (;;) {
         g_autoptr(GError) failure = NULL;
@@ -54,7 +54,7 @@ static bool empty_log(HdDatabase *database, GError **error) {
     }
 }
 
-bool hd_database_scrub(HdDatabase *database, const char *const *spared, GError **error) {
+HD_WAITS bool hd_database_scrub(HdDatabase *database, const char *const *spared, GError **error) {
     g_auto(GStrv) tables = hd_database_tables(database, NULL);
     for (char **table = tables; *table; table++) {
         if (!g_strv_contains(spared, *table) && !rewrite(database, *table, error)) {

@@ -73,7 +73,7 @@ static Task *current(void) {
     return (Task *)source;
 }
 
-static void suspend(Task *task, Wait wait, int64_t deadline_us) {
+static HD_WAITS void suspend(Task *task, Wait wait, int64_t deadline_us) {
     task->wait = wait;
     task->waits_since_us = g_get_monotonic_time();
     if (deadline_us != HD_NO_DEADLINE) {
@@ -86,7 +86,7 @@ static void suspend(Task *task, Wait wait, int64_t deadline_us) {
     __sanitizer_finish_switch_fiber(fake_stack, &task->loop_stack, &task->loop_stack_bytes);
 }
 
-static void enter(void) {
+static HD_WAITS void enter(void) {
     Task *task = current();
     __sanitizer_finish_switch_fiber(NULL, &task->loop_stack, &task->loop_stack_bytes);
     task->func(task->data);
@@ -148,11 +148,11 @@ GArray *hd_task_list(void) {
     return list;
 }
 
-void hd_task_sleep_ms(int64_t duration_ms) {
+HD_WAITS void hd_task_sleep_ms(int64_t duration_ms) {
     suspend(current(), (Wait){"time"}, hd_deadline_after_ms(duration_ms));
 }
 
-bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us) {
+HD_WAITS bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us) {
     Task *task = current();
     void *tag = g_source_add_unix_fd(&task->source, fd, events | G_IO_HUP | G_IO_ERR);
     suspend(task, (Wait){"descriptor"}, deadline_us);
@@ -162,7 +162,8 @@ bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us) {
 }
 
 /* False if `condition` was not what woke the task. `other` may be NULL. */
-static bool await(Wait wait, HdCondition *condition, HdCondition *other, int64_t deadline_us) {
+static HD_WAITS bool await(Wait wait, HdCondition *condition, HdCondition *other,
+                           int64_t deadline_us) {
     Task *task = current();
     GList link = {.data = task}, other_link = {.data = task};
     g_queue_push_tail_link(&condition->waiters, &link);
@@ -221,7 +222,7 @@ HdWork *hd_work_start_named(const char *name, HdTaskFunc func, void *data) {
     return work;
 }
 
-void hd_work_finish(HdWork *work) {
+HD_WAITS void hd_work_finish(HdWork *work) {
     if (!work) {
         return;
     }
@@ -231,7 +232,8 @@ void hd_work_finish(HdWork *work) {
     g_source_unref(&work->source);
 }
 
-bool hd_condition_wait_named(const char *name, HdCondition *condition, int64_t deadline_us) {
+HD_WAITS bool hd_condition_wait_named(const char *name, HdCondition *condition,
+                                      int64_t deadline_us) {
     return await((Wait){"condition", name}, condition, NULL, deadline_us);
 }
 
@@ -248,7 +250,7 @@ void hd_condition_notify(HdCondition *condition) {
     }
 }
 
-HdLock *hd_lock_acquire_named(const char *name, HdLock *lock, HdCondition *give_up) {
+HD_WAITS HdLock *hd_lock_acquire_named(const char *name, HdLock *lock, HdCondition *give_up) {
     if (lock->held && !await((Wait){"lock", name}, &lock->queue, give_up, HD_NO_DEADLINE)) {
         return NULL;
     }

@@ -21,8 +21,11 @@ extern const struct __attribute__((capability("task"))) HdTaskCapability {
     char unused;
 } hd_on_task;
 #define HD_WAITS __attribute__((requires_capability(hd_on_task)))
+/* For a function that calls one with the mark in a way that cannot wait. */
+#define HD_WAITS_UNCHECKED __attribute__((no_thread_safety_analysis))
 #else
 #define HD_WAITS
+#define HD_WAITS_UNCHECKED
 #endif
 
 typedef void (*HdTaskFunc)(void *data);
@@ -48,13 +51,12 @@ typedef struct {
 /* An HdTaskInfo for each task, oldest first, for debugging. Loop thread only. */
 GArray *hd_task_list(void);
 
-/* Task only. */
-void hd_task_sleep_ms(int64_t duration_ms);
+HD_WAITS void hd_task_sleep_ms(int64_t duration_ms);
 
-/* Task only. False if the deadline passed before `fd` was ready, closed or in error. */
-bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us);
+/* False if the deadline passed before `fd` was ready, closed or in error. */
+HD_WAITS bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us);
 
-/* Task only. Runs `func` on a worker thread and returns when it has. */
+/* Runs `func` on a worker thread and returns when it has. */
 #define hd_task_offload(func, ...) hd_work_finish(hd_work_start_named(#func, func, __VA_ARGS__))
 
 /* The same in two halves, for a task that has other things to do meanwhile. It must finish the
@@ -62,17 +64,18 @@ bool hd_task_wait_fd(int fd, GIOCondition events, int64_t deadline_us);
 typedef struct HdWork HdWork;
 #define hd_work_start(func, ...) hd_work_start_named(#func, func, __VA_ARGS__)
 HdWork *hd_work_start_named(const char *name, HdTaskFunc func, void *data);
-void hd_work_finish(HdWork *work);
+HD_WAITS void hd_work_finish(HdWork *work);
 
 /* Something that tasks wait for. All zeroes is a valid one. It must outlive its waiters. */
 typedef struct {
     GQueue waiters;
 } HdCondition;
 
-/* Task only. False if the deadline passed first. Call it in a loop that tests the state. */
+/* False if the deadline passed first. Call it in a loop that tests the state. */
 #define hd_condition_wait(condition, deadline_us)                                                  \
     hd_condition_wait_named(#condition, condition, deadline_us)
-bool hd_condition_wait_named(const char *name, HdCondition *condition, int64_t deadline_us);
+HD_WAITS bool hd_condition_wait_named(const char *name, HdCondition *condition,
+                                      int64_t deadline_us);
 
 /* Wakes every waiter. Loop thread only. */
 void hd_condition_notify(HdCondition *condition);
@@ -83,12 +86,12 @@ typedef struct {
     HdCondition queue;
 } HdLock;
 
-/* Task only. Returns `lock`, so that `g_autoptr(HdLock) held = hd_lock_acquire(...)` releases it
- * at the end of the scope. */
+/* Returns `lock`, so that `g_autoptr(HdLock) held = hd_lock_acquire(...)` releases it at the end of
+ * the scope. */
 #define hd_lock_acquire(lock) hd_lock_acquire_named(#lock, lock, NULL)
 
-/* Task only. If `give_up` is notified before the lock is granted, returns NULL. */
-HdLock *hd_lock_acquire_named(const char *name, HdLock *lock, HdCondition *give_up);
+/* If `give_up` is notified before the lock is granted, returns NULL. */
+HD_WAITS HdLock *hd_lock_acquire_named(const char *name, HdLock *lock, HdCondition *give_up);
 
 void hd_lock_release(HdLock *lock);
 

@@ -44,7 +44,7 @@ static void run_job(void *data) {
     job->ok = job->stage(job->build, job->error);
 }
 
-static bool off_loop(Stage stage, Build *build, GError **error) {
+static HD_WAITS bool off_loop(Stage stage, Build *build, GError **error) {
     Job job = {stage, build, error};
     hd_task_offload(run_job, &job);
     return job.ok;
@@ -69,7 +69,7 @@ static bool read_inputs(Build *build, GError **error) {
     return build->plan != NULL;
 }
 
-static bool take_lock(Build *build, GError **error) {
+static HD_WAITS bool take_lock(Build *build, GError **error) {
     g_autofree char *cache = g_build_filename(build->area, "cache", NULL);
     build->steps.lock_fd =
         hd_store_lock(build->images_dir, build->steps.progress, build->steps.data, error);
@@ -99,7 +99,7 @@ static bool check_namespaces(Build *build, GError **error) {
     return hd_namespaces_check(error);
 }
 
-static bool sweep(Build *build, GError **error) {
+static HD_WAITS bool sweep(Build *build, GError **error) {
     return hd_step_run(&build->steps, HD_STRINGS("sweep"), error);
 }
 
@@ -114,7 +114,7 @@ static bool is_cached(const Build *build, const char *file) {
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool unpack(Build *build, const char *file, GError **error) {
+static HD_WAITS bool unpack(Build *build, const char *file, GError **error) {
     bool ok = hd_step_run(&build->steps, HD_STRINGS("unpack", file), error);
     if (!ok) {
         g_prefix_error(error, "cannot use %s/%s, which is safe to remove: ", build->area, file);
@@ -123,7 +123,7 @@ static bool unpack(Build *build, const char *file, GError **error) {
 }
 
 /* This is a first build's first download, so it is where a wrong mirror or an old keyring shows. */
-static bool fetch_compiler(Build *build, const char *file, GError **error) {
+static HD_WAITS bool fetch_compiler(Build *build, const char *file, GError **error) {
     tell(build, "Downloading a compiler for the guest's programs");
     if (!hd_step_run(&build->steps, HD_STRINGS("fetch_compiler", build->suite), error)) {
         g_prefix_error(error,
@@ -135,7 +135,7 @@ static bool fetch_compiler(Build *build, const char *file, GError **error) {
     return hd_step_run(&build->steps, HD_STRINGS("pack", file), error);
 }
 
-static bool compile_programs(Build *build, const char *file, GError **error) {
+static HD_WAITS bool compile_programs(Build *build, const char *file, GError **error) {
     g_autofree char *compiler = g_strdup_printf("cache/%s.tar", build->plan->compiler_key);
     if (!(is_cached(build, compiler) ? unpack : fetch_compiler)(build, compiler, error)) {
         return false;
@@ -168,7 +168,7 @@ static void blame_package(const HdPlanLayer *layer, GPtrArray *unknown_packages,
     }
 }
 
-static bool install_layer(Build *build, guint index, GError **error) {
+static HD_WAITS bool install_layer(Build *build, guint index, GError **error) {
     const HdPlanLayer *layer = build->plan->layers->pdata[index];
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     if (index == 0) {
@@ -191,7 +191,7 @@ static bool install_layer(Build *build, guint index, GError **error) {
     return hd_step_run(&build->steps, HD_STRINGS("pack", file), error);
 }
 
-static bool install_packages(Build *build, GError **error) {
+static HD_WAITS bool install_packages(Build *build, GError **error) {
     guint cached = count_cached_layers(build);
     if (cached > 0) {
         g_autofree char *file = cache_file(build, cached - 1);
@@ -212,7 +212,7 @@ static int64_t disk_bytes(const Build *build) {
     return (int64_t)build->recipe->disk_gib << 30;
 }
 
-static bool make_disk(Build *build, GError **error) {
+static HD_WAITS bool make_disk(Build *build, GError **error) {
     g_autofree char *size = g_strdup_printf("%" G_GINT64_FORMAT, disk_bytes(build));
     g_autofree char *programs = g_strdup_printf("cache/programs/%s.tar", build->plan->programs_key);
     if (!(is_cached(build, programs) || compile_programs(build, programs, error)) ||
@@ -229,7 +229,7 @@ static bool make_disk(Build *build, GError **error) {
 }
 
 /* Makes the template of the disk in `directory`, among the staged files. */
-static bool make_template(Build *build, const char *directory, GError **error) {
+static HD_WAITS bool make_template(Build *build, const char *directory, GError **error) {
     g_autofree char *disk = g_build_filename(directory, HD_IMAGE_DISK_FILE, NULL);
     g_autofree char *template = hd_store_template_path(build->staged, build->accel);
     HdHardware hardware = hd_recipe_hardware(build->recipe, build->accel);
@@ -273,7 +273,7 @@ static bool has_template(const Build *build) {
 }
 
 /* Before the work that takes minutes. */
-static bool check_cpu_model(const Build *build, GError **error) {
+static HD_WAITS bool check_cpu_model(const Build *build, GError **error) {
     const HdRecipeSetting *model = &build->recipe->cpu_model;
     HdHardware trial = hd_recipe_hardware(build->recipe, build->accel);
     g_autoptr(GError) cause = NULL;
@@ -282,7 +282,7 @@ static bool check_cpu_model(const Build *build, GError **error) {
 }
 
 /* A new version is published only with a template, which proves that it boots. */
-static bool make_missing(Build *build, GError **error) {
+static HD_WAITS bool make_missing(Build *build, GError **error) {
     g_autofree char *directory = version_directory(build);
     if (!check_cpu_model(build, error) || !off_loop(write_plan, build, error)) {
         return false;
@@ -299,7 +299,7 @@ static bool make_missing(Build *build, GError **error) {
            off_loop(publish_version, build, error);
 }
 
-static HdImage *run(Build *build, GError **error) {
+static HD_WAITS HdImage *run(Build *build, GError **error) {
     if (!off_loop(read_inputs, build, error)) {
         return NULL;
     }
@@ -319,9 +319,9 @@ static HdImage *run(Build *build, GError **error) {
                                                                           : NULL;
 }
 
-HdImage *hd_image_build(const char *images_dir, const char *recipe_path, HdAccel accel,
-                        const HdMirrors *mirrors, HdBuildProgress progress, void *data,
-                        GError **error) {
+HD_WAITS HdImage *hd_image_build(const char *images_dir, const char *recipe_path, HdAccel accel,
+                                 const HdMirrors *mirrors, HdBuildProgress progress, void *data,
+                                 GError **error) {
     g_autofree char *absolute = g_canonicalize_filename(images_dir, NULL);
     g_autofree char *area = g_build_filename(absolute, HD_STORE_BUILD_AREA, NULL);
     g_autofree char *work = g_build_filename(area, "work", NULL);

@@ -46,7 +46,7 @@ static void import_clear(Import *import) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, import_clear)
 
 /* Before the work that may take an hour. */
-static bool check_request(const HdImport *request, GError **error) {
+static HD_WAITS bool check_request(const HdImport *request, GError **error) {
     if (!g_strv_contains(HD_STRINGS("auto", "bios", "uefi"), request->firmware)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST,
                        "unknown firmware '%s': use auto, bios or uefi", request->firmware);
@@ -121,7 +121,7 @@ static bool write_file(const char *directory, const char *name, GBytes *content,
                            error);
 }
 
-static bool stage_disk(const Import *import, GError **error) {
+static HD_WAITS bool stage_disk(const Import *import, GError **error) {
     g_autofree char *disk = g_build_filename(import->staged, HD_IMAGE_DISK_FILE, NULL);
     g_autofree char *size =
         g_format_size_full(import->hardware.disk_bytes, G_FORMAT_SIZE_IEC_UNITS);
@@ -135,7 +135,7 @@ static bool stage_disk(const Import *import, GError **error) {
 }
 
 /* Makes the template of the disk in `directory`, among the staged files. */
-static bool stage_template(Import *import, const char *directory, GError **error) {
+static HD_WAITS bool stage_template(Import *import, const char *directory, GError **error) {
     g_autofree char *disk = g_build_filename(directory, HD_IMAGE_DISK_FILE, NULL);
     g_autofree char *template = hd_store_template_path(import->staged, import->request->accel);
     g_autofree char *line = g_strdup_printf("Booting once, until it has been quiet for %d s",
@@ -166,7 +166,7 @@ static bool describe(const Import *import, GError **error) {
     return hd_store_describe(import->staged, &settings, error);
 }
 
-static bool make_missing(Import *import, const char *directory, GError **error) {
+static HD_WAITS bool make_missing(Import *import, const char *directory, GError **error) {
     g_autofree char *template = hd_store_template_path(directory, import->request->accel);
     g_autofree char *staged = hd_store_template_path(import->staged, import->request->accel);
     if (g_file_test(directory, G_FILE_TEST_IS_DIR)) {
@@ -178,7 +178,7 @@ static bool make_missing(Import *import, const char *directory, GError **error) 
            describe(import, error) && hd_store_publish(import->staged, directory, error);
 }
 
-static HdImage *run(Import *import, GError **error) {
+static HD_WAITS HdImage *run(Import *import, GError **error) {
     const HdImport *request = import->request;
     import->progress("Checking the disk", import->data);
     if (!hd_file_remove(import->scratch, error) || !hd_directory_make(import->staged, error) ||
@@ -196,8 +196,8 @@ static HdImage *run(Import *import, GError **error) {
                                                                            : NULL;
 }
 
-HdImage *hd_image_import(const char *images_dir, const HdImport *request, HdBuildProgress progress,
-                         void *data, GError **error) {
+HD_WAITS HdImage *hd_image_import(const char *images_dir, const HdImport *request,
+                                  HdBuildProgress progress, void *data, GError **error) {
     hd_autofd int lock =
         check_request(request, error) ? hd_store_lock(images_dir, progress, data, error) : -1;
     if (lock < 0) {

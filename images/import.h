@@ -20,7 +20,7 @@ typedef struct {
     HdAccel accel;
 } HdImport;
 
-/* Task only. As hd_image_build, whose lock it shares, but that `progress` is required. The file is
- * only read, and is not needed afterwards. */
-HdImage *hd_image_import(const char *images_dir, const HdImport *request, HdBuildProgress progress,
-                         void *data, GError **error);
+/* As hd_image_build, whose lock it shares, but that `progress` is required. The file is only read,
+ * and is not needed afterwards. */
+HD_WAITS HdImage *hd_image_import(const char *images_dir, const HdImport *request,
+                                  HdBuildProgress progress, void *data, GError **error);

@@ -113,7 +113,7 @@ static bool blame_file(const HdImportDisk *disk, int exit_status, const GError *
 
 /* Clusters past the end of a file would be read as zeroes without a word. Status 3 means only that
  * some are wasted. */
-static bool check_whole(const HdImportDisk *disk, GError **error) {
+static HD_WAITS bool check_whole(const HdImportDisk *disk, GError **error) {
     g_autofree char *name = hd_tool_disk_name(&disk->tool);
     g_autoptr(GError) failure = NULL;
     int status = g_str_equal(disk->format.driver, "raw")
@@ -123,8 +123,8 @@ static bool check_whole(const HdImportDisk *disk, GError **error) {
     return status == 0 || status == 3 || blame_file(disk, status, failure, error);
 }
 
-bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scratch,
-                         GError **error) {
+HD_WAITS bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scratch,
+                                  GError **error) {
     disk->path = path;
     Reading reading = {disk, scratch, .error = error};
     hd_task_offload(read_file, &reading);
@@ -149,7 +149,7 @@ void hd_import_disk_clear(HdImportDisk *disk) {
     hd_tool_disk_clear(&disk->tool);
 }
 
-static bool fill(const HdImportDisk *disk, int target_fd, GError **error) {
+static HD_WAITS bool fill(const HdImportDisk *disk, int target_fd, GError **error) {
     g_autofree char *from = hd_tool_disk_name(&disk->tool);
     g_autofree char *to = g_strdup_printf("/proc/self/fd/%d", HD_PROCESS_FIRST_FD + 1);
     const int fds[] = {g_array_index(disk->tool.fds, int, 0), target_fd};
@@ -160,8 +160,8 @@ static bool fill(const HdImportDisk *disk, int target_fd, GError **error) {
     return status == 0 || blame_file(disk, status, failure, error);
 }
 
-bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware *hardware, GBytes *variables,
-                            const char *target, GError **error) {
+HD_WAITS bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware *hardware,
+                                     GBytes *variables, const char *target, GError **error) {
     g_autoptr(GBytes) blank = hd_layer_make_blank(hd_hardware_layer_bytes(hardware), error);
     int fd = blank ? hd_file_open(target, O_RDWR | O_CREAT | O_EXCL, error) : -1;
     if (fd < 0) {

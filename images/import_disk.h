@@ -1,4 +1,4 @@
-/* The disk file that is being imported, and its copy in our own format. All task only. */
+/* The disk file that is being imported, and its copy in our own format. */
 #pragma once
 
 #include "desktop/hardware/hardware.h"
@@ -16,10 +16,11 @@ typedef struct {
 
 /* Opens the file without changing it, and checks that it is whole, alone and bootable. It may leave
  * a file in the directory `scratch`. */
-bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scratch, GError **error);
+HD_WAITS bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scratch,
+                                  GError **error);
 void hd_import_disk_clear(HdImportDisk *disk);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdImportDisk, hd_import_disk_clear)
 
 /* Writes and syncs the qcow2 file `target`. `variables` is NULL unless the hardware has UEFI. */
-bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware *hardware, GBytes *variables,
-                            const char *target, GError **error);
+HD_WAITS bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware *hardware,
+                                     GBytes *variables, const char *target, GError **error);

@@ -25,7 +25,7 @@ GPtrArray *hd_image_list_versions(const char *images_dir) {
     return images;
 }
 
-int hd_image_begin_removal(const char *images_dir, GError **error) {
+HD_WAITS int hd_image_begin_removal(const char *images_dir, GError **error) {
     return hd_store_lock(images_dir, NULL, NULL, error);
 }
 
@@ -49,7 +49,7 @@ static void remove_tree(void *path) {
     hd_file_remove(path, NULL);
 }
 
-void hd_image_finish_removal(const char *images_dir) {
+HD_WAITS void hd_image_finish_removal(const char *images_dir) {
     g_autofree char *scratch = hd_store_scratch_path(images_dir);
     hd_task_offload(remove_tree, scratch);
 }

@@ -51,7 +51,7 @@ static void take_line(Output *output) {
     }
 }
 
-static void read_output(int fd, Output *output) {
+static HD_WAITS void read_output(int fd, Output *output) {
     char buffer[4096];
     while (hd_task_wait_fd(fd, G_IO_IN, HD_NO_DEADLINE)) {
         ssize_t size = read(fd, buffer, sizeof buffer);
@@ -134,8 +134,8 @@ static bool report_failure(const Output *output, const char *step, GPtrArray *un
     return hd_fail(error, HD_ERROR_BUILD_FAILED, "the build step '%s' failed:%s", step, quote->str);
 }
 
-bool hd_step_install(const HdStepContext *context, const char *const *arguments,
-                     GPtrArray *unknown_packages, GError **error) {
+HD_WAITS bool hd_step_install(const HdStepContext *context, const char *const *arguments,
+                              GPtrArray *unknown_packages, GError **error) {
     g_auto(GStrv) command = command_line(arguments);
     g_autoptr(GError) cause = NULL;
     hd_autofd int output_fd = -1;
@@ -158,6 +158,7 @@ bool hd_step_install(const HdStepContext *context, const char *const *arguments,
     return ok;
 }
 
-bool hd_step_run(const HdStepContext *context, const char *const *arguments, GError **error) {
+HD_WAITS bool hd_step_run(const HdStepContext *context, const char *const *arguments,
+                          GError **error) {
     return hd_step_install(context, arguments, NULL, error);
 }

@@ -10,12 +10,13 @@ typedef struct {
     void *data;
 } HdStepContext;
 
-/* Task only. Runs a step as root of namespaces of its own: real root, or the caller's user with its
- * subordinate ids. `arguments` ends with NULL. Every process of the step dies with the caller.
- * A failure quotes the end of the output. */
-bool hd_step_run(const HdStepContext *context, const char *const *arguments, GError **error);
+/* Runs a step as root of namespaces of its own: real root, or the caller's user with its
+ * subordinate ids. `arguments` ends with NULL. Every process of the step dies with the caller. A
+ * failure quotes the end of the output. */
+HD_WAITS bool hd_step_run(const HdStepContext *context, const char *const *arguments,
+                          GError **error);
 
-/* Task only. The same for a step that runs apt. On failure, the names of the packages that apt did
- * not find are added to `unknown_packages`, which must free them. */
-bool hd_step_install(const HdStepContext *context, const char *const *arguments,
-                     GPtrArray *unknown_packages, GError **error);
+/* The same for a step that runs apt. On failure, the names of the packages that apt did not find
+ * are added to `unknown_packages`, which must free them. */
+HD_WAITS bool hd_step_install(const HdStepContext *context, const char *const *arguments,
+                              GPtrArray *unknown_packages, GError **error);

@@ -48,7 +48,8 @@ bool hd_store_set_current(const char *images_dir, const HdImage *image, GError *
     return hd_file_replace(path, line, strlen(line), 0644, error);
 }
 
-int hd_store_lock(const char *images_dir, HdBuildProgress progress, void *data, GError **error) {
+HD_WAITS int hd_store_lock(const char *images_dir, HdBuildProgress progress, void *data,
+                           GError **error) {
     g_autofree char *area = g_build_filename(images_dir, HD_STORE_BUILD_AREA, NULL);
     g_autofree char *path = g_build_filename(area, "lock", NULL);
     hd_autofd int fd =

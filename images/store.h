@@ -9,9 +9,10 @@
 #define HD_IMAGE_DISK_FILE "disk.qcow2"
 #define HD_STORE_BUILD_AREA ".build"
 
-/* Task only. Takes the build lock, which is held until the descriptor is closed; or gives -1.
- * `progress` may be NULL. */
-int hd_store_lock(const char *images_dir, HdBuildProgress progress, void *data, GError **error);
+/* Takes the build lock, which is held until the descriptor is closed; or gives -1. `progress` may
+ * be NULL. */
+HD_WAITS int hd_store_lock(const char *images_dir, HdBuildProgress progress, void *data,
+                           GError **error);
 
 /* A directory for the lock's holder, who first removes what an earlier one may have left there. A
  * build removes it too. */

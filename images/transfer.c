@@ -94,8 +94,8 @@ static void publish(void *data) {
     hd_file_remove(arrival->staged, NULL);
 }
 
-HdImage *hd_image_add_build(const char *images_dir, const char *name, HdAccel accel,
-                            const char *template_id, const char *source, GError **error) {
+HD_WAITS HdImage *hd_image_add_build(const char *images_dir, const char *name, HdAccel accel,
+                                     const char *template_id, const char *source, GError **error) {
     hd_autofd int lock = hd_name_check(name, "image name", error)
                              ? hd_store_lock(images_dir, NULL, NULL, error)
                              : -1;

@@ -2,6 +2,7 @@
  * from the same inputs have one version, and not the same bytes. */
 #pragma once
 
+#include "common/task.h"
 #include "images/image.h"
 
 /* Adds the build's files to `files`, a map from a name below `prefix` to a path. */
@@ -12,7 +13,7 @@ bool hd_image_list_files(const HdImage *image, HdAccel accel, const char *prefix
 HdImage *hd_image_find_build(const char *images_dir, const char *name, HdAccel accel,
                              const char *template_id);
 
-/* Task only. Moves such files from `source` into the store, as a version of their own. The image's
- * current version stays what it is. */
-HdImage *hd_image_add_build(const char *images_dir, const char *name, HdAccel accel,
-                            const char *template_id, const char *source, GError **error);
+/* Moves such files from `source` into the store, as a version of their own. The image's current
+ * version stays what it is. */
+HD_WAITS HdImage *hd_image_add_build(const char *images_dir, const char *name, HdAccel accel,
+                                     const char *template_id, const char *source, GError **error);

@@ -13,12 +13,13 @@
 #define CLICK_EVENTS 4
 #define NOTCH_EVENTS 3
 
-static bool jump(HdPeripherals *devices, const HdSink *sink, HdPoint point, GError **error) {
+static HD_WAITS bool jump(HdPeripherals *devices, const HdSink *sink, HdPoint point,
+                          GError **error) {
     return hd_peripherals_prepare(devices, sink, HD_TABLET, 0, error) &&
            hd_peripherals_move(devices, sink, point, error);
 }
 
-static bool rest(HdPeripherals *devices, const HdSink *sink, GError **error) {
+static HD_WAITS bool rest(HdPeripherals *devices, const HdSink *sink, GError **error) {
     return hd_peripherals_sync(devices, sink, true, error) &&
            (!sink->await_programs || sink->await_programs(sink->data, error)) &&
            sink->pause(sink->data, DRAG_REST_MS, error);
@@ -26,8 +27,8 @@ static bool rest(HdPeripherals *devices, const HdSink *sink, GError **error) {
 
 /* A slow program begins its drag late, and looks for a target only at the next motion. So a glide
  * that `arrives` rests before its last step, as well as after. */
-static bool glide(HdPeripherals *devices, const HdSink *sink, HdPoint to, int steps, bool arrives,
-                  GError **error) {
+static HD_WAITS bool glide(HdPeripherals *devices, const HdSink *sink, HdPoint to, int steps,
+                           bool arrives, GError **error) {
     HdPoint from = devices->pointer;
     for (int step = 1; step <= steps; step++) {
         HdPoint point = {from.x + (to.x - from.x) * step / steps,
@@ -40,15 +41,16 @@ static bool glide(HdPeripherals *devices, const HdSink *sink, HdPoint to, int st
     return !arrives || rest(devices, sink, error);
 }
 
-bool hd_gesture_move(HdPeripherals *devices, const HdSink *sink, HdPoint point, GError **error) {
+HD_WAITS bool hd_gesture_move(HdPeripherals *devices, const HdSink *sink, HdPoint point,
+                              GError **error) {
     if (memchr(devices->down.buttons, true, HD_BUTTONS)) {
         return glide(devices, sink, point, DRAG_STEPS, true, error);
     }
     return jump(devices, sink, point, error);
 }
 
-static bool set_button(HdPeripherals *devices, const HdSink *sink, HdButton button, bool down,
-                       GError **error) {
+static HD_WAITS bool set_button(HdPeripherals *devices, const HdSink *sink, HdButton button,
+                                bool down, GError **error) {
     return devices->down.buttons[button] == down ||
            hd_peripherals_send_one(devices, sink, HD_INPUT_BUTTON, button, down, error);
 }
@@ -56,8 +58,8 @@ static bool set_button(HdPeripherals *devices, const HdSink *sink, HdButton butt
 /* Our guests get a click as one batch. Their window manager holds the pointer after each press, and
  * if it lets go between the next press and its release, X merges the two clicks into one. Other
  * guests get two batches, as some drivers only compare the state between batches. */
-static bool click_once(HdPeripherals *devices, const HdSink *sink, HdButton button,
-                       GError **error) {
+static HD_WAITS bool click_once(HdPeripherals *devices, const HdSink *sink, HdButton button,
+                                GError **error) {
     if (sink->sync) {
         HdBatch click = {{{HD_INPUT_BUTTON, button, true}, {HD_INPUT_BUTTON, button, false}}, 2};
         return hd_peripherals_send(devices, sink, &click, error);
@@ -67,8 +69,8 @@ static bool click_once(HdPeripherals *devices, const HdSink *sink, HdButton butt
 }
 
 /* Room is made for all the clicks first, so that no wait for the guest can part them. */
-bool hd_gesture_click(HdPeripherals *devices, const HdSink *sink, HdButton button, int count,
-                      GError **error) {
+HD_WAITS bool hd_gesture_click(HdPeripherals *devices, const HdSink *sink, HdButton button,
+                               int count, GError **error) {
     if (!set_button(devices, sink, button, false, error) ||
         !hd_peripherals_prepare(devices, sink, HD_TABLET, (size_t)count * CLICK_EVENTS, error)) {
         return false;
@@ -88,8 +90,8 @@ bool hd_gesture_click(HdPeripherals *devices, const HdSink *sink, HdButton butto
     return true;
 }
 
-bool hd_gesture_drag(HdPeripherals *devices, const HdSink *sink, const HdPoint *path, size_t count,
-                     GError **error) {
+HD_WAITS bool hd_gesture_drag(HdPeripherals *devices, const HdSink *sink, const HdPoint *path,
+                              size_t count, GError **error) {
     if (!hd_peripherals_prepare(devices, sink, HD_TABLET, 0, error) ||
         !set_button(devices, sink, HD_BUTTON_LEFT, true, error) || !rest(devices, sink, error)) {
         return false;
@@ -104,7 +106,8 @@ bool hd_gesture_drag(HdPeripherals *devices, const HdSink *sink, const HdPoint *
 }
 
 /* One notch a batch, as drivers add up those of one batch. */
-static bool turn_wheel(HdPeripherals *devices, const HdSink *sink, int notches, GError **error) {
+static HD_WAITS bool turn_wheel(HdPeripherals *devices, const HdSink *sink, int notches,
+                                GError **error) {
     HdButton button = notches < 0 ? HD_BUTTON_WHEEL_UP : HD_BUTTON_WHEEL_DOWN;
     HdBatch notch = {{{HD_INPUT_BUTTON, button, true}, {HD_INPUT_BUTTON, button, false}}, 2};
     for (int i = 0; i < abs(notches); i++) {
@@ -116,7 +119,8 @@ static bool turn_wheel(HdPeripherals *devices, const HdSink *sink, int notches, 
     return true;
 }
 
-bool hd_gesture_scroll(HdPeripherals *devices, const HdSink *sink, int x, int y, GError **error) {
+HD_WAITS bool hd_gesture_scroll(HdPeripherals *devices, const HdSink *sink, int x, int y,
+                                GError **error) {
     if (!turn_wheel(devices, sink, y, error)) {
         return false;
     }

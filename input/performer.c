@@ -55,26 +55,26 @@ bool hd_performer_check(const HdPerformer *performer, const GPtrArray *actions,
     return true;
 }
 
-static bool go_to_point(Run *run, GError **error) {
+static HD_WAITS bool go_to_point(Run *run, GError **error) {
     return run->action->point_count == 0 ||
            hd_gesture_move(run->devices, run->sink, run->action->points[0], error);
 }
 
-static bool press_keys(Run *run, GError **error) {
+static HD_WAITS bool press_keys(Run *run, GError **error) {
     return !run->chords || hd_typing_press(run->devices, run->sink, run->chords, error);
 }
 
-static bool move(Run *run, GError **error) {
+static HD_WAITS bool move(Run *run, GError **error) {
     return press_keys(run, error) && go_to_point(run, error);
 }
 
-static bool click(Run *run, GError **error) {
+static HD_WAITS bool click(Run *run, GError **error) {
     hd_performer_disown(run->performer, HD_INPUT_BUTTON, run->action->button);
     return move(run, error) && hd_gesture_click(run->devices, run->sink, run->action->button,
                                                 run->action->count, error);
 }
 
-static bool drag(Run *run, GError **error) {
+static HD_WAITS bool drag(Run *run, GError **error) {
     const HdAction *action = run->action;
     size_t start = action->point_count > 1 ? 1 : 0;
     hd_performer_disown(run->performer, HD_INPUT_BUTTON, HD_BUTTON_LEFT);
@@ -83,7 +83,7 @@ static bool drag(Run *run, GError **error) {
                            action->point_count - start, error);
 }
 
-static bool button_down(Run *run, GError **error) {
+static HD_WAITS bool button_down(Run *run, GError **error) {
     HdButton button = run->action->button;
     if (!go_to_point(run, error) ||
         !hd_peripherals_prepare(run->devices, run->sink, HD_TABLET, 0, error) ||
@@ -95,28 +95,28 @@ static bool button_down(Run *run, GError **error) {
 }
 
 /* What no one holds is let go of when the action ends. */
-static bool button_up(Run *run, GError **error) {
+static HD_WAITS bool button_up(Run *run, GError **error) {
     hd_performer_disown(run->performer, HD_INPUT_BUTTON, run->action->button);
     return go_to_point(run, error);
 }
 
-static bool scroll(Run *run, GError **error) {
+static HD_WAITS bool scroll(Run *run, GError **error) {
     return move(run, error) && hd_gesture_scroll(run->devices, run->sink, run->action->scroll_x,
                                                  run->action->scroll_y, error);
 }
 
-static bool tap_keys(Run *run, GError **error) {
+static HD_WAITS bool tap_keys(Run *run, GError **error) {
     return hd_typing_tap(run->devices, run->sink, run->chords, MAX(run->action->count, 1), error);
 }
 
-static bool click_into_field(Run *run, GError **error) {
+static HD_WAITS bool click_into_field(Run *run, GError **error) {
     hd_performer_disown(run->performer, HD_INPUT_BUTTON, HD_BUTTON_LEFT);
     return go_to_point(run, error) &&
            hd_gesture_click(run->devices, run->sink, HD_BUTTON_LEFT, 1, error) &&
            hd_peripherals_sync(run->devices, run->sink, true, error);
 }
 
-static bool type(Run *run, GError **error) {
+static HD_WAITS bool type(Run *run, GError **error) {
     const HdAction *action = run->action;
     size_t enters = 0;
     return (action->point_count == 0 || click_into_field(run, error)) &&
@@ -125,7 +125,7 @@ static bool type(Run *run, GError **error) {
            (!action->press_enter || hd_typing_type(run->devices, run->sink, "\n", &enters, error));
 }
 
-static bool hold_keys(Run *run, GError **error) {
+static HD_WAITS bool hold_keys(Run *run, GError **error) {
     return press_keys(run, error) && hd_peripherals_sync(run->devices, run->sink, false, error) &&
            run->sink->pause(run->sink->data, run->action->duration_ms, error);
 }
@@ -144,7 +144,7 @@ static void set_held(Run *run, bool held) {
     }
 }
 
-static bool keys_down(Run *run, GError **error) {
+static HD_WAITS bool keys_down(Run *run, GError **error) {
     if (!press_keys(run, error)) {
         return false;
     }
@@ -169,7 +169,7 @@ static const struct {
     [HD_ACTION_KEY_UP] = {keys_up, true},
 };
 
-static bool perform(Run *run, GError **error) {
+static HD_WAITS bool perform(Run *run, GError **error) {
     HdActionKind kind = run->action->kind;
     g_autoptr(GArray) chords = NULL;
     /* The guest program may have gone since the request was checked. */
@@ -187,8 +187,8 @@ static bool perform(Run *run, GError **error) {
     return ok;
 }
 
-bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
-                      const char *source, size_t *typed, GError **error) {
+HD_WAITS bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
+                               const char *source, size_t *typed, GError **error) {
     g_assert(hd_action_has(action, HD_TRAIT_INPUT));
     Run run = {performer, &performer->devices, sink, action, source};
     g_autoptr(GError) failure = NULL;

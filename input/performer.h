@@ -1,10 +1,11 @@
 /* One desktop's keyboard and pointer: its layout, where the pointer is, and who holds what down.
  *
- * A call that takes a sink is task only, and such calls must not overlap on one performer. The
- * others may be made at any time on the loop thread. A source of input, such as a connection, is
- * named by any string, which is copied. */
+ * Calls that take a sink must not overlap on one performer. The others may be made at any time on
+ * the loop thread. A source of input, such as a connection, is named by any string, which is
+ * copied. */
 #pragma once
 
+#include "common/task.h"
 #include "input/action.h"
 #include "input/layout.h"
 
@@ -35,15 +36,15 @@ bool hd_performer_check_one(const HdPerformer *performer, const HdAction *action
 /* Performs an action that sends input. With the guest program, the guest has processed it on
  * return. However it ends, only what a `_down` action pressed is left down, for `source`.
  * `typed`, unless NULL, gets the number of characters of a `type` action's text that were sent. */
-bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
-                      const char *source, size_t *typed, GError **error);
+HD_WAITS bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
+                               const char *source, size_t *typed, GError **error);
 
 /* Whether `source`, or anyone for NULL, holds a key or a button. */
 bool hd_performer_holds(const HdPerformer *performer, const char *source);
 
 /* Lets go of all that `source` holds, or everyone for NULL. Works when cancelled too. */
-bool hd_performer_release(HdPerformer *performer, const HdSink *sink, const char *source,
-                          GError **error);
+HD_WAITS bool hd_performer_release(HdPerformer *performer, const HdSink *sink, const char *source,
+                                   GError **error);
 
 /* What is down, as a short line of ASCII to keep with a snapshot. The caller frees it. */
 char *hd_performer_export(const HdPerformer *performer);
@@ -51,14 +52,14 @@ char *hd_performer_export(const HdPerformer *performer);
 /* For a guest that was just restored or adopted: forgets all sources, and lets go of every
  * modifier and button, and of the keys in `exported`. If that is NULL or unreadable, of every key.
  */
-bool hd_performer_reset(HdPerformer *performer, const HdSink *sink, const char *exported,
-                        GError **error);
+HD_WAITS bool hd_performer_reset(HdPerformer *performer, const HdSink *sink, const char *exported,
+                                 GError **error);
 
 /* A person's key, as an X keysym. Gives that symbol whatever the person's own layout and locks are;
  * one that can't be typed is ignored. Only modifiers stay down. Any other key is pressed and
  * released on each `down`, so the person's side does the repeating and a slow link adds none. */
-bool hd_performer_raw_key(HdPerformer *performer, const HdSink *sink, const char *source,
-                          uint32_t keysym, bool down, GError **error);
+HD_WAITS bool hd_performer_raw_key(HdPerformer *performer, const HdSink *sink, const char *source,
+                                   uint32_t keysym, bool down, GError **error);
 
 /* The bits of a person's button mask. The first seven are RFB's. A wheel turns by one notch each
  * time that its bit goes from 0 to 1. */
@@ -75,5 +76,6 @@ enum {
 };
 
 /* A person's pointer. A point off the screen counts as the nearest on it. */
-bool hd_performer_raw_pointer(HdPerformer *performer, const HdSink *sink, const char *source,
-                              HdPoint point, unsigned mask, GError **error);
+HD_WAITS bool hd_performer_raw_pointer(HdPerformer *performer, const HdSink *sink,
+                                       const char *source, HdPoint point, unsigned mask,
+                                       GError **error);

@@ -36,7 +36,8 @@ void hd_batch_tap(HdBatch *batch, const HdPeripherals *devices, const uint8_t *k
     }
 }
 
-bool hd_peripherals_sync(HdPeripherals *devices, const HdSink *sink, bool focus, GError **error) {
+HD_WAITS bool hd_peripherals_sync(HdPeripherals *devices, const HdSink *sink, bool focus,
+                                  GError **error) {
     if (sink->sync) {
         HdKeyLocks locks = devices->locks;
         if (!sink->sync(sink->data, focus, &locks, error)) {
@@ -50,8 +51,8 @@ bool hd_peripherals_sync(HdPeripherals *devices, const HdSink *sink, bool focus,
     return true;
 }
 
-static bool make_room(HdPeripherals *devices, const HdSink *sink, HdDevice device, size_t events,
-                      GError **error) {
+static HD_WAITS bool make_room(HdPeripherals *devices, const HdSink *sink, HdDevice device,
+                               size_t events, GError **error) {
     bool full = sink->sync && devices->unacknowledged + events > HD_WINDOW_EVENTS;
     if (devices->unacknowledged > 0 && (full || device != devices->last_device)) {
         return hd_peripherals_sync(devices, sink, false, error);
@@ -59,8 +60,8 @@ static bool make_room(HdPeripherals *devices, const HdSink *sink, HdDevice devic
     return true;
 }
 
-bool hd_peripherals_prepare(HdPeripherals *devices, const HdSink *sink, HdDevice device,
-                            size_t events, GError **error) {
+HD_WAITS bool hd_peripherals_prepare(HdPeripherals *devices, const HdSink *sink, HdDevice device,
+                                     size_t events, GError **error) {
     return make_room(devices, sink, device, events, error) && sink->pause(sink->data, 0, error);
 }
 
@@ -86,8 +87,8 @@ static void record(HdPeripherals *devices, const HdInputEvent *event, bool sent)
     }
 }
 
-bool hd_peripherals_send(HdPeripherals *devices, const HdSink *sink, const HdBatch *batch,
-                         GError **error) {
+HD_WAITS bool hd_peripherals_send(HdPeripherals *devices, const HdSink *sink, const HdBatch *batch,
+                                  GError **error) {
     if (batch->count == 0) {
         return true;
     }
@@ -112,8 +113,8 @@ bool hd_peripherals_send(HdPeripherals *devices, const HdSink *sink, const HdBat
     return sent;
 }
 
-bool hd_peripherals_send_one(HdPeripherals *devices, const HdSink *sink, HdInputType type, int code,
-                             bool down, GError **error) {
+HD_WAITS bool hd_peripherals_send_one(HdPeripherals *devices, const HdSink *sink, HdInputType type,
+                                      int code, bool down, GError **error) {
     return hd_peripherals_send(devices, sink, &(HdBatch){{{type, code, down}}, 1}, error);
 }
 
@@ -122,8 +123,8 @@ static int to_tablet(int pixel, int side) {
     return (int)((2 * (int64_t)pixel + 1) * (HD_TABLET_MAX + 1) / (2 * (int64_t)side));
 }
 
-bool hd_peripherals_move(HdPeripherals *devices, const HdSink *sink, HdPoint point,
-                         GError **error) {
+HD_WAITS bool hd_peripherals_move(HdPeripherals *devices, const HdSink *sink, HdPoint point,
+                                  GError **error) {
     point.x = CLAMP(point.x, 0, devices->screen_width - 1);
     point.y = CLAMP(point.y, 0, devices->screen_height - 1);
     int x = to_tablet(point.x, devices->screen_width);
@@ -138,7 +139,8 @@ bool hd_peripherals_move(HdPeripherals *devices, const HdSink *sink, HdPoint poi
     return true;
 }
 
-static bool flip(HdPeripherals *devices, const HdSink *sink, xkb_keysym_t lock, GError **error) {
+static HD_WAITS bool flip(HdPeripherals *devices, const HdSink *sink, xkb_keysym_t lock,
+                          GError **error) {
     bool caps = lock == XKB_KEY_Caps_Lock;
     const HdStroke *stroke = hd_layout_find(devices->layout, lock);
     if (!stroke) {
@@ -159,21 +161,22 @@ static bool suits(bool locked, HdLockNeed need) {
     return need == HD_LOCK_ANY || locked == (need == HD_LOCK_ON);
 }
 
-bool hd_peripherals_set_locks(HdPeripherals *devices, const HdSink *sink, HdLockNeed caps_lock,
-                              HdLockNeed num_lock, GError **error) {
+HD_WAITS bool hd_peripherals_set_locks(HdPeripherals *devices, const HdSink *sink,
+                                       HdLockNeed caps_lock, HdLockNeed num_lock, GError **error) {
     return (suits(devices->locks.caps_lock, caps_lock) ||
             flip(devices, sink, XKB_KEY_Caps_Lock, error)) &&
            (suits(devices->locks.num_lock, num_lock) ||
             flip(devices, sink, XKB_KEY_Num_Lock, error));
 }
 
-bool hd_peripherals_restore_locks(HdPeripherals *devices, const HdSink *sink, GError **error) {
+HD_WAITS bool hd_peripherals_restore_locks(HdPeripherals *devices, const HdSink *sink,
+                                           GError **error) {
     return (!devices->flipped.caps_lock || flip(devices, sink, XKB_KEY_Caps_Lock, error)) &&
            (!devices->flipped.num_lock || flip(devices, sink, XKB_KEY_Num_Lock, error));
 }
 
-static bool release_keys(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
-                         bool modifiers, GError **error) {
+static HD_WAITS bool release_keys(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
+                                  bool modifiers, GError **error) {
     HdBatch batch = {0};
     for (int key = 1; key < HD_KEY_CODES; key++) {
         if (devices->down.keys[key] && !kept->keys[key] &&
@@ -191,8 +194,8 @@ static bool release_keys(HdPeripherals *devices, const HdSink *sink, const HdPre
 }
 
 /* Modifiers go last: a drop must still see its Ctrl, and a repeating key must not change. */
-bool hd_peripherals_restore(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
-                            GError **error) {
+HD_WAITS bool hd_peripherals_restore(HdPeripherals *devices, const HdSink *sink,
+                                     const HdPressed *kept, GError **error) {
     HdBatch buttons = {0};
     for (int button = 0; button < HD_BUTTONS; button++) {
         if (devices->down.buttons[button] && !kept->buttons[button]) {

@@ -2,9 +2,10 @@
  * queue overflows and the two devices keep their order. Private to this folder.
  *
  * Only `hd_peripherals_prepare` notices that the request is cancelled, so the rest serve for
- * tidying up. A call that takes a sink is task only. */
+ * tidying up. */
 #pragma once
 
+#include "common/task.h"
 #include "input/scale.h"
 #include "input/sink.h"
 #include "input/strokes.h"
@@ -54,25 +55,28 @@ void hd_batch_press(HdBatch *batch, const HdPeripherals *devices, const uint8_t 
 void hd_batch_tap(HdBatch *batch, const HdPeripherals *devices, const uint8_t *keys, size_t count);
 
 /* Waits until `events` more can go to `device` with no further wait. Fails if cancelled. */
-bool hd_peripherals_prepare(HdPeripherals *devices, const HdSink *sink, HdDevice device,
-                            size_t events, GError **error);
+HD_WAITS bool hd_peripherals_prepare(HdPeripherals *devices, const HdSink *sink, HdDevice device,
+                                     size_t events, GError **error);
 
 /* Sends a batch, once there is room for it. An empty one is not sent. */
-bool hd_peripherals_send(HdPeripherals *devices, const HdSink *sink, const HdBatch *batch,
-                         GError **error);
-bool hd_peripherals_send_one(HdPeripherals *devices, const HdSink *sink, HdInputType type, int code,
-                             bool down, GError **error);
-bool hd_peripherals_move(HdPeripherals *devices, const HdSink *sink, HdPoint point, GError **error);
+HD_WAITS bool hd_peripherals_send(HdPeripherals *devices, const HdSink *sink, const HdBatch *batch,
+                                  GError **error);
+HD_WAITS bool hd_peripherals_send_one(HdPeripherals *devices, const HdSink *sink, HdInputType type,
+                                      int code, bool down, GError **error);
+HD_WAITS bool hd_peripherals_move(HdPeripherals *devices, const HdSink *sink, HdPoint point,
+                                  GError **error);
 
 /* Waits until the guest has processed all that was sent: for its word, which also refreshes
  * `locks`, or else for a while. */
-bool hd_peripherals_sync(HdPeripherals *devices, const HdSink *sink, bool focus, GError **error);
+HD_WAITS bool hd_peripherals_sync(HdPeripherals *devices, const HdSink *sink, bool focus,
+                                  GError **error);
 
 /* Puts the locks as needed, until they are restored. */
-bool hd_peripherals_set_locks(HdPeripherals *devices, const HdSink *sink, HdLockNeed caps_lock,
-                              HdLockNeed num_lock, GError **error);
-bool hd_peripherals_restore_locks(HdPeripherals *devices, const HdSink *sink, GError **error);
+HD_WAITS bool hd_peripherals_set_locks(HdPeripherals *devices, const HdSink *sink,
+                                       HdLockNeed caps_lock, HdLockNeed num_lock, GError **error);
+HD_WAITS bool hd_peripherals_restore_locks(HdPeripherals *devices, const HdSink *sink,
+                                           GError **error);
 
 /* Lets go of all that is down and not `kept`, and puts the locks back. */
-bool hd_peripherals_restore(HdPeripherals *devices, const HdSink *sink, const HdPressed *kept,
-                            GError **error);
+HD_WAITS bool hd_peripherals_restore(HdPeripherals *devices, const HdSink *sink,
+                                     const HdPressed *kept, GError **error);

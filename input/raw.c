@@ -31,8 +31,8 @@ static bool is_shortcut(const HdPeripherals *devices) {
 }
 
 /* Lifts or presses again the Shift keys that are among `lifted`. */
-static bool set_shift(HdPeripherals *devices, const HdSink *sink, const HdPressed *lifted,
-                      bool down, GError **error) {
+static HD_WAITS bool set_shift(HdPeripherals *devices, const HdSink *sink, const HdPressed *lifted,
+                               bool down, GError **error) {
     HdBatch batch = {0};
     for (size_t i = 0; i < G_N_ELEMENTS(shift_keys); i++) {
         if (lifted->keys[shift_keys[i]]) {
@@ -42,7 +42,8 @@ static bool set_shift(HdPeripherals *devices, const HdSink *sink, const HdPresse
     return hd_peripherals_send(devices, sink, &batch, error);
 }
 
-static bool tap(HdPeripherals *devices, const HdSink *sink, const HdChord *chord, GError **error) {
+static HD_WAITS bool tap(HdPeripherals *devices, const HdSink *sink, const HdChord *chord,
+                         GError **error) {
     HdBatch batch = {0};
     hd_batch_tap(&batch, devices, chord->keys, chord->count);
     return hd_peripherals_set_locks(devices, sink, chord->caps_lock, chord->num_lock, error) &&
@@ -51,8 +52,8 @@ static bool tap(HdPeripherals *devices, const HdSink *sink, const HdChord *chord
 
 /* The person may need Shift for a symbol that has none in the guest, as `/` on a German keyboard.
  */
-static bool give_character(HdPeripherals *devices, const HdSink *sink, const HdChord *chord,
-                           gunichar character, GError **error) {
+static HD_WAITS bool give_character(HdPeripherals *devices, const HdSink *sink,
+                                    const HdChord *chord, gunichar character, GError **error) {
     if (chord->count == 2 && chord->keys[0] == KEY_LEFTSHIFT) {
         return tap(devices, sink, chord, error);
     }
@@ -69,8 +70,8 @@ static bool give_character(HdPeripherals *devices, const HdSink *sink, const HdC
     return set_shift(devices, sink, &before, true, ok ? error : NULL) && ok;
 }
 
-static bool send_key(HdPerformer *performer, const HdSink *sink, const char *source,
-                     xkb_keysym_t keysym, bool down, GError **error) {
+static HD_WAITS bool send_key(HdPerformer *performer, const HdSink *sink, const char *source,
+                              xkb_keysym_t keysym, bool down, GError **error) {
     HdPeripherals *devices = &performer->devices;
     bool shortcut = is_shortcut(devices);
     HdChord chord = {0};
@@ -97,13 +98,14 @@ static int axis(unsigned bits, unsigned less, unsigned more) {
 }
 
 /* A press that the window manager still holds would arrive wherever the pointer has gone since. */
-static bool press_button(HdPeripherals *devices, const HdSink *sink, int button, GError **error) {
+static HD_WAITS bool press_button(HdPeripherals *devices, const HdSink *sink, int button,
+                                  GError **error) {
     return hd_peripherals_send_one(devices, sink, HD_INPUT_BUTTON, button, true, error) &&
            (!sink->sync || hd_peripherals_sync(devices, sink, true, error));
 }
 
-static bool send_pointer(HdPerformer *performer, const HdSink *sink, const char *source,
-                         HdPoint point, unsigned mask, GError **error) {
+static HD_WAITS bool send_pointer(HdPerformer *performer, const HdSink *sink, const char *source,
+                                  HdPoint point, unsigned mask, GError **error) {
     HdPeripherals *devices = &performer->devices;
     HdSourceState *state = hd_performer_source_state(performer, source);
     unsigned turned = mask & WHEEL_BITS & ~state->wheel_mask;
@@ -124,8 +126,8 @@ static bool send_pointer(HdPerformer *performer, const HdSink *sink, const char 
                              axis(turned, HD_MASK_WHEEL_UP, HD_MASK_WHEEL_DOWN), error);
 }
 
-static bool finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **failure,
-                   GError **error) {
+static HD_WAITS bool finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **failure,
+                            GError **error) {
     if (!hd_performer_finish(performer, sink, ok, failure)) {
         g_propagate_error(error, *failure);
         return false;
@@ -133,15 +135,16 @@ static bool finish(HdPerformer *performer, const HdSink *sink, bool ok, GError *
     return true;
 }
 
-bool hd_performer_raw_key(HdPerformer *performer, const HdSink *sink, const char *source,
-                          uint32_t keysym, bool down, GError **error) {
+HD_WAITS bool hd_performer_raw_key(HdPerformer *performer, const HdSink *sink, const char *source,
+                                   uint32_t keysym, bool down, GError **error) {
     GError *failure = NULL;
     bool ok = send_key(performer, sink, source, keysym, down, &failure);
     return finish(performer, sink, ok, &failure, error);
 }
 
-bool hd_performer_raw_pointer(HdPerformer *performer, const HdSink *sink, const char *source,
-                              HdPoint point, unsigned mask, GError **error) {
+HD_WAITS bool hd_performer_raw_pointer(HdPerformer *performer, const HdSink *sink,
+                                       const char *source, HdPoint point, unsigned mask,
+                                       GError **error) {
     GError *failure = NULL;
     bool ok = send_pointer(performer, sink, source, point, mask, &failure);
     return finish(performer, sink, ok, &failure, error);

@@ -40,8 +40,8 @@ typedef struct {
     bool num_lock;
 } HdKeyLocks;
 
-/* Every call is task only, and may wait. Only `pause` may fail because the request is cancelled:
- * the others are still needed then, to let go of keys. */
+/* Every call may wait. Only `pause` may fail because the request is cancelled: the others are still
+ * needed then, to let go of keys. */
 typedef struct {
     void *data;
 

@@ -92,7 +92,8 @@ static gboolean gather(void *source, void *value, void *data) {
     return !any_pressed(&state->pressed) && state->wheel_mask == 0;
 }
 
-bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **error) {
+HD_WAITS bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok,
+                                  GError **error) {
     HdPressed kept = {0};
     g_hash_table_foreach_remove(performer->states, gather, &kept);
     bool guest_answers = ok || hd_error_is(*error, HD_ERROR_CANCELLED);
@@ -108,7 +109,7 @@ bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok, GE
     return false;
 }
 
-static bool let_go(HdPerformer *performer, const HdSink *sink, GError **error) {
+static HD_WAITS bool let_go(HdPerformer *performer, const HdSink *sink, GError **error) {
     g_autoptr(GError) failure = NULL;
     if (!hd_performer_finish(performer, sink, true, &failure)) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -118,8 +119,8 @@ static bool let_go(HdPerformer *performer, const HdSink *sink, GError **error) {
            hd_peripherals_sync(&performer->devices, sink, false, error);
 }
 
-bool hd_performer_release(HdPerformer *performer, const HdSink *sink, const char *source,
-                          GError **error) {
+HD_WAITS bool hd_performer_release(HdPerformer *performer, const HdSink *sink, const char *source,
+                                   GError **error) {
     if (source) {
         g_hash_table_remove(performer->states, source);
     } else {
@@ -165,8 +166,8 @@ static bool import(HdPeripherals *devices, const char *exported) {
 }
 
 /* The guest ignores the release of a key that is up, so it is safe to presume too much. */
-bool hd_performer_reset(HdPerformer *performer, const HdSink *sink, const char *exported,
-                        GError **error) {
+HD_WAITS bool hd_performer_reset(HdPerformer *performer, const HdSink *sink, const char *exported,
+                                 GError **error) {
     HdPeripherals *devices = &performer->devices;
     g_hash_table_remove_all(performer->states);
     *devices = (HdPeripherals){devices->layout, devices->screen_width, devices->screen_height,

@@ -20,7 +20,8 @@ HdSourceState *hd_performer_source_state(HdPerformer *performer, const char *sou
 /* Takes a key or a button from all who hold it. */
 void hd_performer_disown(HdPerformer *performer, HdInputType type, int code);
 
-/* Task only. Ends every call that sent input, whether that went well (`ok`) or set `error`: lets
- * go of all that no one holds, without the guest program if that has failed. Gives the outcome of
- * the whole. `error` must not be NULL. */
-bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok, GError **error);
+/* Ends every call that sent input, whether that went well (`ok`) or set `error`: lets go of all
+ * that no one holds, without the guest program if that has failed. Gives the outcome of the whole.
+ * `error` must not be NULL. */
+HD_WAITS bool hd_performer_finish(HdPerformer *performer, const HdSink *sink, bool ok,
+                                  GError **error);

@@ -64,7 +64,8 @@ static bool needs_altgr(const HdLayout *layout, const char *text) {
 }
 
 /* The guest is asked only about a text that Wine could get wrong. */
-static bool needs_care_for_wine(const HdLayout *layout, const HdSink *sink, const char *text) {
+static HD_WAITS bool needs_care_for_wine(const HdLayout *layout, const HdSink *sink,
+                                         const char *text) {
     while (*text && find_stroke(layout, g_utf8_get_char(text)) && !needs_altgr(layout, text)) {
         text = g_utf8_next_char(text);
     }
@@ -93,15 +94,15 @@ static void fill_batch(const HdPeripherals *devices, const HdSink *sink, bool fo
     }
 }
 
-static bool send_batch(HdPeripherals *devices, const HdSink *sink, const HdBatch *batch,
-                       GError **error) {
+static HD_WAITS bool send_batch(HdPeripherals *devices, const HdSink *sink, const HdBatch *batch,
+                                GError **error) {
     return hd_peripherals_prepare(devices, sink, HD_KEYBOARD, batch->count + 1, error) &&
            hd_peripherals_send(devices, sink, batch, error);
 }
 
 /* However it ends, the piece counts the characters that went in. */
-static bool send_through_guest(HdPeripherals *devices, const HdSink *sink, Piece *piece,
-                               GError **error) {
+static HD_WAITS bool send_through_guest(HdPeripherals *devices, const HdSink *sink, Piece *piece,
+                                        GError **error) {
     const char *start = piece->end;
     while (*piece->end && piece->characters < HD_SINK_TEXT_CHARACTERS &&
            !find_stroke(devices->layout, g_utf8_get_char(piece->end))) {
@@ -118,7 +119,7 @@ static bool send_through_guest(HdPeripherals *devices, const HdSink *sink, Piece
 }
 
 /* Only a wait that ends early has seen the program catch up. */
-static bool await_programs(HdPeripherals *devices, const HdSink *sink, GError **error) {
+static HD_WAITS bool await_programs(HdPeripherals *devices, const HdSink *sink, GError **error) {
     if (!hd_peripherals_sync(devices, sink, false, error)) {
         return false;
     }
@@ -139,7 +140,8 @@ static bool await_programs(HdPeripherals *devices, const HdSink *sink, GError **
 
 /* Wine turns a key into a character long after it has read it, and goes by the keymap and by AltGr
  * as they are then. So those change only while it has no key left to turn. */
-static bool send_to_wine(HdPeripherals *devices, const HdSink *sink, Piece *piece, GError **error) {
+static HD_WAITS bool send_to_wine(HdPeripherals *devices, const HdSink *sink, Piece *piece,
+                                  GError **error) {
     if (!await_programs(devices, sink, error)) {
         return false;
     }
@@ -161,15 +163,15 @@ static bool send_to_wine(HdPeripherals *devices, const HdSink *sink, Piece *piec
 }
 
 /* A program in the guest may have changed the locks. Asking would delay every key. */
-static bool refresh_locks(HdPeripherals *devices, const HdSink *sink, GError **error) {
+static HD_WAITS bool refresh_locks(HdPeripherals *devices, const HdSink *sink, GError **error) {
     bool known = devices->unacknowledged == 0 && sink->knows_locks && sink->knows_locks(sink->data);
     return known || !sink->sync || hd_peripherals_sync(devices, sink, false, error);
 }
 
 /* Caps Lock is turned off rather than undone with Shift, which gives no `é` or `ß` under it.
  * Num Lock changes only the keypad, and text never uses that. */
-bool hd_typing_type(HdPeripherals *devices, const HdSink *sink, const char *text, size_t *typed,
-                    GError **error) {
+HD_WAITS bool hd_typing_type(HdPeripherals *devices, const HdSink *sink, const char *text,
+                             size_t *typed, GError **error) {
     if (*text && !(refresh_locks(devices, sink, error) &&
                    hd_peripherals_set_locks(devices, sink, HD_LOCK_OFF, HD_LOCK_ANY, error))) {
         return false;
@@ -193,8 +195,8 @@ bool hd_typing_type(HdPeripherals *devices, const HdSink *sink, const char *text
     return hd_peripherals_restore_locks(devices, sink, error);
 }
 
-static bool tap_chord(HdPeripherals *devices, const HdSink *sink, const HdChord *chord, int repeat,
-                      GError **error) {
+static HD_WAITS bool tap_chord(HdPeripherals *devices, const HdSink *sink, const HdChord *chord,
+                               int repeat, GError **error) {
     if (chord->count == 0) {
         g_autoptr(GString) text = g_string_new(NULL);
         size_t typed = 0;
@@ -218,8 +220,8 @@ static bool tap_chord(HdPeripherals *devices, const HdSink *sink, const HdChord 
     return hd_peripherals_restore_locks(devices, sink, error);
 }
 
-bool hd_typing_tap(HdPeripherals *devices, const HdSink *sink, const GArray *chords, int repeat,
-                   GError **error) {
+HD_WAITS bool hd_typing_tap(HdPeripherals *devices, const HdSink *sink, const GArray *chords,
+                            int repeat, GError **error) {
     if (chords->len == 1) {
         return tap_chord(devices, sink, &g_array_index(chords, HdChord, 0), repeat, error);
     }
@@ -233,8 +235,8 @@ bool hd_typing_tap(HdPeripherals *devices, const HdSink *sink, const GArray *cho
     return true;
 }
 
-bool hd_typing_press(HdPeripherals *devices, const HdSink *sink, const GArray *chords,
-                     GError **error) {
+HD_WAITS bool hd_typing_press(HdPeripherals *devices, const HdSink *sink, const GArray *chords,
+                              GError **error) {
     for (size_t i = 0; i < chords->len; i++) {
         const HdChord *chord = &g_array_index(chords, HdChord, i);
         HdBatch batch = {0};

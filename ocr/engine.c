@@ -25,8 +25,8 @@ struct HdOcrEngine {
     int process_fd;
 };
 
-static bool transfer(HdOcrEngine *engine, GIOCondition direction, void *data, size_t size,
-                     GError **error) {
+static HD_WAITS bool transfer(HdOcrEngine *engine, GIOCondition direction, void *data, size_t size,
+                              GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(TIMEOUT_MS);
     for (size_t done = 0; done < size;) {
         char *rest = (char *)data + done;
@@ -65,7 +65,7 @@ static char *package_of(const char *language) {
                : NULL;
 }
 
-static bool await_greeting(HdOcrEngine *engine, GError **error) {
+static HD_WAITS bool await_greeting(HdOcrEngine *engine, GError **error) {
     HdOcrGreeting greeting;
     if (!transfer(engine, G_IO_IN, &greeting, sizeof greeting, error)) {
         return false;
@@ -84,7 +84,7 @@ static bool await_greeting(HdOcrEngine *engine, GError **error) {
                    package ? package : "tesseract-ocr-*", *installed ? installed : "none");
 }
 
-static bool spawn(HdOcrEngine *engine, GError **error) {
+static HD_WAITS bool spawn(HdOcrEngine *engine, GError **error) {
     hd_autofd int theirs = -1;
     hd_autofd int output = hd_file_open("/dev/null", O_WRONLY, error);
     hd_autofd int program =
@@ -101,7 +101,7 @@ static bool spawn(HdOcrEngine *engine, GError **error) {
     return engine->process_fd >= 0;
 }
 
-HdOcrEngine *hd_ocr_engine_start(const char *language, GError **error) {
+HD_WAITS HdOcrEngine *hd_ocr_engine_start(const char *language, GError **error) {
     HdOcrEngine *engine = g_new(HdOcrEngine, 1);
     *engine = (HdOcrEngine){g_strdup(language), -1, -1};
     if (!spawn(engine, error) || !await_greeting(engine, error)) {
@@ -110,7 +110,7 @@ HdOcrEngine *hd_ocr_engine_start(const char *language, GError **error) {
     return engine;
 }
 
-void hd_ocr_engine_stop(HdOcrEngine *engine) {
+HD_WAITS void hd_ocr_engine_stop(HdOcrEngine *engine) {
     if (engine->process_fd >= 0) {
         hd_process_kill(engine->process_fd);
         g_free(hd_process_wait(engine->process_fd, NULL));
@@ -126,8 +126,8 @@ bool hd_ocr_engine_has_language(const HdOcrEngine *engine, const char *language)
     return g_str_equal(engine->language, language) && poll(&end, 1, 0) == 0;
 }
 
-GArray *hd_ocr_engine_read(HdOcrEngine *engine, GBytes *ink, int width, int height,
-                           GError **error) {
+HD_WAITS GArray *hd_ocr_engine_read(HdOcrEngine *engine, GBytes *ink, int width, int height,
+                                    GError **error) {
     HdOcrQuestion question = {(uint32_t)width, (uint32_t)height};
     uint32_t count = 0;
     if (!transfer(engine, G_IO_OUT, &question, sizeof question, error) ||

@@ -80,7 +80,7 @@ static void release_slot(HdOcrReader *reader, Slot *slot) {
     hd_condition_notify(&reader->slot_freed);
 }
 
-static void stop_when_idle(void *data) {
+static HD_WAITS void stop_when_idle(void *data) {
     HdOcrReader *reader = data;
     for (int64_t idle_ms = 0; idle_ms < HD_OCR_IDLE_MS;) {
         hd_task_sleep_ms(HD_OCR_IDLE_MS - idle_ms);
@@ -121,7 +121,8 @@ static Slot *best_free_slot(HdOcrReader *reader, const char *language) {
     return best;
 }
 
-static Slot *await_free_slot(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
+static HD_WAITS Slot *await_free_slot(HdOcrReader *reader, const HdOcrRequest *request,
+                                      GError **error) {
     g_auto(HdTicket) ticket = {0};
     Slot *slot = NULL;
     bool ok = hd_fair_queue_wait(&reader->wanting_slot, hd_id_from(NULL), &ticket, request->cancel,
@@ -132,7 +133,7 @@ static Slot *await_free_slot(HdOcrReader *reader, const HdOcrRequest *request, G
     return slot;
 }
 
-static Slot *take_slot(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
+static HD_WAITS Slot *take_slot(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
     Slot *slot = await_free_slot(reader, request, error);
     if (!slot) {
         return NULL;
@@ -150,8 +151,8 @@ static Slot *take_slot(HdOcrReader *reader, const HdOcrRequest *request, GError 
 }
 
 /* The words are borrowed until the next wait. `*slot` is taken when it is first needed. */
-static const GArray *read_line(HdOcrReader *reader, const HdOcrRequest *request, const Line *line,
-                               Slot **slot, GError **error) {
+static HD_WAITS const GArray *read_line(HdOcrReader *reader, const HdOcrRequest *request,
+                                        const Line *line, Slot **slot, GError **error) {
     GArray *words = g_hash_table_lookup(reader->cache, line->digest);
     if (words) {
         return words;
@@ -187,7 +188,8 @@ static void add_words(GArray *page, const GArray *words, HdRect line) {
     }
 }
 
-static GArray *read_page(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
+static HD_WAITS GArray *read_page(HdOcrReader *reader, const HdOcrRequest *request,
+                                  GError **error) {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(Line));
     g_array_set_clear_func(lines, clear_line);
     Cutting cutting = {request, lines};
@@ -224,7 +226,7 @@ static GArray *read_page(HdOcrReader *reader, const HdOcrRequest *request, GErro
     return page;
 }
 
-GArray *hd_ocr_read(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
+HD_WAITS GArray *hd_ocr_read(HdOcrReader *reader, const HdOcrRequest *request, GError **error) {
     g_auto(HdTicket) as_watcher = {0};
     g_auto(HdTicket) ticket = {0};
     HdId id = request->identity_id;

@@ -30,6 +30,6 @@ typedef struct {
     bool only_watches;
 } HdOcrRequest;
 
-/* Task only. Gives an arranged page, in the frame's pixels. An identity's readings take turns,
- * so it has one engine at most. */
-GArray *hd_ocr_read(HdOcrReader *reader, const HdOcrRequest *request, GError **error);
+/* Gives an arranged page, in the frame's pixels. An identity's readings take turns, so it has one
+ * engine at most. */
+HD_WAITS GArray *hd_ocr_read(HdOcrReader *reader, const HdOcrRequest *request, GError **error);

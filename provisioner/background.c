@@ -12,7 +12,7 @@ typedef struct {
     void *data;
 } Counted;
 
-static void run_counted(void *data) {
+static HD_WAITS void run_counted(void *data) {
     g_autofree Counted *counted = data;
     counted->func(counted->data);
     counted->provisioner->background_tasks--;
@@ -23,7 +23,7 @@ void hd_provisioner_run_in_background(HdProvisioner *provisioner, HdTaskFunc fun
     hd_task_start(run_counted, g_memdup2(&(Counted){provisioner, func, data}, sizeof(Counted)));
 }
 
-static void end_machine(void *data) {
+static HD_WAITS void end_machine(void *data) {
     g_autoptr(HdMachine) machine = data;
     hd_machine_end(machine);
 }
@@ -39,7 +39,7 @@ static void remove_paths(void *data) {
     }
 }
 
-static void empty_trash(void *data) {
+static HD_WAITS void empty_trash(void *data) {
     g_auto(GStrv) paths = data;
     hd_task_offload(remove_paths, paths);
 }
@@ -71,7 +71,8 @@ static void sync_directory(void *data) {
     job->ok = hd_files_sync(job->directory, job->error);
 }
 
-bool hd_provisioner_sync(HdProvisioner *provisioner, const char *directory, GError **error) {
+HD_WAITS bool hd_provisioner_sync(HdProvisioner *provisioner, const char *directory,
+                                  GError **error) {
     Job job = {directory, NULL, error};
     hd_task_offload(sync_directory, &job);
     return job.ok && hd_database_sync(provisioner->database, error);
@@ -82,7 +83,7 @@ static void read_state(void *data) {
     job->state = hd_files_read_state(job->directory, job->id, job->error);
 }
 
-HdState *hd_provisioner_read_state(const char *directory, const char *id, GError **error) {
+HD_WAITS HdState *hd_provisioner_read_state(const char *directory, const char *id, GError **error) {
     HdId copy = hd_id_from(id);
     Job job = {directory, copy.text, error};
     hd_task_offload(read_state, &job);

@@ -197,7 +197,7 @@ void hd_desktop_enter(HdDesktop *desktop, HdPhase phase, HdCause cause, const ch
     hd_desktop_announce(desktop, HD_DESKTOP_STATE_CHANGED);
 }
 
-HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error) {
+HD_WAITS HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error) {
     while (desktop->record.status.phase == HD_PHASE_ADOPTING && !desktop->deleted) {
         hd_condition_wait(&desktop->changed, HD_NO_DEADLINE);
     }
@@ -228,7 +228,7 @@ bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error) {
                    way_out);
 }
 
-bool hd_desktop_open_volume(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_open_volume(HdDesktop *desktop, GError **error) {
     if (!desktop->cache) {
         desktop->cache =
             hd_template_cache_open(desktop->provisioner, &desktop->record.origin, error);

@@ -34,16 +34,16 @@ HdMachine *hd_desktop_machine(const HdDesktop *desktop);
 /* As the API shows it. */
 json_t *hd_desktop_to_json(const HdDesktop *desktop);
 
-/* Task only. Its clipboard will be emptied before the first use that follows
- * hd_desktop_let_clipboard_clear, or a restart of the service. */
-bool hd_desktop_clear_clipboard_later(HdDesktop *desktop, GError **error);
+/* Its clipboard will be emptied before the first use that follows hd_desktop_let_clipboard_clear,
+ * or a restart of the service. */
+HD_WAITS bool hd_desktop_clear_clipboard_later(HdDesktop *desktop, GError **error);
 void hd_desktop_let_clipboard_clear(HdDesktop *desktop);
 
 /* Fails whatever waits for its guest program or its input devices, which may be stuck. */
 void hd_desktop_interrupt(HdDesktop *desktop);
 
-/* Task only. Returns once it has left the state "starting", and fails unless it then runs. */
-bool hd_desktop_await_boot(HdDesktop *desktop, GError **error);
+/* Returns once it has left the state "starting", and fails unless it then runs. */
+HD_WAITS bool hd_desktop_await_boot(HdDesktop *desktop, GError **error);
 
 /* A desktop in use, which is not suspended for being idle. All zeroes is an empty one. */
 typedef struct {
@@ -51,12 +51,12 @@ typedef struct {
     HdMachine *machine;
 } HdUse;
 
-/* Task only. Resumes a suspended desktop, and returns once its clock, randomness and names are
- * right: the way by which every caller reaches a guest. */
-bool hd_desktop_use(HdDesktop *desktop, HdUse *use, GError **error);
+/* Resumes a suspended desktop, and returns once its clock, randomness and names are right: the way
+ * by which every caller reaches a guest. */
+HD_WAITS bool hd_desktop_use(HdDesktop *desktop, HdUse *use, GError **error);
 
-/* Task only. The same for one who only looks, and so need not wait for any of that but a resume. */
-bool hd_desktop_watch(HdDesktop *desktop, HdUse *use, GError **error);
+/* The same for one who only looks, and so need not wait for any of that but a resume. */
+HD_WAITS bool hd_desktop_watch(HdDesktop *desktop, HdUse *use, GError **error);
 
 void hd_use_clear(HdUse *use);
 

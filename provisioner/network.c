@@ -54,8 +54,8 @@ static bool store_rules(HdDatabase *database, const char *identity_id, const cha
                            identity_id, desktop_id, text);
 }
 
-bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
-                          const char *desktop_id, HdRules *rules, GError **error) {
+HD_WAITS bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *desktop_id, HdRules *rules, GError **error) {
     if (desktop_id && !hd_provisioner_find(provisioner, desktop_id)) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "the desktop %s was deleted", desktop_id);
     }

@@ -14,10 +14,10 @@
 HdRules *hd_network_rules_get(HdProvisioner *provisioner, const char *identity_id,
                               const char *desktop_id, bool *is_own);
 
-/* Task only. Replaces the rules, or with NULL removes them. Returns once that would survive a power
- * cut, and every connection that is no longer allowed has been reset. */
-bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
-                          const char *desktop_id, HdRules *rules, GError **error);
+/* Replaces the rules, or with NULL removes them. Returns once that would survive a power cut, and
+ * every connection that is no longer allowed has been reset. */
+HD_WAITS bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *desktop_id, HdRules *rules, GError **error);
 
 /* Removes all that is stored about the network of a desktop, or of an identity and its desktops. */
 bool hd_network_forget(HdProvisioner *provisioner, const char *id, GError **error);

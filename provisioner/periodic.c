@@ -31,7 +31,7 @@ static bool is_idle(const HdDesktop *desktop) {
            g_get_monotonic_time() - desktop->used_at_us > record->idle_suspend_s * G_USEC_PER_SEC;
 }
 
-static void attend(void *data) {
+static HD_WAITS void attend(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(GError) failure = NULL;
     if (has_expired(desktop)) {
@@ -62,7 +62,7 @@ static void attend_to_desktops(HdProvisioner *provisioner) {
     }
 }
 
-static void delete_expired_snapshots(HdProvisioner *provisioner) {
+static HD_WAITS void delete_expired_snapshots(HdProvisioner *provisioner) {
     g_autoptr(GArray) expired =
         hd_tables_expired_snapshots(provisioner->database, hd_clock_now_ms());
     for (guint i = 0; i < expired->len; i++) {
@@ -72,7 +72,7 @@ static void delete_expired_snapshots(HdProvisioner *provisioner) {
 }
 
 /* Images are built beside the service, which learns of them here or when one is asked for. */
-static void cache_images(HdProvisioner *provisioner) {
+static HD_WAITS void cache_images(HdProvisioner *provisioner) {
     g_autoptr(GPtrArray) images = hd_image_list(provisioner->options.images);
     for (guint i = 0; provisioner->options.pool_size > 0 && i < images->len; i++) {
         const HdImage *image = images->pdata[i];
@@ -88,7 +88,7 @@ static void return_memory(void *unused) {
     malloc_trim(0);
 }
 
-void hd_periodic_run(void *data) {
+HD_WAITS void hd_periodic_run(void *data) {
     HdProvisioner *provisioner = data;
     guint desktops = 0;
     for (unsigned tick = 0; !provisioner->closing; tick++) {

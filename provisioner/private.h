@@ -48,14 +48,15 @@ void hd_provisioner_run_in_background(HdProvisioner *provisioner, HdTaskFunc fun
 /* Takes the machine, and ends it in the background. */
 void hd_provisioner_retire(HdProvisioner *provisioner, HdMachine *machine);
 
-/* Task only. Waits until the directory and the database would survive a power cut. */
-bool hd_provisioner_sync(HdProvisioner *provisioner, const char *directory, GError **error);
+/* Waits until the directory and the database would survive a power cut. */
+HD_WAITS bool hd_provisioner_sync(HdProvisioner *provisioner, const char *directory,
+                                  GError **error);
 
-/* Task only. Reads a state off the loop. */
-HdState *hd_provisioner_read_state(const char *directory, const char *id, GError **error);
+/* Reads a state off the loop. */
+HD_WAITS HdState *hd_provisioner_read_state(const char *directory, const char *id, GError **error);
 
-/* recovery.c. Task only. */
-bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error);
+/* recovery.c */
+HD_WAITS bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error);
 
 /* adoption.c. Whether its record names a machine that this service has not reached yet. */
 bool hd_desktop_awaits_adoption(const HdDesktop *desktop);
@@ -64,9 +65,9 @@ bool hd_desktop_awaits_adoption(const HdDesktop *desktop);
 void hd_desktop_adopt_soon(HdDesktop *desktop);
 
 /* Tasks that run for as long as the provisioner, each in the file of its name. */
-void hd_periodic_run(void *provisioner);
-void hd_disk_watch_run(void *provisioner);
-void hd_memory_watch_run(void *provisioner);
+HD_WAITS void hd_periodic_run(void *provisioner);
+HD_WAITS void hd_disk_watch_run(void *provisioner);
+HD_WAITS void hd_memory_watch_run(void *provisioner);
 
 /* desktop.c. A new desktop is listed at once, and stored only by its first hd_desktop_store. */
 HdDesktop *hd_desktop_new(HdProvisioner *provisioner, const HdDesktopRecord *record,
@@ -83,19 +84,19 @@ void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event);
 /* Stores and announces it. `detail` is NULL for the cause's usual reason. */
 void hd_desktop_enter(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail);
 
-/* Task only. Takes its lock; NULL if it was deleted meanwhile. */
-HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error);
+/* Takes its lock; NULL if it was deleted meanwhile. */
+HD_WAITS HdLock *hd_desktop_lock(HdDesktop *desktop, GError **error);
 
 bool hd_desktop_fail_not_running(const HdDesktop *desktop, GError **error);
 
-/* Task only. Makes sure that it has `cache` and `volume`, which adoption leaves for later. */
-bool hd_desktop_open_volume(HdDesktop *desktop, GError **error);
+/* Makes sure that it has `cache` and `volume`, which adoption leaves for later. */
+HD_WAITS bool hd_desktop_open_volume(HdDesktop *desktop, GError **error);
 
 /* lifecycle.c. The second deletes its record and unlists it. */
 bool hd_desktop_remove(HdDesktop *desktop, GError **error);
 
-/* Deletion whatever holds there are. The first is task only; the second reads only the id. */
-bool hd_desktop_destroy(HdDesktop *desktop, GError **error);
+/* Deletion whatever holds there are. The second reads only the id. */
+HD_WAITS bool hd_desktop_destroy(HdDesktop *desktop, GError **error);
 bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot, GError **error);
 
 /* Deletes a snapshot that is old or surplus, unless it is held. The audit record says so. */
@@ -117,9 +118,9 @@ typedef struct {
     char *directory;
 } HdOpenSnapshot;
 
-/* snapshot.c. The first is task only. */
-bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot, HdOpenSnapshot *open,
-                      GError **error);
+/* snapshot.c */
+HD_WAITS bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                               HdOpenSnapshot *open, GError **error);
 void hd_open_snapshot_clear(HdOpenSnapshot *open);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdOpenSnapshot, hd_open_snapshot_clear)
 
@@ -128,62 +129,63 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdOpenSnapshot, hd_open_snapshot_clear)
 bool hd_snapshot_blame_if_gone(HdProvisioner *provisioner, const HdSnapshot *snapshot,
                                GError **error);
 
-/* Task only. Fills in the rest from `open->directory`. */
-bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id, HdOpenSnapshot *open,
-                           GError **error);
+/* Fills in the rest from `open->directory`. */
+HD_WAITS bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id,
+                                    HdOpenSnapshot *open, GError **error);
 
-/* commit.c. Task only. The current version of an image of any kind. One that the identity may not
- * use fails as one that is missing does. */
-bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id, const char *name,
-                          HdOpenSnapshot *open, GError **error);
+/* commit.c. The current version of an image of any kind. One that the identity may not use fails as
+ * one that is missing does. */
+HD_WAITS bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *name, HdOpenSnapshot *open, GError **error);
 
-/* The rest need the desktop's lock, and are task only. */
+/* The rest need the desktop's lock. */
 
 /* watch.c. Puts a machine behind the desktop and follows its events; takes it. NULL leaves none. */
 void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine);
 
 /* Ends its machine at once, adopted or not. It needs no lock. */
-void hd_desktop_end_machine(HdDesktop *desktop);
+HD_WAITS void hd_desktop_end_machine(HdDesktop *desktop);
 
 /* Gives it the state that goes with a run state of QEMU's that we did not ask for. */
-void hd_desktop_follow_status(HdDesktop *desktop, const char *status);
+HD_WAITS void hd_desktop_follow_status(HdDesktop *desktop, const char *status);
 
 /* Sets its paused machine going, and gives it back the state that it had. */
-bool hd_desktop_continue(HdDesktop *desktop, GError **error);
+HD_WAITS bool hd_desktop_continue(HdDesktop *desktop, GError **error);
 
 /* Ends its machine, with all that the guest wrote on disk, and leaves it in `phase`. */
-void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail);
+HD_WAITS void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail);
 
 /* Marks it as starting, and as running once the guest is ready. */
 void hd_desktop_follow_boot(HdDesktop *desktop);
 
 /* prepare.c. Does what `record.pending` lists. */
-bool hd_desktop_prepare(HdDesktop *desktop, GError **error);
+HD_WAITS bool hd_desktop_prepare(HdDesktop *desktop, GError **error);
 void hd_desktop_prepare_soon(HdDesktop *desktop);
 
 /* Resumes it if it is suspended, and prepares it. Fails unless it then runs. */
-bool hd_desktop_wake(HdDesktop *desktop, GError **error);
+HD_WAITS bool hd_desktop_wake(HdDesktop *desktop, GError **error);
 
 /* replace.c. Loads the source into a fresh machine, and only then puts that behind the desktop. On
  * failure the desktop is as it was. */
-bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source, GError **error);
+HD_WAITS bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source,
+                                         GError **error);
 
 /* Boots a fresh machine from the desktop's disk. */
-bool hd_desktop_boot(HdDesktop *desktop, GError **error);
+HD_WAITS bool hd_desktop_boot(HdDesktop *desktop, GError **error);
 
 /* lifecycle.c */
-bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error);
+HD_WAITS bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error);
 bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error);
 
 /* Ends the machine of a removed desktop, and drops its directory. */
-void hd_desktop_remove_files(HdDesktop *desktop);
+HD_WAITS void hd_desktop_remove_files(HdDesktop *desktop);
 
 /* save.c. Captures its machine into its own directory, and makes that state its parent. */
-HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
-                            GError **error);
+HD_WAITS HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
+                                     GError **error);
 
 /* writeback.c. Learns `parent_files`, which stays NULL if its parent state cannot be read. */
-void hd_desktop_read_parent_files(HdDesktop *desktop);
+HD_WAITS void hd_desktop_read_parent_files(HdDesktop *desktop);
 
 /* The names of the files in its directory that its record names, and of those that it does not. */
 GPtrArray *hd_desktop_needed_files(const HdDesktop *desktop);

@@ -14,8 +14,9 @@ enum {
     MAX_LAYOUTS = 1000,
 };
 
-HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDatabase *database,
-                                   HdIdentityStore *identities, GError **error) {
+HD_WAITS HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options,
+                                            HdDatabase *database, HdIdentityStore *identities,
+                                            GError **error) {
     HdProvisioner *provisioner = g_new(HdProvisioner, 1);
     *provisioner = (HdProvisioner){
         .options = *options,
@@ -53,7 +54,7 @@ static bool is_busy(const HdProvisioner *provisioner) {
     return provisioner->background_tasks > 0;
 }
 
-static bool suspend_all(HdProvisioner *provisioner, GError **error) {
+static HD_WAITS bool suspend_all(HdProvisioner *provisioner, GError **error) {
     bool ok = true;
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         g_autoptr(HdDesktop) desktop = hd_desktop_ref(provisioner->desktops->pdata[i]);
@@ -73,7 +74,7 @@ static bool suspend_all(HdProvisioner *provisioner, GError **error) {
 
 /* Leaving at any moment is safe. Waiting only spares the next start some work, and a guest the
  * time until then that it would spend paused. */
-bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **error) {
+HD_WAITS bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **error) {
     provisioner->closing = true;
     hd_condition_notify(&provisioner->changed);
     bool ok = !suspend || suspend_all(provisioner, error);

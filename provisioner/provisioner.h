@@ -30,15 +30,16 @@ typedef enum {
 
 typedef void (*HdDesktopListener)(HdDesktop *desktop, HdDesktopEvent event, void *data);
 
-/* Task only. Removes what an earlier service left half done, and begins to adopt the machines that
- * still run. All that it is given must outlive it. The caller holds the home's lock. */
-HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options, HdDatabase *database,
-                                   HdIdentityStore *identities, GError **error);
+/* Removes what an earlier service left half done, and begins to adopt the machines that still run.
+ * All that it is given must outlive it. The caller holds the home's lock. */
+HD_WAITS HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options,
+                                            HdDatabase *database, HdIdentityStore *identities,
+                                            GError **error);
 
-/* Task only. Lets operations under way finish, for a few seconds at most, and ends the pooled
- * machines. Desktops run on, or with `suspend` are saved to disk; false if one could not be. The
- * process must exit next: operations that were waiting stay so. */
-bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **error);
+/* Lets operations under way finish, for a few seconds at most, and ends the pooled machines.
+ * Desktops run on, or with `suspend` are saved to disk; false if one could not be. The process must
+ * exit next: operations that were waiting stay so. */
+HD_WAITS bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GError **error);
 
 /* The one listener, which must not wait. */
 void hd_provisioner_listen(HdProvisioner *provisioner, HdDesktopListener listener, void *data);

@@ -141,7 +141,7 @@ static void sync_file(void *path) {
     hd_file_sync(path, NULL);
 }
 
-static void close_part(HdTrack *track) {
+static HD_WAITS void close_part(HdTrack *track) {
     HdRecorder *recorder = track->recorder;
     if (!track->writer) {
         return;
@@ -158,7 +158,7 @@ static void close_part(HdTrack *track) {
 }
 
 /* Writes those of the entries that go into one part. */
-static bool write_some(HdTrack *track, GQueue *entries, GError **error) {
+static HD_WAITS bool write_some(HdTrack *track, GQueue *entries, GError **error) {
     HdRecorder *recorder = track->recorder;
     const Entry *first = entries->head->data;
     if (!track->writer && !first->stored.begins_step) {
@@ -196,7 +196,7 @@ static bool is_dormant(const HdTrack *track) {
              g_hash_table_size(track->running) == 0 && track->lacks_after == HD_NO_STEP));
 }
 
-static void write_track(HdTrack *track) {
+static HD_WAITS void write_track(HdTrack *track) {
     HdRecorder *recorder = track->recorder;
     GQueue entries = track->backlog;
     g_queue_init(&track->backlog);
@@ -224,7 +224,7 @@ static void write_track(HdTrack *track) {
     }
 }
 
-void hd_backlog_write(HdRecorder *recorder) {
+HD_WAITS void hd_backlog_write(HdRecorder *recorder) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
     for (guint count = recorder->waiting.length; count > 0; count--) {
         HdTrack *track = g_queue_pop_head(&recorder->waiting);
@@ -233,7 +233,7 @@ void hd_backlog_write(HdRecorder *recorder) {
     }
 }
 
-void hd_backlog_run(void *data) {
+HD_WAITS void hd_backlog_run(void *data) {
     HdRecorder *recorder = data;
     while (true) {
         while (g_queue_is_empty(&recorder->waiting)) {

@@ -54,8 +54,8 @@ static void compose(void *data) {
     line->text = g_strconcat(text, "\n", NULL);
 }
 
-static bool export_lines(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
-                         GError **error) {
+static HD_WAITS bool export_lines(HdRecorder *recorder, const HdRecording *recording,
+                                  HdExportSink sink, GError **error) {
     g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, 0, true);
     g_auto(Line) line = {0};
     while (!line.failure && (line.step = hd_walk_next(&walk, &line.failure))) {
@@ -80,8 +80,9 @@ static bool check_room(const char *whose, unsigned count, unsigned limit, GError
                    count);
 }
 
-bool hd_recording_export(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
-                         HdExportFormat format, HdExportSink sink, GError **error) {
+HD_WAITS bool hd_recording_export(HdRecorder *recorder, HdId reader_id,
+                                  const HdRecording *recording, HdExportFormat format,
+                                  HdExportSink sink, GError **error) {
     HdFairQueue *all = &recorder->exports;
     if (!check_room("identity", hd_fair_queue_count(all, reader_id), HD_EXPORT_MAX_FOR_IDENTITY,
                     error) ||

@@ -17,6 +17,7 @@ typedef struct {
     void *data;
 } HdExportSink;
 
-/* Task only. It counts against `reader_id`, the identity that asks. */
-bool hd_recording_export(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
-                         HdExportFormat format, HdExportSink sink, GError **error);
+/* It counts against `reader_id`, the identity that asks. */
+HD_WAITS bool hd_recording_export(HdRecorder *recorder, HdId reader_id,
+                                  const HdRecording *recording, HdExportFormat format,
+                                  HdExportSink sink, GError **error);

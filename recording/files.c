@@ -63,25 +63,27 @@ static void run_removal(void *data) {
     removal->ok = hd_file_remove(removal->path, removal->error);
 }
 
-static bool remove_path(const char *path, GError **error) {
+static HD_WAITS bool remove_path(const char *path, GError **error) {
     Removal removal = {path, error};
     hd_task_offload(run_removal, &removal);
     return removal.ok;
 }
 
-bool hd_part_remove(HdRecorder *recorder, const HdListedPart *part, GError **error) {
+HD_WAITS bool hd_part_remove(HdRecorder *recorder, const HdListedPart *part, GError **error) {
     g_autofree char *path = hd_part_path(recorder, part);
     return remove_path(path, error) && hd_index_remove_part(recorder->database, part, error);
 }
 
-static bool remove_recording(HdRecorder *recorder, const HdRecording *recording, GError **error) {
+static HD_WAITS bool remove_recording(HdRecorder *recorder, const HdRecording *recording,
+                                      GError **error) {
     g_autofree char *directory =
         hd_recording_directory(recorder, recording->identity_id, recording->id);
     return remove_path(directory, error) &&
            hd_index_remove(recorder->database, recording->id.text, error);
 }
 
-bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recording, GError **error) {
+HD_WAITS bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recording,
+                                  GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
     HdTarget target = {recording->identity_id.text, recording->desktop_id.text};
     if (!hd_legal_hold_check(recorder->identities, target, error) ||
@@ -96,7 +98,7 @@ bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recording, GEr
     return hd_database_sync(recorder->database, error);
 }
 
-bool hd_recorder_erase(HdRecorder *recorder, const char *desktop_id, GError **error) {
+HD_WAITS bool hd_recorder_erase(HdRecorder *recorder, const char *desktop_id, GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
     HdRecording recording;
     return !hd_index_find(recorder->database, desktop_id, &recording) ||
@@ -113,7 +115,7 @@ static void run_recovery(void *data) {
     *recovery->extent = hd_part_reader_recover(recovery->reader, *recovery->extent);
 }
 
-void hd_recorder_recover(HdRecorder *recorder) {
+HD_WAITS void hd_recorder_recover(HdRecorder *recorder) {
     g_autoptr(GArray) parts = hd_index_list_open_parts(recorder->database);
     for (guint i = 0; i < parts->len; i++) {
         HdListedPart *part = &g_array_index(parts, HdListedPart, i);
@@ -138,7 +140,7 @@ static bool may_expire(HdRecorder *recorder, const char *id) {
                                  "recording.expire", id, NULL);
 }
 
-static bool expire_part(HdRecorder *recorder, const HdListedPart *part, GError **error) {
+static HD_WAITS bool expire_part(HdRecorder *recorder, const HdListedPart *part, GError **error) {
     if (!may_expire(recorder, part->recording_id.text)) {
         return true;
     }
@@ -155,7 +157,7 @@ static bool expire_part(HdRecorder *recorder, const HdListedPart *part, GError *
     return !is_spent || remove_recording(recorder, &recording, error);
 }
 
-void hd_recorder_expire(HdRecorder *recorder, const char *identity_id, int64_t now_ms) {
+HD_WAITS void hd_recorder_expire(HdRecorder *recorder, const char *identity_id, int64_t now_ms) {
     const HdRecorderOptions *options = &recorder->options;
     int64_t oldest_ms = options->retention_s ? now_ms - options->retention_s * 1000 : 0;
     g_autoptr(GArray) parts =

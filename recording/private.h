@@ -77,9 +77,9 @@ bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *fram
 /* Has the track looked at soon, even with nothing to write. */
 void hd_backlog_schedule(HdTrack *track);
 
-/* Task only. The first writes the backlog until the process ends; the second, what is in it now. */
-void hd_backlog_run(void *recorder);
-void hd_backlog_write(HdRecorder *recorder);
+/* The first writes the backlog until the process ends; the second, what is in it now. */
+HD_WAITS void hd_backlog_run(void *recorder);
+HD_WAITS void hd_backlog_write(HdRecorder *recorder);
 
 /* With the disk lock: nothing more goes into the track's part. */
 void hd_backlog_drop_part(HdTrack *track);
@@ -90,13 +90,13 @@ char *hd_part_path(HdRecorder *recorder, const HdListedPart *part);
 HdPartWriter *hd_part_create(HdRecorder *recorder, const HdListedPart *part, GError **error);
 HdPartReader *hd_part_open(HdRecorder *recorder, const HdListedPart *part, GError **error);
 
-/* Task only, with the disk lock. Expiry is for one identity, or for all with NULL. */
-bool hd_part_remove(HdRecorder *recorder, const HdListedPart *part, GError **error);
-void hd_recorder_recover(HdRecorder *recorder);
-void hd_recorder_expire(HdRecorder *recorder, const char *identity_id, int64_t now_ms);
+/* Call it with the disk lock. Expiry is for one identity, or for all with NULL. */
+HD_WAITS bool hd_part_remove(HdRecorder *recorder, const HdListedPart *part, GError **error);
+HD_WAITS void hd_recorder_recover(HdRecorder *recorder);
+HD_WAITS void hd_recorder_expire(HdRecorder *recorder, const char *identity_id, int64_t now_ms);
 
-/* recorder.c. Task only. Stores every step so far of one desktop, or of all for NULL. */
-void hd_recorder_flush(HdRecorder *recorder, const char *desktop_id);
+/* recorder.c. Stores every step so far of one desktop, or of all for NULL. */
+HD_WAITS void hd_recorder_flush(HdRecorder *recorder, const char *desktop_id);
 
 /* The track that writes this recording, or NULL. */
 HdTrack *hd_recorder_track(HdRecorder *recorder, const char *recording_id);
@@ -113,11 +113,12 @@ typedef struct {
     GError *damage; /* that follows the reader's steps */
 } HdWalk;
 
-/* Task only. It ends with the last step so far. With `rests`, waits for that one's `after`. */
-HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording, int64_t from, bool rests);
+/* It ends with the last step so far. With `rests`, waits for that one's `after`. */
+HD_WAITS HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording, int64_t from,
+                              bool rests);
 
-/* Task only. Borrowed; NULL at the end, or with an error. */
-json_t *hd_walk_next(HdWalk *walk, GError **error);
+/* Borrowed; NULL at the end, or with an error. */
+HD_WAITS json_t *hd_walk_next(HdWalk *walk, GError **error);
 void hd_walk_clear(HdWalk *walk);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdWalk, hd_walk_clear)

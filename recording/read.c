@@ -6,7 +6,7 @@ enum {
 };
 
 /* A step that is resting gets its `after` within a bounded time; one that still runs may not. */
-static void await_rest(HdRecorder *recorder, const HdRecording *recording, int64_t index) {
+static HD_WAITS void await_rest(HdRecorder *recorder, const HdRecording *recording, int64_t index) {
     HdTrack *track = g_hash_table_lookup(recorder->tracks, recording->desktop_id.text);
     if (!track) {
         return;
@@ -21,7 +21,8 @@ static void await_rest(HdRecorder *recorder, const HdRecording *recording, int64
     hd_track_unref(track);
 }
 
-HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording, int64_t from, bool rests) {
+HD_WAITS HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording, int64_t from,
+                              bool rests) {
     if (rests) {
         await_rest(recorder, recording, HD_NO_STEP);
     }
@@ -41,7 +42,7 @@ static void scan(void *data) {
     hd_part_reader_scan(walk->reader, walk->part.extent.bytes, &walk->damage);
 }
 
-static bool enter_part(HdWalk *walk, GError **error) {
+static HD_WAITS bool enter_part(HdWalk *walk, GError **error) {
     hd_walk_clear(walk);
     walk->position = 0;
     HdLock *held = hd_lock_acquire(&walk->recorder->disk);
@@ -55,7 +56,7 @@ static bool enter_part(HdWalk *walk, GError **error) {
     return walk->reader != NULL;
 }
 
-json_t *hd_walk_next(HdWalk *walk, GError **error) {
+HD_WAITS json_t *hd_walk_next(HdWalk *walk, GError **error) {
     while (walk->next < walk->end && (walk->reader || enter_part(walk, error))) {
         json_t *step = json_array_get(hd_part_reader_steps(walk->reader), walk->position++);
         if (step && hd_step_index(step) >= walk->next) {
@@ -100,8 +101,9 @@ static bool mentions(const json_t *value, const char *folded_search) {
     return false;
 }
 
-json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
-                           HdStepFilter filter, GError **error) {
+HD_WAITS json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id,
+                                    const HdRecording *recording, HdStepFilter filter,
+                                    GError **error) {
     g_auto(HdTicket) ticket = {0};
     hd_fair_queue_wait(&recorder->readers, reader_id, &ticket, NULL, NULL);
     g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, filter.from, false);
@@ -146,9 +148,9 @@ static void draw(void *data) {
     drawing->picture = frame ? hd_picture_encode(frame, drawing->options, &drawing->failure) : NULL;
 }
 
-GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
-                             int64_t index, HdWhen when, const HdPictureOptions *options,
-                             GError **error) {
+HD_WAITS GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id,
+                                      const HdRecording *recording, int64_t index, HdWhen when,
+                                      const HdPictureOptions *options, GError **error) {
     if (when == HD_AFTER) {
         await_rest(recorder, recording, index);
     }

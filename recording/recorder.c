@@ -53,7 +53,7 @@ static void on_event(HdSession *session, const json_t *event, void *data) {
 }
 
 /* A desktop that nobody has touched since the service started goes without an event. */
-static void clean_up(HdRecorder *recorder) {
+static HD_WAITS void clean_up(HdRecorder *recorder) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
     g_autoptr(GArray) unended = hd_index_list_unended(recorder->database);
     for (guint i = 0; i < unended->len; i++) {
@@ -65,7 +65,7 @@ static void clean_up(HdRecorder *recorder) {
     hd_recorder_expire(recorder, NULL, hd_clock_now_ms());
 }
 
-static void clean_up_periodically(void *data) {
+static HD_WAITS void clean_up_periodically(void *data) {
     HdRecorder *recorder = data;
     int64_t retention_ms = recorder->options.retention_s * 1000;
     int64_t pause_ms = retention_ms ? MIN(retention_ms / 4, CLEAN_UP_EVERY_MS) : CLEAN_UP_EVERY_MS;
@@ -74,7 +74,7 @@ static void clean_up_periodically(void *data) {
     }
 }
 
-HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *options, GError **error) {
+HD_WAITS HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *options, GError **error) {
     const HdHubOptions *parts = hd_hub_options(hub);
     if (!hd_index_migrate(parts->database, error)) {
         return NULL;
@@ -97,7 +97,7 @@ static gboolean end_track(void *desktop_id, void *track, void *unused) {
     return TRUE;
 }
 
-void hd_recorder_close(HdRecorder *recorder) {
+HD_WAITS void hd_recorder_close(HdRecorder *recorder) {
     recorder->is_closed = true;
     g_hash_table_foreach_remove(recorder->tracks, end_track, NULL);
     hd_backlog_write(recorder);
@@ -109,7 +109,7 @@ static void finish_input(void *desktop_id, void *track, void *wanted) {
     }
 }
 
-void hd_recorder_flush(HdRecorder *recorder, const char *desktop_id) {
+HD_WAITS void hd_recorder_flush(HdRecorder *recorder, const char *desktop_id) {
     g_hash_table_foreach(recorder->tracks, finish_input, (void *)desktop_id);
     hd_backlog_write(recorder);
 }
@@ -137,7 +137,7 @@ static json_t *to_json(HdRecorder *recorder, const HdRecording *recording) {
                      (json_int_t)recording->bytes);
 }
 
-json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter) {
+HD_WAITS json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter) {
     hd_recorder_flush(recorder, filter.desktop_id);
     guint limit = (guint)filter.limit++;
     g_autoptr(GArray) recordings = hd_index_list(recorder->database, filter);
@@ -152,7 +152,8 @@ json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter) {
     return json_pack("{s:o, s:o}", "items", items, "next", next);
 }
 
-json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *recording, GError **error) {
+HD_WAITS json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *recording,
+                                   GError **error) {
     HdRecording present;
     hd_recorder_flush(recorder, recording->desktop_id.text);
     if (!hd_recording_find(recorder, recording->id.text, &present)) {

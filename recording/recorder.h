@@ -37,19 +37,20 @@ typedef struct {
     int limit;
 } HdRecordingFilter;
 
-/* Task only. Takes up what an earlier service left. It lasts until the process exits. */
-HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *options, GError **error);
+/* Takes up what an earlier service left. It lasts until the process exits. */
+HD_WAITS HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *options, GError **error);
 
-/* Task only. Stores all that is pending, and records no more. */
-void hd_recorder_close(HdRecorder *recorder);
+/* Stores all that is pending, and records no more. */
+HD_WAITS void hd_recorder_close(HdRecorder *recorder);
 
 bool hd_recording_find(HdRecorder *recorder, const char *id, HdRecording *recording);
 
-/* The rest is task only, and first waits until every step so far is stored. */
+/* The rest first waits until every step so far is stored. */
 
 /* {items, next}, oldest first. */
-json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter);
-json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *recording, GError **error);
+HD_WAITS json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter);
+HD_WAITS json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *recording,
+                                   GError **error);
 
 typedef struct {
     int64_t from;       /* an index */
@@ -60,16 +61,18 @@ typedef struct {
 /* These two take turns with the others of `reader_id`, the identity that asks. */
 
 /* {items, next}. A page ends before damage, and the next one reports it. */
-json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
-                           HdStepFilter filter, GError **error);
+HD_WAITS json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id,
+                                    const HdRecording *recording, HdStepFilter filter,
+                                    GError **error);
 
 /* Waits for an `after` while the screen comes to rest. The options have no region. */
-GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id, const HdRecording *recording,
-                             int64_t index, HdWhen when, const HdPictureOptions *options,
-                             GError **error);
+HD_WAITS GBytes *hd_recording_picture(HdRecorder *recorder, HdId reader_id,
+                                      const HdRecording *recording, int64_t index, HdWhen when,
+                                      const HdPictureOptions *options, GError **error);
 
 /* If its desktop exists, the next step there starts a new recording. A legal hold stops it. */
-bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recording, GError **error);
+HD_WAITS bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recording,
+                                  GError **error);
 
 /* Deletes the desktop's recording, if it has one, whatever holds there are. */
-bool hd_recorder_erase(HdRecorder *recorder, const char *desktop_id, GError **error);
+HD_WAITS bool hd_recorder_erase(HdRecorder *recorder, const char *desktop_id, GError **error);

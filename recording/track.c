@@ -77,7 +77,7 @@ static int64_t add_step(HdTrack *track, json_t *step, HdFrame *before) {
 }
 
 /* A quiet screen is not a finished one, so the guest's processors must be at rest too. */
-static void settle(HdTrack *track, int64_t deadline_us) {
+static HD_WAITS void settle(HdTrack *track, int64_t deadline_us) {
     HdDesktop *desktop = hd_session_desktop(track->session);
     int64_t index = track->lacks_after;
     HdSettle options = {REST_IDLE_MS, (deadline_us - g_get_monotonic_time()) / 1000};
@@ -94,7 +94,7 @@ static void settle(HdTrack *track, int64_t deadline_us) {
     }
 }
 
-static void watch(void *data) {
+static HD_WAITS void watch(void *data) {
     HdTrack *track = data;
     while (track->open_input || track->resting_since_us) {
         int64_t changed_us = hd_screen_last_change_us(screen_of(track), NULL);

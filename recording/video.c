@@ -62,7 +62,7 @@ static size_t canvas_bytes(const Video *video) {
 }
 
 /* H.264 wants even sides. */
-static bool measure(Video *video, GError **error) {
+static HD_WAITS bool measure(Video *video, GError **error) {
     g_auto(HdWalk) walk = video->walk;
     GError *failure = NULL;
     json_t *step;
@@ -108,7 +108,7 @@ static void draw(void *data) {
     video->frame = g_steal_pointer(&frame);
 }
 
-static bool send_canvas(const Video *video) {
+static HD_WAITS bool send_canvas(const Video *video) {
     for (size_t done = 0; done < canvas_bytes(video);) {
         hd_task_wait_fd(video->input, G_IO_OUT, HD_NO_DEADLINE);
         ssize_t count =
@@ -121,7 +121,7 @@ static bool send_canvas(const Video *video) {
     return true;
 }
 
-static bool send_step(Video *video, const json_t *step) {
+static HD_WAITS bool send_step(Video *video, const json_t *step) {
     bool ok = true;
     if (g_str_equal(json_string_value(json_object_get(step, "kind")), "private")) {
         g_clear_pointer(&video->frame, hd_frame_unref);
@@ -138,7 +138,7 @@ static bool send_step(Video *video, const json_t *step) {
     return ok;
 }
 
-static void feed(void *data) {
+static HD_WAITS void feed(void *data) {
     Video *video = data;
     const json_t *step;
     while ((step = hd_walk_next(&video->walk, &video->failure)) && send_step(video, step)) {
@@ -194,7 +194,7 @@ static bool start_ffmpeg(Video *video, const char *program, GError **error) {
     return true;
 }
 
-static bool pass_on(Video *video, HdExportSink sink, GError **error) {
+static HD_WAITS bool pass_on(Video *video, HdExportSink sink, GError **error) {
     g_autofree char *piece = g_malloc(PIECE_BYTES);
     while (hd_task_wait_fd(video->output, G_IO_IN, hd_deadline_after_ms(SILENCE_MAX_MS))) {
         ssize_t count = read(video->output, piece, PIECE_BYTES);
@@ -230,8 +230,8 @@ static bool check_outcome(Video *video, GError **error) {
                    g_strstrip(complaint));
 }
 
-bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
-                     GError **error) {
+HD_WAITS bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
+                              GError **error) {
     g_autofree char *program = g_find_program_in_path("ffmpeg");
     if (!program) {
         return hd_fail(error, HD_ERROR_UNSUPPORTED,

@@ -3,6 +3,5 @@
 
 #include "recording/export.h"
 
-/* Task only. */
-bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
-                     GError **error);
+HD_WAITS bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
+                              GError **error);

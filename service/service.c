@@ -44,7 +44,7 @@ static char *in_home(const Service *service, const char *name) {
 }
 
 /* The descriptor stays open, and the lock held, until the process ends. */
-static bool lock_home(const Service *service, GError **error) {
+static HD_WAITS bool lock_home(const Service *service, GError **error) {
     const char *home = service->options.provisioner.home;
     g_autofree char *path = in_home(service, HD_HOME_LOCK);
     int fd = hd_directory_make(home, error) ? hd_file_open(path, O_RDWR | O_CREAT, error) : -1;
@@ -106,7 +106,7 @@ static char *take_control_group(void) {
     return g_steal_pointer(&delegated);
 }
 
-static bool open_home(Service *service, GError **error) {
+static HD_WAITS bool open_home(Service *service, GError **error) {
     HdServiceOptions *options = &service->options;
     HdProvisionerOptions *provisioner = &options->provisioner;
     HdApi *api = &service->api;
@@ -137,7 +137,7 @@ static void announce_certificate(const char *home, const char *certificate_path)
     }
 }
 
-static bool serve(Service *service, GError **error) {
+static HD_WAITS bool serve(Service *service, GError **error) {
     const HdServiceOptions *options = &service->options;
     HdApi *api = &service->api;
     hd_image_homes_add(options->provisioner.images, options->provisioner.home);
@@ -198,7 +198,7 @@ static void report_desktops(const Service *service) {
     }
 }
 
-static void run(void *data) {
+static HD_WAITS void run(void *data) {
     Service *service = data;
     bool ends_desktops = service->options.ends_desktops;
     if (!ends_desktops && !service->options.errand) {

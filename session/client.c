@@ -9,7 +9,7 @@ enum {
     SILENCE_MS = 120000,
 };
 
-static void wake_desktop(void *data) {
+static HD_WAITS void wake_desktop(void *data) {
     g_autoptr(HdClient) client = data;
     g_autoptr(GError) failure = NULL;
     g_auto(HdUse) use = {0};

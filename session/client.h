@@ -43,12 +43,12 @@ bool hd_client_stream(HdClient *client, const HdStreamOptions *options, HdViewer
                       GError **error);
 void hd_client_stream_ready(HdClient *client);
 
-/* Task only. Ends everyone else's requests, and returns once their keys are released. Taking it
- * again changes only whether it is private. */
-bool hd_client_take_control(HdClient *client, bool private, GError **error);
+/* Ends everyone else's requests, and returns once their keys are released. Taking it again changes
+ * only whether it is private. */
+HD_WAITS bool hd_client_take_control(HdClient *client, bool private, GError **error);
 
-/* Task only. Returns once what the person has sent has arrived, and control is back. */
-bool hd_client_release_control(HdClient *client, GError **error);
+/* Returns once what the person has sent has arrived, and control is back. */
+HD_WAITS bool hd_client_release_control(HdClient *client, GError **error);
 
 /* How long its connection may show no sign of life: not long if it has control or holds keys, so
  * that they return. */
@@ -57,19 +57,20 @@ int64_t hd_client_silence_ms(const HdClient *client);
 /* Whether its scope and the present control let it send input. */
 bool hd_client_may_act(const HdClient *client, GError **error);
 
-/* Task only. Takes its place in the queue before it first waits. Events that come while earlier
- * ones wait there join those, and that call returns at once. Pointer moves that the guest has no
- * time for are dropped in favour of the last. */
-bool hd_client_send_raw(HdClient *client, const HdRawEvent *events, size_t count, GError **error);
+/* Takes its place in the queue before it first waits. Events that come while earlier ones wait
+ * there join those, and that call returns at once. Pointer moves that the guest has no time for are
+ * dropped in favour of the last. */
+HD_WAITS bool hd_client_send_raw(HdClient *client, const HdRawEvent *events, size_t count,
+                                 GError **error);
 
-/* Task only. Returns once hd_client_send_raw has room for `count` more. */
-void hd_client_await_raw_room(HdClient *client, size_t count);
+/* Returns once hd_client_send_raw has room for `count` more. */
+HD_WAITS void hd_client_await_raw_room(HdClient *client, size_t count);
 
 /* Call it on receiving anything else that will queue, so that later events go behind that. */
 void hd_client_end_raw_batch(HdClient *client);
 
-/* Task only. Sets the guest's clipboard, in order with the client's other input. What is set
- * in private is cleared when that ends. */
-bool hd_client_set_clipboard(HdClient *client, const char *text, GError **error);
+/* Sets the guest's clipboard, in order with the client's other input. What is set in private is
+ * cleared when that ends. */
+HD_WAITS bool hd_client_set_clipboard(HdClient *client, const char *text, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdClient, hd_client_unref)

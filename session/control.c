@@ -95,8 +95,8 @@ static void announce(HdSession *session) {
                     NULL);
 }
 
-/* Task only, with the queue. The last key may be what takes a secret off the screen. */
-static void cover_tracks(HdSession *session) {
+/* Call it with the queue. The last key may be what takes a secret off the screen. */
+static HD_WAITS void cover_tracks(HdSession *session) {
     g_auto(HdUse) use = {0};
     hd_desktop_let_clipboard_clear(session->desktop);
     if (!session->is_private || hd_desktop_state(session->desktop) != HD_DESKTOP_RUNNING ||
@@ -109,13 +109,13 @@ static void cover_tracks(HdSession *session) {
               &settled, NULL);
 }
 
-bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,
-                              GError **error) {
+HD_WAITS bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,
+                                       GError **error) {
     return (!session->is_private || hd_desktop_clear_clipboard_later(session->desktop, error)) &&
            hd_guest_set_clipboard(use->machine, text, error);
 }
 
-static void take_over(HdClient *client, bool private) {
+static HD_WAITS void take_over(HdClient *client, bool private) {
     HdSession *session = client->session;
     session->controller = client;
     session->is_private = private;
@@ -135,7 +135,7 @@ static void take_over(HdClient *client, bool private) {
 }
 
 /* What was sent in private must arrive in private. */
-static void set_private(HdSession *session, bool private) {
+static HD_WAITS void set_private(HdSession *session, bool private) {
     uint64_t generation = session->control_generation;
     g_autoptr(HdLock) held = NULL;
     if (session->is_private && !private) {
@@ -148,7 +148,7 @@ static void set_private(HdSession *session, bool private) {
     }
 }
 
-bool hd_client_take_control(HdClient *client, bool private, GError **error) {
+HD_WAITS bool hd_client_take_control(HdClient *client, bool private, GError **error) {
     HdSession *session = client->session;
     if (!hd_session_authorize(session, &client->actor, HD_OPERATION_CONTROL_TAKE, error)) {
         return false;
@@ -173,8 +173,8 @@ bool hd_client_take_control(HdClient *client, bool private, GError **error) {
     return true;
 }
 
-/* Task only. What the person has sent still arrives. False if they have taken control again. */
-static bool give_up(HdSession *session, uint64_t generation) {
+/* What the person has sent still arrives. False if they have taken control again. */
+static HD_WAITS bool give_up(HdSession *session, uint64_t generation) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&session->queue);
     if (generation == session->control_generation) {
         hd_session_release_keys(session, NULL);
@@ -192,7 +192,7 @@ static bool give_up(HdSession *session, uint64_t generation) {
 }
 
 /* A lost connection is no hand-back: a request for help stays open for the person's return. */
-static void drop(void *data) {
+static HD_WAITS void drop(void *data) {
     g_autoptr(HdSession) session = data;
     while (session->controller == session->lost_controller) {
         give_up(session, session->control_generation);
@@ -209,7 +209,7 @@ void hd_session_drop_control(HdSession *session) {
     }
 }
 
-bool hd_client_release_control(HdClient *client, GError **error) {
+HD_WAITS bool hd_client_release_control(HdClient *client, GError **error) {
     HdSession *session = client->session;
     if (!hd_session_authorize(session, &client->actor, HD_OPERATION_CONTROL_RELEASE, error)) {
         return false;

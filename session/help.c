@@ -81,7 +81,8 @@ static bool is_closed_or_unattended(void *data) {
     return help->outcome || !help->session->controller;
 }
 
-json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms, GError **error) {
+HD_WAITS json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms,
+                             GError **error) {
     HdSession *session = turn->session;
     if (session->help.length >= HD_HELP_MAX_OPEN) {
         hd_error_set(error, HD_ERROR_TOO_MANY_REQUESTS,

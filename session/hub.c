@@ -155,7 +155,7 @@ static void wind_down(void *id, void *session, void *reason) {
     hd_session_release_soon(session, NULL);
 }
 
-void hd_hub_close(HdHub *hub) {
+HD_WAITS void hd_hub_close(HdHub *hub) {
     g_autoptr(GError) reason = g_error_new(HD_ERROR, HD_ERROR_CANCELLED, "the service is stopping");
     g_hash_table_foreach(hub->sessions, wind_down, reason);
     int64_t deadline_us = hd_deadline_after_ms(CLOSE_TIMEOUT_MS);

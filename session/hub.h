@@ -25,8 +25,8 @@ HdShares *hd_hub_shares(HdHub *hub);
  * of the desktop's owner forbid. */
 void hd_hub_check_actors(HdHub *hub);
 
-/* Task only. Stops the requests under way, and waits briefly for them to let go of their keys. */
-void hd_hub_close(HdHub *hub);
+/* Stops the requests under way, and waits briefly for them to let go of their keys. */
+HD_WAITS void hd_hub_close(HdHub *hub);
 
 /* Sees every event of every session, as a client would, and "created" and "closed" beside them. It
  * must not wait. */

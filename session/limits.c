@@ -18,7 +18,7 @@ bool hd_session_take_actions(HdSession *session, const HdActor *actor, unsigned 
                                                hd_clock_now_ms(), error);
 }
 
-bool hd_turn_await_action(HdTurn *turn, GError **error) {
+HD_WAITS bool hd_turn_await_action(HdTurn *turn, GError **error) {
     for (;;) {
         g_autoptr(GError) refusal = NULL;
         if (hd_session_take_actions(turn->session, &turn->actor, 1, &refusal)) {

@@ -9,8 +9,8 @@
 bool hd_session_take_actions(HdSession *session, const HdActor *actor, unsigned count,
                              GError **error);
 
-/* Task only. Waits until one action is allowed, and takes it: for input that cannot be refused. */
-bool hd_turn_await_action(HdTurn *turn, GError **error);
+/* Waits until one action is allowed, and takes it: for input that cannot be refused. */
+HD_WAITS bool hd_turn_await_action(HdTurn *turn, GError **error);
 
 /* Ends the requests that the owner's limits forbid and, if it is frozen, every connection. */
 void hd_session_enforce_limits(HdSession *session);

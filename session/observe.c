@@ -75,7 +75,7 @@ HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction 
     return look;
 }
 
-json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error) {
+HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error) {
     HdSession *session = run->session;
     HdScreen *screen = hd_desktop_screen(session->desktop);
     const HdPictureOptions *options = &look->picture;

@@ -4,7 +4,7 @@
 #include "desktop/guest/guest.h"
 #include "desktop/input/devices.h"
 
-json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
+HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     HdSession *session = run->session;
     HdTurn *turn = run->turn;
     HdDevices devices;
@@ -18,18 +18,18 @@ json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     return ok ? json_object() : NULL;
 }
 
-static json_t *take_picture(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *take_picture(HdRun *run, const HdAction *action, GError **error) {
     HdObserveOptions look = hd_observe_options_for_action(run, action);
     json_t *frame = hd_run_observe(run, &look, error);
     return frame ? json_pack("{s:o}", "frame", frame) : NULL;
 }
 
 /* The guest answers in order, so a crowd of those who only look would hold up a person's keys. */
-static HdLock *await_turn_to_ask(HdRun *run) {
+static HD_WAITS HdLock *await_turn_to_ask(HdRun *run) {
     return run->turn->is_input ? NULL : hd_lock_acquire(&run->session->asking);
 }
 
-static json_t *find_cursor(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *find_cursor(HdRun *run, const HdAction *action, GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
     HdPoint point = hd_performer_pointer(hd_desktop_performer(run->session->desktop));
     if (hd_guest_is_present(run->use.machine) &&
@@ -42,13 +42,13 @@ static json_t *find_cursor(HdRun *run, const HdAction *action, GError **error) {
     return json_pack("{s:[ii]}", "coordinate", point.x, point.y);
 }
 
-static json_t *wait_a_while(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *wait_a_while(HdRun *run, const HdAction *action, GError **error) {
     return hd_cancel_sleep_ms(&run->turn->cancel, action->duration_ms, error) ? json_object()
                                                                               : NULL;
 }
 
 /* A change that the request's own input caused counts, however quickly it came. */
-static json_t *wait_for_change(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *wait_for_change(HdRun *run, const HdAction *action, GError **error) {
     HdScreen *screen = hd_desktop_screen(run->session->desktop);
     HdRect region = hd_region_to_rect(action->region);
     int64_t deadline_us = hd_deadline_after_ms(action->timeout_ms);
@@ -89,7 +89,7 @@ static json_t *window_to_json(const HdWindow *window, const HdScale *scale) {
                      "focused", window->focused, "minimized", window->minimized);
 }
 
-static json_t *list_windows(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *list_windows(HdRun *run, const HdAction *action, GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
     g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
     if (!windows) {
@@ -138,7 +138,7 @@ static const HdWindow *find_window(const GArray *windows, const HdAction *action
     return best > 0 && count == 1 ? found : NULL;
 }
 
-static json_t *focus_window(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *focus_window(HdRun *run, const HdAction *action, GError **error) {
     g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
     const HdWindow *window = windows ? find_window(windows, action, error) : NULL;
     if (!window || !hd_guest_focus(run->use.machine, window->id, error)) {
@@ -149,7 +149,7 @@ static json_t *focus_window(HdRun *run, const HdAction *action, GError **error) 
 }
 
 /* The desktop may be suspended or replaced while the agent waits, so it is taken up anew. */
-static json_t *ask_human(HdRun *run, const HdAction *action, GError **error) {
+static HD_WAITS json_t *ask_human(HdRun *run, const HdAction *action, GError **error) {
     g_autoptr(json_t) result = hd_help_ask(run->turn, action->text, action->timeout_ms, error);
     HdUse use = {0};
     if (!result || !hd_desktop_use(run->session->desktop, &use, error)) {
@@ -176,7 +176,7 @@ static json_t *(*const handlers[])(HdRun *run, const HdAction *action, GError **
     [HD_ACTION_ASK_HUMAN] = ask_human,
 };
 
-json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error) {
+HD_WAITS json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error) {
     HdTurn *turn = run->turn;
     bool acts = hd_action_acts(action), sees = hd_action_has(action, HD_TRAIT_SEES);
     run->typed = 0;

@@ -113,19 +113,19 @@ void hd_session_tap(HdSession *session, const json_t *event);
 HdTurn *hd_turn_new(HdSession *session, HdClient *client, const HdActor *actor, size_t bytes,
                     GError **error);
 
-/* Task only. Waits for `lock`. Fails if the turn was cancelled or its actor revoked meanwhile. */
-bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error);
+/* Waits for `lock`. Fails if the turn was cancelled or its actor revoked meanwhile. */
+HD_WAITS bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error);
 
-/* Task only. Lets others have the queue while `is_over` is false. Times out with no error. */
-bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
-                         GError **error);
+/* Lets others have the queue while `is_over` is false. Times out with no error. */
+HD_WAITS bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data,
+                                  int64_t deadline_us, GError **error);
 
 /* The turn goes on outside the queue, where it can only look. */
-void hd_turn_leave_queue(HdTurn *turn);
+HD_WAITS void hd_turn_leave_queue(HdTurn *turn);
 
-/* These let go of all that `source` holds, or everyone for NULL. The first is task only, with the
- * queue; the second takes a turn of its own. */
-void hd_session_release_keys(HdSession *session, const char *source);
+/* These let go of all that `source` holds, or everyone for NULL. Call the first with the queue; the
+ * second takes a turn of its own. */
+HD_WAITS void hd_session_release_keys(HdSession *session, const char *source);
 void hd_session_release_soon(HdSession *session, const char *source);
 
 /* A caller without a socket holds keys for 30 s from its last request. */
@@ -140,7 +140,7 @@ void hd_session_drop_control(HdSession *session);
 /* client.c */
 void hd_client_end(HdClient *client, HdCloseCode code, const GError *reason);
 
-/* help.c. The first is task only, and gives the action's result. */
-json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms, GError **error);
+/* help.c. The first gives the action's result. */
+HD_WAITS json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms, GError **error);
 void hd_help_hand_back(HdSession *session, const HdActor *person);
 json_t *hd_help_list(const HdSession *session);

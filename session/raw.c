@@ -27,8 +27,8 @@ static bool only_moves(const GArray *events, guint index) {
 }
 
 /* A click goes by way of the window manager, and a key would overtake it into the wrong window. */
-static bool keep_order(HdClient *client, const HdSink *sink, const HdRawEvent *event,
-                       GError **error) {
+static HD_WAITS bool keep_order(HdClient *client, const HdSink *sink, const HdRawEvent *event,
+                                GError **error) {
     bool must_wait = event->keysym && client->has_clicked && sink->sync;
     client->has_clicked = !event->keysym && (client->has_clicked || event->mask);
     HdKeyLocks locks = {0};
@@ -36,14 +36,14 @@ static bool keep_order(HdClient *client, const HdSink *sink, const HdRawEvent *e
 }
 
 /* Each press of a key or a button is an action. */
-static bool keep_rate(HdTurn *turn, const HdRawEvent *event, GError **error) {
+static HD_WAITS bool keep_rate(HdTurn *turn, const HdRawEvent *event, GError **error) {
     HdClient *client = turn->client;
     bool is_press = event->keysym ? event->down : (event->mask & ~client->buttons) != 0;
     client->buttons = event->keysym ? client->buttons : event->mask;
     return !is_press || hd_turn_await_action(turn, error);
 }
 
-static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
+static HD_WAITS bool send_events(HdTurn *turn, const GArray *events, GError **error) {
     HdClient *client = turn->client;
     HdDesktop *desktop = turn->session->desktop;
     g_auto(HdUse) use = {0};
@@ -81,7 +81,8 @@ static bool send_events(HdTurn *turn, const GArray *events, GError **error) {
     return true;
 }
 
-static bool send_batch(HdClient *client, const HdRawEvent *first, size_t count, GError **error) {
+static HD_WAITS bool send_batch(HdClient *client, const HdRawEvent *first, size_t count,
+                                GError **error) {
     g_autoptr(HdTurn) turn = hd_turn_new(client->session, client, &client->actor, 0, error);
     if (!turn) {
         return false;
@@ -100,7 +101,8 @@ static bool send_batch(HdClient *client, const HdRawEvent *first, size_t count, 
     return ok;
 }
 
-bool hd_client_send_raw(HdClient *client, const HdRawEvent *events, size_t count, GError **error) {
+HD_WAITS bool hd_client_send_raw(HdClient *client, const HdRawEvent *events, size_t count,
+                                 GError **error) {
     if (!hd_client_may_act(client, error)) {
         return false;
     }
@@ -116,7 +118,7 @@ bool hd_client_send_raw(HdClient *client, const HdRawEvent *events, size_t count
     return true;
 }
 
-void hd_client_await_raw_room(HdClient *client, size_t count) {
+HD_WAITS void hd_client_await_raw_room(HdClient *client, size_t count) {
     while (client->raw_count + count > HD_CLIENT_MAX_RAW_EVENTS) {
         hd_condition_wait(&client->session->changed, HD_NO_DEADLINE);
     }
@@ -126,7 +128,7 @@ void hd_client_end_raw_batch(HdClient *client) {
     client->raw = NULL;
 }
 
-bool hd_client_set_clipboard(HdClient *client, const char *text, GError **error) {
+HD_WAITS bool hd_client_set_clipboard(HdClient *client, const char *text, GError **error) {
     HdSession *session = client->session;
     g_autoptr(HdTurn) turn =
         hd_session_authorize(session, &client->actor, HD_OPERATION_CLIPBOARD_WRITE, error) &&

@@ -73,7 +73,7 @@ static bool authorize(HdRun *run, GError **error) {
 }
 
 /* A person can be asked for help while X is down. */
-static bool await_x(HdRun *run, GError **error) {
+static HD_WAITS bool await_x(HdRun *run, GError **error) {
     for (guint i = 0; i < run->actions->len; i++) {
         const HdAction *action = run->actions->pdata[i];
         if (hd_action_acts(action) && action->kind != HD_ACTION_ASK_HUMAN) {
@@ -83,7 +83,7 @@ static bool await_x(HdRun *run, GError **error) {
     return true;
 }
 
-static bool acquire_desktop(HdRun *run, const json_t *message, GError **error) {
+static HD_WAITS bool acquire_desktop(HdRun *run, const json_t *message, GError **error) {
     HdDesktop *desktop = run->session->desktop;
     if (!(acts(run) ? hd_desktop_use : hd_desktop_watch)(desktop, &run->use, error) ||
         !await_x(run, error)) {
@@ -108,7 +108,7 @@ static json_t *failure_to_json(const HdRun *run, const GError *failure) {
 }
 
 /* An action that cannot be recorded is not run. */
-static json_t *run_audited(HdRun *run, const HdAction *action, GError **failure) {
+static HD_WAITS json_t *run_audited(HdRun *run, const HdAction *action, GError **failure) {
     if (!hd_action_acts(action)) {
         return hd_run_action(run, action, failure);
     }
@@ -126,7 +126,7 @@ static json_t *run_audited(HdRun *run, const HdAction *action, GError **failure)
 }
 
 /* Nothing of a private interval is told, and nothing of those who only watch. */
-static json_t *run_and_emit(HdRun *run, const HdAction *action) {
+static HD_WAITS json_t *run_and_emit(HdRun *run, const HdAction *action) {
     HdSession *session = run->session;
     HdTurn *turn = run->turn;
     bool is_told = turn->is_input && !session->is_private;
@@ -160,7 +160,7 @@ static json_t *run_and_emit(HdRun *run, const HdAction *action) {
     return result;
 }
 
-static void perform(HdRun *run) {
+static HD_WAITS void perform(HdRun *run) {
     json_t *results = json_array();
     json_t *failure = NULL;
     json_int_t completed = 0;
@@ -210,7 +210,7 @@ static bool original_is_over(void *data) {
     return true;
 }
 
-static bool recall(HdRun *run, const HdIdempotency *identity, GError **error) {
+static HD_WAITS bool recall(HdRun *run, const HdIdempotency *identity, GError **error) {
     HdSession *session = run->session;
     Duplicate duplicate = {session, identity->key};
     if (!hd_session_authorize(session, &run->turn->actor, HD_OPERATION_ACT, error)) {
@@ -240,7 +240,7 @@ static void remember(const HdRun *run, const HdIdempotency *identity) {
 }
 
 /* Those who cannot act just now only look, and must not hold up whoever can. */
-static bool enter(HdRun *run, const HdSessionRequest *request, GError **error) {
+static HD_WAITS bool enter(HdRun *run, const HdSessionRequest *request, GError **error) {
     HdSession *session = run->session;
     run->turn =
         hd_turn_new(session, request->client, request->actor, request->message_bytes, error);
@@ -255,8 +255,8 @@ static bool enter(HdRun *run, const HdSessionRequest *request, GError **error) {
     return hd_turn_enter(run->turn, run->turn->is_input ? &session->queue : own, error);
 }
 
-static bool run_request(HdSession *session, const HdSessionRequest *request, HdOutcome *outcome,
-                        GError **error) {
+static HD_WAITS bool run_request(HdSession *session, const HdSessionRequest *request,
+                                 HdOutcome *outcome, GError **error) {
     g_auto(HdRun) run = {session, request->claim};
     const json_t *message = request->message;
     const char *key = NULL;
@@ -293,8 +293,8 @@ static bool run_request(HdSession *session, const HdSessionRequest *request, HdO
     return true;
 }
 
-bool hd_session_run(HdSession *session, const HdSessionRequest *request, HdOutcome *outcome,
-                    GError **error) {
+HD_WAITS bool hd_session_run(HdSession *session, const HdSessionRequest *request,
+                             HdOutcome *outcome, GError **error) {
     HdHub *hub = session->hub;
     int64_t started_us = g_get_monotonic_time();
     GError *failure = NULL;
@@ -348,7 +348,7 @@ static bool is_under_way(const HdSession *session, const json_t *progress) {
     return false;
 }
 
-json_t *hd_client_cancel(HdClient *client, const json_t *id, GError **error) {
+HD_WAITS json_t *hd_client_cancel(HdClient *client, const json_t *id, GError **error) {
     HdSession *session = client->session;
     HdTurn *turn = find_request(client, id);
     if (turn && turn->client != client &&

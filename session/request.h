@@ -24,14 +24,14 @@ typedef struct {
     bool skips_queue; /* for one that has no actions */
 } HdSessionRequest;
 
-/* Task only. Takes its place in the queue before it first waits. False means that it was refused
- * and nothing ran; whatever fails after that is in the outcome. */
-bool hd_session_run(HdSession *session, const HdSessionRequest *request, HdOutcome *outcome,
-                    GError **error);
+/* Takes its place in the queue before it first waits. False means that it was refused and nothing
+ * ran; whatever fails after that is in the outcome. */
+HD_WAITS bool hd_session_run(HdSession *session, const HdSessionRequest *request,
+                             HdOutcome *outcome, GError **error);
 
-/* Task only. Stops the request with this id from the same connection, or else from the same key,
- * and says how far it got: {cancelled, completed?, typed?}. */
-json_t *hd_client_cancel(HdClient *client, const json_t *id, GError **error);
+/* Stops the request with this id from the same connection, or else from the same key, and says how
+ * far it got: {cancelled, completed?, typed?}. */
+HD_WAITS json_t *hd_client_cancel(HdClient *client, const json_t *id, GError **error);
 
 /* Stops whichever request has this id, without waiting. For an id that no caller could choose. */
 void hd_session_cancel_request(HdSession *session, const json_t *id);

@@ -37,8 +37,8 @@ bool hd_observe_options_parse(const json_t *observe, const HdScale *scale, bool 
 /* The options of a `screenshot` or `zoom` action, in the format that the request asks for. */
 HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction *action);
 
-/* Task only. Adds a picture to the outcome, and gives its `frame`. */
-json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error);
+/* Adds a picture to the outcome, and gives its `frame`. */
+HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error);
 
 static inline HdRect hd_region_to_rect(HdRegion region) {
     return (HdRect){region.x0, region.y0, region.x1 - region.x0, region.y1 - region.y0};
@@ -46,15 +46,15 @@ static inline HdRect hd_region_to_rect(HdRegion region) {
 
 /* secret.c. The first refuses a request that names a secret which is missing or not its to type. */
 bool hd_run_check_secrets(HdRun *run, GError **error);
-json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error);
 
-/* perform.c. Task only. Runs an action that sends input, unchecked and unannounced. */
-json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error);
+/* perform.c. Runs an action that sends input, unchecked and unannounced. */
+HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error);
 
-/* perform.c. Task only. Runs one action, and gives what its result has beside `ok`. */
-json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error);
+/* perform.c. Runs one action, and gives what its result has beside `ok`. */
+HD_WAITS json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error);
 
-/* text_actions.c. Task only. */
-json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error);
-json_t *hd_run_wait_for_text(HdRun *run, const HdAction *action, GError **error);
-json_t *hd_run_click_text(HdRun *run, const HdAction *action, GError **error);
+/* text_actions.c */
+HD_WAITS json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_wait_for_text(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_click_text(HdRun *run, const HdAction *action, GError **error);

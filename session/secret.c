@@ -53,7 +53,7 @@ static bool refuse_window(const Typing *typing, const HdWindow *focused, GError 
 }
 
 /* The first call settles on a window, and the later ones hold to it. */
-static bool check_window(Typing *typing, GError **error) {
+static HD_WAITS bool check_window(Typing *typing, GError **error) {
     if (!typing->is_watched) {
         return true;
     }
@@ -79,7 +79,7 @@ static bool check_window(Typing *typing, GError **error) {
 }
 
 /* The keyboard's and the guest's own errors may quote a character, so only their code is kept. */
-static bool send_step(Typing *typing, HdAction step, GError **error) {
+static HD_WAITS bool send_step(Typing *typing, HdAction step, GError **error) {
     g_autoptr(GError) failure = NULL;
     step.kind = HD_ACTION_TYPE;
     step.text = step.text ? step.text : "";
@@ -106,7 +106,8 @@ static bool check_keyboard(const Typing *typing, const char *text, GError **erro
 
 /* Each character is acknowledged before the focus is asked for again, so a window that takes the
  * keyboard meanwhile can get one of them at most. */
-static bool type_text(Typing *typing, const HdAction *action, const char *text, GError **error) {
+static HD_WAITS bool type_text(Typing *typing, const HdAction *action, const char *text,
+                               GError **error) {
     HdAction click = {.points = action->points, .point_count = action->point_count};
     bool ok = check_keyboard(typing, text, error) &&
               (action->point_count == 0 || send_step(typing, click, error)) &&
@@ -123,7 +124,8 @@ static bool type_text(Typing *typing, const HdAction *action, const char *text, 
                                      send_step(typing, (HdAction){.press_enter = true}, error)));
 }
 
-static bool type_code(Typing *typing, const HdAction *action, const char *seed, GError **error) {
+static HD_WAITS bool type_code(Typing *typing, const HdAction *action, const char *seed,
+                               GError **error) {
     g_auto(HdTotp) totp = {0};
     if (!hd_totp_parse(seed, &totp, error)) {
         return false;
@@ -137,7 +139,7 @@ static bool type_code(Typing *typing, const HdAction *action, const char *seed, 
     return type_text(typing, action, code.text, error);
 }
 
-json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error) {
+HD_WAITS json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error) {
     Typing typing = {run, .is_watched = hd_guest_is_present(run->use.machine)};
     if (!find_secret(run, action, &typing.secret, error)) {
         return NULL;

@@ -55,17 +55,17 @@ bool hd_session_may_see(const HdSession *session, const HdActor *actor, GError *
 bool hd_session_add_vnc_viewer(HdSession *session, const HdActor *actor, GError **error);
 void hd_session_remove_vnc_viewer(HdSession *session, const HdActor *actor);
 
-/* Task only, in a turn. What is set in private is emptied before anyone else uses the desktop. */
-bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,
-                              GError **error);
+/* Call it in a turn. What is set in private is emptied before anyone else uses the desktop. */
+HD_WAITS bool hd_session_set_clipboard(HdSession *session, const HdUse *use, const char *text,
+                                       GError **error);
 
 /* A place in the queue, for work that must not overlap with input. */
 typedef struct HdTurn HdTurn;
 
-/* Task only. Waits for the requests ahead or, if it has an `interruption`, ends them with that as
- * their reason. Fails as hd_session_permit does. */
-HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor, const char *interruption,
-                             GError **error);
+/* Waits for the requests ahead or, if it has an `interruption`, ends them with that as their
+ * reason. Fails as hd_session_permit does. */
+HD_WAITS HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor,
+                                      const char *interruption, GError **error);
 void hd_turn_free(HdTurn *turn);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdSession, hd_session_unref)

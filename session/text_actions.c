@@ -28,8 +28,8 @@ static bool may_see(HdRun *run, GError **error) {
 }
 
 /* What is on the screen just after a key or a click is not yet the answer to it. */
-static bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t limit_ms,
-                                  GError **error) {
+static HD_WAITS bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t limit_ms,
+                                           GError **error) {
     HdObserveOptions look = hd_observe_options_for_action(run, action);
     HdRect region = hd_region_to_rect(action->region);
     HdSettle options = {look.quiet_ms, MIN(look.timeout_ms, limit_ms), &region};
@@ -38,7 +38,8 @@ static bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t li
                                      &options, &run->turn->cancel, &settled, error);
 }
 
-static bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen, GError **error) {
+static HD_WAITS bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen,
+                                 GError **error) {
     HdDesktop *desktop = run->session->desktop;
     screen_text_clear(seen);
     if (!may_see(run, error)) {
@@ -83,7 +84,7 @@ static json_t *matches_to_json(const HdRun *run, const GArray *page, const GArra
     return items;
 }
 
-json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error) {
+HD_WAITS json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error) {
     g_auto(ScreenText) seen = {0};
     if (!await_effect_of_input(run, action, INT64_MAX, error) ||
         !read_screen(run, action, &seen, error)) {
@@ -98,7 +99,8 @@ json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error) {
     return json_pack("{s:s, s:o}", "text", text, "words", words);
 }
 
-static void time_out(HdRun *run, const HdAction *action, const ScreenText *seen, GError **error) {
+static HD_WAITS void time_out(HdRun *run, const HdAction *action, const ScreenText *seen,
+                              GError **error) {
     HdObserveOptions look = hd_observe_options_for_action(run, action);
     look.settle = false;
     g_autofree char *text = hd_ocr_page_text(seen->page);
@@ -117,8 +119,8 @@ static bool has_changed(const HdRun *run, const ScreenText *seen, HdRect area) {
 }
 
 /* Also ends at the deadline, with no error. */
-static bool await_change(HdRun *run, const ScreenText *seen, HdRect area, int64_t deadline_us,
-                         GError **error) {
+static HD_WAITS bool await_change(HdRun *run, const ScreenText *seen, HdRect area,
+                                  int64_t deadline_us, GError **error) {
     HdCancel *cancel = &run->turn->cancel;
     bool ok = hd_cancel_sleep_ms(cancel, REREAD_PAUSE_MS, error);
     while (ok && !has_changed(run, seen, area) && g_get_monotonic_time() < deadline_us) {
@@ -157,7 +159,8 @@ static bool is_satisfied(const HdRun *run, const HdAction *action, const ScreenT
 }
 
 /* However slow reading is, the screen as it was at the deadline is read before giving up. */
-static GArray *await_matches(HdRun *run, const HdAction *action, ScreenText *seen, GError **error) {
+static HD_WAITS GArray *await_matches(HdRun *run, const HdAction *action, ScreenText *seen,
+                                      GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(action->timeout_ms);
     int64_t settle_ms = action->vanish ? action->timeout_ms : BRIEF_SETTLE_MS;
     bool ok = await_effect_of_input(run, action, settle_ms, error);
@@ -182,7 +185,7 @@ static GArray *await_matches(HdRun *run, const HdAction *action, ScreenText *see
     return NULL;
 }
 
-json_t *hd_run_wait_for_text(HdRun *run, const HdAction *action, GError **error) {
+HD_WAITS json_t *hd_run_wait_for_text(HdRun *run, const HdAction *action, GError **error) {
     g_auto(ScreenText) seen = {0};
     g_autoptr(GArray) matches = await_matches(run, action, &seen, error);
     return matches ? json_pack("{s:o}", "matches", matches_to_json(run, seen.page, matches)) : NULL;
@@ -207,7 +210,7 @@ static void refuse_to_guess(HdRun *run, const HdAction *action, const GArray *pa
                  matches->len > MAX_MATCHES_LISTED ? "; ..." : "");
 }
 
-json_t *hd_run_click_text(HdRun *run, const HdAction *action, GError **error) {
+HD_WAITS json_t *hd_run_click_text(HdRun *run, const HdAction *action, GError **error) {
     g_auto(ScreenText) seen = {0};
     g_autoptr(GArray) matches = await_matches(run, action, &seen, error);
     if (!matches) {

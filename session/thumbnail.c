@@ -31,7 +31,7 @@ static void write_thumbnail(void *data) {
     }
 }
 
-static void save(void *data) {
+static HD_WAITS void save(void *data) {
     g_autofree Thumbnail *thumbnail = data;
     hd_task_offload(write_thumbnail, thumbnail);
     hd_frame_unref(thumbnail->frame);

@@ -43,7 +43,7 @@ HdTurn *hd_turn_new(HdSession *session, HdClient *client, const HdActor *actor, 
     return turn_new(session, client, actor, bytes);
 }
 
-bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error) {
+HD_WAITS bool hd_turn_enter(HdTurn *turn, HdLock *lock, GError **error) {
     turn->lock = lock;
     if (lock) {
         hd_lock_acquire(lock);
@@ -59,8 +59,8 @@ static void leave(HdTurn *turn) {
     turn->has_lock = false;
 }
 
-bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data, int64_t deadline_us,
-                         GError **error) {
+HD_WAITS bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data,
+                                  int64_t deadline_us, GError **error) {
     leave(turn);
     while (!is_over(data) && g_get_monotonic_time() < deadline_us &&
            hd_cancel_wait(&turn->cancel, &turn->session->changed, deadline_us, NULL)) {
@@ -68,7 +68,7 @@ bool hd_turn_yield_until(HdTurn *turn, bool (*is_over)(void *data), void *data, 
     return hd_turn_enter(turn, turn->lock, error);
 }
 
-void hd_turn_leave_queue(HdTurn *turn) {
+HD_WAITS void hd_turn_leave_queue(HdTurn *turn) {
     leave(turn);
     turn->is_input = false;
     hd_turn_enter(turn, NULL, NULL);
@@ -105,7 +105,7 @@ static bool is_ending_input(const HdSession *session) {
     return false;
 }
 
-static void lose_patience(void *data) {
+static HD_WAITS void lose_patience(void *data) {
     g_autoptr(HdSession) session = data;
     HdDesktop *desktop = session->desktop;
     for (hd_task_sleep_ms(PATIENCE_MS); is_ending_input(session); hd_task_sleep_ms(PATIENCE_MS)) {
@@ -126,8 +126,8 @@ static void end_input(HdSession *session, const char *interruption) {
     }
 }
 
-HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor, const char *interruption,
-                             GError **error) {
+HD_WAITS HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor,
+                                      const char *interruption, GError **error) {
     if (!hd_session_permit(session, actor, error)) {
         return NULL;
     }
@@ -144,7 +144,7 @@ HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor, const cha
 }
 
 /* A desktop that is not running is not woken, and lets go of everything when it next runs. */
-void hd_session_release_keys(HdSession *session, const char *source) {
+HD_WAITS void hd_session_release_keys(HdSession *session, const char *source) {
     HdDesktop *desktop = session->desktop;
     g_auto(HdUse) use = {0};
     HdDevices devices;
@@ -160,7 +160,7 @@ typedef struct {
     char *source;
 } Release;
 
-static void release(void *data) {
+static HD_WAITS void release(void *data) {
     g_autofree Release *request = data;
     g_autofree char *source = request->source;
     g_autoptr(HdTurn) turn = request->turn;
@@ -181,7 +181,7 @@ typedef struct {
     HdId key_id;
 } PressLease;
 
-static void release_when_due(void *data) {
+static HD_WAITS void release_when_due(void *data) {
     g_autofree PressLease *lease = data;
     g_autoptr(HdSession) session = lease->session;
     const int64_t *deadline_us = g_hash_table_lookup(session->press_leases, lease->key_id.text);

@@ -58,7 +58,7 @@ static void try_once(void *data) {
     curl_slist_free_all(headers);
 }
 
-static void deliver(const char *url, const char *body) {
+static HD_WAITS void deliver(const char *url, const char *body) {
     Post post = {url, body};
     for (int tries = 0; tries < TRIES && !post.delivered; tries++) {
         hd_task_sleep_ms((int64_t)tries * RETRY_AFTER_MS);
@@ -69,7 +69,7 @@ static void deliver(const char *url, const char *body) {
     }
 }
 
-static void deliver_all(void *data) {
+static HD_WAITS void deliver_all(void *data) {
     HdWebhook *webhook = data;
     while (webhook->senders.head) {
         Sender *sender = g_queue_peek_head(&webhook->senders);

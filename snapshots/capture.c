@@ -44,7 +44,7 @@ static void capture_clear(Capture *capture) {
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Capture, capture_clear)
 
 /* A worker that fails makes QEMU fail too, so its error is the one to tell. */
-static bool finish_work(Capture *capture, HdWork *work, GError **error) {
+static HD_WAITS bool finish_work(Capture *capture, HdWork *work, GError **error) {
     hd_work_finish(work);
     if (!capture->work_failure) {
         return true;
@@ -112,7 +112,7 @@ static bool add_page(uint32_t number, const void *content, void *data, GError **
            hd_delta_add(number, content, capture->delta, error);
 }
 
-static bool freeze_disk(Capture *capture, GError **error) {
+static HD_WAITS bool freeze_disk(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
     hd_crash_point("paused");
     bool ok = hd_volume_freeze(request->volume, request->machine, request->store_volume,
@@ -139,7 +139,7 @@ static void pack_parts(void *data) {
 
 /* A page that the machine has never written equals the parent's: a load writes every page in which
  * its state differs from the base. So the written pages hold all that has changed. */
-static bool capture_private_pages(Capture *capture, HdWork **rest, GError **error) {
+static HD_WAITS bool capture_private_pages(Capture *capture, HdWork **rest, GError **error) {
     HdMachine *machine = capture->request->machine;
     capture->paused_at_us = g_get_monotonic_time();
     if (!hd_machine_tell(machine, "stop", NULL, error)) {
@@ -158,7 +158,7 @@ static void filter_stream(void *data) {
     shutdown(capture->stream_fd, SHUT_RDWR);
 }
 
-static bool capture_by_migration(Capture *capture, HdWork **rest, GError **error) {
+static HD_WAITS bool capture_by_migration(Capture *capture, HdWork **rest, GError **error) {
     HdMachine *machine = capture->request->machine;
     hd_autofd int theirs = -1;
     if (!hd_socket_pair(&capture->stream_fd, &theirs, error)) {
@@ -195,7 +195,7 @@ static void write_state(void *data) {
     }
 }
 
-static bool run(Capture *capture, GError **error) {
+static HD_WAITS bool run(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
     HdWork *rest = NULL; /* that the guest need not wait for */
     capture->report->by_migration = !capture->memory;
@@ -219,7 +219,7 @@ static bool run(Capture *capture, GError **error) {
     return true;
 }
 
-HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error) {
+HD_WAITS HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error) {
     g_auto(Capture) capture = {request, report, hd_machine_pid(request->machine), .stream_fd = -1};
     capture.state = hd_state_new(request->id, request->volume->template->state->id,
                                  hd_machine_hardware(request->machine));

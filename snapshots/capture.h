@@ -33,9 +33,9 @@ typedef struct {
     int64_t pause_us;
 } HdCaptureReport;
 
-/* Task only. Writes the state without syncing it. After a failure the machine runs on, and the
- * directory may hold files that nothing names. Either way the caller owes it a hd_volume_tidy. */
-HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error);
+/* Writes the state without syncing it. After a failure the machine runs on, and the directory may
+ * hold files that nothing names. Either way the caller owes it a hd_volume_tidy. */
+HD_WAITS HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error);
 
 /* Fails with HD_ERROR_DISK_FULL unless more than the reserve is free where `path` is. */
 bool hd_capture_check_reserve(const char *path, int64_t reserve_bytes, GError **error);

@@ -18,7 +18,7 @@ enum {
     MODE_FOR_TOOL = 0666,
 };
 
-GBytes *hd_layer_make_blank(int64_t disk_bytes, GError **error) {
+HD_WAITS GBytes *hd_layer_make_blank(int64_t disk_bytes, GError **error) {
     hd_autofd int fd = memfd_create("blank", MFD_CLOEXEC);
     g_autofree char *theirs = g_strdup_printf("/proc/self/fd/%d", HD_PROCESS_FIRST_FD);
     g_autofree char *ours = g_strdup_printf("/proc/self/fd/%d", fd);
@@ -71,8 +71,8 @@ bool hd_layer_is_written(const char *directory, GBytes *blank, const HdLayer *la
 
 /* Clusters are copied whole on their first write, so the layers need nothing below them to be
  * merged: a scratch layer on top of them is committed into the new one at the bottom. */
-bool hd_layers_merge(const char *directory, GBytes *blank, const HdLayer *layers, size_t count,
-                     const HdLayer *merged, GError **error) {
+HD_WAITS bool hd_layers_merge(const char *directory, GBytes *blank, const HdLayer *layers,
+                              size_t count, const HdLayer *merged, GError **error) {
     g_auto(HdToolDisk) disk = {0};
     for (size_t i = 0; i <= count; i++) {
         int fd = i == 0 ? create(directory, merged->id.text, blank, MODE_FOR_TOOL, error)

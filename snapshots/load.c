@@ -16,8 +16,8 @@ typedef struct {
     GError *failure;
 } Load;
 
-HdMachine *hd_load_prepare(const HdMachineHost *host, const HdBase *base,
-                           const HdHardware *hardware, GError **error) {
+HD_WAITS HdMachine *hd_load_prepare(const HdMachineHost *host, const HdBase *base,
+                                    const HdHardware *hardware, GError **error) {
     g_autoptr(HdMachine) machine = hd_template_start_machine(host, base, hardware, NULL, error);
     g_autoptr(HdVolume) bottom = hd_volume_new(base->template, NULL, NULL);
     g_autoptr(GPtrArray) paths = hd_volume_paths(bottom);
@@ -45,8 +45,8 @@ static void send_devices(void *data) {
 }
 
 /* Memory needs no disk, so the two go in side by side. The devices need both. */
-bool hd_load(HdMachine *machine, const HdBase *base, const HdState *state, const HdVolume *volume,
-             GError **error) {
+HD_WAITS bool hd_load(HdMachine *machine, const HdBase *base, const HdState *state,
+                      const HdVolume *volume, GError **error) {
     hd_autofd int fd = hd_migration_take_socket(machine);
     Load load = {base, {state, volume->directory}, fd};
     HdWork *sending = hd_work_start(send_pages, &load);

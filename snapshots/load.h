@@ -4,12 +4,12 @@
 #include "snapshots/base.h"
 #include "snapshots/volume.h"
 
-/* Task only. Starts a machine on `base` that waits for a state of that template. */
-HdMachine *hd_load_prepare(const HdMachineHost *host, const HdBase *base,
-                           const HdHardware *hardware, GError **error);
+/* Starts a machine on `base` that waits for a state of that template. */
+HD_WAITS HdMachine *hd_load_prepare(const HdMachineHost *host, const HdBase *base,
+                                    const HdHardware *hardware, GError **error);
 
-/* Task only. Loads `state` (NULL for the template's own), whose files are in the volume's
- * directory, and leaves the machine paused on that volume. Nothing damaged gets through. After a
- * failure the machine is of no use. */
-bool hd_load(HdMachine *machine, const HdBase *base, const HdState *state, const HdVolume *volume,
-             GError **error);
+/* Loads `state` (NULL for the template's own), whose files are in the volume's directory, and
+ * leaves the machine paused on that volume. Nothing damaged gets through. After a failure the
+ * machine is of no use. */
+HD_WAITS bool hd_load(HdMachine *machine, const HdBase *base, const HdState *state,
+                      const HdVolume *volume, GError **error);

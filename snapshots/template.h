@@ -2,6 +2,7 @@
  * starts as a copy-on-write clone of it, and every snapshot is a difference from it. */
 #pragma once
 
+#include "common/task.h"
 #include "snapshots/layer_check.h"
 #include "snapshots/state.h"
 
@@ -16,13 +17,13 @@ typedef struct {
     GBytes *picture; /* a PNG file, which the caller frees */
 } HdUnknownBoot;
 
-/* Task only. Boots the qcow2 file `disk` without changing it, waits until the guest's desktop is
- * ready and at rest, and saves it in `directory`, which must exist and be empty. All that it writes
- * is synced, and stays valid if the directory is renamed. No process outlives the call, or the
- * death of the caller. A failed boot is reported with the end of the guest's console.
- * `unknown` is NULL for an image that we built. */
-bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
-                      HdUnknownBoot *unknown, GError **error);
+/* Boots the qcow2 file `disk` without changing it, waits until the guest's desktop is ready and at
+ * rest, and saves it in `directory`, which must exist and be empty. All that it writes is synced,
+ * and stays valid if the directory is renamed. No process outlives the call, or the death of the
+ * caller. A failed boot is reported with the end of the guest's console. `unknown` is NULL for an
+ * image that we built. */
+HD_WAITS bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
+                               HdUnknownBoot *unknown, GError **error);
 
 /* Never changes once open, so any thread may read it. */
 typedef struct {

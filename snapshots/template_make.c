@@ -24,7 +24,7 @@ enum {
 };
 
 /* A guest that never rests is saved as it is, with no idle level. */
-static void await_rest(HdMachine *machine, int64_t needed_ms) {
+static HD_WAITS void await_rest(HdMachine *machine, int64_t needed_ms) {
     HdRest rest = hd_rest_new(needed_ms, hd_activity_sample(machine));
     for (int64_t waited_ms = 0; waited_ms < REST_TIMEOUT_MS; waited_ms += SAMPLE_MS) {
         hd_task_sleep_ms(SAMPLE_MS);
@@ -36,7 +36,7 @@ static void await_rest(HdMachine *machine, int64_t needed_ms) {
 }
 
 /* Whatever the template has done once, no clone needs to. */
-static void warm_up(HdMachine *machine) {
+static HD_WAITS void warm_up(HdMachine *machine) {
     hd_devices_tap_shift(machine, NULL); /* on which every X client reads the keymap anew */
     g_auto(HdExecResult) result = {0};
     hd_qga_exec(machine, &(HdExec){HD_STRINGS("sync"), false, EXEC_TIMEOUT_MS, 1}, &result, NULL);
@@ -46,7 +46,7 @@ static bool store_nothing(void *data, GError **error) {
     return true;
 }
 
-static bool await_our_desktop(HdMachine *machine, GError **error) {
+static HD_WAITS bool await_our_desktop(HdMachine *machine, GError **error) {
     hd_machine_bind(machine, NULL, NULL, NULL);
     if (!hd_guest_await_ready(machine, BOOT_TIMEOUT_MS, error)) {
         return false;
@@ -57,7 +57,7 @@ static bool await_our_desktop(HdMachine *machine, GError **error) {
     return true;
 }
 
-static bool save(HdMachine *machine, HdVolume *volume, GError **error) {
+static HD_WAITS bool save(HdMachine *machine, HdVolume *volume, GError **error) {
     HdCapture request = {machine,
                          volume,
                          store_nothing,
@@ -75,8 +75,8 @@ static bool save(HdMachine *machine, HdVolume *volume, GError **error) {
     return true;
 }
 
-bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
-                      HdUnknownBoot *unknown, GError **error) {
+HD_WAITS bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
+                               HdUnknownBoot *unknown, GError **error) {
     GBytes *blank = hd_host_check_room_to_boot(hardware, error)
                         ? hd_layer_make_blank(hd_hardware_layer_bytes(hardware), error)
                         : NULL;

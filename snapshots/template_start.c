@@ -28,7 +28,8 @@ static bool open_beside_disk(const HdTemplate *template, const char *name, int *
     return *fd >= 0;
 }
 
-static bool copy_variables(const HdVolume *volume, int64_t offset, int to, GError **error) {
+static HD_WAITS bool copy_variables(const HdVolume *volume, int64_t offset, int to,
+                                    GError **error) {
     g_auto(HdToolDisk) disk = {0};
     g_autoptr(GPtrArray) paths = hd_volume_paths(volume);
     for (guint i = 0; i < paths->len; i++) {
@@ -45,8 +46,8 @@ static bool copy_variables(const HdVolume *volume, int64_t offset, int to, GErro
 }
 
 /* A saved state brings the flash memory's content along. The file is a hole but for its end. */
-static bool make_variables(const HdHardware *hardware, const HdVolume *volume, int *fd,
-                           GError **error) {
+static HD_WAITS bool make_variables(const HdHardware *hardware, const HdVolume *volume, int *fd,
+                                    GError **error) {
     *fd = memfd_create("variables", MFD_CLOEXEC);
     if (*fd < 0 || ftruncate(*fd, hd_hardware_layer_bytes(hardware)) < 0) {
         return hd_fail_errno(error, "cannot make room for UEFI's variables");
@@ -54,8 +55,8 @@ static bool make_variables(const HdHardware *hardware, const HdVolume *volume, i
     return !volume || copy_variables(volume, hardware->disk_bytes, *fd, error);
 }
 
-static bool open_files(const HdTemplate *template, const HdHardware *hardware,
-                       const HdVolume *volume, HdFirmwareFiles *files, GError **error) {
+static HD_WAITS bool open_files(const HdTemplate *template, const HdHardware *hardware,
+                                const HdVolume *volume, HdFirmwareFiles *files, GError **error) {
     return hardware->profile == HD_PROFILE_VIRTIO ||
            (open_beside_disk(template, HD_TEMPLATE_FIRMWARE_FILE, &files->firmware_fd, error) &&
             open_beside_disk(template, HD_TEMPLATE_VIDEO_BIOS_FILE, &files->video_bios_fd, error) &&
@@ -63,7 +64,7 @@ static bool open_files(const HdTemplate *template, const HdHardware *hardware,
              make_variables(hardware, volume, &files->variables_fd, error)));
 }
 
-bool hd_template_check_cpu(const HdTemplate *template, GError **error) {
+HD_WAITS bool hd_template_check_cpu(const HdTemplate *template, GError **error) {
     g_autoptr(GError) cause = NULL;
     if (hd_cpu_check(&template->state->hardware, &cause)) {
         return true;
@@ -80,15 +81,16 @@ bool hd_template_check_cpu(const HdTemplate *template, GError **error) {
 }
 
 /* A desktop that was booted afresh may have another processor than its template. */
-static bool check_cpu(const HdTemplate *template, const HdHardware *hardware, GError **error) {
+static HD_WAITS bool check_cpu(const HdTemplate *template, const HdHardware *hardware,
+                               GError **error) {
     return hd_hardware_equal(hardware, &template->state->hardware)
                ? hd_template_check_cpu(template, error)
                : hd_cpu_check(hardware, error);
 }
 
-HdMachine *hd_template_start_machine(const HdMachineHost *host, const HdBase *base,
-                                     const HdHardware *hardware, const HdVolume *volume,
-                                     GError **error) {
+HD_WAITS HdMachine *hd_template_start_machine(const HdMachineHost *host, const HdBase *base,
+                                              const HdHardware *hardware, const HdVolume *volume,
+                                              GError **error) {
     HdHardware fitted = *hardware;
     if (volume ? !hd_cpu_fit(&fitted, error) : !check_cpu(base->template, hardware, error)) {
         return NULL;

@@ -9,11 +9,11 @@
 #define HD_TEMPLATE_FIRMWARE_FILE "firmware.bin"
 #define HD_TEMPLATE_VIDEO_BIOS_FILE "video-bios.bin"
 
-/* Task only. As hd_cpu_check, and the error says how to get a template for this host. */
-bool hd_template_check_cpu(const HdTemplate *template, GError **error);
+/* As hd_cpu_check, and the error says how to get a template for this host. */
+HD_WAITS bool hd_template_check_cpu(const HdTemplate *template, GError **error);
 
-/* Task only. A paused machine that will boot from `volume`, with a processor that fits this host;
- * or, if that is NULL, one that has no disk and waits for a state that was saved on `hardware`. */
-HdMachine *hd_template_start_machine(const HdMachineHost *host, const HdBase *base,
-                                     const HdHardware *hardware, const HdVolume *volume,
-                                     GError **error);
+/* A paused machine that will boot from `volume`, with a processor that fits this host; or, if that
+ * is NULL, one that has no disk and waits for a state that was saved on `hardware`. */
+HD_WAITS HdMachine *hd_template_start_machine(const HdMachineHost *host, const HdBase *base,
+                                              const HdHardware *hardware, const HdVolume *volume,
+                                              GError **error);

@@ -19,7 +19,7 @@ bool hd_boot_watch_feed(HdBootWatch *watch, HdActivity now, int64_t changed_us) 
            still_us >= watch->quiet_us + BUSY_EXTRA_US;
 }
 
-static bool check_running(HdMachine *machine, GError **error) {
+static HD_WAITS bool check_running(HdMachine *machine, GError **error) {
     g_autofree char *status = hd_machine_status(machine, error);
     if (!status || g_str_equal(status, "running")) {
         return status != NULL;
@@ -32,7 +32,8 @@ static bool check_running(HdMachine *machine, GError **error) {
                    g_str_equal(status, "shutdown") ? "powered off" : "crashed");
 }
 
-static bool watch_on(HdMachine *machine, HdScreen *screen, HdUnknownBoot *boot, GError **error) {
+static HD_WAITS bool watch_on(HdMachine *machine, HdScreen *screen, HdUnknownBoot *boot,
+                              GError **error) {
     HdBootWatch watch = hd_boot_watch_new(boot->quiet_ms, hd_activity_sample(machine));
     int64_t deadline_us = hd_deadline_after_ms(TIMEOUT_MS + boot->quiet_ms);
     while (!boot->rested && g_get_monotonic_time() < deadline_us) {
@@ -57,7 +58,7 @@ static bool watch_on(HdMachine *machine, HdScreen *screen, HdUnknownBoot *boot, 
     return boot->picture != NULL;
 }
 
-bool hd_boot_watch_run(HdMachine *machine, HdUnknownBoot *boot, GError **error) {
+HD_WAITS bool hd_boot_watch_run(HdMachine *machine, HdUnknownBoot *boot, GError **error) {
     g_autoptr(HdScreen) screen = hd_screen_new(640, 480, 0);
     hd_machine_bind(machine, screen, NULL, NULL);
     bool ok = watch_on(machine, screen, boot, error);

@@ -19,6 +19,6 @@ HdBootWatch hd_boot_watch_new(int64_t quiet_ms, HdActivity now);
  * some systems never idle. */
 bool hd_boot_watch_feed(HdBootWatch *watch, HdActivity now, int64_t changed_us);
 
-/* Task only. Follows a booting machine by that rule for 15 minutes at most, and fills in what
- * `boot` reports. Fails if the machine ends, the guest powers off, or it never shows a picture. */
-bool hd_boot_watch_run(HdMachine *machine, HdUnknownBoot *boot, GError **error);
+/* Follows a booting machine by that rule for 15 minutes at most, and fills in what `boot` reports.
+ * Fails if the machine ends, the guest powers off, or it never shows a picture. */
+HD_WAITS bool hd_boot_watch_run(HdMachine *machine, HdUnknownBoot *boot, GError **error);

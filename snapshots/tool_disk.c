@@ -46,8 +46,8 @@ char *hd_tool_disk_name(const HdToolDisk *disk) {
 }
 
 /* Gives qemu-img's exit status. */
-static int copy(const HdToolDisk *disk, int64_t offset, size_t size, int buffer, bool to_disk,
-                GError **error) {
+static HD_WAITS int copy(const HdToolDisk *disk, int64_t offset, size_t size, int buffer,
+                         bool to_disk, GError **error) {
     g_autoptr(json_t) range =
         json_pack("{s:s, s:I, s:I, s:O}", "driver", "raw", "offset", (json_int_t)offset, "size",
                   (json_int_t)size, "file", disk->top);
@@ -71,8 +71,8 @@ static int new_buffer(size_t size, GError **error) {
     return g_steal_fd(&buffer);
 }
 
-GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, int *exit_status,
-                          GError **error) {
+HD_WAITS GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size,
+                                   int *exit_status, GError **error) {
     hd_autofd int buffer = new_buffer(size, error);
     g_autofree void *content = g_malloc(size);
     int status = buffer >= 0 ? copy(disk, offset, size, buffer, false, error) : -1;
@@ -84,7 +84,8 @@ GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, i
                : NULL;
 }
 
-bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error) {
+HD_WAITS bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content,
+                                 GError **error) {
     size_t size = 0;
     const void *data = g_bytes_get_data(content, &size);
     hd_autofd int buffer = new_buffer(size, error);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/task.h"
 
 /* A disk as qemu-img is told of it. It reaches only the files that were added. All zeroes is an
  * empty one. */
@@ -19,8 +20,9 @@ void hd_tool_disk_add(HdToolDisk *disk, const char *format, int fd);
 /* What to call it on a command line whose first descriptors are `disk->fds`. */
 char *hd_tool_disk_name(const HdToolDisk *disk);
 
-/* Task only. For a small range of whole sectors. Writing needs a top file that any user may write.
+/* For a small range of whole sectors. Writing needs a top file that any user may write.
  * `exit_status` gets qemu-img's if that ran, and may be NULL. */
-GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size, int *exit_status,
-                          GError **error);
-bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content, GError **error);
+HD_WAITS GBytes *hd_tool_disk_read(const HdToolDisk *disk, int64_t offset, size_t size,
+                                   int *exit_status, GError **error);
+HD_WAITS bool hd_tool_disk_write(const HdToolDisk *disk, int64_t offset, GBytes *content,
+                                 GError **error);

@@ -79,7 +79,7 @@ static void check_frozen_layers(void *data) {
     check->ok = hd_layers_check(volume->template->checker, volume->directory, frozen, check->error);
 }
 
-bool hd_volume_check(const HdVolume *volume, GError **error) {
+HD_WAITS bool hd_volume_check(const HdVolume *volume, GError **error) {
     Check check = {volume, error, true};
     if (volume->layers->len > 1) {
         hd_task_offload(check_frozen_layers, &check);
@@ -87,18 +87,18 @@ bool hd_volume_check(const HdVolume *volume, GError **error) {
     return check.ok;
 }
 
-bool hd_volume_attach(const HdVolume *volume, HdMachine *machine, GError **error) {
+HD_WAITS bool hd_volume_attach(const HdVolume *volume, HdMachine *machine, GError **error) {
     g_autoptr(GPtrArray) paths = hd_volume_paths(volume);
     return hd_disk_attach(machine, paths, error);
 }
 
-void hd_volume_tidy(const HdVolume *volume, HdMachine *machine) {
+HD_WAITS void hd_volume_tidy(const HdVolume *volume, HdMachine *machine) {
     g_autoptr(GPtrArray) paths = hd_volume_paths(volume);
     hd_disk_tidy(machine, paths);
 }
 
-bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store, void *data,
-                      GError **error) {
+HD_WAITS bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store,
+                               void *data, GError **error) {
     GArray *layers = volume->layers;
     HdMerge merge = volume->merge;
     bool written = hd_layer_is_written(volume->directory, volume->template->blank_layer,

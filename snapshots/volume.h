@@ -37,20 +37,20 @@ bool hd_volume_mend(HdVolume *volume, GError **error);
 /* Every file of the chain, from the image's disk up. */
 GPtrArray *hd_volume_paths(const HdVolume *volume);
 
-/* Task only. Holds every layer but the top one against its checksum. */
-bool hd_volume_check(const HdVolume *volume, GError **error);
+/* Holds every layer but the top one against its checksum. */
+HD_WAITS bool hd_volume_check(const HdVolume *volume, GError **error);
 
-/* Task only. As hd_disk_attach and hd_disk_tidy. */
-bool hd_volume_attach(const HdVolume *volume, HdMachine *machine, GError **error);
-void hd_volume_tidy(const HdVolume *volume, HdMachine *machine);
+/* As hd_disk_attach and hd_disk_tidy. */
+HD_WAITS bool hd_volume_attach(const HdVolume *volume, HdMachine *machine, GError **error);
+HD_WAITS void hd_volume_tidy(const HdVolume *volume, HdMachine *machine);
 
 /* Records a volume's layers where a restarted service will find them. */
 typedef bool (*HdVolumeStore)(void *data, GError **error);
 
-/* Task only. With the machine paused and flushed, freezes what it has written and gives it an empty
- * top layer. The new layers are stored before the machine can write to them. */
-bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store, void *data,
-                      GError **error);
+/* With the machine paused and flushed, freezes what it has written and gives it an empty top layer.
+ * The new layers are stored before the machine can write to them. */
+HD_WAITS bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store,
+                               void *data, GError **error);
 
 /* Chooses layers to merge, and an id for the result. False if there is no need. */
 bool hd_volume_plan_merge(const HdVolume *volume, HdMerge *merge);

@@ -108,8 +108,8 @@ static void encode_job(void *data) {
         encode_frame(job->frame, &job->picture.options, &job->picture.tiles, job->error);
 }
 
-GBytes *hd_picture_take(HdPictureCache *cache, const HdFrame *frame,
-                        const HdPictureOptions *options, GError **error) {
+HD_WAITS GBytes *hd_picture_take(HdPictureCache *cache, const HdFrame *frame,
+                                 const HdPictureOptions *options, GError **error) {
     uint64_t cursor_serial = options->cursor ? frame->cursor.serial : 0;
     if (cache->bytes && cache->seq == frame->seq && cache->cursor_serial == cursor_serial &&
         hd_picture_options_equal(&cache->options, options)) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/task.h"
 #include "streaming/frame.h"
 
 #define HD_PICTURE_DEFAULT_QUALITY 80
@@ -47,7 +48,7 @@ typedef struct {
 
 void hd_picture_cache_clear(HdPictureCache *cache);
 
-/* Task only. Encodes on a worker, unless `cache` holds this very picture. `cache` and `frame` must
- * outlive the call. */
-GBytes *hd_picture_take(HdPictureCache *cache, const HdFrame *frame,
-                        const HdPictureOptions *options, GError **error);
+/* Encodes on a worker, unless `cache` holds this very picture. `cache` and `frame` must outlive the
+ * call. */
+HD_WAITS GBytes *hd_picture_take(HdPictureCache *cache, const HdFrame *frame,
+                                 const HdPictureOptions *options, GError **error);

@@ -85,7 +85,7 @@ static void deliver(const Group *group, HdViewer *viewer, const HdUpdate *update
     }
 }
 
-static void send_update(const Group *group) {
+static HD_WAITS void send_update(const Group *group) {
     g_autoptr(GPtrArray) viewers = find_takers(group);
     if (!group->stream) {
         return;
@@ -108,7 +108,7 @@ static void send_update(const Group *group) {
     }
 }
 
-static void send_update_in_turn(Group *group) {
+static HD_WAITS void send_update_in_turn(Group *group) {
     g_queue_push_tail(group->line, group);
     while (is_anyone_due(group) && g_queue_index(group->line, group) >= MAX_UPDATES_AT_ONCE) {
         hd_condition_wait(&group->changed, HD_NO_DEADLINE);
@@ -123,7 +123,7 @@ static void send_update_in_turn(Group *group) {
     }
 }
 
-static void run_group(void *data) {
+static HD_WAITS void run_group(void *data) {
     Group *group = data;
     while (is_anyone_due(group)) {
         int64_t late_us = g_get_monotonic_time() - group->next_update_us;

@@ -66,7 +66,7 @@ static void encode_parts(void *data) {
     }
 }
 
-void hd_update_encode(HdUpdate *update) {
+HD_WAITS void hd_update_encode(HdUpdate *update) {
     if (update->parts->len) {
         hd_task_offload(encode_parts, update);
     }

@@ -12,8 +12,8 @@ void hd_update_free(HdUpdate *update);
 /* Asks for a box of the frame. */
 void hd_update_want(HdUpdate *update, HdRect box);
 
-/* Task only. Encodes all that was asked for, on a worker. */
-void hd_update_encode(HdUpdate *update);
+/* Encodes all that was asked for, on a worker. */
+HD_WAITS void hd_update_encode(HdUpdate *update);
 
 /* The result for a box that was asked for. Its bytes last as long as the update. */
 HdStreamRect hd_update_get(const HdUpdate *update, HdRect box);

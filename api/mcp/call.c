@@ -58,7 +58,7 @@ void hd_tool_call_cancel_by_id(const HdContext *context, const json_t *id) {
     }
 }
 
-GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GError **error) {
+HD_WAITS GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GError **error) {
     if (call->is_cancelled) {
         hd_error_set(error, HD_ERROR_CANCELLED, "the call was cancelled");
         return NULL;
@@ -78,8 +78,8 @@ GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GError **err
     return g_steal_pointer(&reply);
 }
 
-json_t *hd_tool_call_ask(HdToolCall *call, HdInnerRequest request, const json_t *body,
-                         GError **error) {
+HD_WAITS json_t *hd_tool_call_ask(HdToolCall *call, HdInnerRequest request, const json_t *body,
+                                  GError **error) {
     char *text = body ? hd_json_dump(body) : NULL;
     g_autoptr(GBytes) bytes = text ? g_bytes_new_take(text, strlen(text)) : NULL;
     request.body = text ? bytes : request.body;
@@ -90,7 +90,7 @@ json_t *hd_tool_call_ask(HdToolCall *call, HdInnerRequest request, const json_t 
 static HdId find_own(const HdContext *context, const char *name) {
     const GPtrArray *desktops = hd_provisioner_desktops(context->api->provisioner);
     for (guint i = 0; i < desktops->len; i++) {
-        const HdDesktopRecord *record = &((const HdDesktop *)desktops->pdata[i])->record;
+        const HdDesktopRecord *record = hd_desktop_record(desktops->pdata[i]);
         if (g_str_equal(record->identity_id.text, context->actor.identity.id.text) &&
             g_str_equal(record->name, name)) {
             return record->id;
@@ -100,7 +100,7 @@ static HdId find_own(const HdContext *context, const char *name) {
 }
 
 /* Only the default is made, so that a slip in a name does not give a blank desktop. */
-static bool make(HdToolCall *call, const char *name, bool has_default, GError **error) {
+static HD_WAITS bool make(HdToolCall *call, const char *name, bool has_default, GError **error) {
     if (call->context->actor.identity.kind != HD_IDENTITY_AGENT) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST,
                        "this token is a person's, who has no desktop: give an id from "
@@ -123,7 +123,7 @@ static bool make(HdToolCall *call, const char *name, bool has_default, GError **
 }
 
 /* Whether the caller may reach the desktop is left to the route. */
-bool hd_tool_call_find_desktop(HdToolCall *call, bool has_default, GError **error) {
+HD_WAITS bool hd_tool_call_find_desktop(HdToolCall *call, bool has_default, GError **error) {
     HdApi *api = call->context->api;
     const char *name = "";
     if (!hd_json_read_string(call->arguments, "desktop", HD_NAME_MAX_BYTES, &name, error)) {

@@ -31,15 +31,15 @@ void hd_tool_call_cancel(HdToolCall *call);
 /* The same for the call with this JSON-RPC id, from the same key and MCP session, if any. */
 void hd_tool_call_cancel_by_id(const HdContext *context, const json_t *id);
 
-/* Task only. Finds the desktop that the argument `desktop` names, and takes that argument away.
- * With `has_default`, none means the default one, which is made if it is missing. Calls return from
- * here in the order that they came. */
-bool hd_tool_call_find_desktop(HdToolCall *call, bool has_default, GError **error);
+/* Finds the desktop that the argument `desktop` names, and takes that argument away. With
+ * `has_default`, none means the default one, which is made if it is missing. Calls return from here
+ * in the order that they came. */
+HD_WAITS bool hd_tool_call_find_desktop(HdToolCall *call, bool has_default, GError **error);
 
-/* Task only. These give the body of a route's reply, or its error. "{desktop}" in the path stands
- * for the one that was found. `body` may be NULL. */
-GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GError **error);
-json_t *hd_tool_call_ask(HdToolCall *call, HdInnerRequest request, const json_t *body,
-                         GError **error);
+/* These give the body of a route's reply, or its error. "{desktop}" in the path stands for the one
+ * that was found. `body` may be NULL. */
+HD_WAITS GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GError **error);
+HD_WAITS json_t *hd_tool_call_ask(HdToolCall *call, HdInnerRequest request, const json_t *body,
+                                  GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdToolCall, hd_tool_call_clear)

@@ -19,7 +19,7 @@ static bool accepts(const HdRequest *request, const char *type) {
     return header && strcasestr(header, type);
 }
 
-static void send_event(HdRequest *request, const json_t *message) {
+static HD_WAITS void send_event(HdRequest *request, const json_t *message) {
     if (hd_request_status(request) == 0) {
         hd_request_begin(request, 200,
                          HD_FIELDS({"Content-Type", "text/event-stream"},
@@ -43,7 +43,7 @@ static json_t *progress_of(const HdRpc *rpc, int64_t waited_ms) {
 
 /* Hanging up is how the stateless revision cancels. In the others it must not, but when `hotdesk
  * mcp` hangs up, its host has gone. */
-static bool attend(HdMcpExchange *exchange, const HdRpc *rpc, int64_t waited_ms) {
+static HD_WAITS bool attend(HdMcpExchange *exchange, const HdRpc *rpc, int64_t waited_ms) {
     Post *post = (Post *)exchange;
     HdRequest *request = exchange->context->request;
     if (post->takes_events && waited_ms >= post->next_sign_ms) {
@@ -54,7 +54,8 @@ static bool attend(HdMcpExchange *exchange, const HdRpc *rpc, int64_t waited_ms)
     return !(rpc->version || post->takes_only_events) || hd_request_has_peer(request);
 }
 
-static void send_json(HdContext *context, int status, const json_t *reply, const char *session_id) {
+static HD_WAITS void send_json(HdContext *context, int status, const json_t *reply,
+                               const char *session_id) {
     char *text = hd_json_dump(reply);
     g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
     hd_claim_force(&context->claim, g_bytes_get_size(body));
@@ -75,7 +76,7 @@ static int status_of(const HdRpc *rpc, const json_t *reply) {
     return rpc->version && code == HD_RPC_METHOD_NOT_FOUND ? 404 : 200;
 }
 
-static void serve_one(Post *post, const json_t *message) {
+static HD_WAITS void serve_one(Post *post, const json_t *message) {
     HdContext *context = post->exchange.context;
     HdRequest *request = context->request;
     HdRpc rpc;
@@ -101,7 +102,7 @@ static void serve_one(Post *post, const json_t *message) {
 }
 
 /* Only the revision 2025-03-26 has these. */
-static void serve_list(Post *post, const json_t *messages) {
+static HD_WAITS void serve_list(Post *post, const json_t *messages) {
     HdContext *context = post->exchange.context;
     g_autoptr(json_t) replies = json_array();
     size_t i;
@@ -121,7 +122,7 @@ static void serve_list(Post *post, const json_t *messages) {
     }
 }
 
-static json_t *serve(HdContext *context, GError **error) {
+static HD_WAITS json_t *serve(HdContext *context, GError **error) {
     HdRequest *request = context->request;
     Post post = {{context}, accepts(request, "text/event-stream")};
     post.takes_only_events = post.takes_events && !accepts(request, "application/json");

@@ -66,7 +66,7 @@ typedef struct {
     HdCondition ended;
 } Running;
 
-static void run_tool(void *data) {
+static HD_WAITS void run_tool(void *data) {
     Running *running = data;
     hd_tool_run(&running->tool, running->call);
     running->is_over = true;
@@ -74,7 +74,7 @@ static void run_tool(void *data) {
 }
 
 /* The tool gets a task of its own, which leaves this one free to keep the caller informed. */
-static json_t *call_tool(HdMcpExchange *exchange, const HdRpc *rpc) {
+static HD_WAITS json_t *call_tool(HdMcpExchange *exchange, const HdRpc *rpc) {
     g_auto(HdToolCall) call = {exchange->context, &exchange->settings, rpc};
     Running running = {.call = &call};
     const json_t *arguments = hd_json_get(rpc->params, "arguments");
@@ -119,7 +119,7 @@ static const struct {
     {"tools/call", call_tool, true, true},
 };
 
-json_t *hd_mcp_answer(HdMcpExchange *exchange, const HdRpc *rpc) {
+HD_WAITS json_t *hd_mcp_answer(HdMcpExchange *exchange, const HdRpc *rpc) {
     if (!rpc->id) {
         if (g_str_equal(rpc->method, "notifications/cancelled")) {
             hd_tool_call_cancel_by_id(exchange->context, hd_json_get(rpc->params, "requestId"));

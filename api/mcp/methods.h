@@ -10,11 +10,11 @@ struct HdMcpExchange {
     HdContext *context;
     HdMcpSettings settings;
 
-    /* Task only; may be NULL. Called again and again while a tool runs, and first once it has taken
-     * its place among its key's calls. False cancels the call. */
+    /* May be NULL. Called again and again while a tool runs, and first once it has taken its place
+     * among its key's calls. False cancels the call. */
     bool (*attend)(HdMcpExchange *exchange, const HdRpc *rpc, int64_t waited_ms);
 };
 
-/* Task only. Gives the reply, or NULL for a message that gets none: a notification, or a call that
- * was cancelled. */
-json_t *hd_mcp_answer(HdMcpExchange *exchange, const HdRpc *rpc);
+/* Gives the reply, or NULL for a message that gets none: a notification, or a call that was
+ * cancelled. */
+HD_WAITS json_t *hd_mcp_answer(HdMcpExchange *exchange, const HdRpc *rpc);

@@ -110,7 +110,7 @@ static bool check_arguments(const HdTool *tool, json_t *arguments, GError **erro
     return refuse_nul(arguments, error);
 }
 
-void hd_tool_run(const HdTool *tool, HdToolCall *call) {
+HD_WAITS void hd_tool_run(const HdTool *tool, HdToolCall *call) {
     g_autoptr(GError) failure = NULL;
     if (!check_arguments(tool, call->arguments, &failure) ||
         (takes_desktop(tool) &&
@@ -120,7 +120,7 @@ void hd_tool_run(const HdTool *tool, HdToolCall *call) {
     }
 }
 
-bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error) {
+HD_WAITS bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error) {
     g_autoptr(json_t) reply =
         hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path}, call->arguments, error);
     if (reply) {

@@ -34,7 +34,7 @@ struct HdTool {
     const char *method;
     const char *path;
 
-    /* Task only. Fills in the call's result. The names of its arguments have been checked. */
+    /* Fills in the call's result. The names of its arguments have been checked. */
     bool (*run)(const HdTool *tool, HdToolCall *call, GError **error);
 
     HdToolField fields[HD_TOOL_FIELDS];
@@ -53,12 +53,12 @@ extern const HdTool hd_desktop_tools[];
 void hd_action_tools_add(GArray *tools);
 
 /* A `run` that sends the arguments as they are, and gives the route's reply as it is. */
-bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error);
+HD_WAITS bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error);
 
 /* The `tools` of tools/list, for this caller. */
 json_t *hd_tools_list(const HdContext *context);
 
 bool hd_tool_find(const char *name, HdTool *tool);
 
-/* Task only. Whatever goes wrong is in the call's result. */
-void hd_tool_run(const HdTool *tool, HdToolCall *call);
+/* Whatever goes wrong is in the call's result. */
+HD_WAITS void hd_tool_run(const HdTool *tool, HdToolCall *call);

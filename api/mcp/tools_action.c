@@ -94,7 +94,8 @@ static json_t *picture_size(const HdToolCall *call) {
     return json_pack("[ii]", size.width, size.height);
 }
 
-static json_t *send_actions(const HdTool *tool, HdToolCall *call, json_t *actions, GError **error) {
+static HD_WAITS json_t *send_actions(const HdTool *tool, HdToolCall *call, json_t *actions,
+                                     GError **error) {
     bool looks = tool->fields[0].name != NULL;
     if (!hd_json_read_bool(call->arguments, "screenshot", &looks, error)) {
         return NULL;
@@ -112,7 +113,7 @@ static void drop_position(GError *failure) {
     }
 }
 
-static bool run_one(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool run_one(const HdTool *tool, HdToolCall *call, GError **error) {
     json_object_set_new(call->arguments, "action", json_string(tool->name));
     g_autoptr(json_t) actions = json_pack("[O]", call->arguments);
     g_autoptr(GError) refusal = NULL;
@@ -126,7 +127,7 @@ static bool run_one(const HdTool *tool, HdToolCall *call, GError **error) {
     return true;
 }
 
-static bool run_batch(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool run_batch(const HdTool *tool, HdToolCall *call, GError **error) {
     json_t *actions = json_object_get(call->arguments, "actions");
     if (json_array_size(actions) == 0) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"actions\" must list at least one");

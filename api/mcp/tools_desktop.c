@@ -3,7 +3,7 @@
 
 #define PAGE_ITEMS "25"
 
-static bool list(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool list(const HdTool *tool, HdToolCall *call, GError **error) {
     const char *cursor = NULL;
     if (!hd_json_read_string(call->arguments, "cursor", 1024, &cursor, error)) {
         return false;
@@ -17,14 +17,14 @@ static bool list(const HdTool *tool, HdToolCall *call, GError **error) {
     return page != NULL;
 }
 
-static bool list_own(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool list_own(const HdTool *tool, HdToolCall *call, GError **error) {
     g_autoptr(GString) path = g_string_new(tool->path);
     g_string_replace(path, "{identity}", call->context->actor.identity.name, 1);
     return list(&(HdTool){.method = tool->method, .path = path->str}, call, error);
 }
 
 /* For a route that has the snapshot in its path. */
-static bool relay_to_snapshot(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool relay_to_snapshot(const HdTool *tool, HdToolCall *call, GError **error) {
     const char *id = json_string_value(json_object_get(call->arguments, "snapshot"));
     if (!id || !hd_id_is_valid(id, "snp")) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST,
@@ -36,7 +36,7 @@ static bool relay_to_snapshot(const HdTool *tool, HdToolCall *call, GError **err
     return hd_tool_relay(&(HdTool){.method = tool->method, .path = path->str}, call, error);
 }
 
-static bool share_view(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool share_view(const HdTool *tool, HdToolCall *call, GError **error) {
     json_object_set_new(call->arguments, "scope", json_string("view"));
     g_autoptr(json_t) url =
         hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path}, call->arguments, error);

@@ -9,7 +9,7 @@
 #define READ_DEFAULT_BYTES 32768
 #define READ_MAX_BYTES 65536
 
-static bool execute(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool execute(const HdTool *tool, HdToolCall *call, GError **error) {
     json_t *body = call->arguments;
     const char *command = NULL;
     if (!hd_json_read_string(body, "command", SIZE_MAX, &command, error)) {
@@ -56,8 +56,8 @@ static bool read_file_arguments(const json_t *arguments, const char **path, bool
            hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"encoding\" must be text or base64");
 }
 
-static GBytes *fetch(const HdTool *tool, HdToolCall *call, const char *path, int64_t offset,
-                     int64_t length, GError **error) {
+static HD_WAITS GBytes *fetch(const HdTool *tool, HdToolCall *call, const char *path,
+                              int64_t offset, int64_t length, GError **error) {
     g_autofree char *from = g_strdup_printf("%" PRId64, offset);
     g_autofree char *count = g_strdup_printf("%" PRId64, length);
     const HdField *query = HD_FIELDS({"path", path}, {"offset", from}, {"length", count});
@@ -81,7 +81,7 @@ static gssize measure_text(const char *data, size_t size, bool has_more) {
     return is_split ? valid : -1;
 }
 
-static bool read_file(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool read_file(const HdTool *tool, HdToolCall *call, GError **error) {
     const char *path = "";
     bool is_base64;
     int64_t offset = 0, length = READ_DEFAULT_BYTES;
@@ -130,7 +130,7 @@ static GBytes *from_base64(const json_t *content, GError **error) {
     return g_bytes_new_take(g_steal_pointer(&data), size);
 }
 
-static bool write_file(const HdTool *tool, HdToolCall *call, GError **error) {
+static HD_WAITS bool write_file(const HdTool *tool, HdToolCall *call, GError **error) {
     const char *path = "", *text = "";
     bool is_base64;
     if (!read_file_arguments(call->arguments, &path, &is_base64, error) ||

@@ -13,7 +13,7 @@ static void embed(json_t *frame, const HdOutcome *outcome, guint *next) {
     }
 }
 
-static json_t *act(HdContext *context, GError **error) {
+static HD_WAITS json_t *act(HdContext *context, GError **error) {
     size_t size = (size_t)hd_request_body_bytes(context->request);
     g_auto(HdOutcome) outcome = {0};
     if (!hd_session_run(
@@ -45,7 +45,7 @@ static json_t *parameter_to_json(const char *text) {
     return value ? value : json_string(text);
 }
 
-static json_t *screenshot(HdContext *context, GError **error) {
+static HD_WAITS json_t *screenshot(HdContext *context, GError **error) {
     json_t *observe = json_object();
     g_autoptr(json_t) message = json_pack("{s:o}", "observe", observe);
     for (const HdField *field = hd_request_query(context->request); field->name; field++) {

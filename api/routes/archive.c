@@ -25,7 +25,7 @@ typedef struct {
     GError *failure;
 } Transfer;
 
-static void run_transfer(void *data) {
+static HD_WAITS void run_transfer(void *data) {
     Transfer *transfer = data;
     HdContext *context = transfer->context;
     HdProvisioner *provisioner = context->api->provisioner;
@@ -42,8 +42,9 @@ static void run_transfer(void *data) {
     hd_condition_notify(&transfer->over);
 }
 
-static bool transfer_with(Transfer *transfer, bool (*pump)(Transfer *transfer, GError **error),
-                          GError **error) {
+static HD_WAITS bool transfer_with(Transfer *transfer,
+                                   bool (*pump)(Transfer *transfer, GError **error),
+                                   GError **error) {
     if (!hd_socket_pair(&transfer->ours, &transfer->theirs, error)) {
         return false;
     }
@@ -61,7 +62,7 @@ static bool transfer_with(Transfer *transfer, bool (*pump)(Transfer *transfer, G
     return pumped;
 }
 
-static bool pump_out(Transfer *transfer, GError **error) {
+static HD_WAITS bool pump_out(Transfer *transfer, GError **error) {
     char chunk[CHUNK_BYTES];
     for (;;) {
         hd_task_wait_fd(transfer->ours, G_IO_IN, HD_NO_DEADLINE);
@@ -77,7 +78,7 @@ static bool pump_out(Transfer *transfer, GError **error) {
 }
 
 /* If the worker stops reading, it has either what it needs or an error to tell. */
-static bool pump_in(Transfer *transfer, GError **error) {
+static HD_WAITS bool pump_in(Transfer *transfer, GError **error) {
     for (;;) {
         g_autoptr(GBytes) piece = hd_request_read(transfer->context->request, error);
         size_t left = piece ? g_bytes_get_size(piece) : 0;
@@ -96,7 +97,7 @@ static bool pump_in(Transfer *transfer, GError **error) {
     }
 }
 
-static bool read_to_end(HdRequest *request, GError **error) {
+static HD_WAITS bool read_to_end(HdRequest *request, GError **error) {
     for (;;) {
         g_autoptr(GBytes) piece = hd_request_read(request, error);
         if (!piece || g_bytes_get_size(piece) == 0) {
@@ -106,7 +107,7 @@ static bool read_to_end(HdRequest *request, GError **error) {
 }
 
 /* The worker is done at the archive's end, and the body may still break off after that. */
-static bool import(HdContext *context, GError **error) {
+static HD_WAITS bool import(HdContext *context, GError **error) {
     Transfer transfer = {context};
     bool ok = transfer_with(&transfer, pump_in, error) && read_to_end(context->request, error);
     if (!ok && transfer.has_imported) {
@@ -115,7 +116,7 @@ static bool import(HdContext *context, GError **error) {
     return ok;
 }
 
-json_t *hd_archive_export_handler(HdContext *context, GError **error) {
+HD_WAITS json_t *hd_archive_export_handler(HdContext *context, GError **error) {
     bool omits_image;
     if (hd_context_read_choice(context, "image", "true", "false", &omits_image, error) &&
         transfer_with(&(Transfer){context, true, !omits_image}, pump_out, error)) {
@@ -124,7 +125,7 @@ json_t *hd_archive_export_handler(HdContext *context, GError **error) {
     return NULL;
 }
 
-json_t *hd_archive_import_handler(HdContext *context, GError **error) {
+HD_WAITS json_t *hd_archive_import_handler(HdContext *context, GError **error) {
     const char *name = hd_request_parameter(context->request, "identity");
     if (!name) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST,

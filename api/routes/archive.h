@@ -3,5 +3,5 @@
 
 #include "api/route.h"
 
-json_t *hd_archive_export_handler(HdContext *context, GError **error);
-json_t *hd_archive_import_handler(HdContext *context, GError **error);
+HD_WAITS json_t *hd_archive_export_handler(HdContext *context, GError **error);
+HD_WAITS json_t *hd_archive_import_handler(HdContext *context, GError **error);

@@ -85,7 +85,7 @@ static bool read_query(HdContext *context, Query *query, GError **error) {
                                   &filter->cursor, error);
 }
 
-static json_t *list(HdContext *context, GError **error) {
+static HD_WAITS json_t *list(HdContext *context, GError **error) {
     const char *order = hd_context_parameter(context, "order");
     Query query;
     int limit;
@@ -98,11 +98,11 @@ static json_t *list(HdContext *context, GError **error) {
     return hd_audit_list(context->api->audit, query.filter, limit);
 }
 
-static bool send_lines(const void *data, size_t size, void *context, GError **error) {
+static HD_WAITS bool send_lines(const void *data, size_t size, void *context, GError **error) {
     return hd_context_send_piece(context, "application/x-ndjson", "audit.jsonl", data, size, error);
 }
 
-static json_t *export_record(HdContext *context, GError **error) {
+static HD_WAITS json_t *export_record(HdContext *context, GError **error) {
     Query query;
     if (check_names(context, HD_STRINGS(FILTERS), error) && read_query(context, &query, error) &&
         hd_audit_export(context->api->audit, query.filter, send_lines, context, error)) {
@@ -111,7 +111,7 @@ static json_t *export_record(HdContext *context, GError **error) {
     return NULL;
 }
 
-static json_t *checkpoint(HdContext *context, GError **error) {
+static HD_WAITS json_t *checkpoint(HdContext *context, GError **error) {
     return hd_audit_checkpoint(context->api->audit, error);
 }
 

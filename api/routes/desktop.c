@@ -3,7 +3,7 @@
 
 #include "desktop/guest/capabilities.h"
 
-static json_t *create(HdContext *context, GError **error) {
+static HD_WAITS json_t *create(HdContext *context, GError **error) {
     HdCreate request = {.name = hd_context_text(context, "name"),
                         .image = hd_context_text(context, "image"),
                         .settings = context->body};
@@ -87,7 +87,7 @@ static json_t *list(HdContext *context, GError **error) {
     return json_pack("{s:o, s:s?}", "items", items, "next", next);
 }
 
-static json_t *show(HdContext *context, GError **error) {
+static HD_WAITS json_t *show(HdContext *context, GError **error) {
     if (hd_desktop_state(context->desktop) == HD_DESKTOP_RUNNING &&
         hd_desktop_machine(context->desktop)) {
         hd_capabilities_ask(hd_desktop_machine(context->desktop));
@@ -99,32 +99,32 @@ static json_t *show_if(bool ok, HdContext *context) {
     return ok ? hd_session_describe(context->session) : NULL;
 }
 
-static HdTurn *take_turn(HdContext *context, const char *interruption, GError **error) {
+static HD_WAITS HdTurn *take_turn(HdContext *context, const char *interruption, GError **error) {
     return hd_session_take_turn(context->session, &context->actor, interruption, error);
 }
 
-static json_t *update(HdContext *context, GError **error) {
+static HD_WAITS json_t *update(HdContext *context, GError **error) {
     g_autoptr(HdTurn) turn = take_turn(context, NULL, error);
     return show_if(turn && hd_desktop_update(context->desktop, context->body, error), context);
 }
 
-static json_t *delete_desktop(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_desktop(HdContext *context, GError **error) {
     return hd_session_permit(context->session, &context->actor, error) &&
                    hd_desktop_delete(context->desktop, error)
                ? hd_deleted(hd_desktop_id(context->desktop))
                : NULL;
 }
 
-static json_t *suspend(HdContext *context, GError **error) {
+static HD_WAITS json_t *suspend(HdContext *context, GError **error) {
     g_autoptr(HdTurn) turn = take_turn(context, NULL, error);
     return show_if(turn && hd_desktop_suspend(context->desktop, error), context);
 }
 
-static json_t *resume(HdContext *context, GError **error) {
+static HD_WAITS json_t *resume(HdContext *context, GError **error) {
     return show_if(hd_desktop_resume(context->desktop, error), context);
 }
 
-static json_t *start(HdContext *context, GError **error) {
+static HD_WAITS json_t *start(HdContext *context, GError **error) {
     bool discard_memory = hd_context_boolean(context, "discard_memory");
     return show_if(hd_session_permit(context->session, &context->actor, error) &&
                        hd_desktop_start(context->desktop, discard_memory, error) &&
@@ -132,7 +132,7 @@ static json_t *start(HdContext *context, GError **error) {
                    context);
 }
 
-static bool power_off(HdContext *context, const char *interruption, GError **error) {
+static HD_WAITS bool power_off(HdContext *context, const char *interruption, GError **error) {
     g_autoptr(HdTurn) turn = take_turn(context, interruption, error);
     /* The queue is left before the guest shuts down, so that a second call can force it. */
     bool is_clear = turn != NULL;
@@ -141,18 +141,18 @@ static bool power_off(HdContext *context, const char *interruption, GError **err
            hd_desktop_stop(context->desktop, hd_context_boolean(context, "force"), error);
 }
 
-static json_t *stop(HdContext *context, GError **error) {
+static HD_WAITS json_t *stop(HdContext *context, GError **error) {
     return show_if(power_off(context, "the desktop was stopped", error), context);
 }
 
-static json_t *reboot(HdContext *context, GError **error) {
+static HD_WAITS json_t *reboot(HdContext *context, GError **error) {
     return show_if(power_off(context, "the desktop was rebooted", error) &&
                        hd_desktop_start(context->desktop, false, error) &&
                        hd_desktop_await_boot(context->desktop, error),
                    context);
 }
 
-static json_t *reset(HdContext *context, GError **error) {
+static HD_WAITS json_t *reset(HdContext *context, GError **error) {
     g_autoptr(HdTurn) turn = take_turn(context, "the desktop was reset", error);
     return show_if(turn && hd_desktop_reset(context->desktop, error), context);
 }

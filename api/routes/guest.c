@@ -27,13 +27,13 @@ static bool may_go_on(HdContext *context, GError **error) {
 }
 
 /* Commands and files run beside the queue, so that a long one holds up no action. */
-static bool reach_guest(HdContext *context, HdUse *use, GError **error) {
+static HD_WAITS bool reach_guest(HdContext *context, HdUse *use, GError **error) {
     return may_go_on(context, error) &&
            hd_session_take_actions(context->session, &context->actor, 1, error) &&
            hd_desktop_use(context->desktop, use, error);
 }
 
-static bool begin_transfer(HdContext *context, HdUse *use, GError **error) {
+static HD_WAITS bool begin_transfer(HdContext *context, HdUse *use, GError **error) {
     return hd_claim_add(&context->claim, TRANSFER_BYTES, error) && reach_guest(context, use, error);
 }
 
@@ -63,7 +63,7 @@ static json_t *output_to_json(GBytes *output, bool base64) {
     return base64 ? json_string(encoded) : hd_json_text(data, (gssize)size);
 }
 
-static json_t *execute(HdContext *context, GError **error) {
+static HD_WAITS json_t *execute(HdContext *context, GError **error) {
     const json_t *list = json_object_get(context->body, "argv");
     g_autofree const char **argv = g_new0(const char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -107,7 +107,7 @@ static bool check_size(int64_t bytes, GError **error) {
            hd_fail(error, HD_ERROR_TOO_LARGE, "a file may have 16 GiB at most");
 }
 
-static bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
+static HD_WAITS bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
     for (int64_t bytes = 0;;) {
         g_autoptr(GBytes) piece =
             may_go_on(context, error) ? hd_request_read(context->request, error) : NULL;
@@ -122,7 +122,7 @@ static bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
     }
 }
 
-static json_t *put_file(HdContext *context, GError **error) {
+static HD_WAITS json_t *put_file(HdContext *context, GError **error) {
     const char *path = read_path(context, error);
     g_auto(HdUse) use = {0};
     g_autoptr(HdGuestFile) file =
@@ -137,7 +137,7 @@ static json_t *put_file(HdContext *context, GError **error) {
 }
 
 /* The first piece is read before the reply begins, so that most failures still get their status. */
-static json_t *get_file(HdContext *context, GError **error) {
+static HD_WAITS json_t *get_file(HdContext *context, GError **error) {
     const char *path = read_path(context, error);
     int64_t offset = 0, length = G_MAXINT64;
     if (!path || !hd_context_read_number(context, "offset", "a number of bytes", &offset, error) ||
@@ -170,19 +170,19 @@ static json_t *get_file(HdContext *context, GError **error) {
 }
 
 /* In the queue, so that it keeps its order with the keys that copy and paste. */
-static HdTurn *reach_clipboard(HdContext *context, HdUse *use, GError **error) {
+static HD_WAITS HdTurn *reach_clipboard(HdContext *context, HdUse *use, GError **error) {
     g_autoptr(HdTurn) turn = hd_session_take_turn(context->session, &context->actor, NULL, error);
     return turn && reach_guest(context, use, error) ? g_steal_pointer(&turn) : NULL;
 }
 
-static json_t *get_clipboard(HdContext *context, GError **error) {
+static HD_WAITS json_t *get_clipboard(HdContext *context, GError **error) {
     g_auto(HdUse) use = {0};
     g_autoptr(HdTurn) turn = reach_clipboard(context, &use, error);
     g_autofree char *text = turn ? hd_guest_get_clipboard(use.machine, error) : NULL;
     return text ? json_pack("{s:s}", "text", text) : NULL;
 }
 
-static json_t *set_clipboard(HdContext *context, GError **error) {
+static HD_WAITS json_t *set_clipboard(HdContext *context, GError **error) {
     const char *text = hd_context_text(context, "text");
     g_auto(HdUse) use = {0};
     g_autoptr(HdTurn) turn = reach_clipboard(context, &use, error);

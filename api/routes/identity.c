@@ -24,7 +24,7 @@ static HdKeyOptions key_options(const HdContext *context) {
     return options;
 }
 
-static json_t *enrol(HdContext *context, HdIdentityKind kind, GError **error) {
+static HD_WAITS json_t *enrol(HdContext *context, HdIdentityKind kind, GError **error) {
     const char *name = hd_context_text(context, "name");
     HdIdentity identity;
     HdNewKey key;
@@ -35,7 +35,7 @@ static json_t *enrol(HdContext *context, HdIdentityKind kind, GError **error) {
                : NULL;
 }
 
-static json_t *create_identity(HdContext *context, GError **error) {
+static HD_WAITS json_t *create_identity(HdContext *context, GError **error) {
     return enrol(context, HD_IDENTITY_AGENT, error);
 }
 
@@ -48,7 +48,7 @@ static void file_under_identity(HdContext *context, const json_t *reply, HdAudit
     }
 }
 
-static json_t *create_operator(HdContext *context, GError **error) {
+static HD_WAITS json_t *create_operator(HdContext *context, GError **error) {
     return enrol(context, HD_IDENTITY_OPERATOR, error);
 }
 
@@ -93,7 +93,7 @@ static json_t *get_quota(HdContext *context, GError **error) {
     return json;
 }
 
-static json_t *set_quota(HdContext *context, GError **error) {
+static HD_WAITS json_t *set_quota(HdContext *context, GError **error) {
     const char *id = context->identity.id.text;
     HdQuota quota = hd_quota_get(context->api->provisioner, id);
     quota.desktops = hd_context_integer_or(context, "desktops", quota.desktops);
@@ -112,13 +112,13 @@ static json_t *get_identity(HdContext *context, GError **error) {
     return json;
 }
 
-static json_t *delete_operator(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_operator(HdContext *context, GError **error) {
     return hd_identity_remove(context->api->identities, &context->identity, error)
                ? hd_context_revoked(context, context->identity.id.text, error)
                : NULL;
 }
 
-static json_t *create_key(HdContext *context, GError **error) {
+static HD_WAITS json_t *create_key(HdContext *context, GError **error) {
     HdNewKey key;
     return hd_key_create(context->api->identities, &context->actor, &context->identity,
                          key_options(context), hd_clock_now_ms(), &key, error) &&
@@ -142,7 +142,7 @@ static bool find_key_owner(HdContext *context, HdIdentity *owner, GError **error
                                    error);
 }
 
-static json_t *revoke_key(HdContext *context, GError **error) {
+static HD_WAITS json_t *revoke_key(HdContext *context, GError **error) {
     HdIdentity owner;
     return find_key_owner(context, &owner, error) &&
                    hd_key_revoke(context->api->identities, &context->actor, &owner, context->id,
@@ -151,7 +151,7 @@ static json_t *revoke_key(HdContext *context, GError **error) {
                : NULL;
 }
 
-static json_t *rotate_key(HdContext *context, GError **error) {
+static HD_WAITS json_t *rotate_key(HdContext *context, GError **error) {
     HdIdentity owner;
     HdNewKey key;
     if (!find_key_owner(context, &owner, error) ||
@@ -165,7 +165,7 @@ static json_t *rotate_key(HdContext *context, GError **error) {
     return durable ? hd_new_key_to_json(&key, &owner) : NULL;
 }
 
-static json_t *update_key(HdContext *context, GError **error) {
+static HD_WAITS json_t *update_key(HdContext *context, GError **error) {
     HdIdentity owner;
     g_autoptr(json_t) key =
         find_key_owner(context, &owner, error)

@@ -29,7 +29,7 @@ static bool may_replace(HdContext *context, const char *name, GError **error) {
                    name);
 }
 
-static json_t *commit_desktop(HdContext *context, GError **error) {
+static HD_WAITS json_t *commit_desktop(HdContext *context, GError **error) {
     const char *name = hd_context_text(context, "name");
     g_autoptr(HdTurn) turn = hd_session_take_turn(context->session, &context->actor, NULL, error);
     HdCommit commit;
@@ -43,7 +43,7 @@ static bool is_shared(const HdContext *context) {
     return hd_provisioner_has_image(context->api->provisioner, context->id);
 }
 
-static json_t *set_grant(HdContext *context, bool granted, GError **error) {
+static HD_WAITS json_t *set_grant(HdContext *context, bool granted, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     HdCommit commit;
     if (!hd_commit_find(provisioner, context->id, &commit)) {
@@ -60,15 +60,15 @@ static json_t *set_grant(HdContext *context, bool granted, GError **error) {
                : NULL;
 }
 
-static json_t *grant(HdContext *context, GError **error) {
+static HD_WAITS json_t *grant(HdContext *context, GError **error) {
     return set_grant(context, true, error);
 }
 
-static json_t *revoke_grant(HdContext *context, GError **error) {
+static HD_WAITS json_t *revoke_grant(HdContext *context, GError **error) {
     return set_grant(context, false, error);
 }
 
-static json_t *delete_image(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_image(HdContext *context, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     HdCommit commit;
     bool found = hd_commit_find(provisioner, context->id, &commit);
@@ -85,7 +85,7 @@ static json_t *delete_image(HdContext *context, GError **error) {
     return ok ? hd_deleted(context->id) : NULL;
 }
 
-static json_t *prune(HdContext *context, GError **error) {
+static HD_WAITS json_t *prune(HdContext *context, GError **error) {
     json_t *items =
         hd_prune_versions(context->api->provisioner, hd_context_boolean(context, "dry_run"), error);
     return items ? json_pack("{s:o, s:n}", "items", items, "next") : NULL;

@@ -33,7 +33,7 @@ static int64_t read_limit(const HdContext *context, const char *field, int64_t p
 }
 
 /* The desktops are paused before the wait for the disk, which can be long. */
-static json_t *apply(HdContext *context, const HdLimits *limits, GError **error) {
+static HD_WAITS json_t *apply(HdContext *context, const HdLimits *limits, GError **error) {
     HdApi *api = context->api;
     const char *id = context->identity.id.text;
     if (!hd_limits_set(api->identities, id, limits, hd_clock_now_ms(), error)) {
@@ -44,7 +44,7 @@ static json_t *apply(HdContext *context, const HdLimits *limits, GError **error)
     return hd_database_sync(api->database, error) ? get_limits(context, error) : NULL;
 }
 
-static json_t *set_limits(HdContext *context, GError **error) {
+static HD_WAITS json_t *set_limits(HdContext *context, GError **error) {
     HdLimits before = limits_of(context), limits = before;
     const char *period = hd_context_text(context, "period");
     if (!hd_context_check_field(context, "period", error) ||
@@ -64,7 +64,7 @@ static json_t *set_limits(HdContext *context, GError **error) {
     return apply(context, &limits, error);
 }
 
-static json_t *freeze(HdContext *context, GError **error) {
+static HD_WAITS json_t *freeze(HdContext *context, GError **error) {
     HdLimits limits = limits_of(context);
     const char *reason = hd_context_text(context, "reason");
     if (reason) {
@@ -74,7 +74,7 @@ static json_t *freeze(HdContext *context, GError **error) {
     return apply(context, &limits, error);
 }
 
-static json_t *unfreeze(HdContext *context, GError **error) {
+static HD_WAITS json_t *unfreeze(HdContext *context, GError **error) {
     HdLimits limits = limits_of(context);
     limits.frozen_ms = 0;
     limits.frozen_reason[0] = '\0';

@@ -24,7 +24,7 @@ static json_t *show_identity(HdContext *context, GError **error) {
     return json;
 }
 
-static json_t *set_identity(HdContext *context, GError **error) {
+static HD_WAITS json_t *set_identity(HdContext *context, GError **error) {
     g_autoptr(HdRules) rules = hd_rules_from_json(context->body, error);
     return rules && hd_network_rules_set(context->api->provisioner, context->identity.id.text, NULL,
                                          rules, error)
@@ -44,7 +44,7 @@ static json_t *show_desktop(HdContext *context, GError **error) {
     return json;
 }
 
-static json_t *replace_own(HdContext *context, HdRules *rules, GError **error) {
+static HD_WAITS json_t *replace_own(HdContext *context, HdRules *rules, GError **error) {
     const HdDesktopRecord *record = hd_desktop_record(context->desktop);
     return hd_network_rules_set(context->api->provisioner, record->identity_id.text,
                                 record->id.text, rules, error)
@@ -52,12 +52,12 @@ static json_t *replace_own(HdContext *context, HdRules *rules, GError **error) {
                : NULL;
 }
 
-static json_t *set_desktop(HdContext *context, GError **error) {
+static HD_WAITS json_t *set_desktop(HdContext *context, GError **error) {
     g_autoptr(HdRules) rules = hd_rules_from_json(context->body, error);
     return rules ? replace_own(context, rules, error) : NULL;
 }
 
-static json_t *inherit(HdContext *context, GError **error) {
+static HD_WAITS json_t *inherit(HdContext *context, GError **error) {
     return replace_own(context, NULL, error);
 }
 

@@ -3,7 +3,7 @@
 
 #include "provisioner/recovery/quarantine.h"
 
-static json_t *list(HdContext *context, GError **error) {
+static HD_WAITS json_t *list(HdContext *context, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     const char *cursor = hd_request_parameter(context->request, "cursor");
     int limit;
@@ -34,7 +34,7 @@ static bool find_owner(HdContext *context, const HdQuarantined *item, HdIdentity
                               "the database does not know its identity either: give \"identity\"");
 }
 
-static json_t *recover(HdContext *context, GError **error) {
+static HD_WAITS json_t *recover(HdContext *context, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     HdQuarantined item;
     HdIdentity owner;
@@ -47,7 +47,7 @@ static json_t *recover(HdContext *context, GError **error) {
                : NULL;
 }
 
-static json_t *delete_item(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_item(HdContext *context, GError **error) {
     HdQuarantined item;
     return hd_quarantine_find(context->api->provisioner, context->id, &item, error) &&
                    hd_quarantine_delete(context->api->provisioner, &item, error)

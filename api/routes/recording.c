@@ -17,7 +17,7 @@ static bool find(HdContext *context, HdRecording *recording, GError **error) {
                                    context->id, error);
 }
 
-static json_t *list(HdContext *context, GError **error) {
+static HD_WAITS json_t *list(HdContext *context, GError **error) {
     HdRecordingFilter filter = {.desktop_id = hd_context_parameter(context, "desktop")};
     HdId owner;
     if (!hd_context_page_limit(context, &filter.limit, error) ||
@@ -29,14 +29,14 @@ static json_t *list(HdContext *context, GError **error) {
     return hd_recording_list(context->api->recorder, filter);
 }
 
-static json_t *show(HdContext *context, GError **error) {
+static HD_WAITS json_t *show(HdContext *context, GError **error) {
     HdRecording recording;
     return find(context, &recording, error)
                ? hd_recording_show(context->api->recorder, &recording, error)
                : NULL;
 }
 
-static json_t *delete_recording(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_recording(HdContext *context, GError **error) {
     HdRecording recording;
     return find(context, &recording, error) &&
                    hd_recording_delete(context->api->recorder, &recording, error)
@@ -44,7 +44,7 @@ static json_t *delete_recording(HdContext *context, GError **error) {
                : NULL;
 }
 
-static json_t *list_steps(HdContext *context, GError **error) {
+static HD_WAITS json_t *list_steps(HdContext *context, GError **error) {
     HdRecording recording;
     HdStepFilter filter = {.search = hd_context_parameter(context, "q")};
     if (!find(context, &recording, error) ||
@@ -91,7 +91,7 @@ static bool read_picture_options(const HdContext *context, HdPictureOptions *opt
     return ok;
 }
 
-static json_t *show_picture(HdContext *context, GError **error) {
+static HD_WAITS json_t *show_picture(HdContext *context, GError **error) {
     HdRecording recording;
     HdPictureOptions options = {0};
     int64_t index = -1;
@@ -116,13 +116,13 @@ typedef struct {
     const char *file_name;
 } Download;
 
-static bool send_piece(const void *piece, size_t size, void *data, GError **error) {
+static HD_WAITS bool send_piece(const void *piece, size_t size, void *data, GError **error) {
     const Download *download = data;
     return hd_context_send_piece(download->context, download->media_type, download->file_name,
                                  piece, size, error);
 }
 
-static json_t *export_recording(HdContext *context, GError **error) {
+static HD_WAITS json_t *export_recording(HdContext *context, GError **error) {
     HdRecording recording;
     bool is_lines;
     if (!find(context, &recording, error) ||

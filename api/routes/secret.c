@@ -6,7 +6,7 @@
 #define BODY_MAX_BYTES ((size_t)64 * 1024)
 
 /* The usual errors for a body quote from it. */
-static json_t *read_body(HdContext *context, GError **error) {
+static HD_WAITS json_t *read_body(HdContext *context, GError **error) {
     g_autoptr(GBytes) text = hd_request_read_all(context->request, BODY_MAX_BYTES, error);
     if (!text ||
         !hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error)) {
@@ -49,7 +49,7 @@ static bool read_secret(const HdContext *context, HdSecret *secret, const char *
     return true;
 }
 
-static json_t *set_secret(HdContext *context, GError **error) {
+static HD_WAITS json_t *set_secret(HdContext *context, GError **error) {
     HdSecret secret = {.updated_ms = hd_clock_now_ms()};
     const char *value = NULL;
     g_strlcpy(secret.name, context->id, sizeof secret.name);
@@ -71,7 +71,7 @@ static json_t *list_secrets(HdContext *context, GError **error) {
                : NULL;
 }
 
-static json_t *delete_secret(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_secret(HdContext *context, GError **error) {
     return hd_secret_delete(context->api->identities, context->identity.id.text, context->id,
                             error) &&
                    hd_database_sync(context->api->database, error)

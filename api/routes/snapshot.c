@@ -6,7 +6,7 @@
 #include "session/metrics.h"
 #include "session/thumbnail.h"
 
-static json_t *take(HdContext *context, GError **error) {
+static HD_WAITS json_t *take(HdContext *context, GError **error) {
     HdSnapshotOptions options = {.label = hd_context_text(context, "label"),
                                  .durable = hd_context_boolean(context, "durable"),
                                  .expires_in_s = hd_context_integer_or(context, "expires_in", -1)};
@@ -24,7 +24,7 @@ static json_t *take(HdContext *context, GError **error) {
     return hd_snapshot_to_json(context->api->provisioner, &snapshot);
 }
 
-static json_t *restore(HdContext *context, GError **error) {
+static HD_WAITS json_t *restore(HdContext *context, GError **error) {
     const char *id = hd_context_text(context, "snapshot");
     bool discard_memory = hd_context_boolean(context, "discard_memory");
     HdSnapshot snapshot;
@@ -57,7 +57,7 @@ static json_t *restore(HdContext *context, GError **error) {
     return reply;
 }
 
-static json_t *fork_snapshot(HdContext *context, GError **error) {
+static HD_WAITS json_t *fork_snapshot(HdContext *context, GError **error) {
     int64_t count = hd_context_integer(context, "count");
     HdId owner;
     HdCreate request = {owner.text, .snapshot = &context->snapshot, .settings = context->body};
@@ -109,13 +109,13 @@ static json_t *show(HdContext *context, GError **error) {
     return hd_snapshot_to_json(context->api->provisioner, &context->snapshot);
 }
 
-static json_t *show_thumbnail(HdContext *context, GError **error) {
+static HD_WAITS json_t *show_thumbnail(HdContext *context, GError **error) {
     g_autoptr(GBytes) picture =
         hd_thumbnail_read(context->api->provisioner, &context->snapshot, error);
     return picture ? hd_context_send(context, "image/jpeg", picture) : NULL;
 }
 
-static json_t *delete_snapshot(HdContext *context, GError **error) {
+static HD_WAITS json_t *delete_snapshot(HdContext *context, GError **error) {
     return hd_snapshot_delete(context->api->provisioner, &context->snapshot, error)
                ? hd_deleted(context->snapshot.id.text)
                : NULL;

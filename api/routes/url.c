@@ -38,7 +38,7 @@ static json_t *issue(HdContext *context, GError **error) {
                      "expires_at", hd_json_time(url->expires_ms));
 }
 
-static json_t *revoke_one(HdContext *context, GError **error) {
+static HD_WAITS json_t *revoke_one(HdContext *context, GError **error) {
     HdIdentityStore *identities = context->api->identities;
     HdId id = hd_id_from(NULL);
     hd_url_find(identities, context->id, &id, NULL);
@@ -53,7 +53,7 @@ static json_t *revoke_one(HdContext *context, GError **error) {
                : NULL;
 }
 
-static json_t *revoke_all(HdContext *context, GError **error) {
+static HD_WAITS json_t *revoke_all(HdContext *context, GError **error) {
     const char *id = hd_desktop_id(context->desktop);
     return hd_session_permit_revoking(context->session, &context->actor, NULL, error) &&
                    hd_url_revoke_all(context->api->identities, id, hd_clock_now_ms(), error)

@@ -15,11 +15,11 @@ static json_t *ping(HdPeer *peer, const json_t *message, GError **error) {
     return json_pack("{s:O}", "pong", json_object_get(message, "ping"));
 }
 
-static json_t *cancel(HdPeer *peer, const json_t *message, GError **error) {
+static HD_WAITS json_t *cancel(HdPeer *peer, const json_t *message, GError **error) {
     return hd_client_cancel(peer->client, json_object_get(message, "cancel"), error);
 }
 
-static json_t *control(HdPeer *peer, const json_t *message, GError **error) {
+static HD_WAITS json_t *control(HdPeer *peer, const json_t *message, GError **error) {
     const char *verb = "";
     bool private = false;
     if (!hd_json_read_string(message, "control", 64, &verb, error) ||
@@ -100,7 +100,7 @@ static bool read_raw_event(const json_t *item, HdRawEvent *event, GError **error
                    "{\"pointer\":[X,Y],\"buttons\":MASK}");
 }
 
-static json_t *input(HdPeer *peer, const json_t *message, GError **error) {
+static HD_WAITS json_t *input(HdPeer *peer, const json_t *message, GError **error) {
     const json_t *items = json_object_get(message, "input");
     size_t count = json_array_size(items);
     if (!json_is_array(items) || count > MAX_RAW_EVENTS) {
@@ -117,7 +117,7 @@ static json_t *input(HdPeer *peer, const json_t *message, GError **error) {
     return hd_client_send_raw(peer->client, events, count, error) ? json_object() : NULL;
 }
 
-static json_t *clipboard(HdPeer *peer, const json_t *message, GError **error) {
+static HD_WAITS json_t *clipboard(HdPeer *peer, const json_t *message, GError **error) {
     const char *text = "";
     return hd_json_read_string(message, "clipboard", HD_CLIPBOARD_MAX_BYTES, &text, error) &&
                    hd_client_set_clipboard(peer->client, text, error)
@@ -153,8 +153,8 @@ static const struct {
     {"help", answer_help, "help.answer", "answer"},
 };
 
-bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message_bytes, HdClaim *claim,
-                    HdOutcome *outcome, GError **error) {
+HD_WAITS bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message_bytes,
+                             HdClaim *claim, HdOutcome *outcome, GError **error) {
     bool is_input = json_object_get(message, "input") != NULL;
     if (!is_input) {
         hd_client_end_raw_batch(peer->client);

@@ -17,9 +17,9 @@ typedef struct {
     HdClaim unsent; /* for what the client has not taken */
 } HdPeer;
 
-/* Task only. Acts on a message. False refuses it; a NULL `outcome.json` needs no answer. */
-bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message_bytes, HdClaim *claim,
-                    HdOutcome *outcome, GError **error);
+/* Acts on a message. False refuses it; a NULL `outcome.json` needs no answer. */
+HD_WAITS bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message_bytes,
+                             HdClaim *claim, HdOutcome *outcome, GError **error);
 
 /* Records why that refused `message`, which may be NULL. */
 void hd_peer_audit_refusal(HdPeer *peer, const json_t *message, const GError *failure);

@@ -73,7 +73,7 @@ static bool is_id(const json_t *id) {
     return json_is_number(id) || (json_is_string(id) && json_string_length(id) <= MAX_ID_BYTES);
 }
 
-static json_t *parse(const Message *message, HdClaim *claim, GError **error) {
+static HD_WAITS json_t *parse(const Message *message, HdClaim *claim, GError **error) {
     if (message->kind == HD_MESSAGE_BINARY) {
         hd_error_set(error, HD_ERROR_INVALID_JSON,
                      "requests are JSON in text messages, not binary ones");
@@ -110,7 +110,7 @@ static void send_outcome(HdPeer *peer, json_t *id, const HdOutcome *outcome) {
     }
 }
 
-static void take_first(void *data);
+static HD_WAITS void take_first(void *data);
 
 /* The next message's task starts once this one waits, and a request takes its place in the queue
  * before it first does. So requests run in the order that they came. */
@@ -126,7 +126,7 @@ static void drop_first(HdPeer *peer) {
     update_flow(peer);
 }
 
-static void answer(HdPeer *peer, const Message *message) {
+static HD_WAITS void answer(HdPeer *peer, const Message *message) {
     g_auto(HdClaim) claim = hd_claim_begin(hd_session_shares(peer->session), &peer->actor);
     g_autoptr(GError) failure = NULL;
     g_autoptr(json_t) request = parse(message, &claim, &failure);
@@ -149,7 +149,7 @@ static void answer(HdPeer *peer, const Message *message) {
 }
 
 /* One message of a socket in each turn of the loop, so a flood has no more tasks than its share. */
-static void take_first(void *data) {
+static HD_WAITS void take_first(void *data) {
     HdPeer *peer = data;
     const Message *message = g_queue_peek_head(&peer->inbox);
     if (message->bytes) {

@@ -63,7 +63,7 @@ static void renew_limits(const Viewer *viewer) {
 }
 
 /* RFB has no way to say that input was refused. */
-static void deliver(void *data) {
+static HD_WAITS void deliver(void *data) {
     g_autofree Input *input = data;
     g_autofree char *text = input->text;
     Viewer *viewer = input->viewer;
@@ -80,7 +80,7 @@ static void deliver(void *data) {
 }
 
 /* In a task of its own, so that pictures go on while input waits its turn. Empties `input`. */
-static void queue_input(Input *input) {
+static HD_WAITS void queue_input(Input *input) {
     Viewer *viewer = input->viewer;
     g_autoptr(GError) refusal = NULL;
     if ((input->text || input->count) && hd_client_may_act(viewer->client, &refusal)) {
@@ -98,7 +98,7 @@ static void queue_input(Input *input) {
     input->count = 0;
 }
 
-static bool receive(const Viewer *viewer, void *data, size_t size) {
+static HD_WAITS bool receive(const Viewer *viewer, void *data, size_t size) {
     for (size_t done = 0; done < size;) {
         int fd = viewer->process.service_fd;
         ssize_t count = recv(fd, (char *)data + done, size - done, MSG_DONTWAIT);
@@ -114,7 +114,7 @@ static bool receive(const Viewer *viewer, void *data, size_t size) {
 }
 
 /* RFB's own text is Latin-1. Its extension for UTF-8 ends lines with CR LF. */
-static char *receive_text(const Viewer *viewer, const HdRfbReport *report) {
+static HD_WAITS char *receive_text(const Viewer *viewer, const HdRfbReport *report) {
     if (report->value > HD_RFB_CLIPBOARD_MAX_BYTES) {
         return NULL;
     }
@@ -135,7 +135,7 @@ static char *receive_text(const Viewer *viewer, const HdRfbReport *report) {
     return g_strndup(text, (size_t)(end - text));
 }
 
-static bool obey(const Viewer *viewer, const HdRfbReport *report, Input *input) {
+static HD_WAITS bool obey(const Viewer *viewer, const HdRfbReport *report, Input *input) {
     switch (report->kind) {
     case HD_RFB_WANT:
         hd_rfb_feed_want(viewer->process.feed, report->value != 0);
@@ -165,7 +165,7 @@ static bool has_report(const Viewer *viewer) {
 }
 
 /* Waiting before each batch gives the loop to the others, however fast reports come. */
-static void obey_all(Viewer *viewer) {
+static HD_WAITS void obey_all(Viewer *viewer) {
     Input input = {viewer};
     for (bool ok = true; ok; queue_input(&input)) {
         hd_task_wait_fd(viewer->process.service_fd, G_IO_IN, HD_NO_DEADLINE);
@@ -191,7 +191,7 @@ static void on_end(HdCloseCode code, const char *reason, void *data) {
     hd_process_kill(viewer->process.process_fd);
 }
 
-static void run(void *data) {
+static HD_WAITS void run(void *data) {
     Viewer *viewer = data;
     g_autoptr(GError) failure = NULL;
     HdClient *client = NULL;
@@ -253,7 +253,7 @@ static void on_drained(HdSocket *socket, void *context) {
     }
 }
 
-static void end_process_soon(void *data) {
+static HD_WAITS void end_process_soon(void *data) {
     Viewer *viewer = data;
     int64_t deadline_us = hd_deadline_after_ms(LAST_INPUT_MS);
     while (viewer->process.process_fd >= 0 && hd_condition_wait(&viewer->changed, deadline_us)) {

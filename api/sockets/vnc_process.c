@@ -18,7 +18,8 @@ static bool make_log(int *fd) {
     return *fd >= 0 && ftruncate(*fd, LOG_BYTES) == 0 && fcntl(*fd, F_ADD_SEALS, F_SEAL_GROW) == 0;
 }
 
-bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop,
+                                   GError **error) {
     *process = (HdVncProcess){-1, -1, -1, -1};
     hd_autofd int viewer = -1;
     hd_autofd int service = -1;
@@ -47,7 +48,7 @@ bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop, GErro
     return process->process_fd >= 0;
 }
 
-char *hd_vnc_process_finish(HdVncProcess *process) {
+HD_WAITS char *hd_vnc_process_finish(HdVncProcess *process) {
     g_clear_pointer(&process->feed, hd_rfb_feed_free);
     char words[LOG_BYTES] = "";
     ssize_t count = 0;

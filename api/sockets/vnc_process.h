@@ -12,8 +12,8 @@ typedef struct {
     HdRfbFeed *feed;
 } HdVncProcess;
 
-/* Task only, though it does not wait. Whatever it returns, hd_vnc_process_finish must follow. */
-bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop, GError **error);
+/* Whatever it returns, hd_vnc_process_finish must follow. */
+HD_WAITS bool hd_vnc_process_start(HdVncProcess *process, const HdDesktop *desktop, GError **error);
 
-/* Task only. Ends it, and gives what it had to say of its end, which is often nothing. */
-char *hd_vnc_process_finish(HdVncProcess *process);
+/* Ends it, and gives what it had to say of its end, which is often nothing. */
+HD_WAITS char *hd_vnc_process_finish(HdVncProcess *process);

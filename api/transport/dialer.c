@@ -105,7 +105,8 @@ HdDialer *hd_dialer_new(const char *ca_path, GError **error) {
     return dialer;
 }
 
-bool hd_dialer_open(HdDialer *dialer, const char *url, const HdUpgrade *upgrade, GError **error) {
+HD_WAITS bool hd_dialer_open(HdDialer *dialer, const char *url, const HdUpgrade *upgrade,
+                             GError **error) {
     g_autoptr(GUri) uri = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
     if (!uri || !g_uri_get_host(uri)) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "a WebSocket's URL is ws://HOST/PATH");

@@ -57,8 +57,8 @@ void hd_request_free(HdRequest *request);
 /* Starts the handler's task, which frees the request. */
 void hd_request_start(HdRequest *request);
 
-/* Task only. Waits until the connection is ready; false if the peer has stalled. */
-bool hd_request_await(HdRequest *request, GIOCondition events);
+/* Waits until the connection is ready; false if the peer has stalled. */
+HD_WAITS bool hd_request_await(HdRequest *request, GIOCondition events);
 
 /* Adds to `arrived` what has come of the awaited body, and gives what recv does. Broken framing
  * becomes the request's `fault`. */
@@ -70,5 +70,4 @@ void hd_request_detach(HdRequest *request);
 /* Aborts the request, and fails with the reason. */
 bool hd_request_lose_peer(HdRequest *request, GError **error);
 
-/* Task only. */
-bool hd_request_send_continue(HdRequest *request, GError **error);
+HD_WAITS bool hd_request_send_continue(HdRequest *request, GError **error);

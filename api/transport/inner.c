@@ -4,7 +4,8 @@
 
 #include <poll.h>
 
-GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequest *inner, int *status) {
+HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequest *inner,
+                                       int *status) {
     size_t size = 0;
     const void *body = inner->body ? g_bytes_get_data(inner->body, &size) : NULL;
     GByteArray *reply = g_byte_array_new();

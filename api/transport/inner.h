@@ -11,10 +11,11 @@ typedef struct {
     GBytes *body;         /* or NULL */
 } HdInnerRequest;
 
-/* Task only. Gives the body of the reply, which is kept in memory: ask only for what is bounded.
- * A failure half-way through a reply takes that reply's place. It runs to its end even if the outer
- * request's peer goes. */
-GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequest *inner, int *status);
+/* Gives the body of the reply, which is kept in memory: ask only for what is bounded. A failure
+ * half-way through a reply takes that reply's place. It runs to its end even if the outer request's
+ * peer goes. */
+HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequest *inner,
+                                       int *status);
 
 /* False once the peer has closed the connection, or its own half of it. */
 bool hd_request_has_peer(const HdRequest *request);

@@ -43,7 +43,8 @@ static const char *phrase_for(int status) {
     return "";
 }
 
-static bool send_all(HdRequest *request, struct iovec *parts, size_t count, GError **error) {
+static HD_WAITS bool send_all(HdRequest *request, struct iovec *parts, size_t count,
+                              GError **error) {
     while (count > 0) {
         if (!request->connection) {
             return hd_request_lose_peer(request, error);
@@ -64,11 +65,11 @@ static bool send_all(HdRequest *request, struct iovec *parts, size_t count, GErr
     return true;
 }
 
-static bool send_text(HdRequest *request, const char *text, GError **error) {
+static HD_WAITS bool send_text(HdRequest *request, const char *text, GError **error) {
     return send_all(request, &(struct iovec){(char *)text, strlen(text)}, 1, error);
 }
 
-bool hd_request_send_continue(HdRequest *request, GError **error) {
+HD_WAITS bool hd_request_send_continue(HdRequest *request, GError **error) {
     request->owes_continue = false;
     return send_text(request, "HTTP/1.1 100 Continue\r\n\r\n", error);
 }
@@ -125,8 +126,8 @@ static GString *open_reply(HdRequest *request, int status, const HdField *header
     return head;
 }
 
-static bool send_head(HdRequest *request, int status, const HdField *headers, int64_t length_bytes,
-                      const void *whole_body, GError **error) {
+static HD_WAITS bool send_head(HdRequest *request, int status, const HdField *headers,
+                               int64_t length_bytes, const void *whole_body, GError **error) {
     if (request->kept_reply) {
         request->status = status;
         g_byte_array_set_size(request->kept_reply, 0);
@@ -145,12 +146,12 @@ static bool send_head(HdRequest *request, int status, const HdField *headers, in
     return send_all(request, parts, whole_body ? 2 : 1, error);
 }
 
-bool hd_request_begin(HdRequest *request, int status, const HdField *headers, int64_t length_bytes,
-                      GError **error) {
+HD_WAITS bool hd_request_begin(HdRequest *request, int status, const HdField *headers,
+                               int64_t length_bytes, GError **error) {
     return send_head(request, status, headers, length_bytes, NULL, error);
 }
 
-bool hd_request_write(HdRequest *request, const void *data, size_t size, GError **error) {
+HD_WAITS bool hd_request_write(HdRequest *request, const void *data, size_t size, GError **error) {
     if (request->kept_reply) {
         g_byte_array_append(request->kept_reply, data, (guint)size);
         return true;
@@ -177,7 +178,7 @@ bool hd_request_write(HdRequest *request, const void *data, size_t size, GError 
                             : send_all(request, &parts[1], 1, error);
 }
 
-void hd_request_end(HdRequest *request) {
+HD_WAITS void hd_request_end(HdRequest *request) {
     if (request->status == 0 || request->unwritten_bytes > 0) {
         hd_request_abort(request);
     } else if (request->chunked && !request->bodiless) {
@@ -190,7 +191,8 @@ void hd_request_end(HdRequest *request) {
     }
 }
 
-void hd_request_respond(HdRequest *request, int status, const HdField *headers, GBytes *body) {
+HD_WAITS void hd_request_respond(HdRequest *request, int status, const HdField *headers,
+                                 GBytes *body) {
     size_t size = 0;
     const void *data = body ? g_bytes_get_data(body, &size) : NULL;
     if (send_head(request, status, headers, (int64_t)size, data, NULL)) {
@@ -214,7 +216,7 @@ static const HdField *error_headers(const GError *failure) {
     return hd_error_status(failure) == 401 ? headers : headers + 1;
 }
 
-void hd_request_fail(HdRequest *request, const GError *failure) {
+HD_WAITS void hd_request_fail(HdRequest *request, const GError *failure) {
     request->retry_after_s = (hd_error_retry_ms(failure) + 999) / 1000;
     char *text = error_body(failure);
     g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));

@@ -6,7 +6,7 @@
 #include <glib-unix.h>
 #include <sys/socket.h>
 
-static void run_handler(void *data) {
+static HD_WAITS void run_handler(void *data) {
     HdRequest *request = data;
     if (request->fault) {
         hd_request_fail(request, request->fault);
@@ -60,7 +60,7 @@ static gboolean on_ready(int fd, GIOCondition events, void *data) {
 }
 
 /* The watch is the connection's, because that may be freed during the wait. */
-bool hd_request_await(HdRequest *request, GIOCondition events) {
+HD_WAITS bool hd_request_await(HdRequest *request, GIOCondition events) {
     request->connection->reader =
         g_unix_fd_add(request->connection->fd, events | G_IO_HUP | G_IO_ERR, on_ready, request);
     bool is_ready = hd_condition_wait(&request->ready, hd_deadline_after_ms(request->silence_ms));
@@ -102,7 +102,7 @@ ssize_t hd_request_receive(HdRequest *request) {
     return count;
 }
 
-static bool await_piece(HdRequest *request, GError **error) {
+static HD_WAITS bool await_piece(HdRequest *request, GError **error) {
     if (request->status != 0) {
         return hd_fail(error, HD_ERROR_INTERNAL, "a body cannot be read once the reply has begun");
     }
@@ -127,7 +127,7 @@ static bool await_piece(HdRequest *request, GError **error) {
     return !request->fault;
 }
 
-GBytes *hd_request_read(HdRequest *request, GError **error) {
+HD_WAITS GBytes *hd_request_read(HdRequest *request, GError **error) {
     if (!await_piece(request, error)) {
         return NULL;
     }
@@ -136,7 +136,8 @@ GBytes *hd_request_read(HdRequest *request, GError **error) {
     return piece;
 }
 
-ssize_t hd_request_read_into(HdRequest *request, GString *body, size_t max_bytes, GError **error) {
+HD_WAITS ssize_t hd_request_read_into(HdRequest *request, GString *body, size_t max_bytes,
+                                      GError **error) {
     if (request->body_bytes > (int64_t)max_bytes) {
         hd_error_set(error, HD_ERROR_TOO_LARGE,
                      "the body has %" G_GINT64_FORMAT " bytes, and the limit here is %zu",
@@ -157,7 +158,7 @@ ssize_t hd_request_read_into(HdRequest *request, GString *body, size_t max_bytes
     return (ssize_t)size;
 }
 
-GBytes *hd_request_read_all(HdRequest *request, size_t max_bytes, GError **error) {
+HD_WAITS GBytes *hd_request_read_all(HdRequest *request, size_t max_bytes, GError **error) {
     g_autoptr(GString) body = g_string_new(NULL);
     ssize_t count;
     while ((count = hd_request_read_into(request, body, max_bytes, error)) > 0) {

@@ -7,6 +7,7 @@
 
 #include "common/error.h"
 #include "common/reserve.h"
+#include "common/task.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -70,34 +71,36 @@ void hd_request_allow(HdRequest *request, const char *methods);
 /* The size of the body, or 0. For a chunked one it is HD_UNKNOWN_LENGTH until its end has come. */
 int64_t hd_request_body_bytes(const HdRequest *request);
 
-/* Task only. The whole body, followed by a NUL; HD_ERROR_TOO_LARGE if it is over `max_bytes`. */
-GBytes *hd_request_read_all(HdRequest *request, size_t max_bytes, GError **error);
+/* The whole body, followed by a NUL; HD_ERROR_TOO_LARGE if it is over `max_bytes`. */
+HD_WAITS GBytes *hd_request_read_all(HdRequest *request, size_t max_bytes, GError **error);
 
-/* Task only. One step of that: appends the next piece to `body`, and gives its size; 0 at the end,
- * and -1 on failure. */
-ssize_t hd_request_read_into(HdRequest *request, GString *body, size_t max_bytes, GError **error);
+/* One step of that: appends the next piece to `body`, and gives its size; 0 at the end, and -1 on
+ * failure. */
+HD_WAITS ssize_t hd_request_read_into(HdRequest *request, GString *body, size_t max_bytes,
+                                      GError **error);
 
-/* Task only. The next piece of the body, under 512 KiB; an empty one at its end; NULL on failure.
- * The peer is held back until it is asked for, and the first read sends "100 Continue". */
-GBytes *hd_request_read(HdRequest *request, GError **error);
+/* The next piece of the body, under 512 KiB; an empty one at its end; NULL on failure. The peer is
+ * held back until it is asked for, and the first read sends "100 Continue". */
+HD_WAITS GBytes *hd_request_read(HdRequest *request, GError **error);
 
-/* Task only. Replies, and returns when the kernel has it all or the peer has gone. `headers` and
- * `body` may be NULL, and are borrowed. Content-Length and Connection are added; control
- * characters in a value become spaces. The request's body need not have been read.
- * A handler that returns without replying gives a 500. */
-void hd_request_respond(HdRequest *request, int status, const HdField *headers, GBytes *body);
+/* Replies, and returns when the kernel has it all or the peer has gone. `headers` and `body` may be
+ * NULL, and are borrowed. Content-Length and Connection are added; control characters in a value
+ * become spaces. The request's body need not have been read. A handler that returns without
+ * replying gives a 500. */
+HD_WAITS void hd_request_respond(HdRequest *request, int status, const HdField *headers,
+                                 GBytes *body);
 
-/* Task only. Replies with the error's status and {"error":{"code":...,"message":...}}. If a reply
- * has begun, aborts it instead. */
-void hd_request_fail(HdRequest *request, const GError *failure);
+/* Replies with the error's status and {"error":{"code":...,"message":...}}. If a reply has begun,
+ * aborts it instead. */
+HD_WAITS void hd_request_fail(HdRequest *request, const GError *failure);
 
 /* A reply in pieces: begin, write any number of times, end. `length_bytes` may be
- * HD_UNKNOWN_LENGTH. A reply that is not ended, or is shorter than it declared, is aborted.
- * Task only. A write returns once the kernel has the piece, so the peer sets the pace. */
-bool hd_request_begin(HdRequest *request, int status, const HdField *headers, int64_t length_bytes,
-                      GError **error);
-bool hd_request_write(HdRequest *request, const void *data, size_t size, GError **error);
-void hd_request_end(HdRequest *request);
+ * HD_UNKNOWN_LENGTH. A reply that is not ended, or is shorter than it declared, is aborted. A write
+ * returns once the kernel has the piece, so the peer sets the pace. */
+HD_WAITS bool hd_request_begin(HdRequest *request, int status, const HdField *headers,
+                               int64_t length_bytes, GError **error);
+HD_WAITS bool hd_request_write(HdRequest *request, const void *data, size_t size, GError **error);
+HD_WAITS void hd_request_end(HdRequest *request);
 
 /* Cuts the connection, so that the peer cannot take a part of a reply for the whole. */
 void hd_request_abort(HdRequest *request);

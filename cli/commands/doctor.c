@@ -117,7 +117,7 @@ static HdAccel best_accel(void) {
     return hd_accel_check_kvm(NULL) ? HD_ACCEL_KVM : HD_ACCEL_TCG;
 }
 
-static void start_confined_qemu(void *error) {
+static HD_WAITS void start_confined_qemu(void *error) {
     hd_confine_probe_qemu(best_accel(), error);
 }
 

@@ -56,7 +56,7 @@ static bool stage_by_service(Source *source, GError **error) {
     return reply != NULL;
 }
 
-static bool stage_adopted(HdProvisioner *provisioner, void *data, GError **error) {
+static HD_WAITS bool stage_adopted(HdProvisioner *provisioner, void *data, GError **error) {
     Source *source = data;
     g_autoptr(HdBackup) backup =
         make_staging(source, error) ? hd_backup_new(provisioner, source->id.text, error) : NULL;

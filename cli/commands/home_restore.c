@@ -129,7 +129,7 @@ static bool lock_home(const Restore *restore, int *fd, GError **error) {
            (*fd >= 0 || hd_fail(error, HD_ERROR_CONFLICT, "%s is in use", restore->home));
 }
 
-static void run(void *data) {
+static HD_WAITS void run(void *data) {
     Restore *restore = data;
     GError **error = restore->error;
     const json_t *names = json_object_get(hd_backup_file_manifest(restore->file), "image_files");

@@ -66,14 +66,14 @@ static void on_interrupt(int number) {
 }
 
 /* One that was there already may have been made on another host. */
-static bool check_template(const HdImage *image, HdAccel accel, GError **error) {
+static HD_WAITS bool check_template(const HdImage *image, HdAccel accel, GError **error) {
     g_autofree char *directory = hd_image_template_directory(image, accel, error);
     g_autoptr(HdTemplate) template =
         directory ? hd_template_open(image->disk_path, directory, error) : NULL;
     return template && hd_template_check_cpu(template, error);
 }
 
-static void run_build(void *data) {
+static HD_WAITS void run_build(void *data) {
     Build *build = data;
     const char *images = hd_call_images(build->call);
     HdMirrors mirrors = {

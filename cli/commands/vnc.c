@@ -94,7 +94,7 @@ static void on_control_closed(void *context) {
     hd_condition_notify(&visit->changed);
 }
 
-static bool ask_control(Visit *visit, const char *verb, GError **error) {
+static HD_WAITS bool ask_control(Visit *visit, const char *verb, GError **error) {
     g_autoptr(json_t) message = json_pack("{s:s, s:s, s:b}", "id", verb, "control", verb, "private",
                                           visit->tunnel->private);
     char *text = hd_json_dump(message);
@@ -118,14 +118,14 @@ static json_t *sign_urls(const Tunnel *tunnel, GError **error) {
                           &(HdTransfer){"POST", tunnel->urls_path, .body = tunnel->wish}, error);
 }
 
-static bool dial(Visit *visit, const json_t *urls, const char *field,
-                 const HdSocketHandlers *handlers, GError **error) {
+static HD_WAITS bool dial(Visit *visit, const json_t *urls, const char *field,
+                          const HdSocketHandlers *handlers, GError **error) {
     const char *url = "";
     return hd_json_read_string(urls, field, 8192, &url, error) &&
            hd_dialer_open(visit->tunnel->dialer, url, &(HdUpgrade){handlers, visit}, error);
 }
 
-static bool admit(const Visit *visit, GError **error) {
+static HD_WAITS bool admit(const Visit *visit, GError **error) {
     if (!hd_local_peer_is_same_user(visit->fd)) {
         return hd_fail(error, HD_ERROR_FORBIDDEN,
                        "refused a connection that is not from a program of this user's");
@@ -138,7 +138,7 @@ static bool admit(const Visit *visit, GError **error) {
            hd_fail(error, HD_ERROR_FORBIDDEN, "refused a program that is not a VNC viewer");
 }
 
-static bool carry(Visit *visit, GError **error) {
+static HD_WAITS bool carry(Visit *visit, GError **error) {
     static const HdSocketHandlers rfb = {on_rfb_opened, on_rfb_message, on_rfb_drained,
                                          on_rfb_closed};
     static const HdSocketHandlers control = {on_control_opened, on_control_message, NULL,
@@ -166,7 +166,7 @@ static bool carry(Visit *visit, GError **error) {
     return true;
 }
 
-static void run_visit(void *data) {
+static HD_WAITS void run_visit(void *data) {
     g_autofree Visit *visit = data;
     g_autoptr(GError) failure = NULL;
     visit->tunnel->viewers++;

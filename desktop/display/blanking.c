@@ -40,7 +40,7 @@ bool hd_blanking_tick(HdBlanking *blanking) {
            blanking->commands != blanking->commands_checked;
 }
 
-bool hd_blanking_poll(HdBlanking *blanking, HdMachine *machine, int width, int height) {
+HD_WAITS bool hd_blanking_poll(HdBlanking *blanking, HdMachine *machine, int width, int height) {
     if (hd_machine_hardware(machine)->profile != HD_PROFILE_VIRTIO) {
         return false; /* VGA draws its own black */
     }

@@ -21,9 +21,9 @@ static inline void hd_blanking_note_use(HdBlanking *blanking) {
     blanking->unused_ticks = 0;
 }
 
-/* Task only. Whether the screen, of this size, has gone blank. Looking takes some milliseconds, so
- * it looks only once after the guest has drawn and then stopped. */
-bool hd_blanking_poll(HdBlanking *blanking, HdMachine *machine, int width, int height);
+/* Whether the screen, of this size, has gone blank. Looking takes some milliseconds, so it looks
+ * only once after the guest has drawn and then stopped. */
+HD_WAITS bool hd_blanking_poll(HdBlanking *blanking, HdMachine *machine, int width, int height);
 
 /* The last answer may be out of date, so look again. */
 static inline void hd_blanking_doubt(HdBlanking *blanking) {

@@ -16,14 +16,14 @@ static void on_done(GObject *source, GAsyncResult *result, void *data) {
     hd_condition_notify(&pending->done);
 }
 
-static GAsyncResult *await(Pending *pending) {
+static HD_WAITS GAsyncResult *await(Pending *pending) {
     while (!pending->result) {
         hd_condition_wait(&pending->done, HD_NO_DEADLINE);
     }
     return pending->result;
 }
 
-GDBusConnection *hd_bus_connect(int fd, GDBusConnectionFlags flags, GError **error) {
+HD_WAITS GDBusConnection *hd_bus_connect(int fd, GDBusConnectionFlags flags, GError **error) {
     g_autoptr(GSocket) socket = g_socket_new_from_fd(fd, error);
     if (!socket) {
         close(fd);
@@ -50,9 +50,9 @@ void hd_bus_disconnect(GDBusConnection *connection) {
     g_object_unref(connection);
 }
 
-GVariant *hd_bus_call(GDBusConnection *connection, const char *path, const char *interface,
-                      const char *method, GVariant *arguments, const GVariantType *reply_type,
-                      GError **error) {
+HD_WAITS GVariant *hd_bus_call(GDBusConnection *connection, const char *path, const char *interface,
+                               const char *method, GVariant *arguments,
+                               const GVariantType *reply_type, GError **error) {
     Pending pending = {0};
     g_dbus_connection_call(connection, NULL, path, interface, method, arguments, reply_type,
                            G_DBUS_CALL_FLAGS_NONE, HD_BUS_TIMEOUT_MS, NULL, on_done, &pending);

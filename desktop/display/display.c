@@ -194,7 +194,7 @@ static void deliver(HdDisplay *display, const Method *method, GVariant *argument
     }
 }
 
-static void follow_mode(void *data) {
+static HD_WAITS void follow_mode(void *data) {
     g_autoptr(HdMachine) machine = data;
     machine->display->follow_is_due = false;
     hd_display_follow_mode(machine->display, machine);
@@ -255,7 +255,7 @@ static bool export_listener(HdDisplay *display, GError **error) {
 }
 
 /* QEMU's main loop stands still in RegisterListener until we have connected and answered. */
-static bool register_listener(HdDisplay *display, GError **error) {
+static HD_WAITS bool register_listener(HdDisplay *display, GError **error) {
     int ours = -1, theirs = -1;
     if (!hd_socket_pair(&ours, &theirs, error)) {
         return false;
@@ -279,7 +279,7 @@ static bool fail_with(GError **error, const GError *cause) {
     return hd_fail(error, HD_ERROR_MACHINE_FAILED, "QEMU's display failed: %s", cause->message);
 }
 
-HdDisplay *hd_display_connect(int fd, GError **error) {
+HD_WAITS HdDisplay *hd_display_connect(int fd, GError **error) {
     HdDisplay *display = g_new0(HdDisplay, 1);
     g_autoptr(GError) failure = NULL;
     display->control = hd_bus_connect(fd, G_DBUS_CONNECTION_FLAGS_NONE, &failure);
@@ -291,7 +291,7 @@ HdDisplay *hd_display_connect(int fd, GError **error) {
 }
 
 /* The answer to a ping queues behind every message that QEMU has sent. */
-bool hd_display_flush(HdDisplay *display, GError **error) {
+HD_WAITS bool hd_display_flush(HdDisplay *display, GError **error) {
     hd_blanking_note_use(&display->blanking);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GVariant) reply = hd_bus_call(display->listener, "/", "org.freedesktop.DBus.Peer",
@@ -303,7 +303,7 @@ bool hd_display_has_size(const HdDisplay *display, int width, int height) {
     return display->width == (guint32)width && display->height == (guint32)height;
 }
 
-static bool has_new_mode(HdDisplay *display) {
+static HD_WAITS bool has_new_mode(HdDisplay *display) {
     g_autoptr(GVariant) reply =
         hd_bus_call(display->control, CONSOLE_PATH, "org.freedesktop.DBus.Properties", "GetAll",
                     g_variant_new("(s)", CONSOLE_INTERFACE), G_VARIANT_TYPE("(a{sv})"), NULL);
@@ -324,7 +324,7 @@ static void deliver_dump(HdDisplay *display, const HdDump *dump) {
 
 /* What arrives meanwhile may be newer than the dump, so it is drawn afterwards. If it is older,
  * what replaced it arrives too. */
-void hd_display_follow_mode(HdDisplay *display, HdMachine *machine) {
+HD_WAITS void hd_display_follow_mode(HdDisplay *display, HdMachine *machine) {
     g_autoptr(HdLock) held = hd_lock_acquire(&display->following);
     if (!has_new_mode(display) || !hd_display_flush(display, NULL)) {
         return;
@@ -360,7 +360,7 @@ static void load_cursor(HdDisplay *display) {
     move_cursor(display, place);
 }
 
-static void check_for_blank(void *data) {
+static HD_WAITS void check_for_blank(void *data) {
     g_autoptr(HdMachine) machine = data;
     HdDisplay *display = machine->display;
     uint64_t messages = display->messages;

@@ -12,7 +12,7 @@ enum {
 };
 
 /* A PPM file. QEMU accepts only a descriptor that is open for writing alone. */
-static GBytes *dump_screen(HdMachine *machine) {
+static HD_WAITS GBytes *dump_screen(HdMachine *machine) {
     hd_autofd int memory = memfd_create("screen", MFD_CLOEXEC);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", memory);
     hd_autofd int fd = hd_file_open(path, O_WRONLY, NULL);
@@ -30,7 +30,7 @@ static GBytes *dump_screen(HdMachine *machine) {
 }
 
 /* The rows may be padded. */
-bool hd_dump_take(HdMachine *machine, HdDump *dump) {
+HD_WAITS bool hd_dump_take(HdMachine *machine, HdDump *dump) {
     size_t size = 0;
     dump->file = dump_screen(machine);
     const char *data = dump->file ? g_bytes_get_data(dump->file, &size) : NULL;
@@ -69,6 +69,6 @@ GBytes *hd_dump_to_xrgb(const HdDump *dump) {
 }
 
 /* It looks before it opens the file, and this one cannot be opened. */
-void hd_dump_refresh(HdMachine *machine) {
+HD_WAITS void hd_dump_refresh(HdMachine *machine) {
     hd_machine_tell(machine, "screendump", json_pack("{s:s}", "filename", "/"), NULL);
 }

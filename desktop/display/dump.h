@@ -1,4 +1,4 @@
-/* QEMU's own picture of the screen, for what its display does not tell. Task only. */
+/* QEMU's own picture of the screen, for what its display does not tell. */
 #pragma once
 
 #include "desktop/machine/machine.h"
@@ -10,7 +10,7 @@ typedef struct {
 } HdDump;
 
 /* False if QEMU gives none. One at a time for each machine. */
-bool hd_dump_take(HdMachine *machine, HdDump *dump);
+HD_WAITS bool hd_dump_take(HdMachine *machine, HdDump *dump);
 
 void hd_dump_clear(HdDump *dump);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdDump, hd_dump_clear)
@@ -19,4 +19,4 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdDump, hd_dump_clear)
 GBytes *hd_dump_to_xrgb(const HdDump *dump);
 
 /* Has QEMU look at VGA memory now, which by itself it does only every 30 ms. */
-void hd_dump_refresh(HdMachine *machine);
+HD_WAITS void hd_dump_refresh(HdMachine *machine);

@@ -82,14 +82,14 @@ static void note_answer(HdMachine *machine, HdPort *port, bool has_answered, int
     hd_condition_notify(&machine->changed);
 }
 
-static void ask_agent(void *data) {
+static HD_WAITS void ask_agent(void *data) {
     g_autoptr(HdMachine) machine = data;
     g_autoptr(json_t) info = hd_qga_ask(machine, "guest-info", NULL, NULL);
     note_answer(machine, &machine->qga, info != NULL, hd_capabilities_from_info(info));
 }
 
 /* From then on, the watch tells when X has gone, and the program's capabilities with it. */
-static void ask_program(void *data) {
+static HD_WAITS void ask_program(void *data) {
     g_autoptr(HdMachine) machine = data;
     g_autoptr(json_t) hello = hd_x_greet(machine, NULL);
     note_answer(machine, &machine->guest, hello != NULL, hd_capabilities_from_hello(hello));
@@ -109,7 +109,7 @@ void hd_capabilities_ask_soon(HdMachine *machine) {
     }
 }
 
-void hd_capabilities_ask(HdMachine *machine) {
+HD_WAITS void hd_capabilities_ask(HdMachine *machine) {
     g_autoptr(HdMachine) held = hd_machine_ref(machine);
     ask(held, &held->qga, ask_agent);
     ask(held, &held->guest, ask_program);

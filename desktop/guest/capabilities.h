@@ -19,9 +19,9 @@ int hd_capabilities_of(const HdMachine *machine);
 /* Those of a guest that was saved before capabilities were. */
 int hd_capabilities_presumed(HdProfile profile);
 
-/* Task only. Asks each program that has not answered since it started. Waits two seconds at most,
- * and an answer that comes later still counts. */
-void hd_capabilities_ask(HdMachine *machine);
+/* Asks each program that has not answered since it started. Waits two seconds at most, and an
+ * answer that comes later still counts. */
+HD_WAITS void hd_capabilities_ask(HdMachine *machine);
 
 /* Asks an imported guest's agent in the background, as its owner may have blocked any command. */
 void hd_capabilities_ask_soon(HdMachine *machine);

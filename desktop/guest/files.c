@@ -39,18 +39,19 @@ static HdGuestFile *file_new(HdMachine *machine, const char *path) {
     return file;
 }
 
-static bool open_handle(HdGuestFile *file, const char *path, const char *mode, GError **error) {
+static HD_WAITS bool open_handle(HdGuestFile *file, const char *path, const char *mode,
+                                 GError **error) {
     file->handle = hd_qga_ask(file->machine, "guest-file-open",
                               json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
     return file->handle != NULL;
 }
 
-HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {
+HD_WAITS HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {
     g_autoptr(HdGuestFile) file = file_new(machine, path);
     return open_handle(file, path, "rb", error) ? g_steal_pointer(&file) : NULL;
 }
 
-bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
+HD_WAITS bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
     g_autoptr(json_t) result = hd_qga_ask(file->machine, "guest-file-seek",
                                           json_pack("{s:O, s:I, s:s}", "handle", file->handle,
                                                     "offset", (json_int_t)offset, "whence", "set"),
@@ -58,7 +59,7 @@ bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
     return result != NULL;
 }
 
-GBytes *hd_guest_file_read(HdGuestFile *file, GError **error) {
+HD_WAITS GBytes *hd_guest_file_read(HdGuestFile *file, GError **error) {
     g_autoptr(json_t) result = hd_qga_ask(
         file->machine, "guest-file-read",
         json_pack("{s:O, s:i}", "handle", file->handle, "count", HD_FILE_CHUNK_BYTES), error);
@@ -73,7 +74,7 @@ static void write_note(const HdGuestFile *file) {
     g_file_set_contents_full(file->note_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
 
-HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError **error) {
+HD_WAITS HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError **error) {
     g_autoptr(HdGuestFile) file = file_new(machine, path);
     g_autofree char *directory = g_path_get_dirname(path);
     HdId id = hd_id_new("put");
@@ -95,7 +96,8 @@ HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError *
     return g_steal_pointer(&file);
 }
 
-bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GError **error) {
+HD_WAITS bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size,
+                                  GError **error) {
     g_autofree char *encoded = g_base64_encode(data, size);
     g_autoptr(json_t) result =
         hd_qga_ask(file->machine, "guest-file-write",
@@ -105,14 +107,14 @@ bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size, GErro
             hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest wrote only part of %s", file->path));
 }
 
-static bool close_handle(HdGuestFile *file, GError **error) {
+static HD_WAITS bool close_handle(HdGuestFile *file, GError **error) {
     g_autoptr(json_t) result =
         hd_qga_ask(file->machine, "guest-file-close",
                    json_pack("{s:o}", "handle", g_steal_pointer(&file->handle)), error);
     return result != NULL;
 }
 
-static bool run(HdGuestFile *file, const char *const *argv, GError **error) {
+static HD_WAITS bool run(HdGuestFile *file, const char *const *argv, GError **error) {
     HdExec exec = {argv, false, COMMAND_TIMEOUT_MS, COMMAND_OUTPUT_BYTES};
     g_auto(HdExecResult) result = {0};
     if (!hd_qga_exec(file->machine, &exec, &result, error)) {
@@ -125,7 +127,7 @@ static bool run(HdGuestFile *file, const char *const *argv, GError **error) {
            hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest says: %s", g_strstrip(words));
 }
 
-bool hd_guest_file_commit(HdGuestFile *file, GError **error) {
+HD_WAITS bool hd_guest_file_commit(HdGuestFile *file, GError **error) {
     if (!close_handle(file, error) ||
         (file->draft_path &&
          !run(file, HD_STRINGS("sh", "-c", replace_script, "sh", file->draft_path, file->path),
@@ -136,7 +138,7 @@ bool hd_guest_file_commit(HdGuestFile *file, GError **error) {
     return true;
 }
 
-void hd_guest_file_sweep(HdMachine *machine) {
+HD_WAITS void hd_guest_file_sweep(HdMachine *machine) {
     if (machine->is_swept) {
         return;
     }
@@ -156,7 +158,7 @@ void hd_guest_file_sweep(HdMachine *machine) {
     }
 }
 
-void hd_guest_file_free(HdGuestFile *file) {
+HD_WAITS void hd_guest_file_free(HdGuestFile *file) {
     if (file->handle) {
         close_handle(file, NULL);
     }

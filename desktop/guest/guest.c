@@ -22,8 +22,8 @@ void hd_guest_interrupt(HdMachine *machine) {
     hd_channel_interrupt(machine->guest.channel);
 }
 
-static json_t *call_within(HdMachine *machine, json_t *request, int64_t timeout_ms,
-                           GError **error) {
+static HD_WAITS json_t *call_within(HdMachine *machine, json_t *request, int64_t timeout_ms,
+                                    GError **error) {
     g_autoptr(json_t) reply =
         hd_machine_call_port(machine, &machine->guest, request, timeout_ms, error);
     const char *refusal = json_string_value(json_object_get(reply, "error"));
@@ -34,22 +34,22 @@ static json_t *call_within(HdMachine *machine, json_t *request, int64_t timeout_
     return g_steal_pointer(&reply);
 }
 
-json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error) {
+HD_WAITS json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error) {
     return call_within(machine, request, CALL_TIMEOUT_MS, error);
 }
 
-static bool tell(HdMachine *machine, json_t *request, GError **error) {
+static HD_WAITS bool tell(HdMachine *machine, json_t *request, GError **error) {
     g_autoptr(json_t) reply = hd_guest_ask(machine, request, error);
     return reply != NULL;
 }
 
-static bool says_ready(HdMachine *machine) {
+static HD_WAITS bool says_ready(HdMachine *machine) {
     g_autoptr(json_t) reply =
         call_within(machine, json_pack("{s:s}", "op", "hello"), HELLO_TIMEOUT_MS, NULL);
     return json_is_true(json_object_get(reply, "ready"));
 }
 
-bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error) {
+HD_WAITS bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error) {
     if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
         return true;
     }
@@ -82,7 +82,7 @@ bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error
 
 /* An agent that runs as the desktop's user may not, one that we did not install may fail in any
  * way, and a late clock is better than no desktop. */
-static bool set_time_if_allowed(HdMachine *machine, GError **error) {
+static HD_WAITS bool set_time_if_allowed(HdMachine *machine, GError **error) {
     g_autoptr(GError) failure = NULL;
     if (hd_qga_set_time(machine, &failure) || hd_error_is(failure, HD_ERROR_GUEST_REFUSED) ||
         machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
@@ -92,7 +92,7 @@ static bool set_time_if_allowed(HdMachine *machine, GError **error) {
     return false;
 }
 
-bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error) {
+HD_WAITS bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error) {
     if (!machine->guest.open) {
         return !machine->qga.open || set_time_if_allowed(machine, error);
     }
@@ -111,20 +111,20 @@ bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error
     return tell(machine, request, error);
 }
 
-bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error) {
+HD_WAITS bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error) {
     return tell(machine,
                 json_pack("{s:s, s:s, s:s}", "op", "keyboard", "layout", hd_layout_base(layout),
                           "variant", hd_layout_variant(layout)),
                 error);
 }
 
-bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **error) {
+HD_WAITS bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **error) {
     return tell(machine,
                 json_pack("{s:s, s:i, s:i}", "op", "screen", "width", width, "height", height),
                 error);
 }
 
-bool hd_guest_warm_up(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_guest_warm_up(HdMachine *machine, GError **error) {
     return tell(machine,
                 json_pack("{s:s, s:b, s:b}", "op", "sync", "focus", true, "watch_locks", true),
                 error);
@@ -145,7 +145,7 @@ static char *take_typed_count(const char *words, size_t *typed) {
     return g_strconcat(parts[0], parts[2], NULL);
 }
 
-bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error) {
+HD_WAITS bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error) {
     g_autoptr(GError) failure = NULL;
     if (tell(machine, json_pack("{s:s, s:s}", "op", "type", "text", text), &failure)) {
         return true;
@@ -159,11 +159,11 @@ bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError *
     return false;
 }
 
-bool hd_guest_scroll(HdMachine *machine, int notches, GError **error) {
+HD_WAITS bool hd_guest_scroll(HdMachine *machine, int notches, GError **error) {
     return tell(machine, json_pack("{s:s, s:i}", "op", "scroll", "dx", notches), error);
 }
 
-bool hd_guest_await_programs(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_guest_await_programs(HdMachine *machine, GError **error) {
     return tell(machine, json_pack("{s:s, s:b}", "op", "sync", "programs", true), error);
 }
 
@@ -171,12 +171,12 @@ static bool fail_garbled(GError **error) {
     return hd_fail(error, HD_ERROR_GUEST_UNAVAILABLE, "the guest program's answer makes no sense");
 }
 
-bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error) {
+HD_WAITS bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error) {
     g_autoptr(json_t) reply = hd_guest_ask(machine, json_pack("{s:s}", "op", "sync"), error);
     return reply && (json_unpack(reply, "{s:[ii]}", "pointer", x, y) == 0 || fail_garbled(error));
 }
 
-char *hd_guest_get_clipboard(HdMachine *machine, GError **error) {
+HD_WAITS char *hd_guest_get_clipboard(HdMachine *machine, GError **error) {
     g_autoptr(json_t) reply =
         hd_guest_ask(machine, json_pack("{s:s}", "op", "clipboard_get"), error);
     const char *text = json_string_value(json_object_get(reply, "text"));
@@ -186,7 +186,7 @@ char *hd_guest_get_clipboard(HdMachine *machine, GError **error) {
     return g_strdup(text);
 }
 
-bool hd_guest_set_clipboard(HdMachine *machine, const char *text, GError **error) {
+HD_WAITS bool hd_guest_set_clipboard(HdMachine *machine, const char *text, GError **error) {
     return tell(machine, json_pack("{s:s, s:s}", "op", "clipboard_set", "text", text), error);
 }
 
@@ -213,7 +213,7 @@ static void add_window(GArray *windows, json_t *item) {
     }
 }
 
-GArray *hd_guest_windows(HdMachine *machine, GError **error) {
+HD_WAITS GArray *hd_guest_windows(HdMachine *machine, GError **error) {
     g_autoptr(json_t) reply = hd_guest_ask(machine, json_pack("{s:s}", "op", "windows"), error);
     if (!reply) {
         return NULL;
@@ -227,7 +227,7 @@ GArray *hd_guest_windows(HdMachine *machine, GError **error) {
     return windows;
 }
 
-bool hd_guest_focus(HdMachine *machine, uint32_t window, GError **error) {
+HD_WAITS bool hd_guest_focus(HdMachine *machine, uint32_t window, GError **error) {
     return tell(machine, json_pack("{s:s, s:I}", "op", "focus", "window", (json_int_t)window),
                 error);
 }

@@ -1,6 +1,5 @@
 /* Our own program in the guest (docs/internals/guest-protocol.md). Its answers are untrusted. All
- * but the first three are task only, and fail with HD_ERROR_GUEST_UNAVAILABLE where it is not
- * there. */
+ * but the first three fail with HD_ERROR_GUEST_UNAVAILABLE where it is not there. */
 #pragma once
 
 #include "desktop/machine/machine.h"
@@ -26,32 +25,32 @@ void hd_guest_interrupt(HdMachine *machine);
 /* Waits for a booting guest. One without our program counts as ready once its agent runs and it has
  * come to rest. One on compatible hardware counts as ready at once, since it may never say so, and
  * may need input to boot. Fails early if the machine ends. */
-bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error);
+HD_WAITS bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GError **error);
 
 /* Puts right what a loaded state has wrong: the clock and randomness and, unless `desktop_id` is
  * NULL, the host name and machine id, which follow from it. Without our program, only the clock
  * is set, and only if the guest's agent has the right. */
-bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error);
+HD_WAITS bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error);
 
-bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error);
-bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **error);
+HD_WAITS bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error);
+HD_WAITS bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **error);
 
 /* Takes `request`, and gives the program's reply. A refusal is HD_ERROR_GUEST_REFUSED. */
-json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error);
+HD_WAITS json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error);
 
 /* Makes it do once what the first key will need of it. */
-bool hd_guest_warm_up(HdMachine *machine, GError **error);
+HD_WAITS bool hd_guest_warm_up(HdMachine *machine, GError **error);
 
 /* For an HdSink. */
-bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error);
-bool hd_guest_scroll(HdMachine *machine, int notches, GError **error);
-bool hd_guest_await_programs(HdMachine *machine, GError **error);
+HD_WAITS bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed, GError **error);
+HD_WAITS bool hd_guest_scroll(HdMachine *machine, int notches, GError **error);
+HD_WAITS bool hd_guest_await_programs(HdMachine *machine, GError **error);
 
 /* Where the pointer is, which a program in the guest may have moved. */
-bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error);
+HD_WAITS bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error);
 
-char *hd_guest_get_clipboard(HdMachine *machine, GError **error);
-bool hd_guest_set_clipboard(HdMachine *machine, const char *text, GError **error);
+HD_WAITS char *hd_guest_get_clipboard(HdMachine *machine, GError **error);
+HD_WAITS bool hd_guest_set_clipboard(HdMachine *machine, const char *text, GError **error);
 
 typedef struct {
     uint32_t id;
@@ -64,5 +63,5 @@ typedef struct {
 } HdWindow;
 
 /* An array of HdWindow that owns their strings. */
-GArray *hd_guest_windows(HdMachine *machine, GError **error);
-bool hd_guest_focus(HdMachine *machine, uint32_t window, GError **error);
+HD_WAITS GArray *hd_guest_windows(HdMachine *machine, GError **error);
+HD_WAITS bool hd_guest_focus(HdMachine *machine, uint32_t window, GError **error);

@@ -21,7 +21,8 @@ static HdErrorCode code_of_agent_error(const char *words) {
                                                                 : HD_ERROR_GUEST_REFUSED;
 }
 
-json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
+HD_WAITS json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments,
+                            GError **error) {
     /* A reply has been seen to go missing when the next request came hard on the heels of a large
      * one. The agent does one thing at a time anyway. */
     g_autoptr(HdLock) held = hd_lock_acquire(&machine->asking_qga);
@@ -45,7 +46,7 @@ GBytes *hd_qga_decode(const json_t *result, const char *key) {
     return g_bytes_new_take(bytes, size);
 }
 
-bool hd_qga_set_time(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_qga_set_time(HdMachine *machine, GError **error) {
     json_int_t now_ns = (json_int_t)g_get_real_time() * 1000;
     g_autoptr(json_t) result =
         hd_qga_ask(machine, "guest-set-time", json_pack("{s:I}", "time", now_ns), error);
@@ -69,7 +70,8 @@ static json_t *runner_arguments(const HdExec *exec) {
 }
 
 /* Each poll costs the guest some work, so they thin out as the command goes on. */
-static json_t *await_exit(HdMachine *machine, json_t *pid, int64_t timeout_ms, GError **error) {
+static HD_WAITS json_t *await_exit(HdMachine *machine, json_t *pid, int64_t timeout_ms,
+                                   GError **error) {
     int64_t start_us = g_get_monotonic_time();
     for (int64_t waited_ms = 0; waited_ms < timeout_ms;) {
         hd_task_sleep_ms(CLAMP(waited_ms / 8, POLL_MIN_MS, POLL_MAX_MS));
@@ -114,8 +116,8 @@ static bool read_report(const json_t *status, HdExecResult *result, GError **err
     return true;
 }
 
-static json_t *start_bare(HdMachine *machine, const char *const *argv, bool capture,
-                          GError **error) {
+static HD_WAITS json_t *start_bare(HdMachine *machine, const char *const *argv, bool capture,
+                                   GError **error) {
     json_t *list = json_array();
     for (const char *const *word = argv + 1; *word; word++) {
         json_array_append_new(list, json_string(*word));
@@ -127,7 +129,7 @@ static json_t *start_bare(HdMachine *machine, const char *const *argv, bool capt
 }
 
 /* Of the two programs, a guest has one. */
-static void kill_bare(HdMachine *machine, int pid) {
+static HD_WAITS void kill_bare(HdMachine *machine, int pid) {
     g_autofree char *number = g_strdup_printf("%d", pid);
     g_autoptr(json_t) started = start_bare(machine, HD_STRINGS("kill", "-9", number), false, NULL);
     if (!started) {
@@ -145,8 +147,8 @@ static GBytes *read_output(const json_t *status, const char *key, const HdExec *
 }
 
 /* For a guest that has nothing of ours. The agent holds the output back until the command ends. */
-static bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *result,
-                      GError **error) {
+static HD_WAITS bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                               GError **error) {
     g_autoptr(json_t) started = start_bare(machine, exec->argv, !exec->background, error);
     json_t *pid = json_object_get(started, "pid");
     *result = (HdExecResult){.pid = (int)json_integer_value(pid)};
@@ -172,7 +174,8 @@ static bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *resu
     return true;
 }
 
-bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result, GError **error) {
+HD_WAITS bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                          GError **error) {
     if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
         return exec_bare(machine, exec, result, error);
     }

@@ -1,5 +1,5 @@
 /* Commands and files, through the stock qemu-guest-agent. In our images it runs as the desktop's
- * user. Its answers are untrusted. All task only. */
+ * user. Its answers are untrusted. */
 #pragma once
 
 #include "desktop/machine/machine.h"
@@ -25,12 +25,14 @@ typedef struct {
 void hd_exec_result_clear(HdExecResult *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdExecResult, hd_exec_result_clear)
 
-bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result, GError **error);
+HD_WAITS bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                          GError **error);
 
-bool hd_qga_set_time(HdMachine *machine, GError **error);
+HD_WAITS bool hd_qga_set_time(HdMachine *machine, GError **error);
 
 /* One command; takes `arguments`, and gives the result. */
-json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments, GError **error);
+HD_WAITS json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arguments,
+                            GError **error);
 
 /* The bytes in a base64 field of a result; none if it is absent. */
 GBytes *hd_qga_decode(const json_t *result, const char *key);

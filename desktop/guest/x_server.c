@@ -39,7 +39,7 @@ static json_int_t note_pid(HdXServer *x, const json_t *reply) {
     return pid;
 }
 
-bool hd_x_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error) {
+HD_WAITS bool hd_x_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error) {
     HdXServer *x = &machine->x;
     uint64_t doubts = x->doubts, lock_doubts = machine->lock_doubts + 1; /* the call is one */
     g_autoptr(json_t) reply =
@@ -65,7 +65,7 @@ static bool is_ready(const HdMachine *machine, const json_t *hello) {
            machine->hardware.profile == HD_PROFILE_COMPATIBLE;
 }
 
-json_t *hd_x_greet(HdMachine *machine, GError **error) {
+HD_WAITS json_t *hd_x_greet(HdMachine *machine, GError **error) {
     json_t *hello = hd_guest_ask(machine, json_pack("{s:s}", "op", "hello"), error);
     note_pid(&machine->x, hello);
     if (hello && !is_ready(machine, hello) && !is_watched(&machine->x)) {
@@ -74,7 +74,7 @@ json_t *hd_x_greet(HdMachine *machine, GError **error) {
     return hello;
 }
 
-bool hd_x_probe(HdMachine *machine, bool was_refused, GError **error) {
+HD_WAITS bool hd_x_probe(HdMachine *machine, bool was_refused, GError **error) {
     if (!was_refused && is_watched(&machine->x)) {
         return true;
     }
@@ -89,7 +89,7 @@ bool hd_x_check(const HdMachine *machine, uint64_t losses, GError **error) {
                    "it starts again by itself, so look at the screen before you go on");
 }
 
-static bool await_ready(HdMachine *machine, HdCancel *cancel, GError **error) {
+static HD_WAITS bool await_ready(HdMachine *machine, HdCancel *cancel, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(READY_TIMEOUT_MS);
     while (!is_watched(&machine->x)) {
         g_autoptr(json_t) hello = hd_x_greet(machine, error);
@@ -104,7 +104,7 @@ static bool await_ready(HdMachine *machine, HdCancel *cancel, GError **error) {
 }
 
 /* Where X has not surely restarted, any size but the image's was set by a program in the guest. */
-static bool put_size_back(HdMachine *machine, GError **error) {
+static HD_WAITS bool put_size_back(HdMachine *machine, GError **error) {
     const HdXSettings settings = machine->x.settings;
     if (!hd_machine_flush_screen(machine, error)) {
         return false;
@@ -125,7 +125,7 @@ static bool put_size_back(HdMachine *machine, GError **error) {
 }
 
 /* An X that is lost again meanwhile stays lost. */
-static bool watch(HdMachine *machine, GError **error) {
+static HD_WAITS bool watch(HdMachine *machine, GError **error) {
     HdXServer *x = &machine->x;
     uint64_t doubts = x->doubts;
     g_autoptr(json_t) reply =
@@ -145,7 +145,7 @@ static bool watch(HdMachine *machine, GError **error) {
 /* A guest program that does not name its X leaves a restart that is over, and a lock key that has
  * changed, looking alike. The layout is then loaded only for the next input, as a lock changes most
  * often in the middle of typing. */
-static bool set_up(HdMachine *machine, bool for_input, HdCancel *cancel, GError **error) {
+static HD_WAITS bool set_up(HdMachine *machine, bool for_input, HdCancel *cancel, GError **error) {
     HdXServer *x = &machine->x;
     if (!await_ready(machine, cancel, error)) {
         return false;
@@ -169,11 +169,11 @@ static bool set_up(HdMachine *machine, bool for_input, HdCancel *cancel, GError 
     return is_watched(x) || watch(machine, error);
 }
 
-bool hd_x_await(HdMachine *machine, HdCancel *cancel, GError **error) {
+HD_WAITS bool hd_x_await(HdMachine *machine, HdCancel *cancel, GError **error) {
     return !hd_guest_is_present(machine) || set_up(machine, true, cancel, error);
 }
 
-bool hd_x_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error) {
+HD_WAITS bool hd_x_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error) {
     if (!hd_x_probe(machine, false, error)) {
         return false;
     }
@@ -188,7 +188,7 @@ bool hd_x_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **erro
 }
 
 /* After a failure, the next input tries again. */
-static void follow(void *data) {
+static HD_WAITS void follow(void *data) {
     g_autoptr(HdMachine) machine = data;
     while (machine->listener && set_up(machine, false, NULL, NULL) && !is_watched(&machine->x)) {
         hd_task_sleep_ms(FOLLOW_PAUSE_MS);

@@ -35,14 +35,14 @@ typedef struct {
 /* Remembers what to put back. Takes a reference to the layout. */
 void hd_x_keep(HdMachine *machine, HdXSettings settings);
 
-/* Task only. Loads the layout that is kept. An X that is restarting gets it when it is ready. */
-bool hd_x_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error);
+/* Loads the layout that is kept. An X that is restarting gets it when it is ready. */
+HD_WAITS bool hd_x_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error);
 
 /* Sets the watch in the background, if a restart of X would lose any setting. */
 void hd_x_watch_soon(HdMachine *machine);
 
-/* Task only. Returns once X takes input and has its settings. `cancel` may be NULL. */
-bool hd_x_await(HdMachine *machine, HdCancel *cancel, GError **error);
+/* Returns once X takes input and has its settings. `cancel` may be NULL. */
+HD_WAITS bool hd_x_await(HdMachine *machine, HdCancel *cancel, GError **error);
 
 /* The rest is for this folder. */
 
@@ -52,15 +52,15 @@ void hd_x_follow_soon(HdMachine *machine);
 /* The guest program has sent its event, or has come or gone. */
 void hd_x_doubt(HdMachine *machine);
 
-/* Task only. An HdSink's `sync`. It leaves the watch as it is, and takes note of it. */
-bool hd_x_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error);
+/* An HdSink's `sync`. It leaves the watch as it is, and takes note of it. */
+HD_WAITS bool hd_x_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GError **error);
 
-/* Task only. Gives the guest program's `hello`, and takes note of it. */
-json_t *hd_x_greet(HdMachine *machine, GError **error);
+/* Gives the guest program's `hello`, and takes note of it. */
+HD_WAITS json_t *hd_x_greet(HdMachine *machine, GError **error);
 
-/* Task only. Asks the guest whether X is still there, unless the watch would have told. Its event
- * comes only after the refusal of a request that X's end cut short. */
-bool hd_x_probe(HdMachine *machine, bool was_refused, GError **error);
+/* Asks the guest whether X is still there, unless the watch would have told. Its event comes only
+ * after the refusal of a request that X's end cut short. */
+HD_WAITS bool hd_x_probe(HdMachine *machine, bool was_refused, GError **error);
 
 /* Fails if X is known to have been lost since `losses` had this value, or is lost still. */
 bool hd_x_check(const HdMachine *machine, uint64_t losses, GError **error);

@@ -139,7 +139,7 @@ bool hd_cpu_check_on(const HdHostCpu *host, const HdCpu *cpu, GError **error) {
                    "it was saved on a processor with %s, which this host's lacks", names);
 }
 
-bool hd_cpu_fit(HdHardware *hardware, GError **error) {
+HD_WAITS bool hd_cpu_fit(HdHardware *hardware, GError **error) {
     if (hardware->accel == HD_ACCEL_TCG && !hardware->cpu.is_named) {
         return true;
     }
@@ -147,7 +147,7 @@ bool hd_cpu_fit(HdHardware *hardware, GError **error) {
     return host && hd_cpu_fit_to(host, hardware->accel, &hardware->cpu, error);
 }
 
-bool hd_cpu_check(const HdHardware *hardware, GError **error) {
+HD_WAITS bool hd_cpu_check(const HdHardware *hardware, GError **error) {
     if (hardware->accel == HD_ACCEL_TCG || hardware->devices_version < 2) {
         return true;
     }

@@ -1,15 +1,16 @@
 /* Choosing a guest's processor for this host, and checking that the host can run a saved one. */
 #pragma once
 
+#include "common/task.h"
 #include "desktop/hardware/hardware.h"
 
-/* Task only. Completes the processor of hardware that is about to boot. Fails for a named model
- * that QEMU does not know, or that KVM cannot provide on this host. */
-bool hd_cpu_fit(HdHardware *hardware, GError **error);
+/* Completes the processor of hardware that is about to boot. Fails for a named model that QEMU does
+ * not know, or that KVM cannot provide on this host. */
+HD_WAITS bool hd_cpu_fit(HdHardware *hardware, GError **error);
 
-/* Task only. Fails with HD_ERROR_INCOMPATIBLE unless this host can continue a guest that has seen
- * this processor. States of device list 1 recorded too little to tell, and pass. */
-bool hd_cpu_check(const HdHardware *hardware, GError **error);
+/* Fails with HD_ERROR_INCOMPATIBLE unless this host can continue a guest that has seen this
+ * processor. States of device list 1 recorded too little to tell, and pass. */
+HD_WAITS bool hd_cpu_check(const HdHardware *hardware, GError **error);
 
 /* The rules alone. */
 

@@ -16,14 +16,14 @@ enum {
 static const HdChannelPeer peer = {"QEMU", HD_ERROR_MACHINE_FAILED, 1024 * 1024, ""};
 
 /* Takes `arguments`. NULL for any failure. */
-static json_t *ask(HdChannel *channel, const char *command, json_t *arguments) {
+static HD_WAITS json_t *ask(HdChannel *channel, const char *command, json_t *arguments) {
     json_t *request = json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
     g_autoptr(json_t) reply = hd_channel_call(channel, request, -1, TIMEOUT_MS, NULL);
     return json_incref(json_object_get(reply, "return"));
 }
 
 /* Takes `fd`. */
-static bool interview(int fd, HdHostCpu *host) {
+static HD_WAITS bool interview(int fd, HdHostCpu *host) {
     HdChannel *channel = hd_channel_new(fd, &peer, NULL, NULL);
     g_autoptr(json_t) greeted = ask(channel, "qmp_capabilities", NULL);
     g_autoptr(json_t) models = greeted ? ask(channel, "query-cpu-definitions", NULL) : NULL;
@@ -39,7 +39,7 @@ static bool interview(int fd, HdHostCpu *host) {
     return features != NULL;
 }
 
-static bool probe(HdAccel accel, HdHostCpu *host, GError **error) {
+static HD_WAITS bool probe(HdAccel accel, HdHostCpu *host, GError **error) {
     hd_autofd int ours = -1, theirs = -1, log = memfd_create("output", MFD_CLOEXEC);
     if (log < 0) {
         return hd_fail_errno(error, "cannot run " HD_QEMU_PROGRAM);
@@ -67,7 +67,7 @@ static bool probe(HdAccel accel, HdHostCpu *host, GError **error) {
                    hd_accel_name(accel), *words ? words : "it gave no reason");
 }
 
-const HdHostCpu *hd_cpu_probe(HdAccel accel, GError **error) {
+HD_WAITS const HdHostCpu *hd_cpu_probe(HdAccel accel, GError **error) {
     static HdHostCpu known[HD_ACCEL_KVM + 1];
     static HdLock probing;
     g_autoptr(HdLock) held = hd_lock_acquire(&probing);

@@ -3,6 +3,6 @@
 
 #include "desktop/hardware/cpu.h"
 
-/* Task only. The first call for an accelerator starts a QEMU with no machine. Its answer is kept
- * for the life of the process, so that no restore waits for it. */
-const HdHostCpu *hd_cpu_probe(HdAccel accel, GError **error);
+/* The first call for an accelerator starts a QEMU with no machine. Its answer is kept for the life
+ * of the process, so that no restore waits for it. */
+HD_WAITS const HdHostCpu *hd_cpu_probe(HdAccel accel, GError **error);

@@ -92,7 +92,7 @@ void hd_confine_warn(void) {
 }
 
 /* QEMU does not start if it cannot load its sandbox, its firmware, its modules or /dev/kvm. */
-bool hd_confine_probe_qemu(HdAccel accel, GError **error) {
+HD_WAITS bool hd_confine_probe_qemu(HdAccel accel, GError **error) {
     static const char quit[] = "quit\n";
     hd_autofd int ours = -1, theirs = -1;
     g_autofree char *monitor = g_strdup_printf("socket,id=monitor,fd=%d", HD_PROCESS_FIRST_FD);

@@ -64,7 +64,7 @@ static void spawn(void *data) {
     }
 }
 
-pid_t hd_process_start(const HdProcessSpec *spec, GError **error) {
+HD_WAITS pid_t hd_process_start(const HdProcessSpec *spec, GError **error) {
     Start start = {.spec = spec, .parent = getpid(), .error = error};
     if (spec->outlives_caller) {
         hd_task_offload(spawn, &start);
@@ -74,7 +74,7 @@ pid_t hd_process_start(const HdProcessSpec *spec, GError **error) {
     return start.pid;
 }
 
-int hd_process_start_watched(const HdProcessSpec *spec, const char *name, GError **error) {
+HD_WAITS int hd_process_start_watched(const HdProcessSpec *spec, const char *name, GError **error) {
     pid_t pid = hd_process_start(spec, error);
     if (pid < 0) {
         return -1;
@@ -106,7 +106,7 @@ static void search_processes(void *data) {
     }
 }
 
-pid_t hd_process_find(const char *log_path) {
+HD_WAITS pid_t hd_process_find(const char *log_path) {
     Search search = {.pid = -1};
     if (stat(log_path, &search.log) == 0) {
         hd_task_offload(search_processes, &search);
@@ -134,7 +134,7 @@ void hd_process_kill(int process_fd) {
     pidfd_send_signal(process_fd, SIGKILL, NULL, 0);
 }
 
-char *hd_process_wait(int process_fd, int *exit_status) {
+HD_WAITS char *hd_process_wait(int process_fd, int *exit_status) {
     hd_task_wait_fd(process_fd, G_IO_IN, HD_NO_DEADLINE);
     siginfo_t end = {0};
     bool is_child = waitid(P_PIDFD, (id_t)process_fd, &end, WEXITED | WNOHANG) == 0 && end.si_pid;
@@ -158,8 +158,8 @@ char *hd_process_last_words(int log_fd) {
     return g_strstrip(g_utf8_make_valid(tail, MAX(count, 0)));
 }
 
-int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd_count,
-                              GError **error) {
+HD_WAITS int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd_count,
+                                       GError **error) {
     hd_autofd int log = memfd_create("output", MFD_CLOEXEC);
     if (log < 0) {
         hd_error_set_errno(error, "cannot run %s", argv[0]);
@@ -179,6 +179,7 @@ int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd
     return status;
 }
 
-bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count, GError **error) {
+HD_WAITS bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count,
+                             GError **error) {
     return hd_process_run_for_status(argv, fds, fd_count, error) == 0;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/task.h"
 #include "desktop/host/confine.h"
 
 #include <sys/types.h>
@@ -20,22 +21,23 @@ typedef struct {
     const char *cgroup; /* to join, or NULL */
 } HdProcessSpec;
 
-/* Task only. Gives -1 on failure. */
-pid_t hd_process_start(const HdProcessSpec *spec, GError **error);
+/* Gives -1 on failure. */
+HD_WAITS pid_t hd_process_start(const HdProcessSpec *spec, GError **error);
 
 /* As hd_process_start, but gives a descriptor as hd_process_open does. `name` is for errors. */
-int hd_process_start_watched(const HdProcessSpec *spec, const char *name, GError **error);
+HD_WAITS int hd_process_start_watched(const HdProcessSpec *spec, const char *name, GError **error);
 
-/* Task only. Runs a tool to its end, fully confined; a failure quotes what it printed. */
-bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count, GError **error);
+/* Runs a tool to its end, fully confined; a failure quotes what it printed. */
+HD_WAITS bool hd_process_run(const char *const *argv, const int *fds, size_t fd_count,
+                             GError **error);
 
-/* Task only. The same, and gives its exit status; -1 if it did not start, or was killed. */
-int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd_count,
-                              GError **error);
+/* The same, and gives its exit status; -1 if it did not start, or was killed. */
+HD_WAITS int hd_process_run_for_status(const char *const *argv, const int *fds, size_t fd_count,
+                                       GError **error);
 
-/* Task only. The process that prints to this very file, or -1. It needs no stored process id, which
- * a dying service may fail to write, and a copy of the file leads to no process. */
-pid_t hd_process_find(const char *log_path);
+/* The process that prints to this very file, or -1. It needs no stored process id, which a dying
+ * service may fail to write, and a copy of the file leads to no process. */
+HD_WAITS pid_t hd_process_find(const char *log_path);
 
 /* The paths of the files that it has open; none if they cannot be read. */
 GStrv hd_process_list_open_files(pid_t pid);
@@ -44,9 +46,9 @@ GStrv hd_process_list_open_files(pid_t pid);
 int hd_process_open(pid_t pid);
 void hd_process_kill(int process_fd);
 
-/* Task only. Waits for the end, and says how it came, as in "was killed by SIGKILL". `exit_status`
- * may be NULL, and gets -1 unless a child of ours exited. */
-char *hd_process_wait(int process_fd, int *exit_status);
+/* Waits for the end, and says how it came, as in "was killed by SIGKILL". `exit_status` may be
+ * NULL, and gets -1 unless a child of ours exited. */
+HD_WAITS char *hd_process_wait(int process_fd, int *exit_status);
 
 /* The last lines of a log file, for an error message. Empty if there are none. */
 char *hd_process_last_words(int log_fd);

@@ -18,7 +18,8 @@ static bool has_press(const HdInputEvent *events, size_t count) {
     return count > 0;
 }
 
-static bool send_batch(void *data, const HdInputEvent *events, size_t count, GError **error) {
+static HD_WAITS bool send_batch(void *data, const HdInputEvent *events, size_t count,
+                                GError **error) {
     HdMachine *machine = ((const HdDevices *)data)->machine;
     if (has_press(events, count) && !check_x(data, error)) {
         return false;
@@ -37,7 +38,7 @@ static bool send_batch(void *data, const HdInputEvent *events, size_t count, GEr
     return true;
 }
 
-static bool pause_for(void *data, int64_t duration_ms, GError **error) {
+static HD_WAITS bool pause_for(void *data, int64_t duration_ms, GError **error) {
     const HdDevices *devices = data;
     /* Whatever the reason, a sink reports it as a cancellation. */
     return hd_cancel_sleep_ms(devices->cancel, duration_ms, NULL) ||
@@ -46,7 +47,7 @@ static bool pause_for(void *data, int64_t duration_ms, GError **error) {
 
 /* The guest may have answered for a new X, or refused for want of one. Without an X, keys that are
  * let go of need no acknowledgement. Takes `taken`. */
-static bool confirm(const HdDevices *devices, GError *taken, GError **error) {
+static HD_WAITS bool confirm(const HdDevices *devices, GError *taken, GError **error) {
     g_autoptr(GError) failure = taken;
     bool must_probe = failure ? hd_error_is(failure, HD_ERROR_GUEST_REFUSED) : !!devices->cancel;
     if (must_probe &&
@@ -60,7 +61,7 @@ static bool confirm(const HdDevices *devices, GError *taken, GError **error) {
     return false;
 }
 
-static bool sync_guest(void *data, bool focus, HdKeyLocks *locks, GError **error) {
+static HD_WAITS bool sync_guest(void *data, bool focus, HdKeyLocks *locks, GError **error) {
     const HdDevices *devices = data;
     GError *failure = NULL;
     hd_x_sync(devices->machine, focus, locks, &failure);
@@ -72,24 +73,24 @@ static bool knows_locks(void *data) {
     return hd_guest_knows_locks(devices->machine);
 }
 
-static bool type_text(void *data, const char *text, size_t *typed, GError **error) {
+static HD_WAITS bool type_text(void *data, const char *text, size_t *typed, GError **error) {
     const HdDevices *devices = data;
     GError *failure = NULL;
     hd_guest_type(devices->machine, text, typed, &failure);
     return confirm(devices, failure, error);
 }
 
-static bool scroll_sideways(void *data, int notches, GError **error) {
+static HD_WAITS bool scroll_sideways(void *data, int notches, GError **error) {
     const HdDevices *devices = data;
     return hd_guest_scroll(devices->machine, notches, error);
 }
 
-static bool await_programs(void *data, GError **error) {
+static HD_WAITS bool await_programs(void *data, GError **error) {
     const HdDevices *devices = data;
     return hd_guest_await_programs(devices->machine, error);
 }
 
-static bool is_wine_focused(void *data) {
+static HD_WAITS bool is_wine_focused(void *data) {
     const HdDevices *devices = data;
     g_autoptr(GArray) windows = hd_guest_windows(devices->machine, NULL);
     for (guint i = 0; windows && i < windows->len; i++) {
@@ -118,14 +119,14 @@ void hd_devices_interrupt(HdMachine *machine) {
     hd_channel_interrupt(machine->monitor);
 }
 
-bool hd_devices_tap_shift(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_devices_tap_shift(HdMachine *machine, GError **error) {
     static const HdInputEvent tap[] = {{HD_INPUT_KEY, KEY_LEFTSHIFT, true},
                                        {HD_INPUT_KEY, KEY_LEFTSHIFT, false}};
     return send_batch(&(HdDevices){.machine = machine}, tap, G_N_ELEMENTS(tap), error);
 }
 
 /* While its display is off, Windows takes the button only as a call to wake up. */
-bool hd_devices_press_power(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_devices_press_power(HdMachine *machine, GError **error) {
     return (machine->hardware.profile == HD_PROFILE_VIRTIO ||
             hd_devices_tap_shift(machine, error)) &&
            hd_machine_tell(machine, "system_powerdown", NULL, error);

@@ -19,8 +19,8 @@ const HdSink *hd_devices_init(HdDevices *devices, HdMachine *machine, HdCancel *
 /* Fails a batch that a stuck QEMU has not answered, and with it any other command under way. */
 void hd_devices_interrupt(HdMachine *machine);
 
-/* Task only. A key that does nothing, to make the guest do what it does on its first one. */
-bool hd_devices_tap_shift(HdMachine *machine, GError **error);
+/* A key that does nothing, to make the guest do what it does on its first one. */
+HD_WAITS bool hd_devices_tap_shift(HdMachine *machine, GError **error);
 
-/* Task only. Asks the guest to shut down, by ACPI. */
-bool hd_devices_press_power(HdMachine *machine, GError **error);
+/* Asks the guest to shut down, by ACPI. */
+HD_WAITS bool hd_devices_press_power(HdMachine *machine, GError **error);

@@ -33,7 +33,7 @@ static void reap(GPid pid, int status, void *data) {
     g_warning(PROGRAM " has ended; the next key that is held down starts another");
 }
 
-static bool start(HdKeyGuard *guard, GError **error) {
+static HD_WAITS bool start(HdKeyGuard *guard, GError **error) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
         return hd_fail_errno(error, "cannot make a pair of sockets");
@@ -95,7 +95,7 @@ static bool tell(const HdKeyGuard *guard, const HdMachine *machine) {
 }
 
 /* Input goes on without a guard. One that has stopped reading is replaced, as one that died is. */
-static void set_held(HdMachine *machine, const HdHeld *held) {
+static HD_WAITS void set_held(HdMachine *machine, const HdHeld *held) {
     HdKeyGuard *guard = machine->host->key_guard;
     if (!guard || memcmp(&machine->held, held, sizeof *held) == 0) {
         return;
@@ -111,8 +111,8 @@ static void set_held(HdMachine *machine, const HdHeld *held) {
     }
 }
 
-bool hd_key_guard_send(HdMachine *machine, const HdInputEvent *events, size_t count,
-                       GError **error) {
+HD_WAITS bool hd_key_guard_send(HdMachine *machine, const HdInputEvent *events, size_t count,
+                                GError **error) {
     json_t *arguments = input_arguments(machine, events, count, error);
     if (!arguments) {
         return false;

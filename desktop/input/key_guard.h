@@ -13,7 +13,7 @@ typedef struct {
     bool is_down[HD_INPUT_BUTTON + 1][256];
 } HdHeld;
 
-/* Task only. Sends events to QEMU, with the guard told of each press before it, and of each release
- * after it. */
-bool hd_key_guard_send(HdMachine *machine, const HdInputEvent *events, size_t count,
-                       GError **error);
+/* Sends events to QEMU, with the guard told of each press before it, and of each release after
+ * it. */
+HD_WAITS bool hd_key_guard_send(HdMachine *machine, const HdInputEvent *events, size_t count,
+                                GError **error);

@@ -33,7 +33,7 @@ HdUsbBurst hd_usb_next_burst(const HdInputEvent *events, size_t count) {
 
 /* On a crowded host, time in which QEMU waited for a processor does not count. Its threads' waits
  * overlap and are added up, so it is also enough that they have run for a part of that time. */
-void hd_usb_await_polls(const HdMachine *machine, int reports) {
+HD_WAITS void hd_usb_await_polls(const HdMachine *machine, int reports) {
     int64_t needed_us = (int64_t)reports * POLL_MS * 1000;
     HdActivity began = hd_activity_sample(machine);
     hd_task_sleep_ms(needed_us / 1000);

@@ -16,5 +16,5 @@ typedef struct {
  * ours lets it repeat. */
 HdUsbBurst hd_usb_next_burst(const HdInputEvent *events, size_t count);
 
-/* Task only. Gives the guest time for so many polls. */
-void hd_usb_await_polls(const HdMachine *machine, int reports);
+/* Gives the guest time for so many polls. */
+HD_WAITS void hd_usb_await_polls(const HdMachine *machine, int reports);

@@ -2,6 +2,7 @@
  * every launcher shares one code path. */
 #pragma once
 
+#include "common/task.h"
 #include "desktop/hardware/command.h"
 
 #include <sys/types.h>
@@ -18,7 +19,6 @@ typedef struct {
 
 typedef struct HdLauncher HdLauncher;
 
-/* All but `free` are task only. */
 struct HdLauncher {
     const char *name;
     /* Gives QEMU's process id, or -1. */
@@ -31,10 +31,10 @@ struct HdLauncher {
 /* Runs QEMU directly. */
 HdLauncher *hd_launcher_new_qemu(void);
 
-/* Task only. Runs each machine as a transient libvirt domain. `uri` names a local connection, such
- * as qemu:///system. With NULL, libvirt's QEMU driver is embedded, which a process can do once.
- * Its machines always outlive the caller. Freeing it waits until libvirt has dropped ended ones. */
-HdLauncher *hd_launcher_new_libvirt(const char *uri, const char *home, GError **error);
+/* Runs each machine as a transient libvirt domain. `uri` names a local connection, such as
+ * qemu:///system. With NULL, libvirt's QEMU driver is embedded, which a process can do once. Its
+ * machines always outlive the caller. Freeing it waits until libvirt has dropped ended ones. */
+HD_WAITS HdLauncher *hd_launcher_new_libvirt(const char *uri, const char *home, GError **error);
 
 static inline void hd_launcher_free(HdLauncher *launcher) {
     launcher->free(launcher);

@@ -61,7 +61,7 @@ static bool send_descriptors(int wrapper, const HdLaunch *launch) {
 }
 
 /* Gives the wrapper's process id, which it keeps when it becomes QEMU, or -1. */
-static pid_t serve_wrapper(const Launcher *self, int listener, const HdLaunch *launch) {
+static HD_WAITS pid_t serve_wrapper(const Launcher *self, int listener, const HdLaunch *launch) {
     hd_task_wait_fd(listener, G_IO_IN, HD_NO_DEADLINE);
     hd_autofd int wrapper = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
     shutdown(listener, SHUT_RDWR);
@@ -82,8 +82,8 @@ static void fail_with_last_words(const HdLaunch *launch, const GError *failure, 
                  *words ? "; QEMU said: " : "", words);
 }
 
-static pid_t start_domain(const Launcher *self, const HdLaunch *launch, const char *socket,
-                          int listener, GError **error) {
+static HD_WAITS pid_t start_domain(const Launcher *self, const HdLaunch *launch, const char *socket,
+                                   int listener, GError **error) {
     HdLibvirtDomain domain = {self->home, self->wrapper, socket,
                               hd_libvirt_is_system(self->libvirt) ? &self->account : NULL};
     g_autofree char *xml = hd_libvirt_domain_xml(&domain, launch);
@@ -101,7 +101,7 @@ static pid_t start_domain(const Launcher *self, const HdLaunch *launch, const ch
     return pid;
 }
 
-static pid_t start(HdLauncher *launcher, const HdLaunch *launch, GError **error) {
+static HD_WAITS pid_t start(HdLauncher *launcher, const HdLaunch *launch, GError **error) {
     const Launcher *self = (Launcher *)launcher;
     g_autofree char *socket = g_build_filename(self->directory, launch->machine_id, NULL);
     hd_autofd int listener = hd_socket_listen(self->directory, launch->machine_id, error);
@@ -178,7 +178,7 @@ static void open_libvirt(void *data) {
     }
 }
 
-HdLauncher *hd_launcher_new_libvirt(const char *uri, const char *home, GError **error) {
+HD_WAITS HdLauncher *hd_launcher_new_libvirt(const char *uri, const char *home, GError **error) {
     if ((uri && !hd_libvirt_check_uri(uri, error)) || !hd_directory_make(home, error)) {
         return NULL;
     }

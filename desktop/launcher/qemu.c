@@ -2,7 +2,7 @@
 
 #include "desktop/host/process.h"
 
-static pid_t start(HdLauncher *launcher, const HdLaunch *launch, GError **error) {
+static HD_WAITS pid_t start(HdLauncher *launcher, const HdLaunch *launch, GError **error) {
     g_auto(GStrv) argv = hd_command_new(launch->machine_id, launch->hardware, launch->incoming);
     HdProcessSpec spec = {(const char *const *)argv, launch->fds,
                           HD_INHERIT_COUNT,          launch->log_fd,

@@ -100,7 +100,7 @@ static void start_reading(HdChannel *channel) {
 }
 
 /* Nothing is read meanwhile, so messages keep their order and the peer cannot get ahead. */
-static void take_long_line(void *data) {
+static HD_WAITS void take_long_line(void *data) {
     g_autofree Line *line = data;
     g_autoptr(GBytes) following = line->following;
     hd_task_offload(parse, line);
@@ -169,7 +169,8 @@ void hd_channel_free(HdChannel *channel) {
     g_rc_box_release(channel);
 }
 
-static void send_request(HdChannel *channel, const json_t *request, int fd, int64_t deadline_us) {
+static HD_WAITS void send_request(HdChannel *channel, const json_t *request, int fd,
+                                  int64_t deadline_us) {
     g_autoptr(HdLock) held = hd_lock_acquire(&channel->writing);
     g_autofree char *body = hd_json_dump(request);
     g_autofree char *text =
@@ -190,8 +191,8 @@ static void send_request(HdChannel *channel, const json_t *request, int fd, int6
     channel->needs_reset = sent < size;
 }
 
-json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
-                        GError **error) {
+HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
+                                 GError **error) {
     g_autoptr(json_t) owned = request;
     int64_t deadline_us = hd_deadline_after_ms(timeout_ms);
     /* Random, because a restored guest may still answer what was asked before its snapshot. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "common/json.h"
+#include "common/task.h"
 
 typedef struct HdChannel HdChannel;
 
@@ -25,9 +26,9 @@ HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_e
 /* No call may be under way. */
 void hd_channel_free(HdChannel *channel);
 
-/* Task only. Takes `request`, and gives the whole reply. `fd` travels with it unless it is -1. */
-json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
-                        GError **error);
+/* Takes `request`, and gives the whole reply. `fd` travels with it unless it is -1. */
+HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
+                                 GError **error);
 
 /* Fails the calls under way, whose replies will not come. */
 void hd_channel_interrupt(HdChannel *channel);

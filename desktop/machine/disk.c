@@ -25,8 +25,8 @@ static bool has(const GPtrArray *names, const char *name) {
     return g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL);
 }
 
-static bool open_layer(HdMachine *machine, const char *path, const char *name, const char *backing,
-                       GError **error) {
+static HD_WAITS bool open_layer(HdMachine *machine, const char *path, const char *name,
+                                const char *backing, GError **error) {
     bool writable = name[0] == 'w';
     hd_autofd int fd = hd_file_open(path, writable ? O_RDWR : O_RDONLY, error);
     g_autofree char *passed = fd < 0 ? NULL : hd_machine_pass_file(machine, fd, error);
@@ -48,8 +48,8 @@ static bool open_layer(HdMachine *machine, const char *path, const char *name, c
     return true;
 }
 
-static bool open_chain(HdMachine *machine, const GPtrArray *paths, const GPtrArray *names,
-                       GError **error) {
+static HD_WAITS bool open_chain(HdMachine *machine, const GPtrArray *paths, const GPtrArray *names,
+                                GError **error) {
     for (guint i = 0; i < paths->len; i++) {
         const char *backing = i > 0 ? names->pdata[i - 1] : NULL;
         if (!has(machine->disk_nodes, names->pdata[i]) &&
@@ -60,7 +60,7 @@ static bool open_chain(HdMachine *machine, const GPtrArray *paths, const GPtrArr
     return true;
 }
 
-bool hd_disk_preopen(HdMachine *machine, const GPtrArray *paths, GError **error) {
+HD_WAITS bool hd_disk_preopen(HdMachine *machine, const GPtrArray *paths, GError **error) {
     g_autoptr(GPtrArray) names = node_names(paths, false);
     return open_chain(machine, paths, names, error);
 }
@@ -78,7 +78,7 @@ static json_t *views_of(const HdHardware *hardware, const char *top) {
                      "size", HD_UEFI_VARIABLES_BYTES);
 }
 
-bool hd_disk_attach(HdMachine *machine, const GPtrArray *paths, GError **error) {
+HD_WAITS bool hd_disk_attach(HdMachine *machine, const GPtrArray *paths, GError **error) {
     g_autoptr(GPtrArray) names = node_names(paths, true);
     return open_chain(machine, paths, names, error) &&
            hd_machine_tell(machine, "blockdev-reopen",
@@ -87,7 +87,7 @@ bool hd_disk_attach(HdMachine *machine, const GPtrArray *paths, GError **error) 
                            error);
 }
 
-static void close_spare_descriptors(HdMachine *machine) {
+static HD_WAITS void close_spare_descriptors(HdMachine *machine) {
     g_autoptr(json_t) sets = hd_machine_ask(machine, "query-fdsets", NULL, -1, NULL);
     size_t i;
     const json_t *set;
@@ -100,7 +100,7 @@ static void close_spare_descriptors(HdMachine *machine) {
     }
 }
 
-void hd_disk_tidy(HdMachine *machine, const GPtrArray *paths) {
+HD_WAITS void hd_disk_tidy(HdMachine *machine, const GPtrArray *paths) {
     g_autoptr(GPtrArray) wanted = node_names(paths, true);
     GPtrArray *open = machine->disk_nodes;
     /* QEMU refuses to close a layer that another stands on, so newest first. */

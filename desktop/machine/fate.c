@@ -10,7 +10,7 @@ enum {
     LAST_WORDS_WAIT_MS = 2000
 };
 
-void hd_machine_learn_fate(HdMachine *machine) {
+HD_WAITS void hd_machine_learn_fate(HdMachine *machine) {
     g_autoptr(HdLock) held = hd_lock_acquire(&machine->teardown);
     if (machine->fate) {
         return;
@@ -23,7 +23,7 @@ void hd_machine_learn_fate(HdMachine *machine) {
     hd_condition_notify(&machine->changed);
 }
 
-bool hd_machine_fail_with_fate(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_machine_fail_with_fate(HdMachine *machine, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(LAST_WORDS_WAIT_MS);
     while (!machine->fate && !machine->ending &&
            hd_condition_wait(&machine->changed, deadline_us)) {

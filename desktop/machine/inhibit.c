@@ -2,7 +2,7 @@
 
 #include "desktop/machine/private.h"
 
-static void pause_machine(void *data) {
+static HD_WAITS void pause_machine(void *data) {
     g_autoptr(HdMachine) machine = data;
     if (machine->inhibition) {
         hd_machine_tell(machine, "stop", NULL, NULL);

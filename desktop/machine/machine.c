@@ -79,7 +79,7 @@ static bool check_descriptors(GError **error) {
                    (unsigned long)limit.rlim_cur, DESCRIPTORS_EACH);
 }
 
-static void report_exit(void *data) {
+static HD_WAITS void report_exit(void *data) {
     g_autoptr(HdMachine) machine = data;
     hd_machine_learn_fate(machine);
     if (machine->listener) {
@@ -129,7 +129,7 @@ static bool connect_channels(HdMachine *machine, GError **error) {
     return machine->guest.channel != NULL;
 }
 
-static bool greet(HdMachine *machine, GError **error) {
+static HD_WAITS bool greet(HdMachine *machine, GError **error) {
     hd_autofd int ours = -1, theirs = -1;
     if (!hd_monitor_greet(machine, error) || !hd_socket_pair(&ours, &theirs, error) ||
         !hd_machine_pass_fd(machine, "display", theirs, error) ||
@@ -144,8 +144,8 @@ static bool greet(HdMachine *machine, GError **error) {
 }
 
 /* The channels connect before QEMU starts, so one that dies at once still tells its own story. */
-static bool launch(HdMachine *machine, int memory_fd, const HdFirmwareFiles *firmware,
-                   bool incoming, GError **error) {
+static HD_WAITS bool launch(HdMachine *machine, int memory_fd, const HdFirmwareFiles *firmware,
+                            bool incoming, GError **error) {
     hd_autofd int log = hd_file_open(machine->log_path, O_WRONLY | O_CREAT | O_APPEND, error);
     HdLaunch request = {machine->id.text,
                         machine->directory,
@@ -175,8 +175,9 @@ static bool launch(HdMachine *machine, int memory_fd, const HdFirmwareFiles *fir
     return pid > 0 && watch_process(machine, pid, error);
 }
 
-HdMachine *hd_machine_start(const HdMachineHost *host, const HdHardware *hardware, int memory_fd,
-                            const HdFirmwareFiles *firmware, bool incoming, GError **error) {
+HD_WAITS HdMachine *hd_machine_start(const HdMachineHost *host, const HdHardware *hardware,
+                                     int memory_fd, const HdFirmwareFiles *firmware, bool incoming,
+                                     GError **error) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_new("mch"), hardware);
     if (!check_descriptors(error) || !hd_directory_make(machine->directory, error) ||
         !launch(machine, memory_fd, firmware, incoming, error) || !greet(machine, error)) {
@@ -186,8 +187,8 @@ HdMachine *hd_machine_start(const HdMachineHost *host, const HdHardware *hardwar
     return g_steal_pointer(&machine);
 }
 
-HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id, const HdHardware *hardware,
-                            GError **error) {
+HD_WAITS HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id,
+                                     const HdHardware *hardware, GError **error) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_from(id), hardware);
     if (!check_descriptors(error) ||
         !watch_process(machine, hd_process_find(machine->log_path), error) ||
@@ -206,12 +207,12 @@ bool hd_machine_is_gone(const HdMachineHost *host, const char *id) {
     return hd_error_is(failure, HD_ERROR_MACHINE_FAILED);
 }
 
-GStrv hd_machine_list_open_files(const HdMachineHost *host, const char *id) {
+HD_WAITS GStrv hd_machine_list_open_files(const HdMachineHost *host, const char *id) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_from(id), &(HdHardware){0});
     return hd_process_list_open_files(hd_process_find(machine->log_path));
 }
 
-void hd_machine_end(HdMachine *machine) {
+HD_WAITS void hd_machine_end(HdMachine *machine) {
     hd_machine_bind(machine, NULL, NULL, NULL);
     machine->ending = true;
     g_clear_handle_id(&machine->process_watch, g_source_remove);
@@ -221,7 +222,7 @@ void hd_machine_end(HdMachine *machine) {
     hd_file_remove(machine->directory, NULL);
 }
 
-void hd_machine_discard(const HdMachineHost *host, const char *id) {
+HD_WAITS void hd_machine_discard(const HdMachineHost *host, const char *id) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_from(id), &(HdHardware){0});
     watch_process(machine, hd_process_find(machine->log_path), NULL);
     hd_machine_end(machine);
@@ -236,7 +237,7 @@ void hd_machine_bind(HdMachine *machine, HdScreen *screen, HdMachineListener lis
     }
 }
 
-bool hd_machine_flush_screen(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_machine_flush_screen(HdMachine *machine, GError **error) {
     if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
         hd_dump_refresh(machine);
         hd_display_follow_mode(machine->display, machine);

@@ -26,7 +26,7 @@ static bool has_failed(const HdMachine *machine) {
            g_str_equal(machine->migration, "cancelled");
 }
 
-static bool reach(HdMachine *machine, const char *status, int64_t timeout_ms) {
+static HD_WAITS bool reach(HdMachine *machine, const char *status, int64_t timeout_ms) {
     int64_t deadline_us = hd_deadline_after_ms(timeout_ms);
     while (!g_str_equal(machine->migration, status)) {
         if (has_failed(machine) || !hd_condition_wait(&machine->changed, deadline_us)) {
@@ -36,14 +36,14 @@ static bool reach(HdMachine *machine, const char *status, int64_t timeout_ms) {
     return true;
 }
 
-static bool explain(HdMachine *machine, GError **error) {
+static HD_WAITS bool explain(HdMachine *machine, GError **error) {
     g_autoptr(json_t) report = hd_machine_ask(machine, "query-migrate", NULL, -1, error);
     const char *words = json_string_value(json_object_get(report, "error-desc"));
     return report && hd_fail(error, HD_ERROR_MACHINE_FAILED, "QEMU's migration is %s: %.500s",
                              machine->migration, words ? words : "it gave no reason");
 }
 
-static bool start(HdMachine *machine, bool outgoing, int fd, GError **error) {
+static HD_WAITS bool start(HdMachine *machine, bool outgoing, int fd, GError **error) {
     machine->migration[0] = '\0';
     json_t *capabilities =
         json_pack("{s:[{s:s, s:b}, {s:s, s:b}]}", "capabilities", "capability", "events", "state",
@@ -54,7 +54,7 @@ static bool start(HdMachine *machine, bool outgoing, int fd, GError **error) {
                            json_pack("{s:s}", "uri", "fd:migration"), error);
 }
 
-bool hd_migration_start_out(HdMachine *machine, int fd, GError **error) {
+HD_WAITS bool hd_migration_start_out(HdMachine *machine, int fd, GError **error) {
     /* By default QEMU sends no faster than 128 MiB/s. */
     return hd_machine_tell(machine, "migrate-set-parameters",
                            json_pack("{s:I, s:i}", "max-bandwidth", (json_int_t)1 << 40,
@@ -63,7 +63,7 @@ bool hd_migration_start_out(HdMachine *machine, int fd, GError **error) {
            start(machine, true, fd, error);
 }
 
-bool hd_migration_await_pause(HdMachine *machine, int64_t *paused_at_us, GError **error) {
+HD_WAITS bool hd_migration_await_pause(HdMachine *machine, int64_t *paused_at_us, GError **error) {
     int64_t live_ms = (int64_t)LIVE_MS_PER_GIB * MAX(machine->hardware.memory_mib / 1024, 1);
     bool paused = reach(machine, "pre-switchover", live_ms);
     if (!paused && !has_failed(machine)) {
@@ -75,7 +75,7 @@ bool hd_migration_await_pause(HdMachine *machine, int64_t *paused_at_us, GError 
 }
 
 /* "completed" is announced just before the migration's thread lets go of the machine. */
-static void await_release(HdMachine *machine) {
+static HD_WAITS void await_release(HdMachine *machine) {
     int64_t deadline_us = hd_deadline_after_ms(STEP_TIMEOUT_MS);
     while (g_get_monotonic_time() < deadline_us) {
         g_autofree char *status = hd_machine_status(machine, NULL);
@@ -86,7 +86,7 @@ static void await_release(HdMachine *machine) {
     }
 }
 
-bool hd_migration_finish_out(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_migration_finish_out(HdMachine *machine, GError **error) {
     if (!hd_machine_tell(machine, "migrate-continue", json_pack("{s:s}", "state", "pre-switchover"),
                          error)) {
         return false;
@@ -98,7 +98,7 @@ bool hd_migration_finish_out(HdMachine *machine, GError **error) {
     return true;
 }
 
-void hd_migration_cancel(HdMachine *machine) {
+HD_WAITS void hd_migration_cancel(HdMachine *machine) {
     int64_t deadline_us = hd_deadline_after_ms(STEP_TIMEOUT_MS);
     while (g_get_monotonic_time() < deadline_us) {
         g_autoptr(json_t) report = hd_machine_ask(machine, "query-migrate", NULL, -1, NULL);
@@ -112,7 +112,7 @@ void hd_migration_cancel(HdMachine *machine) {
     await_release(machine);
 }
 
-bool hd_migration_start_in(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_migration_start_in(HdMachine *machine, GError **error) {
     hd_autofd int theirs = -1;
     if (!hd_socket_pair(&machine->incoming_fd, &theirs, error)) {
         return false;
@@ -131,7 +131,7 @@ int hd_migration_take_socket(HdMachine *machine) {
     return g_steal_fd(&machine->incoming_fd);
 }
 
-bool hd_migration_finish_in(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_migration_finish_in(HdMachine *machine, GError **error) {
     if (reach(machine, "completed", STEP_TIMEOUT_MS)) {
         return hd_machine_read_ports(machine, error);
     }
@@ -141,7 +141,7 @@ bool hd_migration_finish_in(HdMachine *machine, GError **error) {
 }
 
 /* Despite its name the command needs no Xen. It is the only one that saves devices without RAM. */
-GBytes *hd_migration_save_devices(HdMachine *machine, GError **error) {
+HD_WAITS GBytes *hd_migration_save_devices(HdMachine *machine, GError **error) {
     hd_autofd int memory = memfd_create("devices", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (memory < 0) {
         hd_error_set_errno(error, "cannot make room for the device state");

@@ -1,28 +1,28 @@
-/* Moving a machine's state through a socket of ours. All task only. */
+/* Moving a machine's state through a socket of ours. */
 #pragma once
 
 #include "desktop/machine/machine.h"
 
 /* Starts a live migration into `fd`. */
-bool hd_migration_start_out(HdMachine *machine, int fd, GError **error);
+HD_WAITS bool hd_migration_start_out(HdMachine *machine, int fd, GError **error);
 
 /* Returns when the guest is paused and its disk flushed, with only the last of its state to send.
  * A guest that changes its memory faster than it is sent is paused early. `paused_at_us` gets the
  * monotonic time of the pause. */
-bool hd_migration_await_pause(HdMachine *machine, int64_t *paused_at_us, GError **error);
+HD_WAITS bool hd_migration_await_pause(HdMachine *machine, int64_t *paused_at_us, GError **error);
 
 /* Sends the rest. The guest stays paused. */
-bool hd_migration_finish_out(HdMachine *machine, GError **error);
+HD_WAITS bool hd_migration_finish_out(HdMachine *machine, GError **error);
 
 /* Ends an outgoing migration, if there is one. */
-void hd_migration_cancel(HdMachine *machine);
+HD_WAITS void hd_migration_cancel(HdMachine *machine);
 
 /* Makes a waiting machine listen for its state; gives away the socket to write that to; and waits
  * until it is loaded. The machine stays paused. */
-bool hd_migration_start_in(HdMachine *machine, GError **error);
+HD_WAITS bool hd_migration_start_in(HdMachine *machine, GError **error);
 int hd_migration_take_socket(HdMachine *machine);
-bool hd_migration_finish_in(HdMachine *machine, GError **error);
+HD_WAITS bool hd_migration_finish_in(HdMachine *machine, GError **error);
 
 /* The state of a paused machine's devices and processors, as the sections that end a migration
  * stream. */
-GBytes *hd_migration_save_devices(HdMachine *machine, GError **error);
+HD_WAITS GBytes *hd_migration_save_devices(HdMachine *machine, GError **error);

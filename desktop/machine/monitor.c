@@ -81,8 +81,8 @@ static HdErrorCode code_of_qmp_error(const char *words) {
     return strstr(words, "No space left") ? HD_ERROR_DISK_FULL : HD_ERROR_MACHINE_FAILED;
 }
 
-json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *arguments, int fd,
-                       GError **error) {
+HD_WAITS json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *arguments, int fd,
+                                GError **error) {
     g_autoptr(GError) failure = NULL;
     json_t *request = json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
     g_autoptr(json_t) reply =
@@ -103,7 +103,7 @@ json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *argument
 }
 
 /* After a migration the disk is asleep, and only running wakes it: so it runs for an instant. */
-static bool continue_inhibited(HdMachine *machine, GError **error) {
+static HD_WAITS bool continue_inhibited(HdMachine *machine, GError **error) {
     g_autofree char *status = hd_machine_status(machine, error);
     if (g_strcmp0(status, "postmigrate") != 0) {
         return status != NULL;
@@ -112,7 +112,8 @@ static bool continue_inhibited(HdMachine *machine, GError **error) {
     return result && hd_machine_tell(machine, "stop", NULL, error);
 }
 
-bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments, GError **error) {
+HD_WAITS bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments,
+                              GError **error) {
     if (machine->inhibition && g_str_equal(command, "cont")) {
         return continue_inhibited(machine, error);
     }
@@ -126,13 +127,13 @@ bool hd_machine_tell(HdMachine *machine, const char *command, json_t *arguments,
     return result != NULL;
 }
 
-bool hd_machine_pass_fd(HdMachine *machine, const char *name, int fd, GError **error) {
+HD_WAITS bool hd_machine_pass_fd(HdMachine *machine, const char *name, int fd, GError **error) {
     g_autoptr(json_t) result =
         hd_machine_ask(machine, "getfd", json_pack("{s:s}", "fdname", name), fd, error);
     return result != NULL;
 }
 
-char *hd_machine_pass_file(HdMachine *machine, int fd, GError **error) {
+HD_WAITS char *hd_machine_pass_file(HdMachine *machine, int fd, GError **error) {
     g_autoptr(json_t) result = hd_machine_ask(machine, "add-fd", NULL, fd, error);
     if (!result) {
         return NULL;
@@ -141,12 +142,12 @@ char *hd_machine_pass_file(HdMachine *machine, int fd, GError **error) {
                            json_integer_value(json_object_get(result, "fdset-id")));
 }
 
-char *hd_machine_status(HdMachine *machine, GError **error) {
+HD_WAITS char *hd_machine_status(HdMachine *machine, GError **error) {
     g_autoptr(json_t) result = hd_machine_ask(machine, "query-status", NULL, -1, error);
     return result ? g_strdup(text_at(result, "status")) : NULL;
 }
 
-char *hd_machine_console(HdMachine *machine) {
+HD_WAITS char *hd_machine_console(HdMachine *machine) {
     g_autoptr(json_t) result =
         hd_machine_ask(machine, "ringbuf-read",
                        json_pack("{s:s, s:i}", "device", "console", "size", 16384), -1, NULL);
@@ -155,7 +156,7 @@ char *hd_machine_console(HdMachine *machine) {
     return g_strstrip(g_utf8_make_valid(text + length - MIN(length, 2000), -1));
 }
 
-bool hd_machine_read_ports(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_machine_read_ports(HdMachine *machine, GError **error) {
     g_autoptr(json_t) devices = hd_machine_ask(machine, "query-chardev", NULL, -1, error);
     size_t i;
     const json_t *device;
@@ -166,7 +167,7 @@ bool hd_machine_read_ports(HdMachine *machine, GError **error) {
     return devices != NULL;
 }
 
-static bool read_cpu_threads(HdMachine *machine, GError **error) {
+static HD_WAITS bool read_cpu_threads(HdMachine *machine, GError **error) {
     g_autoptr(json_t) cpus = hd_machine_ask(machine, "query-cpus-fast", NULL, -1, error);
     size_t i;
     const json_t *cpu;
@@ -177,7 +178,7 @@ static bool read_cpu_threads(HdMachine *machine, GError **error) {
     return cpus != NULL;
 }
 
-static bool read_disk_nodes(HdMachine *machine, GError **error) {
+static HD_WAITS bool read_disk_nodes(HdMachine *machine, GError **error) {
     g_autoptr(json_t) nodes = hd_machine_ask(machine, "query-named-block-nodes",
                                              json_pack("{s:b}", "flat", true), -1, error);
     size_t i;
@@ -190,7 +191,7 @@ static bool read_disk_nodes(HdMachine *machine, GError **error) {
     return nodes != NULL;
 }
 
-bool hd_monitor_greet(HdMachine *machine, GError **error) {
+HD_WAITS bool hd_monitor_greet(HdMachine *machine, GError **error) {
     return hd_machine_tell(machine, "qmp_capabilities", NULL, error) &&
            read_cpu_threads(machine, error) && hd_machine_read_ports(machine, error) &&
            read_disk_nodes(machine, error);

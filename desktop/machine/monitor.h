@@ -6,5 +6,5 @@
 /* An HdChannelEvent whose data is the machine. */
 void hd_monitor_on_event(const json_t *message, void *data);
 
-/* Task only. Opens the conversation, and learns the machine's threads, ports and disk nodes. */
-bool hd_monitor_greet(HdMachine *machine, GError **error);
+/* Opens the conversation, and learns the machine's threads, ports and disk nodes. */
+HD_WAITS bool hd_monitor_greet(HdMachine *machine, GError **error);

@@ -16,7 +16,7 @@ static void move(void *data) {
 }
 
 /* Once it has ended, its process id may be another's. */
-static void place(void *data) {
+static HD_WAITS void place(void *data) {
     g_autoptr(HdMachine) machine = data;
     Placement placement = {machine};
     if (!machine->ending && !machine->fate) {

@@ -3,8 +3,8 @@
 
 #include "desktop/machine/inhibit.h"
 
-json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
-                             GError **error) {
+HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request,
+                                      int64_t timeout_ms, GError **error) {
     if (!hd_machine_check_uninhibited(machine, error)) {
         json_decref(request);
         return NULL;

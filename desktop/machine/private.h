@@ -57,16 +57,15 @@ struct HdMachine {
     void *listener_data;
 };
 
-/* monitor.c. Task only. Asks QEMU which ports the guest has open. Loading a state changes that
- * unannounced. */
-bool hd_machine_read_ports(HdMachine *machine, GError **error);
+/* monitor.c. Asks QEMU which ports the guest has open. Loading a state changes that unannounced. */
+HD_WAITS bool hd_machine_read_ports(HdMachine *machine, GError **error);
 
-/* fate.c. Task only. Waits for the process to end, however that comes about, and sets `fate`. */
-void hd_machine_learn_fate(HdMachine *machine);
+/* fate.c. Waits for the process to end, however that comes about, and sets `fate`. */
+HD_WAITS void hd_machine_learn_fate(HdMachine *machine);
 
-/* fate.c. Task only. Waits for the end of a process that is dying, and reports its fate. */
-bool hd_machine_fail_with_fate(HdMachine *machine, GError **error);
+/* fate.c. Waits for the end of a process that is dying, and reports its fate. */
+HD_WAITS bool hd_machine_fail_with_fate(HdMachine *machine, GError **error);
 
-/* port.c. Task only. Takes `request`, and gives the whole reply of the program behind the port. */
-json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request, int64_t timeout_ms,
-                             GError **error);
+/* port.c. Takes `request`, and gives the whole reply of the program behind the port. */
+HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request,
+                                      int64_t timeout_ms, GError **error);

@@ -40,8 +40,8 @@ static bool judge(HdSettler *settler, HdActivity now, const HdScreen *screen,
                            hd_screen_beat_us(screen, region));
 }
 
-bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options, HdCancel *cancel,
-               bool *settled, GError **error) {
+HD_WAITS bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options,
+                        HdCancel *cancel, bool *settled, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(options->timeout_ms);
     HdSettler settler =
         hd_settler_new(options->quiet_ms, hd_idle_level_ppm(machine), hd_activity_sample(machine));

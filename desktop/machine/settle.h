@@ -29,6 +29,6 @@ typedef struct {
     const HdRect *region; /* the pixels that count; NULL for all */
 } HdSettle;
 
-/* Task only. Running out of time is no failure: `settled` tells. `screen` is the machine's. */
-bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options, HdCancel *cancel,
-               bool *settled, GError **error);
+/* Running out of time is no failure: `settled` tells. `screen` is the machine's. */
+HD_WAITS bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options,
+                        HdCancel *cancel, bool *settled, GError **error);

@@ -23,7 +23,7 @@ static bool is_still_asked(const Question *question) {
 }
 
 /* Below a wildcard the guest chooses the name, so a lookup is something that it sends out. */
-static HdResolved resolve(HdNetwork *network, const char *text) {
+static HD_WAITS HdResolved resolve(HdNetwork *network, const char *text) {
     HdName *name = hd_names_find(network->names, text);
     if (name && name->resolved_until_us > g_get_monotonic_time()) {
         return name->resolved;
@@ -40,7 +40,7 @@ static HdResolved resolve(HdNetwork *network, const char *text) {
     return resolved;
 }
 
-static void answer_lookup(const Question *question) {
+static HD_WAITS void answer_lookup(const Question *question) {
     HdNetwork *network = question->network;
     const HdEndpoint *asked = &question->message.path.asked;
     HdWireMessage reply = {HD_WIRE_ADDRESS, HD_DNS_NO_SUCH_NAME, question->message.id};
@@ -58,7 +58,7 @@ static void answer_lookup(const Question *question) {
     hd_gateway_send(question->gateway, &reply, -1);
 }
 
-static int dial(const HdEndpoint *target) {
+static HD_WAITS int dial(const HdEndpoint *target) {
     hd_autofd int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     struct sockaddr_in address = {AF_INET, htons(target->port), {htonl(target->address)}};
     int failure = 0;
@@ -85,7 +85,7 @@ static bool is_still_allowed(const Question *question, const HdPath *path) {
            hd_policy_judge(question->network->rules, path) == HD_VERDICT_ALLOWED;
 }
 
-static bool grant(const Question *question, const HdNetworkEvent *event) {
+static HD_WAITS bool grant(const Question *question, const HdNetworkEvent *event) {
     HdNetwork *network = question->network;
     const HdPath *path = &event->path;
     if (!hd_network_log_allowed(network, event) || !is_still_allowed(question, path)) {
@@ -109,7 +109,7 @@ static HdPath find_path(HdNetwork *network, const HdEndpoint *wanted) {
     return (HdPath){asked, service ? service->target : asked, service != NULL};
 }
 
-static HdVerdict judge(HdNetwork *network, HdPath *path) {
+static HD_WAITS HdVerdict judge(HdNetwork *network, HdPath *path) {
     path->is_host = false;
     HdVerdict verdict = hd_policy_judge(network->rules, path);
     if (verdict != HD_VERDICT_ALLOWED || path->is_service) {
@@ -119,7 +119,7 @@ static HdVerdict judge(HdNetwork *network, HdPath *path) {
     return hd_policy_judge(network->rules, path);
 }
 
-static bool connect_for(const Question *question) {
+static HD_WAITS bool connect_for(const Question *question) {
     HdNetwork *network = question->network;
     HdNetworkEvent event = {HD_NETWORK_CONNECT, HD_VERDICT_NO_RULE, IPPROTO_TCP,
                             find_path(network, &question->message.path.asked)};
@@ -145,7 +145,7 @@ static bool connect_for(const Question *question) {
     return false;
 }
 
-static void answer(const Question *question) {
+static HD_WAITS void answer(const Question *question) {
     if (question->message.kind == HD_WIRE_LOOK_UP) {
         answer_lookup(question);
     } else if (!connect_for(question)) {
@@ -154,7 +154,7 @@ static void answer(const Question *question) {
     }
 }
 
-static void answer_all(void *data) {
+static HD_WAITS void answer_all(void *data) {
     g_autoptr(HdNetwork) network = data;
     for (Question *question; (question = g_queue_pop_head(&network->questions));) {
         if (is_still_asked(question)) {
@@ -166,7 +166,7 @@ static void answer_all(void *data) {
     network->answerers--;
 }
 
-void hd_network_answer_soon(HdNetwork *network, const HdWireMessage *question) {
+HD_WAITS void hd_network_answer_soon(HdNetwork *network, const HdWireMessage *question) {
     if (network->questions.length >= MAX_QUESTIONS) {
         hd_network_log_count(network, 1); /* the guest has given up on most of them */
         hd_gateway_send(

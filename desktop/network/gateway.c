@@ -59,17 +59,17 @@ static bool check_name(const HdEndpoint *endpoint) {
            (!*endpoint->name || hd_host_name_is_valid(endpoint->name));
 }
 
-static bool receive(HdGateway *gateway, HdWireMessage *message, int64_t deadline_us) {
+static HD_WAITS bool receive(HdGateway *gateway, HdWireMessage *message, int64_t deadline_us) {
     return hd_task_wait_fd(gateway->fd, G_IO_IN, deadline_us) && !gateway->was_killed &&
            recv(gateway->fd, message, sizeof *message, 0) == sizeof *message &&
            check_name(&message->path.asked) && check_name(&message->path.target);
 }
 
-bool hd_gateway_receive(HdGateway *gateway, HdWireMessage *message) {
+HD_WAITS bool hd_gateway_receive(HdGateway *gateway, HdWireMessage *message) {
     return receive(gateway, message, HD_NO_DEADLINE);
 }
 
-void hd_gateway_send(HdGateway *gateway, const HdWireMessage *message, int fd) {
+HD_WAITS void hd_gateway_send(HdGateway *gateway, const HdWireMessage *message, int fd) {
     g_autoptr(HdLock) held = hd_lock_acquire(&gateway->sending);
     int64_t deadline_us = hd_deadline_after_ms(PATIENCE_MS);
     while (hd_socket_send_with_fd(gateway->fd, message, sizeof *message, fd) < 0 &&
@@ -82,7 +82,7 @@ void hd_gateway_send(HdGateway *gateway, const HdWireMessage *message, int fd) {
 }
 
 /* The file is sealed, so that the gateway cannot shrink it under our mapping. */
-static bool greet(HdGateway *gateway) {
+static HD_WAITS bool greet(HdGateway *gateway) {
     hd_autofd int memory = memfd_create("traffic", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (memory < 0 || ftruncate(memory, sizeof(HdTraffic)) < 0 ||
         fcntl(memory, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) < 0) {
@@ -106,7 +106,7 @@ static bool make_directory(const HdGateway *gateway, GError **error) {
             hd_fail_errno(error, "cannot make %s", gateway->directory));
 }
 
-static bool spawn(HdGateway *gateway, int frames_fd, const char *cgroup, GError **error) {
+static HD_WAITS bool spawn(HdGateway *gateway, int frames_fd, const char *cgroup, GError **error) {
     hd_autofd int log = -1, listener = -1, program = -1;
     if (!make_directory(gateway, error) ||
         (log = hd_file_open(gateway->log_path, O_WRONLY | O_CREAT | O_APPEND, error)) < 0 ||
@@ -127,8 +127,8 @@ static bool spawn(HdGateway *gateway, int frames_fd, const char *cgroup, GError 
     return gateway->process_fd >= 0;
 }
 
-HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, const char *cgroup,
-                            GError **error) {
+HD_WAITS HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd,
+                                     const char *cgroup, GError **error) {
     g_autoptr(HdGateway) gateway = gateway_new(machine_directory);
     if (!spawn(gateway, frames_fd, cgroup, error)) {
         return NULL;
@@ -141,7 +141,7 @@ HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, const 
     return g_steal_pointer(&gateway);
 }
 
-HdGateway *hd_gateway_adopt(const char *machine_directory) {
+HD_WAITS HdGateway *hd_gateway_adopt(const char *machine_directory) {
     g_autoptr(HdGateway) gateway = gateway_new(machine_directory);
     pid_t pid = hd_process_find(gateway->log_path);
     if (pid < 0 || (gateway->process_fd = hd_process_open(pid)) < 0) {
@@ -164,7 +164,7 @@ void hd_gateway_kill(HdGateway *gateway) {
     hd_process_kill(gateway->process_fd);
 }
 
-char *hd_gateway_finish(HdGateway *gateway) {
+HD_WAITS char *hd_gateway_finish(HdGateway *gateway) {
     hd_process_kill(gateway->process_fd);
     int status = -1;
     g_autofree char *how = hd_process_wait(gateway->process_fd, &status);

@@ -4,33 +4,34 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/task.h"
 #include "desktop/network/wire.h"
 
 typedef struct HdGateway HdGateway;
 
-/* Task only. `frames_fd` is connected to the machine's network card. */
-HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd, const char *cgroup,
-                            GError **error);
+/* `frames_fd` is connected to the machine's network card. */
+HD_WAITS HdGateway *hd_gateway_start(const char *machine_directory, int frames_fd,
+                                     const char *cgroup, GError **error);
 
-/* Task only. The process that an earlier service started, or NULL. One that does not answer as
- * this version does is ended. */
-HdGateway *hd_gateway_adopt(const char *machine_directory);
+/* The process that an earlier service started, or NULL. One that does not answer as this version
+ * does is ended. */
+HD_WAITS HdGateway *hd_gateway_adopt(const char *machine_directory);
 
-/* Task only. False once the process has gone. The names in the message are valid or empty. */
-bool hd_gateway_receive(HdGateway *gateway, HdWireMessage *message);
+/* False once the process has gone. The names in the message are valid or empty. */
+HD_WAITS bool hd_gateway_receive(HdGateway *gateway, HdWireMessage *message);
 
-/* Task only. Messages arrive in the order of the calls, each with a copy of `fd` unless that is -1.
- * A process that does not take them is killed. */
-void hd_gateway_send(HdGateway *gateway, const HdWireMessage *message, int fd);
+/* Messages arrive in the order of the calls, each with a copy of `fd` unless that is -1. A process
+ * that does not take them is killed. */
+HD_WAITS void hd_gateway_send(HdGateway *gateway, const HdWireMessage *message, int fd);
 
 const HdTraffic *hd_gateway_traffic(const HdGateway *gateway);
 
 /* Resets its connections. */
 void hd_gateway_kill(HdGateway *gateway);
 
-/* Task only. Kills it and waits. Says how it ended, or gives NULL if it left with QEMU or had been
- * killed on purpose. */
-char *hd_gateway_finish(HdGateway *gateway);
+/* Kills it and waits. Says how it ended, or gives NULL if it left with QEMU or had been killed on
+ * purpose. */
+HD_WAITS char *hd_gateway_finish(HdGateway *gateway);
 
 HdGateway *hd_gateway_ref(HdGateway *gateway);
 void hd_gateway_unref(HdGateway *gateway);

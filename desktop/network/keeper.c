@@ -38,7 +38,7 @@ void hd_network_drop_gateway(HdNetwork *network) {
     hd_condition_notify(&network->changed);
 }
 
-static void review(HdNetwork *network, const HdWireMessage *open) {
+static HD_WAITS void review(HdNetwork *network, const HdWireMessage *open) {
     HdVerdict verdict = hd_policy_judge(network->rules, &open->path);
     if (verdict != HD_VERDICT_ALLOWED) {
         network->cuts++;
@@ -61,7 +61,7 @@ static void log_refusal(HdNetwork *network, const HdWireMessage *message) {
     hd_network_log_refused(network, &event);
 }
 
-static void hear(HdNetwork *network, const HdWireMessage *message) {
+static HD_WAITS void hear(HdNetwork *network, const HdWireMessage *message) {
     switch (message->kind) {
     case HD_WIRE_CONNECT:
     case HD_WIRE_LOOK_UP:
@@ -85,7 +85,7 @@ static void hear(HdNetwork *network, const HdWireMessage *message) {
     }
 }
 
-static bool list_connections(HdNetwork *network, HdGateway *gateway) {
+static HD_WAITS bool list_connections(HdNetwork *network, HdGateway *gateway) {
     unsigned lists = network->lists;
     int64_t deadline_us = hd_deadline_after_ms(LIST_TIMEOUT_MS);
     hd_gateway_send(gateway, &(HdWireMessage){HD_WIRE_LIST}, -1);
@@ -96,7 +96,7 @@ static bool list_connections(HdNetwork *network, HdGateway *gateway) {
 }
 
 /* A list that needs no cut shows that the cuts before it were made. */
-void hd_network_enforce(HdNetwork *network) {
+HD_WAITS void hd_network_enforce(HdNetwork *network) {
     g_autoptr(HdNetwork) kept = hd_network_ref(network);
     g_autoptr(HdLock) held = hd_lock_acquire(&network->enforcing);
     while (network->is_adopting) {
@@ -118,13 +118,13 @@ void hd_network_enforce(HdNetwork *network) {
     hd_gateway_kill(gateway);
 }
 
-static void enforce_in_background(void *data) {
+static HD_WAITS void enforce_in_background(void *data) {
     g_autoptr(HdNetwork) network = data;
     hd_network_enforce(network);
 }
 
 /* Returns when the gateway has ended. */
-static void serve(const Keeper *keeper, HdGateway *gateway) {
+static HD_WAITS void serve(const Keeper *keeper, HdGateway *gateway) {
     HdNetwork *network = keeper->network;
     HdPace pace = {MESSAGES_PER_SECOND, MESSAGES_BURST};
     if (is_wanted(keeper)) {
@@ -144,7 +144,7 @@ static void serve(const Keeper *keeper, HdGateway *gateway) {
     }
 }
 
-static void adopt(const Keeper *keeper) {
+static HD_WAITS void adopt(const Keeper *keeper) {
     HdNetwork *network = keeper->network;
     g_autoptr(HdGateway) gateway = hd_gateway_adopt(keeper->directory);
     if (is_wanted(keeper)) {
@@ -163,7 +163,7 @@ static void adopt(const Keeper *keeper) {
 }
 
 /* The frame stays unread, for the gateway to find. */
-static HdGateway *start_at_first_frame(const Keeper *keeper) {
+static HD_WAITS HdGateway *start_at_first_frame(const Keeper *keeper) {
     HdNetwork *network = keeper->network;
     hd_autofd int card =
         hd_socket_connect(keeper->directory, hd_command_socket_name(HD_INHERIT_NETWORK), NULL);
@@ -187,7 +187,7 @@ static HdGateway *start_at_first_frame(const Keeper *keeper) {
     return gateway;
 }
 
-static void keep(void *data) {
+static HD_WAITS void keep(void *data) {
     g_autofree Keeper *keeper = data;
     g_autofree char *directory = keeper->directory;
     g_autoptr(HdNetwork) network = keeper->network;

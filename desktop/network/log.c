@@ -19,7 +19,7 @@ static bool record(HdNetwork *network, const HdNetworkEvent *event) {
     return network->owner.record && network->owner.record(event, network->owner.data);
 }
 
-bool hd_network_log_allowed(HdNetwork *network, const HdNetworkEvent *event) {
+HD_WAITS bool hd_network_log_allowed(HdNetwork *network, const HdNetworkEvent *event) {
     hd_pace_wait(&network->allowing);
     if (!record(network, event)) {
         hd_network_log_count(network, 1);

@@ -56,8 +56,8 @@ void hd_network_attach_directory(HdNetwork *network, const char *directory);
 /* They hold for new connections at once. */
 void hd_network_set_rules(HdNetwork *network, HdRules *rules);
 
-/* Task only. Returns once the connections that the rules do not allow have been reset. */
-void hd_network_enforce(HdNetwork *network);
+/* Returns once the connections that the rules do not allow have been reset. */
+HD_WAITS void hd_network_enforce(HdNetwork *network);
 
 /* When the guest last connected to anything or sent it data, or 0. Where a gateway was lost while
  * the service was down, it is the time at which that was found. */

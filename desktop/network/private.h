@@ -44,14 +44,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdNetwork, hd_network_unref)
 void hd_network_keep(HdNetwork *network, const char *directory);
 void hd_network_drop_gateway(HdNetwork *network);
 
-/* answer.c. Task only. Queues a CONNECT or a LOOK_UP of the present gateway's. */
-void hd_network_answer_soon(HdNetwork *network, const HdWireMessage *question);
+/* answer.c. Queues a CONNECT or a LOOK_UP of the present gateway's. */
+HD_WAITS void hd_network_answer_soon(HdNetwork *network, const HdWireMessage *question);
 
 /* log.c */
 void hd_network_log_init(HdNetwork *network);
 
-/* Task only. Records what is about to be let out, and waits if that comes too often. */
-bool hd_network_log_allowed(HdNetwork *network, const HdNetworkEvent *event);
+/* Records what is about to be let out, and waits if that comes too often. */
+HD_WAITS bool hd_network_log_allowed(HdNetwork *network, const HdNetworkEvent *event);
 
 /* Records it, or if refusals come too often, only counts it. */
 void hd_network_log_refused(HdNetwork *network, const HdNetworkEvent *event);

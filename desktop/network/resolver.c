@@ -39,7 +39,7 @@ static void *look_up(void *data) {
 }
 
 /* On a thread of its own, as a slow name server must not hold up the workers. */
-HdResolved hd_resolve(const char *name) {
+HD_WAITS HdResolved hd_resolve(const char *name) {
     hd_autofd int done = eventfd(0, EFD_CLOEXEC);
     Lookup lookup = {name, done, {HD_DNS_FAILED}};
     GThread *thread = done < 0 ? NULL : g_thread_try_new("resolver", look_up, &lookup, NULL);
@@ -73,7 +73,7 @@ static void search_interfaces(void *data) {
     freeifaddrs(interfaces);
 }
 
-bool hd_is_host_address(uint32_t address) {
+HD_WAITS bool hd_is_host_address(uint32_t address) {
     Search search = {address};
     hd_task_offload(search_interfaces, &search);
     return search.is_host;

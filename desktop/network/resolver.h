@@ -1,6 +1,7 @@
-/* What the host knows of names and addresses. Task only: the work is done off the loop. */
+/* What the host knows of names and addresses. The work is done off the loop. */
 #pragma once
 
+#include "common/task.h"
 #include "desktop/network/dns.h"
 
 #define HD_RESOLVED_MAX_COUNT 4
@@ -12,7 +13,7 @@ typedef struct {
 } HdResolved;
 
 /* Resolves as any program on the host would, /etc/hosts included. */
-HdResolved hd_resolve(const char *name);
+HD_WAITS HdResolved hd_resolve(const char *name);
 
 /* Whether the address is one of the host's own right now. True if that cannot be learnt. */
-bool hd_is_host_address(uint32_t address);
+HD_WAITS bool hd_is_host_address(uint32_t address);

@@ -73,7 +73,7 @@ static void build_base(void *data) {
     }
 }
 
-static HdCachedBase *find_or_build(Build *build) {
+static HD_WAITS HdCachedBase *find_or_build(Build *build) {
     HdTemplateCache *cache = build->cache;
     HdCachedBase *cached = find(cache, build->state_id.text, build->identity_id.text);
     if (cached) {
@@ -94,7 +94,7 @@ static HdCachedBase *find_or_build(Build *build) {
     return cached;
 }
 
-HdCachedBase *hd_template_cache_first_base(HdTemplateCache *cache, GError **error) {
+HD_WAITS HdCachedBase *hd_template_cache_first_base(HdTemplateCache *cache, GError **error) {
     HdCachedBase *cached = find_or_build(&(Build){cache, .error = error});
     return cached ? hd_cached_base_ref(cached) : NULL;
 }
@@ -106,9 +106,9 @@ static bool is_in_line(const HdTemplateCache *cache, const HdCachedBase *cached,
                                cached->lineage_id.text);
 }
 
-HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache, const char *identity_id,
-                                             const HdState *state, int64_t *distance_bytes,
-                                             GError **error) {
+HD_WAITS HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache,
+                                                      const char *identity_id, const HdState *state,
+                                                      int64_t *distance_bytes, GError **error) {
     g_autoptr(HdCachedBase) first = hd_template_cache_first_base(cache, error);
     HdCachedBase *nearest = first;
     *distance_bytes = state ? (int64_t)state->pages->len * HD_PAGE_BYTES : 0;
@@ -145,7 +145,7 @@ static int64_t base_bytes(const HdTemplateCache *cache) {
 }
 
 /* Only ever a saving, so a failure is no error: loads go on from the bases that there are. */
-static void promote(void *data) {
+static HD_WAITS void promote(void *data) {
     g_autofree Build *build = data;
     G_GNUC_UNUSED g_autofree char *directory = build->directory;
     HdTemplateCache *cache = build->cache;
@@ -163,8 +163,9 @@ static void promote(void *data) {
 
 /* A promotion copies all memory once. It is made when the loads so far have copied as much, so it
  * never costs more than twice the best choice in hindsight. */
-void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,
-                                    const HdState *state, const char *directory, unsigned count) {
+HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,
+                                             const HdState *state, const char *directory,
+                                             unsigned count) {
     int64_t distance_bytes = 0;
     g_autoptr(HdCachedBase) nearest =
         hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, NULL);

@@ -65,7 +65,7 @@ HdMachine *hd_cached_base_take_waiting(HdTemplateCache *cache, HdCachedBase *cac
 
 /* Under emulation, code is slow the first time that a process runs it. This runs what a new
  * desktop will be asked first. */
-static bool warm_up(HdMachine *machine, GError **error) {
+static HD_WAITS bool warm_up(HdMachine *machine, GError **error) {
     return !hd_guest_is_present(machine) ||
            (hd_machine_tell(machine, "cont", NULL, error) &&
             hd_guest_refresh(machine, hd_id_new("dsk").text, error) &&
@@ -73,7 +73,7 @@ static bool warm_up(HdMachine *machine, GError **error) {
             hd_machine_tell(machine, "stop", NULL, error));
 }
 
-static bool add_ready(HdTemplateCache *cache, HdCachedBase *cached, GError **error) {
+static HD_WAITS bool add_ready(HdTemplateCache *cache, HdCachedBase *cached, GError **error) {
     HdProvisioner *provisioner = cache->provisioner;
     g_autoptr(HdVolume) volume = hd_volume_new(cache->template, provisioner->pool_directory, NULL);
     if (!hd_volume_grow(volume, error)) {
@@ -92,7 +92,7 @@ static bool add_ready(HdTemplateCache *cache, HdCachedBase *cached, GError **err
     return true;
 }
 
-static bool add_waiting(HdTemplateCache *cache, HdCachedBase *cached, GError **error) {
+static HD_WAITS bool add_waiting(HdTemplateCache *cache, HdCachedBase *cached, GError **error) {
     HdMachine *machine = hd_load_prepare(&cache->provisioner->host, cached->base,
                                          &cache->template->state->hardware, error);
     if (machine && g_ptr_array_find(cache->bases, cached, NULL)) {
@@ -148,7 +148,7 @@ static bool lacks_machines(const HdTemplateCache *cache) {
     return cache->ready.length < wanted_ready(cache) || neediest_base(cache);
 }
 
-static bool add_one(HdTemplateCache *cache, GError **error) {
+static HD_WAITS bool add_one(HdTemplateCache *cache, GError **error) {
     g_auto(HdAdmission) admission = {0};
     if (!hd_admit(cache->provisioner, 2 * hd_admission_estimate(cache, NULL, false), &admission,
                   error)) {
@@ -163,7 +163,7 @@ static bool add_one(HdTemplateCache *cache, GError **error) {
            (for_a_state ? add_waiting(cache, cached, error) : add_ready(cache, cached, error));
 }
 
-static void fill(void *data) {
+static HD_WAITS void fill(void *data) {
     HdTemplateCache *cache = data;
     HdProvisioner *provisioner = cache->provisioner;
     hd_task_sleep_ms(HEAD_START_MS);

@@ -60,7 +60,7 @@ static void drop(HdDesktop *desktop) {
 }
 
 /* A failure is left for the restore to meet and report. */
-static void load(HdProvisioner *provisioner, HdStandby *standby) {
+static HD_WAITS void load(HdProvisioner *provisioner, HdStandby *standby) {
     HdSnapshot snapshot;
     g_auto(HdOpenSnapshot) open = {0};
     g_auto(HdAdmission) admission = {0};
@@ -82,7 +82,7 @@ static void load(HdProvisioner *provisioner, HdStandby *standby) {
     }
 }
 
-static void prepare(void *data) {
+static HD_WAITS void prepare(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     hd_task_sleep_ms(HEAD_START_MS);
     /* While its desktop is being saved or restored, it is about to be the wrong one. */
@@ -123,7 +123,7 @@ void hd_standby_expect_restores(HdDesktop *desktop) {
     hd_standby_tend(desktop);
 }
 
-void hd_standby_end(HdDesktop *desktop) {
+HD_WAITS void hd_standby_end(HdDesktop *desktop) {
     while (desktop->standby && desktop->standby->is_loading) {
         hd_condition_wait(&desktop->changed, HD_NO_DEADLINE);
     }

@@ -10,8 +10,8 @@ void hd_standby_expect_restores(HdDesktop *desktop);
 /* Ends a standby that is no longer the right one, and loads one in the background if it is due. */
 void hd_standby_tend(HdDesktop *desktop);
 
-/* Task only. Returns once a desktop that was removed has none, and none on its way. */
-void hd_standby_end(HdDesktop *desktop);
+/* Returns once a desktop that was removed has none, and none on its way. */
+HD_WAITS void hd_standby_end(HdDesktop *desktop);
 
 /* The machine that has loaded `source`, whose top layer is moved into `volume`; or NULL. */
 HdMachine *hd_standby_take(HdDesktop *desktop, const HdSource *source, HdVolume *volume);

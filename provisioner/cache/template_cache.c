@@ -32,8 +32,8 @@ static void cached_base_release(void *cached) {
     hd_cached_base_unref(cached);
 }
 
-static HdTemplateCache *open_image(HdProvisioner *provisioner, const HdImage *image, HdAccel accel,
-                                   GError **error) {
+static HD_WAITS HdTemplateCache *open_image(HdProvisioner *provisioner, const HdImage *image,
+                                            HdAccel accel, GError **error) {
     g_autoptr(HdLock) held = hd_lock_acquire(&provisioner->opening_cache);
     HdTemplateCache *cache = find(provisioner, image->name, image->version, accel);
     if (cache) {
@@ -63,8 +63,8 @@ static HdTemplateCache *open_image(HdProvisioner *provisioner, const HdImage *im
     return cache;
 }
 
-HdTemplateCache *hd_template_cache_open(HdProvisioner *provisioner, const HdOrigin *origin,
-                                        GError **error) {
+HD_WAITS HdTemplateCache *hd_template_cache_open(HdProvisioner *provisioner, const HdOrigin *origin,
+                                                 GError **error) {
     HdTemplateCache *cache = find(provisioner, origin->image, origin->version, origin->accel);
     if (!cache) {
         g_autoptr(HdImage) image =
@@ -82,8 +82,8 @@ HdTemplateCache *hd_template_cache_open(HdProvisioner *provisioner, const HdOrig
     return cache;
 }
 
-HdTemplateCache *hd_template_cache_open_current(HdProvisioner *provisioner, const char *name,
-                                                GError **error) {
+HD_WAITS HdTemplateCache *hd_template_cache_open_current(HdProvisioner *provisioner,
+                                                         const char *name, GError **error) {
     g_autoptr(HdImage) image = hd_image_open(provisioner->options.images, name, NULL, error);
     HdTemplateCache *current =
         image ? open_image(provisioner, image, provisioner->options.accel, error) : NULL;
@@ -111,8 +111,8 @@ static void blame_version(const HdState *state, GError **error) {
     }
 }
 
-static HdMachine *load(HdTemplateCache *cache, const char *identity_id, const HdState *state,
-                       const HdVolume *volume, GError **error) {
+static HD_WAITS HdMachine *load(HdTemplateCache *cache, const char *identity_id,
+                                const HdState *state, const HdVolume *volume, GError **error) {
     const HdHardware *usual = &cache->template->state->hardware;
     const HdHardware *hardware = state ? &state->hardware : usual;
     if (hardware->memory_mib != usual->memory_mib) {
@@ -142,8 +142,9 @@ static HdMachine *load(HdTemplateCache *cache, const char *identity_id, const Hd
     return g_steal_pointer(&machine);
 }
 
-HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_id,
-                                  const HdState *state, const HdVolume *volume, GError **error) {
+HD_WAITS HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_id,
+                                           const HdState *state, const HdVolume *volume,
+                                           GError **error) {
     HdProvisioner *provisioner = cache->provisioner;
     GError *failure = NULL;
     provisioner->loads++;
@@ -160,8 +161,8 @@ HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_i
 
 /* The guest overwrites what it finds in memory, so any base will do. The template's costs nothing.
  */
-HdMachine *hd_template_cache_start_cold(HdTemplateCache *cache, const HdVolume *volume,
-                                        GError **error) {
+HD_WAITS HdMachine *hd_template_cache_start_cold(HdTemplateCache *cache, const HdVolume *volume,
+                                                 GError **error) {
     HdProvisioner *provisioner = cache->provisioner;
     HdHardware hardware =
         hd_hardware_renew(&cache->template->state->hardware, provisioner->options.accel);

@@ -31,39 +31,41 @@ struct HdTemplateCache {
     int64_t fill_after_us;
 };
 
-/* Task only. Caches last as long as the provisioner. The first gives the very template that
- * `origin` names; the second, that of the image's current version. */
-HdTemplateCache *hd_template_cache_open(HdProvisioner *provisioner, const HdOrigin *origin,
-                                        GError **error);
-HdTemplateCache *hd_template_cache_open_current(HdProvisioner *provisioner, const char *image,
-                                                GError **error);
+/* Caches last as long as the provisioner. The first gives the very template that `origin` names;
+ * the second, that of the image's current version. */
+HD_WAITS HdTemplateCache *hd_template_cache_open(HdProvisioner *provisioner, const HdOrigin *origin,
+                                                 GError **error);
+HD_WAITS HdTemplateCache *hd_template_cache_open_current(HdProvisioner *provisioner,
+                                                         const char *image, GError **error);
 
-/* Task only. A paused machine that has loaded `state` (NULL for the template's) on `volume`. */
-HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_id,
-                                  const HdState *state, const HdVolume *volume, GError **error);
+/* A paused machine that has loaded `state` (NULL for the template's) on `volume`. */
+HD_WAITS HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_id,
+                                           const HdState *state, const HdVolume *volume,
+                                           GError **error);
 
-/* Task only. A paused machine that will boot from `volume`, on the hardware of today whatever it
- * was saved under. */
-HdMachine *hd_template_cache_start_cold(HdTemplateCache *cache, const HdVolume *volume,
-                                        GError **error);
+/* A paused machine that will boot from `volume`, on the hardware of today whatever it was saved
+ * under. */
+HD_WAITS HdMachine *hd_template_cache_start_cold(HdTemplateCache *cache, const HdVolume *volume,
+                                                 GError **error);
 
 /* bases.c */
 
 HdCachedBase *hd_cached_base_ref(HdCachedBase *cached);
 void hd_cached_base_unref(HdCachedBase *cached);
 
-/* Task only. The template's own cached base. */
-HdCachedBase *hd_template_cache_first_base(HdTemplateCache *cache, GError **error);
+/* The template's own cached base. */
+HD_WAITS HdCachedBase *hd_template_cache_first_base(HdTemplateCache *cache, GError **error);
 
-/* Task only. Of the cached bases that the identity may use, the nearest to `state`. */
-HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache, const char *identity_id,
-                                             const HdState *state, int64_t *distance_bytes,
-                                             GError **error);
+/* Of the cached bases that the identity may use, the nearest to `state`. */
+HD_WAITS HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache,
+                                                      const char *identity_id, const HdState *state,
+                                                      int64_t *distance_bytes, GError **error);
 
-/* Task only. Says that a state whose files are in `directory` is about to be loaded `count` times,
- * and promotes it if that pays: at once for several loads, in the background for one. */
-void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,
-                                    const HdState *state, const char *directory, unsigned count);
+/* Says that a state whose files are in `directory` is about to be loaded `count` times, and
+ * promotes it if that pays: at once for several loads, in the background for one. */
+HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,
+                                             const HdState *state, const char *directory,
+                                             unsigned count);
 
 /* Drops the cached bases of a state that was deleted. */
 void hd_template_cache_forget(HdTemplateCache *cache, const char *state_id);

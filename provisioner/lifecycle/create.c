@@ -8,7 +8,7 @@
 #include "provisioner/store/disposal.h"
 
 /* Waits for one that is still being made, which may yet fail. */
-static HdDesktop *find_finished(HdProvisioner *provisioner, const HdCreate *request) {
+static HD_WAITS HdDesktop *find_finished(HdProvisioner *provisioner, const HdCreate *request) {
     HdDesktop *found;
     while ((found = hd_desktop_find_by_name(provisioner, request->identity_id, request->name))) {
         g_autoptr(HdDesktop) desktop = hd_desktop_ref(found);
@@ -32,8 +32,8 @@ static bool check_same_source(const HdDesktop *desktop, const HdCreate *request,
                                               record->name, record->id.text, has, wants);
 }
 
-static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, const HdSource *source,
-                       GError **error) {
+static HD_WAITS HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request,
+                                const HdSource *source, GError **error) {
     HdNotes notes = {.settings = source->cache->settings};
     if (source->state && !hd_notes_from_json(source->state->notes, &notes, error)) {
         return NULL;
@@ -76,8 +76,8 @@ static HdDesktop *make(HdProvisioner *provisioner, const HdCreate *request, cons
     return hd_desktop_ref(desktop);
 }
 
-HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request, bool *created,
-                             GError **error) {
+HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request,
+                                      bool *created, GError **error) {
     *created = false;
     g_autoptr(HdDesktop) desktop = find_finished(provisioner, request);
     g_auto(HdOpenSnapshot) open = {0};
@@ -126,7 +126,7 @@ typedef struct {
     GError *failure;
 } Fork;
 
-static void make_forks(void *data) {
+static HD_WAITS void make_forks(void *data) {
     Fork *fork = data;
     while (fork->unstarted > 0 && !fork->failure) {
         fork->unstarted--;
@@ -142,8 +142,8 @@ static void make_forks(void *data) {
     hd_condition_notify(&fork->finished);
 }
 
-GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request, unsigned count,
-                           GError **error) {
+HD_WAITS GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *request,
+                                    unsigned count, GError **error) {
     g_auto(HdOpenSnapshot) open = {0};
     g_auto(HdAdmission) all = {0};
     if (!hd_quota_allow_desktops(provisioner, request->identity_id, count, error) ||

@@ -25,7 +25,7 @@ bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error) 
                    "in the guest");
 }
 
-bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GError **error) {
+HD_WAITS bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     const char *keyboard = json_string_value(json_object_get(settings, "keyboard"));
     int pending = (keyboard ? HD_PENDING_KEYBOARD : 0) |
@@ -73,7 +73,7 @@ bool hd_desktop_remove(HdDesktop *desktop, GError **error) {
     return true;
 }
 
-void hd_desktop_remove_files(HdDesktop *desktop) {
+HD_WAITS void hd_desktop_remove_files(HdDesktop *desktop) {
     hd_desktop_end_machine(desktop);
     hd_desktop_set_machine(desktop, NULL);
     hd_standby_end(desktop);
@@ -81,13 +81,13 @@ void hd_desktop_remove_files(HdDesktop *desktop) {
     hd_dispose_now(desktop->provisioner, desktop->directory);
 }
 
-bool hd_desktop_delete(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_delete(HdDesktop *desktop, GError **error) {
     HdTarget target = {desktop->record.identity_id.text, desktop->record.id.text};
     return hd_legal_hold_check(desktop->provisioner->identities, target, error) &&
            hd_desktop_destroy(desktop, error);
 }
 
-bool hd_desktop_destroy(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_destroy(HdDesktop *desktop, GError **error) {
     if (!hd_desktop_remove(desktop, error)) {
         return false;
     }
@@ -100,7 +100,7 @@ bool hd_desktop_destroy(HdDesktop *desktop, GError **error) {
     return synced;
 }
 
-bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error) {
+HD_WAITS bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error) {
     if (desktop->record.status.phase == HD_PHASE_SUSPENDED) {
         return true;
     }
@@ -129,12 +129,12 @@ bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error
     return hd_database_sync(provisioner->database, error);
 }
 
-bool hd_desktop_suspend(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_suspend(HdDesktop *desktop, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     return held && hd_desktop_suspend_locked(desktop, HD_CAUSE_NONE, error);
 }
 
-static bool resume_locked(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool resume_locked(HdDesktop *desktop, GError **error) {
     if (hd_desktop_state(desktop) == HD_DESKTOP_STARTING) {
         return hd_desktop_may_run(desktop, error);
     }
@@ -153,12 +153,12 @@ static bool resume_locked(HdDesktop *desktop, GError **error) {
     return hd_desktop_wake(desktop, error);
 }
 
-bool hd_desktop_resume(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_resume(HdDesktop *desktop, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     return held && resume_locked(desktop, error);
 }
 
-bool hd_desktop_start(HdDesktop *desktop, bool discard_memory, GError **error) {
+HD_WAITS bool hd_desktop_start(HdDesktop *desktop, bool discard_memory, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     if (!held) {
         return false;
@@ -169,7 +169,7 @@ bool hd_desktop_start(HdDesktop *desktop, bool discard_memory, GError **error) {
 }
 
 /* Waits without the lock, which the handler of the guest's shutdown needs. */
-static bool await_shutdown(HdDesktop *desktop, const HdMachine *machine, GError **error) {
+static HD_WAITS bool await_shutdown(HdDesktop *desktop, const HdMachine *machine, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(SHUTDOWN_TIMEOUT_MS);
     while (desktop->machine == machine && !desktop->deleted) {
         if (!hd_condition_wait(&desktop->changed, deadline_us)) {
@@ -182,7 +182,7 @@ static bool await_shutdown(HdDesktop *desktop, const HdMachine *machine, GError 
     return true;
 }
 
-bool hd_desktop_stop(HdDesktop *desktop, bool force, GError **error) {
+HD_WAITS bool hd_desktop_stop(HdDesktop *desktop, bool force, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     if (!held) {
         return false;
@@ -203,7 +203,7 @@ bool hd_desktop_stop(HdDesktop *desktop, bool force, GError **error) {
     return await_shutdown(desktop, machine, error);
 }
 
-bool hd_desktop_reset(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_reset(HdDesktop *desktop, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     g_auto(HdOpenSnapshot) open = {0};
     if (!held ||

@@ -29,7 +29,7 @@ void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine) {
     }
 }
 
-void hd_desktop_end_machine(HdDesktop *desktop) {
+HD_WAITS void hd_desktop_end_machine(HdDesktop *desktop) {
     if (desktop->machine) {
         g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
         hd_machine_end(machine);
@@ -38,7 +38,8 @@ void hd_desktop_end_machine(HdDesktop *desktop) {
     }
 }
 
-void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause, const char *detail) {
+HD_WAITS void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause,
+                              const char *detail) {
     g_autofree char *kept = g_strdup(detail); /* it may be the machine's */
     if (desktop->machine) {
         hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* which flushes the disk */
@@ -53,7 +54,7 @@ typedef struct {
     HdMachine *machine;
 } Boot;
 
-static void await_boot(void *data) {
+static HD_WAITS void await_boot(void *data) {
     g_autofree Boot *boot = data;
     g_autoptr(HdDesktop) desktop = boot->desktop;
     g_autoptr(HdMachine) machine = boot->machine;
@@ -84,7 +85,7 @@ void hd_desktop_follow_boot(HdDesktop *desktop) {
     hd_task_start(await_boot, g_memdup2(&boot, sizeof boot));
 }
 
-bool hd_desktop_continue(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_continue(HdDesktop *desktop, GError **error) {
     if (!hd_machine_tell(desktop->machine, "cont", NULL, error)) {
         return false;
     }
@@ -100,7 +101,7 @@ bool hd_desktop_continue(HdDesktop *desktop, GError **error) {
     return true;
 }
 
-void hd_desktop_follow_status(HdDesktop *desktop, const char *status) {
+HD_WAITS void hd_desktop_follow_status(HdDesktop *desktop, const char *status) {
     if (g_str_equal(status, "shutdown")) {
         hd_desktop_halt(desktop, HD_PHASE_STOPPED, HD_CAUSE_SHUT_DOWN, NULL);
     } else if (g_str_equal(status, "internal-error")) {
@@ -119,7 +120,7 @@ void hd_desktop_follow_status(HdDesktop *desktop, const char *status) {
     }
 }
 
-static void handle_events(void *data) {
+static HD_WAITS void handle_events(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
     if (!held) {

@@ -12,13 +12,13 @@ enum {
     REDRAW_QUIET_MS = 150
 };
 
-static bool release_keys(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool release_keys(HdDesktop *desktop, GError **error) {
     HdDevices devices;
     return hd_performer_reset(desktop->performer, hd_devices_init(&devices, desktop->machine, NULL),
                               desktop->input_at_load, error);
 }
 
-static bool set_keyboard(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool set_keyboard(HdDesktop *desktop, GError **error) {
     HdLayout *layout =
         hd_provisioner_layout(desktop->provisioner, desktop->record.settings.keyboard, error);
     return layout && hd_x_set_keyboard(desktop->machine, layout, error);
@@ -36,7 +36,7 @@ static void keep_settings(HdDesktop *desktop) {
 }
 
 /* The first picture afterwards must show the desktop, not the black of a change of mode. */
-static bool set_screen(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool set_screen(HdDesktop *desktop, GError **error) {
     const HdSettings *settings = &desktop->record.settings;
     bool settled;
     return hd_guest_set_screen(desktop->machine, settings->screen_width, settings->screen_height,
@@ -46,7 +46,7 @@ static bool set_screen(HdDesktop *desktop, GError **error) {
                      error);
 }
 
-bool hd_desktop_clear_clipboard_later(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_clear_clipboard_later(HdDesktop *desktop, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     if (!held) {
         return false;
@@ -60,7 +60,7 @@ void hd_desktop_let_clipboard_clear(HdDesktop *desktop) {
     desktop->keeps_clipboard = false;
 }
 
-bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
     int pending = desktop->record.pending & ~(desktop->keeps_clipboard ? HD_PENDING_CLIPBOARD : 0);
     if (!pending) {
         return true;
@@ -86,7 +86,7 @@ bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
     return ok;
 }
 
-static void prepare_in_background(void *data) {
+static HD_WAITS void prepare_in_background(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
     if (held && hd_desktop_state(desktop) == HD_DESKTOP_RUNNING) {
@@ -98,7 +98,7 @@ void hd_desktop_prepare_soon(HdDesktop *desktop) {
     hd_task_start(prepare_in_background, hd_desktop_ref(desktop));
 }
 
-static bool resume(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool resume(HdDesktop *desktop, GError **error) {
     g_autoptr(GError) failure = NULL;
     g_autoptr(HdState) state = hd_provisioner_read_state(
         desktop->directory, desktop->record.parent_state_id.text, &failure);
@@ -118,7 +118,7 @@ static bool resume(HdDesktop *desktop, GError **error) {
     return false;
 }
 
-bool hd_desktop_wake(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_wake(HdDesktop *desktop, GError **error) {
     if (!hd_desktop_may_run(desktop, error)) {
         return false;
     }
@@ -146,7 +146,7 @@ void hd_desktop_interrupt(HdDesktop *desktop) {
     }
 }
 
-bool hd_desktop_await_boot(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_await_boot(HdDesktop *desktop, GError **error) {
     while (hd_desktop_state(desktop) == HD_DESKTOP_STARTING && !desktop->deleted) {
         if (!hd_desktop_may_run(desktop, error)) {
             return false;
@@ -157,12 +157,12 @@ bool hd_desktop_await_boot(HdDesktop *desktop, GError **error) {
            hd_desktop_fail_not_running(desktop, error);
 }
 
-bool hd_desktop_use(HdDesktop *desktop, HdUse *use, GError **error) {
+HD_WAITS bool hd_desktop_use(HdDesktop *desktop, HdUse *use, GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     return held && hd_desktop_wake(desktop, error) && begin_use(desktop, use);
 }
 
-bool hd_desktop_watch(HdDesktop *desktop, HdUse *use, GError **error) {
+HD_WAITS bool hd_desktop_watch(HdDesktop *desktop, HdUse *use, GError **error) {
     bool shows_its_screen = desktop->machine && !desktop->deleted &&
                             (hd_desktop_state(desktop) == HD_DESKTOP_STARTING ||
                              !(desktop->record.pending & HD_PENDING_SCREEN));

@@ -10,8 +10,8 @@
 #include "snapshots/files.h"
 
 /* Takes both. The machine is paused. On failure the desktop is as it was. */
-static bool commit(HdDesktop *desktop, HdDesktopRecord record, HdMachine *machine, HdVolume *volume,
-                   GError **error) {
+static HD_WAITS bool commit(HdDesktop *desktop, HdDesktopRecord record, HdMachine *machine,
+                            HdVolume *volume, GError **error) {
     record.machine_id = hd_id_from(hd_machine_id(machine));
     record.hardware = *hd_machine_hardware(machine);
     HdDesktopRecord old_record = desktop->record;
@@ -37,7 +37,7 @@ static bool commit(HdDesktop *desktop, HdDesktopRecord record, HdMachine *machin
     return true;
 }
 
-static bool run(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool run(HdDesktop *desktop, GError **error) {
     g_autoptr(GError) failure = NULL;
     if (hd_machine_tell(desktop->machine, "cont", NULL, &failure)) {
         hd_crash_point("running");
@@ -48,7 +48,7 @@ static bool run(HdDesktop *desktop, GError **error) {
     return false;
 }
 
-static bool run_cold(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool run_cold(HdDesktop *desktop, GError **error) {
     g_clear_pointer(&desktop->parent_files, g_ptr_array_unref);
     g_clear_pointer(&desktop->input_at_load, g_free);
     if (!run(desktop, error)) {
@@ -58,7 +58,7 @@ static bool run_cold(HdDesktop *desktop, GError **error) {
     return true;
 }
 
-bool hd_desktop_boot(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_boot(HdDesktop *desktop, GError **error) {
     g_auto(HdAdmission) admission = {0};
     if (!hd_desktop_may_run(desktop, error) || !hd_desktop_open_volume(desktop, error) ||
         !hd_admit_machine(desktop, desktop->cache, NULL, true, &admission, error)) {
@@ -114,8 +114,8 @@ static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *sou
     return record;
 }
 
-static HdMachine *make_machine(HdDesktop *desktop, const HdSource *source, HdVolume *volume,
-                               GError **error) {
+static HD_WAITS HdMachine *make_machine(HdDesktop *desktop, const HdSource *source,
+                                        HdVolume *volume, GError **error) {
     g_auto(HdAdmission) admission = {0};
     /* A restore gives back as much as it takes, unless it boots. */
     if ((!desktop->machine || source->disk_only) &&
@@ -161,7 +161,8 @@ static bool find_place(const HdDesktop *desktop, const HdSource *source, HdId *s
            !hd_snapshot_blame_if_gone(desktop->provisioner, &(HdSnapshot){*snapshot_id}, error);
 }
 
-bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source, GError **error) {
+HD_WAITS bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source,
+                                         GError **error) {
     HdNotes notes;
     if (!hd_desktop_may_run(desktop, error) || !read_notes(source, &notes, error)) {
         return false;

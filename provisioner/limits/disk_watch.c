@@ -104,7 +104,7 @@ static int64_t tick(HdProvisioner *provisioner, int64_t elapsed_ms) {
                  LONGEST_TICK_MS);
 }
 
-void hd_disk_watch_run(void *data) {
+HD_WAITS void hd_disk_watch_run(void *data) {
     HdProvisioner *provisioner = data;
     for (int64_t wait_ms = 0; !provisioner->closing; hd_task_sleep_ms(wait_ms)) {
         wait_ms = tick(provisioner, wait_ms);

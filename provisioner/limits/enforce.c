@@ -74,7 +74,7 @@ static bool awaits_thaw(const HdDesktop *desktop) {
            desktop->record.status.cause == HD_CAUSE_FROZEN;
 }
 
-bool hd_enforce_lift(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_enforce_lift(HdDesktop *desktop, GError **error) {
     desktop->shortage = HD_CAUSE_NONE;
     hd_machine_uninhibit(desktop->machine);
     hd_enforce_on_new_machine(desktop);
@@ -82,7 +82,7 @@ bool hd_enforce_lift(HdDesktop *desktop, GError **error) {
 }
 
 /* The limits may have changed again while this waited for the lock. */
-static void follow_limits(void *data) {
+static HD_WAITS void follow_limits(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
     HdCause cause = held ? inhibit_if_barred(desktop) : HD_CAUSE_NONE;
@@ -151,7 +151,7 @@ void hd_enforce_shortage(HdDesktop *desktop, HdCause shortage) {
     attend(desktop, false);
 }
 
-void hd_enforce_limits(HdProvisioner *provisioner, const char *identity_id) {
+HD_WAITS void hd_enforce_limits(HdProvisioner *provisioner, const char *identity_id) {
     g_autoptr(GPtrArray) owned = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
@@ -185,7 +185,7 @@ static void meter(HdProvisioner *provisioner, int64_t elapsed_ms) {
     }
 }
 
-static void keep_watch(void *data) {
+static HD_WAITS void keep_watch(void *data) {
     HdProvisioner *provisioner = data;
     for (int64_t last_ms = g_get_monotonic_time() / 1000; !provisioner->closing;) {
         int64_t now_ms = g_get_monotonic_time() / 1000;

@@ -8,9 +8,9 @@
 /* Whether its owner's limits let it run. Fails as hd_limits_check_running does. */
 bool hd_desktop_may_run(const HdDesktop *desktop, GError **error);
 
-/* Task only. Makes the identity's desktops follow its limits as they now are, and waits for that.
- * The clock does the same for everyone, so a service that dies half-way loses nothing. */
-void hd_enforce_limits(HdProvisioner *provisioner, const char *identity_id);
+/* Makes the identity's desktops follow its limits as they now are, and waits for that. The clock
+ * does the same for everyone, so a service that dies half-way loses nothing. */
+HD_WAITS void hd_enforce_limits(HdProvisioner *provisioner, const char *identity_id);
 
 /* The rest is this folder's. */
 
@@ -26,8 +26,8 @@ void hd_enforce_charge(HdDesktop *desktop, int64_t elapsed_ms);
  * state follows. A new machine starts with no shortage. */
 void hd_enforce_shortage(HdDesktop *desktop, HdCause shortage);
 
-/* Task only, with the lock. Lifts any shortage, and sets its paused machine going. */
-bool hd_enforce_lift(HdDesktop *desktop, GError **error);
+/* Call it with the lock. Lifts any shortage, and sets its paused machine going. */
+HD_WAITS bool hd_enforce_lift(HdDesktop *desktop, GError **error);
 
 /* Starts the task that meters and enforces. */
 void hd_enforce_start(HdProvisioner *provisioner);

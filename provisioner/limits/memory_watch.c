@@ -110,7 +110,7 @@ static int64_t tick(HdProvisioner *provisioner) {
     return CLAMP(least_room / FASTEST_BYTES_PER_MS, SHORTEST_TICK_MS, LONGEST_TICK_MS);
 }
 
-void hd_memory_watch_run(void *data) {
+HD_WAITS void hd_memory_watch_run(void *data) {
     HdProvisioner *provisioner = data;
     while (!provisioner->closing) {
         hd_task_sleep_ms(tick(provisioner));

@@ -57,8 +57,8 @@ HdQuota hd_quota_used(HdProvisioner *provisioner, const char *identity_id) {
     return used;
 }
 
-bool hd_quota_set(HdProvisioner *provisioner, const char *identity_id, const HdQuota *quota,
-                  GError **error) {
+HD_WAITS bool hd_quota_set(HdProvisioner *provisioner, const char *identity_id,
+                           const HdQuota *quota, GError **error) {
     return hd_tables_put_quota(provisioner->database, identity_id, quota, error) &&
            hd_database_sync(provisioner->database, error);
 }

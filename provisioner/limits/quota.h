@@ -15,8 +15,8 @@
 HdQuota hd_quota_get(HdProvisioner *provisioner, const char *identity_id);
 HdQuota hd_quota_used(HdProvisioner *provisioner, const char *identity_id);
 int64_t hd_quota_disk_used(HdProvisioner *provisioner, const char *identity_id);
-bool hd_quota_set(HdProvisioner *provisioner, const char *identity_id, const HdQuota *quota,
-                  GError **error);
+HD_WAITS bool hd_quota_set(HdProvisioner *provisioner, const char *identity_id,
+                           const HdQuota *quota, GError **error);
 
 /* Each fails with HD_ERROR_QUOTA_EXCEEDED. A snapshot's size is known only afterwards, so the one
  * that crosses that limit is still taken. */

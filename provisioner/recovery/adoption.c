@@ -38,7 +38,7 @@ static bool may_go_on(const char *status) {
 
 /* A capture that was cut short leaves the guest paused, perhaps between two top layers. Leaves it
  * paused on the right one, and gives the status that QEMU then has. */
-static char *put_in_order(HdDesktop *desktop, HdMachine *machine, GError **error) {
+static HD_WAITS char *put_in_order(HdDesktop *desktop, HdMachine *machine, GError **error) {
     /* Without its image it can run on, though not be saved. */
     bool has_image = hd_desktop_open_volume(desktop, NULL);
     hd_migration_cancel(machine);
@@ -59,7 +59,7 @@ static char *put_in_order(HdDesktop *desktop, HdMachine *machine, GError **error
     return g_steal_pointer(&status);
 }
 
-static bool take_over(HdDesktop *desktop, HdMachine *machine, GError **error) {
+static HD_WAITS bool take_over(HdDesktop *desktop, HdMachine *machine, GError **error) {
     HdDesktopRecord *record = &desktop->record;
     g_autofree char *status = put_in_order(desktop, machine, error);
     if (!status || !hd_machine_flush_screen(machine, error) || desktop->deleted) {
@@ -95,7 +95,7 @@ static bool give_up_if_gone(HdDesktop *desktop) {
 }
 
 /* Connects without the lock, so that a restore or a forced stop need not wait for a stuck QEMU. */
-static bool try_to_adopt(HdDesktop *desktop) {
+static HD_WAITS bool try_to_adopt(HdDesktop *desktop) {
     HdProvisioner *provisioner = desktop->provisioner;
     HdDesktopRecord record = desktop->record;
     g_autoptr(GError) failure = NULL;
@@ -119,7 +119,7 @@ static bool try_to_adopt(HdDesktop *desktop) {
     return false;
 }
 
-static void adopt(void *data) {
+static HD_WAITS void adopt(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     while (!try_to_adopt(desktop)) {
         hd_task_sleep_ms(RETRY_MS);
@@ -131,7 +131,7 @@ static void adopt(void *data) {
     hd_desktop_write_back_soon(desktop);
 }
 
-static void lose_patience(void *data) {
+static HD_WAITS void lose_patience(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     const int64_t *progress_us = &desktop->provisioner->adopted_at_us;
     for (int64_t seen_us = -1; is_adopting(desktop) && seen_us != *progress_us;) {

@@ -92,8 +92,8 @@ bool hd_quarantine_find(HdProvisioner *provisioner, const char *id, HdQuarantine
     return hd_fail(error, HD_ERROR_NOT_FOUND, "there is no %.80s in quarantine", id);
 }
 
-bool hd_quarantine_read(HdProvisioner *provisioner, const HdQuarantined *item, HdContents *contents,
-                        GError **error) {
+HD_WAITS bool hd_quarantine_read(HdProvisioner *provisioner, const HdQuarantined *item,
+                                 HdContents *contents, GError **error) {
     g_autofree char *directory = hd_quarantine_directory(provisioner, item);
     if (item->kind == HD_KIND_DESKTOP) {
         bool ok = hd_record_copy_read(directory, &contents->copy, error);
@@ -131,7 +131,7 @@ bool hd_quarantine_note_descent(HdProvisioner *provisioner, const HdQuarantined 
     return ok;
 }
 
-json_t *hd_quarantine_describe(HdProvisioner *provisioner, const HdQuarantined *item) {
+HD_WAITS json_t *hd_quarantine_describe(HdProvisioner *provisioner, const HdQuarantined *item) {
     g_auto(HdContents) contents = {0};
     g_autoptr(GError) problem = NULL;
     hd_quarantine_read(provisioner, item, &contents, &problem);
@@ -149,7 +149,7 @@ json_t *hd_quarantine_describe(HdProvisioner *provisioner, const HdQuarantined *
                      "problem", hd_json_text_or_null(problem ? problem->message : ""));
 }
 
-void hd_quarantine_destroy(HdProvisioner *provisioner, const HdQuarantined *item) {
+HD_WAITS void hd_quarantine_destroy(HdProvisioner *provisioner, const HdQuarantined *item) {
     g_autofree char *directory = hd_quarantine_directory(provisioner, item);
     HdId machine_id =
         hd_id_from(g_hash_table_lookup(provisioner->quarantined_machines, item->id.text));
@@ -160,7 +160,8 @@ void hd_quarantine_destroy(HdProvisioner *provisioner, const HdQuarantined *item
     }
 }
 
-bool hd_quarantine_delete(HdProvisioner *provisioner, const HdQuarantined *item, GError **error) {
+HD_WAITS bool hd_quarantine_delete(HdProvisioner *provisioner, const HdQuarantined *item,
+                                   GError **error) {
     g_auto(HdContents) contents = {0};
     hd_quarantine_read(provisioner, item, &contents, NULL);
     const HdId *desktop_id = item->kind == HD_KIND_DESKTOP ? &item->id : &contents.notes.desktop_id;

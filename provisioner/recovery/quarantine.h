@@ -26,17 +26,17 @@ GArray *hd_quarantine_list(const char *home);
 bool hd_quarantine_find(HdProvisioner *provisioner, const char *id, HdQuarantined *item,
                         GError **error);
 
-/* Task only. */
-json_t *hd_quarantine_describe(HdProvisioner *provisioner, const HdQuarantined *item);
+HD_WAITS json_t *hd_quarantine_describe(HdProvisioner *provisioner, const HdQuarantined *item);
 
-/* Task only. Makes it a desktop, snapshot or image of that identity. `name` may be NULL for the one
- * that it had. */
-bool hd_quarantine_recover(HdProvisioner *provisioner, const HdQuarantined *item,
-                           const char *identity_id, const char *name, GError **error);
+/* Makes it a desktop, snapshot or image of that identity. `name` may be NULL for the one that it
+ * had. */
+HD_WAITS bool hd_quarantine_recover(HdProvisioner *provisioner, const HdQuarantined *item,
+                                    const char *identity_id, const char *name, GError **error);
 
-/* Task only. Ends its machine too. The first asks for legal holds; the second is erasure's. */
-bool hd_quarantine_delete(HdProvisioner *provisioner, const HdQuarantined *item, GError **error);
-void hd_quarantine_destroy(HdProvisioner *provisioner, const HdQuarantined *item);
+/* Ends its machine too. The first asks for legal holds; the second is erasure's. */
+HD_WAITS bool hd_quarantine_delete(HdProvisioner *provisioner, const HdQuarantined *item,
+                                   GError **error);
+HD_WAITS void hd_quarantine_destroy(HdProvisioner *provisioner, const HdQuarantined *item);
 
 /* The rest is this folder's. */
 
@@ -57,9 +57,8 @@ typedef struct {
     GArray *parents; /* of HdId */
 } HdContents;
 
-/* Task only. */
-bool hd_quarantine_read(HdProvisioner *provisioner, const HdQuarantined *item, HdContents *contents,
-                        GError **error);
+HD_WAITS bool hd_quarantine_read(HdProvisioner *provisioner, const HdQuarantined *item,
+                                 HdContents *contents, GError **error);
 void hd_contents_clear(HdContents *contents);
 
 /* Enters it in the lineage as `identity_id`'s. Fails if any of what it holds was erased. */
@@ -67,13 +66,14 @@ bool hd_quarantine_note_descent(HdProvisioner *provisioner, const HdQuarantined 
                                 const char *identity_id, const HdContents *contents,
                                 GError **error);
 
-/* Task only, at the start. Removes the directories that are disposable, quarantines those that no
- * record names, and puts back those that one names again. `*has_put_back` says if there were any.
- */
-bool hd_quarantine_sort_directories(HdProvisioner *provisioner, bool *has_put_back, GError **error);
+/* Call it at the start. Removes the directories that are disposable, quarantines those that no
+ * record names, and puts back those that one names again. `*has_put_back` says if there were
+ * any. */
+HD_WAITS bool hd_quarantine_sort_directories(HdProvisioner *provisioner, bool *has_put_back,
+                                             GError **error);
 
-/* Task only, at the start. Pauses each machine that runs a quarantined desktop, and ends the others
+/* Call it at the start. Pauses each machine that runs a quarantined desktop, and ends the others
  * that no record names. */
-void hd_quarantine_sort_machines(HdProvisioner *provisioner);
+HD_WAITS void hd_quarantine_sort_machines(HdProvisioner *provisioner);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdContents, hd_contents_clear)

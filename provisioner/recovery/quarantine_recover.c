@@ -95,7 +95,8 @@ static bool store(const Recovery *recovery, GError **error) {
     return hd_database_end(database, ok, error);
 }
 
-static bool open_desktop(HdProvisioner *provisioner, const HdRecordCopy *copy, GError **error) {
+static HD_WAITS bool open_desktop(HdProvisioner *provisioner, const HdRecordCopy *copy,
+                                  GError **error) {
     const HdDesktopRecord *record = &copy->record;
     HdId machine_id =
         hd_id_from(g_hash_table_lookup(provisioner->quarantined_machines, record->id.text));
@@ -115,8 +116,8 @@ static bool open_desktop(HdProvisioner *provisioner, const HdRecordCopy *copy, G
     return true;
 }
 
-bool hd_quarantine_recover(HdProvisioner *provisioner, const HdQuarantined *item,
-                           const char *identity_id, const char *name, GError **error) {
+HD_WAITS bool hd_quarantine_recover(HdProvisioner *provisioner, const HdQuarantined *item,
+                                    const char *identity_id, const char *name, GError **error) {
     g_auto(HdContents) contents = {0};
     g_autofree char *from = hd_quarantine_directory(provisioner, item);
     g_autofree char *to = hd_quarantine_place(provisioner, item, identity_id);

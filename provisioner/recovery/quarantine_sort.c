@@ -31,7 +31,7 @@ static bool sort_folder(HdProvisioner *provisioner, HdQuarantined item, GError *
 }
 
 /* It is entered in the lineage, where an erasure looks. One that was erased already goes now. */
-static void keep(HdProvisioner *provisioner, const HdQuarantined *item) {
+static HD_WAITS void keep(HdProvisioner *provisioner, const HdQuarantined *item) {
     g_auto(HdContents) contents = {0};
     g_autoptr(GError) failure = NULL;
     hd_quarantine_read(provisioner, item, &contents, NULL);
@@ -49,8 +49,8 @@ static void keep(HdProvisioner *provisioner, const HdQuarantined *item) {
            item->id.text);
 }
 
-bool hd_quarantine_sort_directories(HdProvisioner *provisioner, bool *has_put_back,
-                                    GError **error) {
+HD_WAITS bool hd_quarantine_sort_directories(HdProvisioner *provisioner, bool *has_put_back,
+                                             GError **error) {
     g_autofree char *parent = hd_home_path(provisioner->options.home, HD_HOME_IDENTITIES);
     g_auto(GStrv) owners = hd_directory_list(parent);
     for (char **owner = owners; *owner; owner++) {
@@ -109,7 +109,7 @@ typedef struct {
 } Pause;
 
 /* Nobody watches or meters it, so it must not go on working. */
-static void pause_machine(void *data) {
+static HD_WAITS void pause_machine(void *data) {
     g_autofree Pause *pause = data;
     g_autoptr(HdMachine) machine =
         hd_machine_adopt(pause->host, pause->id.text, &(HdHardware){0}, NULL);
@@ -118,7 +118,7 @@ static void pause_machine(void *data) {
     }
 }
 
-void hd_quarantine_sort_machines(HdProvisioner *provisioner) {
+HD_WAITS void hd_quarantine_sort_machines(HdProvisioner *provisioner) {
     const HdMachineHost *host = &provisioner->host;
     g_auto(GStrv) ids = hd_directory_list(host->directory);
     for (char **id = ids; *id; id++) {

@@ -82,7 +82,7 @@ static bool quarantine_later_files(HdDesktop *desktop, GError **error) {
     return true;
 }
 
-bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error) {
+HD_WAITS bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error) {
     const char *const *scratch =
         HD_STRINGS(provisioner->trash_directory, provisioner->pool_directory);
     for (const char *const *directory = scratch; *directory; directory++) {

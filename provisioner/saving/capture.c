@@ -20,7 +20,7 @@ static bool admit_migration(void *data, GError **error) {
     return hd_admit_migration(saving->desktop, &saving->admission, error);
 }
 
-static bool await_shorter_chain(HdDesktop *desktop, GError **error) {
+static HD_WAITS bool await_shorter_chain(HdDesktop *desktop, GError **error) {
     const HdVolume *volume = desktop->volume;
     hd_desktop_merge_soon(desktop);
     while (volume->layers->len >= HD_VOLUME_MAX_LAYERS && *desktop->merging_into.text) {
@@ -35,7 +35,7 @@ static bool await_shorter_chain(HdDesktop *desktop, GError **error) {
 
 /* Closing what a capture left open takes QEMU a command for each file. Neither the reply nor the
  * desktop's lock waits for that: a QEMU that hangs must not keep a restore from replacing it. */
-static void tidy_disk(void *data) {
+static HD_WAITS void tidy_disk(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     if (desktop->machine) {
         g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
@@ -44,8 +44,8 @@ static void tidy_disk(void *data) {
     hd_lock_release(&desktop->capturing);
 }
 
-HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
-                            GError **error) {
+HD_WAITS HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
+                                     GError **error) {
     if (!hd_desktop_open_volume(desktop, error) || !await_shorter_chain(desktop, error)) {
         return NULL;
     }

@@ -117,7 +117,8 @@ static bool publish(HdDesktop *desktop, const HdCommit *commit, HdCommit *previo
     return hd_database_end(database, ok, error);
 }
 
-bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GError **error) {
+HD_WAITS bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit,
+                             GError **error) {
     HdProvisioner *provisioner = desktop->provisioner;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     HdCommit previous;
@@ -152,8 +153,8 @@ bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GErr
     return hd_disposal_flush(provisioner, error);
 }
 
-static bool open_commit(HdProvisioner *provisioner, const HdCommit *commit, HdOpenSnapshot *open,
-                        GError **error) {
+static HD_WAITS bool open_commit(HdProvisioner *provisioner, const HdCommit *commit,
+                                 HdOpenSnapshot *open, GError **error) {
     hd_open_snapshot_clear(open);
     open->directory = directory_of(provisioner, commit);
     if (!hd_open_snapshot_read(provisioner, commit->state_id.text, open, error)) {
@@ -163,8 +164,8 @@ static bool open_commit(HdProvisioner *provisioner, const HdCommit *commit, HdOp
     return true;
 }
 
-bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id, const char *name,
-                          HdOpenSnapshot *open, GError **error) {
+HD_WAITS bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *name, HdOpenSnapshot *open, GError **error) {
     HdCommit commit;
     while (hd_commit_find(provisioner, name, &commit) &&
            is_open_to(provisioner, &commit, identity_id) &&
@@ -184,8 +185,8 @@ bool hd_image_source_open(HdProvisioner *provisioner, const char *identity_id, c
     return open->source.cache != NULL;
 }
 
-bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
-                         const char *identity_id, bool granted, GError **error) {
+HD_WAITS bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
+                                  const char *identity_id, bool granted, GError **error) {
     if (g_str_equal(commit->identity_id.text, identity_id)) {
         return hd_fail(error, HD_ERROR_CONFLICT,
                        "that identity owns the image '%s', and so can always use it",
@@ -208,7 +209,7 @@ bool hd_commit_destroy(HdProvisioner *provisioner, const HdCommit *commit, GErro
     return true;
 }
 
-bool hd_commit_delete(HdProvisioner *provisioner, const HdCommit *commit, GError **error) {
+HD_WAITS bool hd_commit_delete(HdProvisioner *provisioner, const HdCommit *commit, GError **error) {
     return check_no_hold(provisioner, commit, error) &&
            hd_commit_destroy(provisioner, commit, error) && hd_disposal_flush(provisioner, error);
 }

@@ -6,18 +6,19 @@
 #include "provisioner/provisioner.h"
 #include "provisioner/store/commit_table.h"
 
-/* Task only. Makes the desktop, as it now is, the image `name` of the desktop's identity; if that
- * has one of this name, its new version. Input must not be under way on the desktop. */
-bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit, GError **error);
+/* Makes the desktop, as it now is, the image `name` of the desktop's identity; if that has one of
+ * this name, its new version. Input must not be under way on the desktop. */
+HD_WAITS bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *commit,
+                             GError **error);
 
 bool hd_commit_find(HdProvisioner *provisioner, const char *name, HdCommit *commit);
 
-/* Task only. Desktops that the identity has made from it stay when its grant goes. */
-bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
-                         const char *identity_id, bool granted, GError **error);
+/* Desktops that the identity has made from it stay when its grant goes. */
+HD_WAITS bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
+                                  const char *identity_id, bool granted, GError **error);
 
-/* Task only. Removes it with its grants, unless a legal hold covers it. */
-bool hd_commit_delete(HdProvisioner *provisioner, const HdCommit *commit, GError **error);
+/* Removes it with its grants, unless a legal hold covers it. */
+HD_WAITS bool hd_commit_delete(HdProvisioner *provisioner, const HdCommit *commit, GError **error);
 
 /* The same for an erasure, which asks the holds and syncs the database itself. */
 bool hd_commit_destroy(HdProvisioner *provisioner, const HdCommit *commit, GError **error);

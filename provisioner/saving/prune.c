@@ -17,8 +17,8 @@ static const char *user_of(GHashTable *users, const HdImage *image) {
 }
 
 /* A damaged snapshot cannot be loaded, and so needs no image. Any other failure may pass. */
-static bool add_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot, GHashTable *users,
-                         GError **error) {
+static HD_WAITS bool add_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                                  GHashTable *users, GError **error) {
     g_autofree char *directory = hd_snapshot_directory(provisioner, snapshot);
     g_autoptr(GError) failure = NULL;
     g_autoptr(HdState) state = hd_provisioner_read_state(directory, snapshot->id.text, &failure);
@@ -31,7 +31,8 @@ static bool add_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapshot,
                    snapshot->id.text, failure->message);
 }
 
-static bool add_quarantined(HdProvisioner *provisioner, GHashTable *users, GError **error) {
+static HD_WAITS bool add_quarantined(HdProvisioner *provisioner, GHashTable *users,
+                                     GError **error) {
     g_autoptr(GArray) items = hd_quarantine_list(provisioner->options.home);
     for (guint i = 0; i < items->len; i++) {
         const HdQuarantined *item = &g_array_index(items, HdQuarantined, i);
@@ -48,7 +49,7 @@ static bool add_quarantined(HdProvisioner *provisioner, GHashTable *users, GErro
 
 /* Something that stands on each version, by "NAME/VERSION". Nothing waits after the last page of
  * snapshots, so the answer holds until the caller does. */
-static GHashTable *find_users(HdProvisioner *provisioner, GError **error) {
+static HD_WAITS GHashTable *find_users(HdProvisioner *provisioner, GError **error) {
     g_autoptr(GHashTable) users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (!add_quarantined(provisioner, users, error)) {
         return NULL;
@@ -90,7 +91,7 @@ static bool withdraw(HdProvisioner *provisioner, const HdImage *image, GError **
     return true;
 }
 
-json_t *hd_prune_versions(HdProvisioner *provisioner, bool dry_run, GError **error) {
+HD_WAITS json_t *hd_prune_versions(HdProvisioner *provisioner, bool dry_run, GError **error) {
     const char *images = provisioner->options.images;
     hd_autofd int lock = hd_image_begin_removal(images, error);
     g_autoptr(GHashTable) users = lock < 0 ? NULL : find_users(provisioner, error);
@@ -114,7 +115,7 @@ json_t *hd_prune_versions(HdProvisioner *provisioner, bool dry_run, GError **err
     return ok ? g_steal_pointer(&items) : NULL;
 }
 
-bool hd_prune_image(HdProvisioner *provisioner, const char *name, GError **error) {
+HD_WAITS bool hd_prune_image(HdProvisioner *provisioner, const char *name, GError **error) {
     const char *images = provisioner->options.images;
     hd_autofd int lock = hd_image_begin_removal(images, error);
     g_autoptr(GHashTable) users = lock < 0 ? NULL : find_users(provisioner, error);

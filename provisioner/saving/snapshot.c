@@ -88,7 +88,8 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
     return true;
 }
 
-bool hd_snapshot_delete(HdProvisioner *provisioner, const HdSnapshot *snapshot, GError **error) {
+HD_WAITS bool hd_snapshot_delete(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                                 GError **error) {
     HdTarget target = {snapshot->identity_id.text, snapshot->desktop_id.text};
     return hd_legal_hold_check(provisioner->identities, target, error) &&
            hd_snapshot_destroy(provisioner, snapshot, error) &&
@@ -114,8 +115,8 @@ static void remove_surplus(const HdDesktop *desktop) {
     }
 }
 
-bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *options, HdSnapshot *snapshot,
-                      GError **error) {
+HD_WAITS bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *options,
+                               HdSnapshot *snapshot, GError **error) {
     HdProvisioner *provisioner = desktop->provisioner;
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     if (!held || !hd_quota_allow_snapshot(provisioner, desktop->record.identity_id.text, error) ||
@@ -174,8 +175,8 @@ static bool blame_snapshot(HdProvisioner *provisioner, const HdSnapshot *snapsho
     return false;
 }
 
-bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id, HdOpenSnapshot *open,
-                           GError **error) {
+HD_WAITS bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id,
+                                    HdOpenSnapshot *open, GError **error) {
     open->state = hd_provisioner_read_state(open->directory, state_id, error);
     HdNotes notes;
     HdTemplateCache *cache = open->state && hd_notes_from_json(open->state->notes, &notes, error)
@@ -185,8 +186,8 @@ bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *state_id, HdO
     return cache != NULL;
 }
 
-bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot, HdOpenSnapshot *open,
-                      GError **error) {
+HD_WAITS bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                               HdOpenSnapshot *open, GError **error) {
     open->directory = hd_snapshot_directory(provisioner, snapshot);
     bool ok = hd_open_snapshot_read(provisioner, snapshot->id.text, open, error);
     open->source.snapshot_id = snapshot->id;
@@ -198,8 +199,8 @@ void hd_open_snapshot_clear(HdOpenSnapshot *open) {
     g_clear_pointer(&open->directory, g_free);
 }
 
-bool hd_snapshot_restore(HdDesktop *desktop, const HdSnapshot *snapshot, bool disk_only,
-                         GError **error) {
+HD_WAITS bool hd_snapshot_restore(HdDesktop *desktop, const HdSnapshot *snapshot, bool disk_only,
+                                  GError **error) {
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, error);
     g_auto(HdOpenSnapshot) open = {0};
     if (!held || !hd_snapshot_open(desktop->provisioner, snapshot, &open, error)) {

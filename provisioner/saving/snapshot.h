@@ -10,19 +10,20 @@ typedef struct {
     int64_t expires_in_s; /* 0 is never; negative is the service's default */
 } HdSnapshotOptions;
 
-/* Task only. The guest runs again before this returns, also after a failure. Input must not be
- * under way on the desktop. */
-bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *options, HdSnapshot *snapshot,
-                      GError **error);
+/* The guest runs again before this returns, also after a failure. Input must not be under way on
+ * the desktop. */
+HD_WAITS bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *options,
+                               HdSnapshot *snapshot, GError **error);
 
-/* Task only. Puts the desktop back to `snapshot`, from any state. Its id and screen stay; held keys
- * are released. With `disk_only` it boots from the snapshot's disk, and is still starting on
- * return. On failure the desktop runs on as it was. */
-bool hd_snapshot_restore(HdDesktop *desktop, const HdSnapshot *snapshot, bool disk_only,
-                         GError **error);
+/* Puts the desktop back to `snapshot`, from any state. Its id and screen stay; held keys are
+ * released. With `disk_only` it boots from the snapshot's disk, and is still starting on return. On
+ * failure the desktop runs on as it was. */
+HD_WAITS bool hd_snapshot_restore(HdDesktop *desktop, const HdSnapshot *snapshot, bool disk_only,
+                                  GError **error);
 
-/* Task only. Harms neither its children nor the desktops that were made from it. */
-bool hd_snapshot_delete(HdProvisioner *provisioner, const HdSnapshot *snapshot, GError **error);
+/* Harms neither its children nor the desktops that were made from it. */
+HD_WAITS bool hd_snapshot_delete(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                                 GError **error);
 
 bool hd_snapshot_find(HdProvisioner *provisioner, const char *id, HdSnapshot *snapshot);
 

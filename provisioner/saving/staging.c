@@ -14,8 +14,8 @@ static void change_phase(HdDesktopRecord *record, HdPhase phase, const char *was
     hd_status_enter(&record->status, phase, HD_CAUSE_BACKUP, reason);
 }
 
-static bool stage_running(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
-                          GError **error) {
+static HD_WAITS bool stage_running(HdDesktop *desktop, const char *directory,
+                                   HdStagedDesktop *staged, GError **error) {
     HdCaptureReport report;
     g_autoptr(HdState) state = hd_admit_to_disk(desktop->provisioner, error)
                                    ? hd_desktop_capture(desktop, false, &report, error)
@@ -58,8 +58,8 @@ static void copy_files(void *data) {
 }
 
 /* A guest that boots, or that a full disk has paused, has no memory that could be resumed. */
-static bool stage_files(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
-                        GError **error) {
+static HD_WAITS bool stage_files(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
+                                 GError **error) {
     HdProvisioner *provisioner = desktop->provisioner;
     const GArray *layers = desktop->volume->layers;
     *staged = (HdStagedDesktop){desktop->record, hd_volume_new(NULL, directory, layers)};
@@ -85,8 +85,8 @@ static bool stage_files(HdDesktop *desktop, const char *directory, HdStagedDeskt
     return copy.ok;
 }
 
-bool hd_desktop_stage(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
-                      GError **error) {
+HD_WAITS bool hd_desktop_stage(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
+                               GError **error) {
     *staged = (HdStagedDesktop){0};
     g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
     g_autoptr(GError) failure = NULL;

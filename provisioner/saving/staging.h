@@ -9,7 +9,7 @@ typedef struct {
     HdVolume *volume; /* in the copy; NULL if the desktop has been deleted */
 } HdStagedDesktop;
 
-/* Task only. One that runs is paused as for a snapshot, and is suspended in the copy. Input must
- * not be under way on it. One that has been deleted is no error. The caller frees the volume. */
-bool hd_desktop_stage(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
-                      GError **error);
+/* One that runs is paused as for a snapshot, and is suspended in the copy. Input must not be under
+ * way on it. One that has been deleted is no error. The caller frees the volume. */
+HD_WAITS bool hd_desktop_stage(HdDesktop *desktop, const char *directory, HdStagedDesktop *staged,
+                               GError **error);

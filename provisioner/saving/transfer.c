@@ -25,8 +25,8 @@ static void write_archive(void *data) {
     export->ok = hd_archive_write(export->fd, export->manifest, export->files, export->error);
 }
 
-bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *snapshot, bool with_image,
-                        int fd, GError **error) {
+HD_WAITS bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *snapshot,
+                                 bool with_image, int fd, GError **error) {
     g_auto(HdOpenSnapshot) open = {0};
     if (!hd_snapshot_open(provisioner, snapshot, &open, error)) {
         return false;
@@ -106,8 +106,8 @@ static void unpack(void *data) {
 }
 
 /* Points the notes at the version that holds their build here, adding it if the archive has it. */
-static bool find_image(HdProvisioner *provisioner, const Import *import, HdNotes *notes,
-                       GError **error) {
+static HD_WAITS bool find_image(HdProvisioner *provisioner, const Import *import, HdNotes *notes,
+                                GError **error) {
     const char *images = provisioner->options.images;
     HdOrigin *origin = &notes->origin;
     if (!hd_name_check(origin->image, "image name", NULL) ||
@@ -132,8 +132,8 @@ static bool find_image(HdProvisioner *provisioner, const Import *import, HdNotes
     return true;
 }
 
-static bool adopt_snapshot(HdProvisioner *provisioner, const Import *import, HdSnapshot *snapshot,
-                           GError **error) {
+static HD_WAITS bool adopt_snapshot(HdProvisioner *provisioner, const Import *import,
+                                    HdSnapshot *snapshot, GError **error) {
     HdState *state = import->state;
     HdNotes notes;
     const char *label = "";
@@ -162,8 +162,8 @@ static bool adopt_snapshot(HdProvisioner *provisioner, const Import *import, HdS
     return hd_database_sync(provisioner->database, error);
 }
 
-bool hd_snapshot_import(HdProvisioner *provisioner, const char *identity_id, int fd,
-                        HdSnapshot *snapshot, GError **error) {
+HD_WAITS bool hd_snapshot_import(HdProvisioner *provisioner, const char *identity_id, int fd,
+                                 HdSnapshot *snapshot, GError **error) {
     if (!hd_quota_allow_snapshot(provisioner, identity_id, error) ||
         !hd_admit_to_disk(provisioner, error)) {
         return false;

@@ -14,7 +14,7 @@ enum {
     SYNC_DELAY_MS = 1000
 };
 
-void hd_desktop_read_parent_files(HdDesktop *desktop) {
+HD_WAITS void hd_desktop_read_parent_files(HdDesktop *desktop) {
     if (*desktop->record.parent_state_id.text) {
         g_autoptr(HdState) parent = hd_provisioner_read_state(
             desktop->directory, desktop->record.parent_state_id.text, NULL);
@@ -73,7 +73,7 @@ void hd_desktop_remove_spare_files(HdDesktop *desktop) {
 
 /* A file may go only once no record that a power cut could bring back still names it. The first
  * sync does the slow part while the desktop is free; it is held only if it changed meanwhile. */
-static void sync_and_sweep(void *data) {
+static HD_WAITS void sync_and_sweep(void *data) {
     g_autoptr(HdDesktop) desktop = data;
     HdProvisioner *provisioner = desktop->provisioner;
     int64_t deadline_us = hd_deadline_after_ms(SYNC_DELAY_MS);
@@ -130,7 +130,7 @@ static bool check_room(const Merging *merging, GError **error) {
                    (long long)(bytes >> 20));
 }
 
-static void merge_layers(void *data) {
+static HD_WAITS void merge_layers(void *data) {
     g_autofree Merging *merging = data;
     g_autoptr(HdDesktop) desktop = merging->desktop;
     g_autoptr(GArray) inputs = merging->inputs;

@@ -35,7 +35,7 @@ void hd_dispose_now(HdProvisioner *provisioner, const char *directory) {
     hd_disposable_remove(provisioner->database, id, NULL);
 }
 
-static void flush_in_background(void *data) {
+static HD_WAITS void flush_in_background(void *data) {
     HdProvisioner *provisioner = data;
     hd_lock_release(hd_lock_acquire(&provisioner->disposing));
     if (provisioner->deleted_directories.length > 0) {
@@ -48,7 +48,7 @@ void hd_dispose_after_sync(HdProvisioner *provisioner, const char *directory) {
     hd_provisioner_run_in_background(provisioner, flush_in_background, provisioner);
 }
 
-bool hd_disposal_flush(HdProvisioner *provisioner, GError **error) {
+HD_WAITS bool hd_disposal_flush(HdProvisioner *provisioner, GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&provisioner->disposing);
     guint count = provisioner->deleted_directories.length;
     if (!hd_database_sync(provisioner->database, error)) {

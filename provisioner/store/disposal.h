@@ -19,5 +19,5 @@ void hd_dispose_now(HdProvisioner *provisioner, const char *directory);
  * can no longer bring the record back. */
 void hd_dispose_after_sync(HdProvisioner *provisioner, const char *directory);
 
-/* Task only. Syncs the database, and returns when all those directories have left their place. */
-bool hd_disposal_flush(HdProvisioner *provisioner, GError **error);
+/* Syncs the database, and returns when all those directories have left their place. */
+HD_WAITS bool hd_disposal_flush(HdProvisioner *provisioner, GError **error);

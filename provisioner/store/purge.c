@@ -39,7 +39,8 @@ GArray *hd_purge_list_quarantined(HdProvisioner *provisioner, const GArray *ids)
 }
 
 /* All are out of reach before the first wait. */
-static bool destroy_desktops(HdProvisioner *provisioner, const GArray *ids, GError **error) {
+static HD_WAITS bool destroy_desktops(HdProvisioner *provisioner, const GArray *ids,
+                                      GError **error) {
     g_autoptr(GPtrArray) removed = hd_desktops_new();
     bool ok = true;
     for (guint i = 0; ok && i < ids->len; i++) {
@@ -58,7 +59,7 @@ static bool destroy_desktops(HdProvisioner *provisioner, const GArray *ids, GErr
 
 /* A fork that is under way has links to its snapshot's files. It fails when it comes to be stored,
  * and takes them away. */
-static void await_unfinished_desktops(HdProvisioner *provisioner) {
+static HD_WAITS void await_unfinished_desktops(HdProvisioner *provisioner) {
     g_autoptr(GPtrArray) unfinished = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
@@ -71,7 +72,7 @@ static void await_unfinished_desktops(HdProvisioner *provisioner) {
     }
 }
 
-static bool destroy_snapshots(HdProvisioner *provisioner, const char *id, GError **error) {
+static HD_WAITS bool destroy_snapshots(HdProvisioner *provisioner, const char *id, GError **error) {
     g_autoptr(GArray) snapshots = hd_purge_list_snapshots(provisioner, id);
     for (guint i = 0; i < snapshots->len; i++) {
         HdSnapshot snapshot = {g_array_index(snapshots, HdId, i)};
@@ -125,7 +126,7 @@ static void empty_trash(void *data) {
 
 /* Background tasks end the machines that restores replaced and that waited on a promoted snapshot.
  * They also fill pools, which on a busy host never stops. */
-static void await_background_tasks(const HdProvisioner *provisioner) {
+static HD_WAITS void await_background_tasks(const HdProvisioner *provisioner) {
     int64_t deadline_us = hd_deadline_after_ms(BACKGROUND_PATIENCE_MS);
     while (provisioner->background_tasks > 0 && g_get_monotonic_time() < deadline_us) {
         hd_task_sleep_ms(POLL_MS);
@@ -146,7 +147,7 @@ static bool has_staged_backup(const HdProvisioner *provisioner) {
 }
 
 /* A backup keeps links to everything in the home until it has been written. */
-static bool await_backups(const HdProvisioner *provisioner, GError **error) {
+static HD_WAITS bool await_backups(const HdProvisioner *provisioner, GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(BACKUP_PATIENCE_MS);
     while (has_staged_backup(provisioner)) {
         if (g_get_monotonic_time() > deadline_us) {
@@ -157,7 +158,7 @@ static bool await_backups(const HdProvisioner *provisioner, GError **error) {
     return true;
 }
 
-bool hd_purge(HdProvisioner *provisioner, const GArray *ids, GError **error) {
+HD_WAITS bool hd_purge(HdProvisioner *provisioner, const GArray *ids, GError **error) {
     if (!destroy_desktops(provisioner, ids, error)) {
         return false;
     }

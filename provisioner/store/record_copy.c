@@ -38,7 +38,7 @@ static void write_if_changed(void *data) {
                   hd_file_replace(writing->path, writing->text, strlen(writing->text), 0600, NULL);
 }
 
-bool hd_desktop_sync_with_copy(HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_desktop_sync_with_copy(HdDesktop *desktop, GError **error) {
     g_autofree char *text = describe(desktop);
     g_autofree char *path = g_build_filename(desktop->directory, HD_RECORD_COPY_FILE, NULL);
     if (!hd_provisioner_sync(desktop->provisioner, desktop->directory, error)) {

@@ -14,8 +14,8 @@ typedef struct {
     GArray *parents; /* of HdId: what it descends from, as lineage.h has it */
 } HdRecordCopy;
 
-/* Task only. Waits until its files, its stored record and the copy would survive a power cut. */
-bool hd_desktop_sync_with_copy(HdDesktop *desktop, GError **error);
+/* Waits until its files, its stored record and the copy would survive a power cut. */
+HD_WAITS bool hd_desktop_sync_with_copy(HdDesktop *desktop, GError **error);
 
 bool hd_record_copy_read(const char *directory, HdRecordCopy *copy, GError **error);
 bool hd_record_copy_parse(GBytes *content, HdRecordCopy *copy, GError **error);

@@ -50,7 +50,7 @@ HdBackup *hd_backup_new(HdProvisioner *provisioner, const char *id, GError **err
     return backup;
 }
 
-static void remove_after_reader(void *data) {
+static HD_WAITS void remove_after_reader(void *data) {
     g_autofree HdBackup *backup = data;
     g_autofree char *directory = backup->directory;
     while (has_reader(directory)) {
@@ -78,7 +78,7 @@ HdDesktop *hd_backup_next_desktop(HdBackup *backup) {
     return NULL;
 }
 
-bool hd_backup_add_desktop(HdBackup *backup, HdDesktop *desktop, GError **error) {
+HD_WAITS bool hd_backup_add_desktop(HdBackup *backup, HdDesktop *desktop, GError **error) {
     if (!has_reader(backup->directory)) {
         return hd_fail(error, HD_ERROR_CANCELLED, "nobody waits for the backup any more");
     }

@@ -1,5 +1,5 @@
 /* Staging a backup: a consistent copy of a home that is in use, made of hard links wherever a file
- * no longer changes. In the copy no desktop runs. All but freeing is task only. */
+ * no longer changes. In the copy no desktop runs. */
 #pragma once
 
 #include "provisioner/provisioner.h"
@@ -19,9 +19,9 @@ HdDesktop *hd_backup_next_desktop(HdBackup *backup);
 
 /* One that runs is paused as for a snapshot, and is suspended in the copy. Input must not be under
  * way on it. One that has been deleted is no error. */
-bool hd_backup_add_desktop(HdBackup *backup, HdDesktop *desktop, GError **error);
+HD_WAITS bool hd_backup_add_desktop(HdBackup *backup, HdDesktop *desktop, GError **error);
 
 /* Adds the database and all else. `entries` gets how many files and directories the copy has. */
-bool hd_backup_finish(HdBackup *backup, int64_t *entries, GError **error);
+HD_WAITS bool hd_backup_finish(HdBackup *backup, int64_t *entries, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdBackup, hd_backup_free)

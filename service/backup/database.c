@@ -147,7 +147,7 @@ static bool check_commits(HdDatabase *database, const GArray *commits, GError **
     return true;
 }
 
-bool hd_backup_finish(HdBackup *backup, int64_t *entries, GError **error) {
+HD_WAITS bool hd_backup_finish(HdBackup *backup, int64_t *entries, GError **error) {
     Finish finish = {backup, hd_provisioner_home(backup->provisioner), .error = error};
     hd_task_offload(finish_copy, &finish);
     *entries = finish.entries;

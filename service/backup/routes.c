@@ -5,7 +5,8 @@
 #include "service/backup/backup.h"
 
 /* In its queue, so that no input meets the pause. */
-static bool add_in_turn(HdContext *context, HdBackup *backup, HdDesktop *desktop, GError **error) {
+static HD_WAITS bool add_in_turn(HdContext *context, HdBackup *backup, HdDesktop *desktop,
+                                 GError **error) {
     g_autoptr(GError) failure = NULL;
     g_autoptr(HdTurn) turn = hd_session_take_turn(hd_hub_session(context->api->hub, desktop),
                                                   &context->actor, NULL, &failure);
@@ -24,7 +25,7 @@ static bool check_id(const json_t *body, const char *name, GError **error) {
     return hd_json_read_string(body, name, 64, &id, error);
 }
 
-static json_t *stage(HdContext *context, GError **error) {
+static HD_WAITS json_t *stage(HdContext *context, GError **error) {
     const char *id = hd_context_text(context, "id");
     g_autoptr(HdBackup) backup = hd_backup_new(context->api->provisioner, id ? id : "", error);
     bool ok = backup != NULL;

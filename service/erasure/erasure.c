@@ -40,7 +40,7 @@ static bool decide(const HdEraser *eraser, const HdActor *actor, const GArray *i
     return hd_database_end(eraser->database, ok, error);
 }
 
-static bool remove_recordings(const HdEraser *eraser, const GArray *ids, GError **error) {
+static HD_WAITS bool remove_recordings(const HdEraser *eraser, const GArray *ids, GError **error) {
     for (guint i = 0; i < ids->len; i++) {
         if (!hd_recorder_erase(eraser->recorder, g_array_index(ids, HdId, i).text, error)) {
             return false;
@@ -62,7 +62,7 @@ static bool remove_identities(const HdEraser *eraser, const GArray *ids, GError 
 }
 
 /* Files go before the database is scrubbed, as that needs room. */
-static bool finish(const HdEraser *eraser, GError **error) {
+static HD_WAITS bool finish(const HdEraser *eraser, GError **error) {
     g_autoptr(GArray) ids = hd_erasure_list_pending(eraser->database);
     if (ids->len == 0) {
         return true;
@@ -81,7 +81,7 @@ static bool finish(const HdEraser *eraser, GError **error) {
     return hd_erasure_conclude(eraser->database, error);
 }
 
-HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, GError **error) {
+HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, GError **error) {
     const HdHubOptions *options = hd_hub_options(hub);
     if (!hd_erasure_migrate(options->database, error)) {
         return NULL;
@@ -108,8 +108,8 @@ static bool check_no_hold(const json_t *report, GError **error) {
                    desktop_id ? desktop_id : json_string_value(json_object_get(hold, "identity")));
 }
 
-json_t *hd_erase(HdEraser *eraser, const HdActor *actor, const char *id, bool dry_run,
-                 GError **error) {
+HD_WAITS json_t *hd_erase(HdEraser *eraser, const HdActor *actor, const char *id, bool dry_run,
+                          GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&eraser->lock);
     g_autoptr(GArray) ids = hd_lineage_descendants(eraser->database, id);
     g_autoptr(json_t) report = hd_erasure_report(eraser, ids, dry_run);

@@ -1,5 +1,5 @@
 /* Erasure of an identity, or of one desktop, with all that descends from it
- * (docs/guides/erasure.md). Task only. Nothing here authorises.
+ * (docs/guides/erasure.md). Nothing here authorises.
  *
  * Another part of the service joins in by how it stores things: rows go from every table that has
  * a column named `identity_id` or `desktop_id`, and files go with the directory of their identity
@@ -12,10 +12,10 @@ typedef struct HdEraser HdEraser;
 
 /* Finishes what an earlier service had begun, or logs why it cannot yet. It lasts until the process
  * exits, as must all that it is given. */
-HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, GError **error);
+HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, GError **error);
 
 /* `id` is an agent's or a desktop's. Gives what was destroyed, once all of it is gone; or with
  * `dry_run` what would be, and the holds that stand in the way. If it fails with
  * HD_ERROR_LEGAL_HOLD nothing was done; after another failure, call it again. */
-json_t *hd_erase(HdEraser *eraser, const HdActor *actor, const char *id, bool dry_run,
-                 GError **error);
+HD_WAITS json_t *hd_erase(HdEraser *eraser, const HdActor *actor, const char *id, bool dry_run,
+                          GError **error);

@@ -23,5 +23,5 @@ GArray *hd_erasure_list_pending(HdDatabase *database);
 /* Deletes the rows of all that is pending, from every table but the audit record. */
 bool hd_erasure_sweep_tables(HdDatabase *database, GError **error);
 
-/* Task only. Clears what those rows left behind; then nothing is pending any more. */
-bool hd_erasure_conclude(HdDatabase *database, GError **error);
+/* Clears what those rows left behind; then nothing is pending any more. */
+HD_WAITS bool hd_erasure_conclude(HdDatabase *database, GError **error);

@@ -42,7 +42,7 @@ static bool check_dry_run(const HdContext *context, GError **error) {
            hd_context_check_field(context, "dry_run", error);
 }
 
-static json_t *erase(HdContext *context, GError **error) {
+static HD_WAITS json_t *erase(HdContext *context, GError **error) {
     Subject subject;
     bool dry_run = hd_context_boolean(context, "dry_run");
     return find_subject(context, &subject, error) && check_dry_run(context, error)
@@ -50,7 +50,7 @@ static json_t *erase(HdContext *context, GError **error) {
                : NULL;
 }
 
-static json_t *place_hold(HdContext *context, GError **error) {
+static HD_WAITS json_t *place_hold(HdContext *context, GError **error) {
     Subject subject;
     if (!find_subject(context, &subject, error)) {
         return NULL;
@@ -62,7 +62,7 @@ static json_t *place_hold(HdContext *context, GError **error) {
     return hold && hd_database_sync(context->api->database, error) ? g_steal_pointer(&hold) : NULL;
 }
 
-static json_t *release_hold(HdContext *context, GError **error) {
+static HD_WAITS json_t *release_hold(HdContext *context, GError **error) {
     Subject subject;
     return find_subject(context, &subject, error) &&
                    hd_legal_hold_release(context->api->identities, subject.id, error) &&

@@ -41,7 +41,7 @@ bool hd_erasure_sweep_tables(HdDatabase *database, GError **error) {
     return sweep(database, "desktop_id", error) && sweep(database, "identity_id", error);
 }
 
-bool hd_erasure_conclude(HdDatabase *database, GError **error) {
+HD_WAITS bool hd_erasure_conclude(HdDatabase *database, GError **error) {
     if (!hd_database_scrub(database, SPARED_TABLES, error)) {
         return false;
     }

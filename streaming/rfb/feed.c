@@ -56,7 +56,7 @@ static void paint(void *data) {
     }
 }
 
-static void send_update(HdRfbFeed *feed) {
+static HD_WAITS void send_update(HdRfbFeed *feed) {
     HdRect whole = {0, 0, hd_screen_width(feed->screen), hd_screen_height(feed->screen)};
     g_autoptr(HdFrame) frame = feed->hidden ? NULL : hd_screen_frame(feed->screen);
     Painting painting = {feed->pixels, frame, {whole.width, whole.height, feed->owed.count}};
@@ -82,7 +82,7 @@ static bool is_due(const HdRfbFeed *feed) {
     return feed->screen && feed->wanted && (feed->at_once || feed->owed.count > 0);
 }
 
-static void run(void *data) {
+static HD_WAITS void run(void *data) {
     HdRfbFeed *feed = data;
     while (is_due(feed)) {
         int64_t early_us = feed->next_update_us - g_get_monotonic_time();

@@ -9,7 +9,7 @@ static void on_event(const json_t *message, void *data) {
     g_assert(json_is_object(message));
 }
 
-static void call(void *input) {
+static HD_WAITS void call(void *input) {
     static const HdChannelPeer peer = {"the guest", HD_ERROR_GUEST_UNAVAILABLE, 200, "\xff"};
     int ends[2];
     g_assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);

@@ -31,33 +31,33 @@ const HdHardware *hd_machine_hardware(const HdMachine *machine) {
 void hd_machine_unref(HdMachine *machine) {
 }
 
-static bool run_command(HdMachine *machine, GError **error) {
+static HD_WAITS bool run_command(HdMachine *machine, GError **error) {
     g_auto(HdExecResult) result = {0};
     return hd_qga_exec(machine, &(HdExec){HD_STRINGS("true"), false, 1000, 1000}, &result, error);
 }
 
-static bool read_file(HdMachine *machine, GError **error) {
+static HD_WAITS bool read_file(HdMachine *machine, GError **error) {
     g_autoptr(HdGuestFile) file = hd_guest_file_open(machine, "note", error);
     g_autoptr(GBytes) piece = file ? hd_guest_file_read(file, error) : NULL;
     return piece != NULL;
 }
 
-static bool write_file(HdMachine *machine, GError **error) {
+static HD_WAITS bool write_file(HdMachine *machine, GError **error) {
     g_autoptr(HdGuestFile) file = hd_guest_file_create(machine, "note", error);
     return file && hd_guest_file_write(file, "text", 4, error) && hd_guest_file_commit(file, error);
 }
 
-static bool list_windows(HdMachine *machine, GError **error) {
+static HD_WAITS bool list_windows(HdMachine *machine, GError **error) {
     g_autoptr(GArray) windows = hd_guest_windows(machine, error);
     return windows != NULL;
 }
 
-static bool read_clipboard(HdMachine *machine, GError **error) {
+static HD_WAITS bool read_clipboard(HdMachine *machine, GError **error) {
     g_autofree char *text = hd_guest_get_clipboard(machine, error);
     return text != NULL;
 }
 
-static bool type_and_point(HdMachine *machine, GError **error) {
+static HD_WAITS bool type_and_point(HdMachine *machine, GError **error) {
     size_t typed = 0;
     int x, y;
     return hd_guest_type(machine, "text", &typed, error) &&
@@ -65,7 +65,7 @@ static bool type_and_point(HdMachine *machine, GError **error) {
            hd_guest_pointer(machine, &x, &y, error);
 }
 
-static bool list_capabilities(HdMachine *machine, GError **error) {
+static HD_WAITS bool list_capabilities(HdMachine *machine, GError **error) {
     g_autoptr(json_t) info = hd_qga_ask(machine, "guest-info", NULL, error);
     g_autoptr(json_t) hello = info ? hd_x_greet(machine, error) : NULL;
     json_decref(hd_capabilities_to_json(hd_capabilities_from_info(info) |
@@ -73,7 +73,7 @@ static bool list_capabilities(HdMachine *machine, GError **error) {
     return hello != NULL;
 }
 
-static void ask(void *input) {
+static HD_WAITS void ask(void *input) {
     static bool (*const questions[])(HdMachine *, GError **) = {
         run_command,    read_file,      write_file,       list_windows,
         read_clipboard, type_and_point, list_capabilities};

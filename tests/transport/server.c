@@ -41,7 +41,7 @@ static GBytes *encode(const json_t *value) {
     return g_bytes_new_take(text, strlen(text));
 }
 
-static bool respond(HdRequest *request, json_t *value) {
+static HD_WAITS bool respond(HdRequest *request, json_t *value) {
     g_autoptr(GBytes) body = encode(value);
     json_decref(value);
     hd_request_respond(request, 200, HD_FIELDS({"Content-Type", "application/json"}), body);
@@ -60,12 +60,12 @@ static json_t *describe(const HdRequest *request) {
                      hd_request_header(request, "x-extra"));
 }
 
-static bool show(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool show(State *state, HdRequest *request, GError **error) {
     hd_task_sleep_ms(number(request, "sleep_ms"));
     return respond(request, describe(request));
 }
 
-static bool echo(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool echo(State *state, HdRequest *request, GError **error) {
     g_autoptr(GBytes) body = hd_request_read_all(request, 1 << 20, error);
     if (body) {
         const char *note = hd_request_header(request, "x-extra") ? "a\r\nInjected: b" : "";
@@ -74,7 +74,7 @@ static bool echo(State *state, HdRequest *request, GError **error) {
     return body != NULL;
 }
 
-static bool digest(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool digest(State *state, HdRequest *request, GError **error) {
     hd_task_sleep_ms(number(request, "sleep_ms"));
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5);
     size_t largest = 0;
@@ -91,7 +91,7 @@ static bool digest(State *state, HdRequest *request, GError **error) {
 }
 
 /* Piece N is 64 KiB of the byte N. */
-static bool stream(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool stream(State *state, HdRequest *request, GError **error) {
     bool known = hd_request_parameter(request, "length");
     if (!hd_request_begin(request, 200, NULL, known ? number(request, "length") : HD_UNKNOWN_LENGTH,
                           error)) {
@@ -113,7 +113,7 @@ static bool forget(State *state, HdRequest *request, GError **error) {
     return true;
 }
 
-static bool show_state(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool show_state(State *state, HdRequest *request, GError **error) {
     json_int_t queued = state->latest ? (json_int_t)hd_socket_queued_bytes(state->latest) : 0;
     return respond(request,
                    json_pack("{s:i, s:i, s:i, s:i, s:i, s:i, s:I, s:I}", "handlers",
@@ -124,7 +124,7 @@ static bool show_state(State *state, HdRequest *request, GError **error) {
 }
 
 /* Works the newest socket from outside its own handlers. Message N is filled with the byte N. */
-static bool drive(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool drive(State *state, HdRequest *request, GError **error) {
     if (!state->latest) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "no socket is open");
     }
@@ -151,7 +151,7 @@ static const struct {
     {"/forget", forget}, {"/state", show_state}, {"/drive", drive},
 };
 
-static bool route(State *state, HdRequest *request, GError **error) {
+static HD_WAITS bool route(State *state, HdRequest *request, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(routes); i++) {
         if (g_str_has_prefix(hd_request_path(request), routes[i].prefix)) {
             return routes[i].run(state, request, error);
@@ -160,7 +160,7 @@ static bool route(State *state, HdRequest *request, GError **error) {
     return hd_fail(error, HD_ERROR_NOT_FOUND, "no such path");
 }
 
-static void handle(HdRequest *request, void *data) {
+static HD_WAITS void handle(HdRequest *request, void *data) {
     State *state = data;
     g_autoptr(GError) error = NULL;
     state->handlers++;

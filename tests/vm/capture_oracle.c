@@ -28,7 +28,7 @@ static bool store_nothing(void *data, GError **error) {
     return true;
 }
 
-static bool hash_memory(HdMachine *machine, uint64_t *hash, GError **error) {
+static HD_WAITS bool hash_memory(HdMachine *machine, uint64_t *hash, GError **error) {
     hd_autofd int dump = memfd_create("dump", MFD_CLOEXEC);
     g_autoptr(json_t) passed = hd_machine_ask(machine, "add-fd", NULL, dump, error);
     json_int_t size = (json_int_t)hd_machine_hardware(machine)->memory_mib << 20;
@@ -44,7 +44,7 @@ static bool hash_memory(HdMachine *machine, uint64_t *hash, GError **error) {
            lseek(dump, 0, SEEK_SET) == 0 && hd_checksum_file(dump, "the dump", hash, error);
 }
 
-static bool replace_machine(Trial *trial, const HdState *state, GError **error) {
+static HD_WAITS bool replace_machine(Trial *trial, const HdState *state, GError **error) {
     const HdTemplate *template = trial->base->template;
     if (trial->machine) {
         hd_machine_end(trial->machine);
@@ -57,8 +57,8 @@ static bool replace_machine(Trial *trial, const HdState *state, GError **error) 
            hd_load(trial->machine, trial->base, state, trial->volume, error);
 }
 
-static HdState *capture(Trial *trial, HdId parent, bool by_migration, bool stay_paused,
-                        GError **error) {
+static HD_WAITS HdState *capture(Trial *trial, HdId parent, bool by_migration, bool stay_paused,
+                                 GError **error) {
     HdCapture request = {trial->machine, trial->volume, store_nothing, NULL,       hd_id_new("snp"),
                          parent,         NULL,          by_migration,  stay_paused};
     HdCaptureReport report;
@@ -81,7 +81,7 @@ static bool same_pages(const HdState *one, const HdState *other, GError **error)
 }
 
 /* One capture of the running guest, then one of each kind while it stays paused. */
-static bool run_generation(Trial *trial, HdId *parent, GError **error) {
+static HD_WAITS bool run_generation(Trial *trial, HdId *parent, GError **error) {
     if (!hd_machine_tell(trial->machine, "cont", NULL, error)) {
         return false;
     }
@@ -101,7 +101,7 @@ static bool run_generation(Trial *trial, HdId *parent, GError **error) {
     return original == loaded || hd_fail(error, HD_ERROR_DAMAGED, "the loaded memory differs");
 }
 
-static void run_trial(void *data) {
+static HD_WAITS void run_trial(void *data) {
     Trial *trial = data;
     GError **error = &trial->failure;
     HdAccel accel = HD_ACCEL_TCG;

@@ -30,7 +30,7 @@ typedef struct {
     json_t *items;
 } Listing;
 
-static void list_pages(void *data) {
+static HD_WAITS void list_pages(void *data) {
     Listing *listing = data;
     for (bool has_more = true; has_more;) {
         g_autoptr(json_t) page = hd_audit_list(audit, listing->filter, listing->limit);

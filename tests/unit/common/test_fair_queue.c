@@ -10,7 +10,7 @@ typedef struct {
     GError *failure;
 } Waiter;
 
-static void await_turn(void *data) {
+static HD_WAITS void await_turn(void *data) {
     Waiter *waiter = data;
     waiter->has_turn = hd_fair_queue_wait(waiter->queue, waiter->identity_id, &waiter->ticket,
                                           &waiter->cancel, &waiter->failure);

@@ -21,7 +21,7 @@ static bool holds_marker(const char *directory) {
     return found;
 }
 
-static void scrub(void *database) {
+static HD_WAITS void scrub(void *database) {
     g_autoptr(GError) error = NULL;
     hd_database_scrub(database, HD_STRINGS("versions"), &error);
     assert_no_error(error);

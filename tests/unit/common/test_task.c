@@ -10,7 +10,7 @@ typedef struct {
     char next;
 } Turns;
 
-static void take_a_turn(void *data) {
+static HD_WAITS void take_a_turn(void *data) {
     Turns *turns = data;
     char name = turns->next++;
     g_autoptr(HdLock) held = hd_lock_acquire(&turns->lock);
@@ -34,7 +34,7 @@ static void notify(void *data) {
     hd_condition_notify(data);
 }
 
-static void wait_twice(void *data) {
+static HD_WAITS void wait_twice(void *data) {
     bool *results = data;
     HdCondition condition = {0};
     results[0] = hd_condition_wait(&condition, hd_deadline_after_ms(1));
@@ -53,7 +53,7 @@ static void write_a_byte(void *data) {
     g_assert_true(write(*(int *)data, "x", 1) == 1);
 }
 
-static void wait_for_a_worker(void *data) {
+static HD_WAITS void wait_for_a_worker(void *data) {
     bool *results = data;
     int ends[2];
     g_assert_true(pipe(ends) == 0);
@@ -72,7 +72,7 @@ static void descriptor_is_ready_only_after_the_worker_wrote(void **state) {
 }
 
 /* The loop resumes the tasks of one turn oldest first, so the others get theirs between these. */
-static void let_others_run(void) {
+static HD_WAITS void let_others_run(void) {
     hd_task_sleep_ms(0);
     hd_task_sleep_ms(0);
 }
@@ -84,7 +84,7 @@ typedef struct {
 } Contender;
 
 /* Logs its name if it got the lock, and else the name in upper case. */
-static void contend(void *data) {
+static HD_WAITS void contend(void *data) {
     Contender *contender = data;
     g_autoptr(GError) error = NULL;
     g_autoptr(HdLock) held = hd_cancel_acquire(&contender->cancel, &contender->turns->lock, &error);
@@ -94,7 +94,7 @@ static void contend(void *data) {
     hd_cancel_clear(&contender->cancel);
 }
 
-static void cancel_contenders(void *data) {
+static HD_WAITS void cancel_contenders(void *data) {
     Turns *turns = data;
     g_autoptr(GError) reason = g_error_new(HD_ERROR, HD_ERROR_CANCELLED, "no longer wanted");
     Contender early = {turns, 'a'}, granted = {turns, 'b'}, waiting = {turns, 'c'},
@@ -133,7 +133,7 @@ static void describe_tasks(GString *log) {
     }
 }
 
-static void look_at_tasks(void *data) {
+static HD_WAITS void look_at_tasks(void *data) {
     Turns *turns = data;
     Contender contender = {turns, 'a'};
     hd_lock_acquire(&turns->lock);

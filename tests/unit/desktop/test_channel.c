@@ -34,7 +34,7 @@ static void answer(void *data) {
     hd_fd_write(exchange->theirs, lines->str, lines->len, "the answer", NULL);
 }
 
-static void call(void *data) {
+static HD_WAITS void call(void *data) {
     Exchange *exchange = data;
     int ours = -1;
     hd_socket_pair(&ours, &exchange->theirs, NULL);

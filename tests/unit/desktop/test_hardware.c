@@ -13,7 +13,8 @@ static HdHardware fitted(void) {
     return hardware;
 }
 
-static void list_1_is_read_written_and_accepted_as_released(void **state) {
+/* For this list, hd_cpu_check does not wait. */
+static HD_WAITS_UNCHECKED void list_1_is_read_written_and_accepted_as_released(void **state) {
     g_autoptr(json_t) json = json_loads(RELEASED, 0, NULL);
     HdHardware hardware;
     assert_true(hd_hardware_from_json(json, &hardware, NULL));

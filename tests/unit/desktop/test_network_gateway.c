@@ -49,7 +49,7 @@ static bool store(HdSent sent, void *data) {
     return true;
 }
 
-static int await_input(int fd) {
+static HD_WAITS int await_input(int fd) {
     assert_true(hd_task_wait_fd(fd, G_IO_IN, hd_deadline_after_ms(PATIENCE_MS)));
     return fd;
 }
@@ -61,7 +61,7 @@ static void send_frame(Bench *bench, HdFrameCopy frame) {
     assert_true(hd_fd_write(bench->card, bytes, 4 + frame.size, "the card", NULL));
 }
 
-static HdPacket exchange(Bench *bench, HdFrameCopy frame) {
+static HD_WAITS HdPacket exchange(Bench *bench, HdFrameCopy frame) {
     send_frame(bench, frame);
     uint8_t length[4];
     assert_int_equal(recv(await_input(bench->card), length, 4, MSG_WAITALL), 4);
@@ -76,7 +76,7 @@ static HdEnds ends_from(int port) {
     return ends;
 }
 
-static bool opens(Bench *bench, int port) {
+static HD_WAITS bool opens(Bench *bench, int port) {
     HdPacket reply = exchange(bench, tcp_frame(ends_from(port), TH_SYN, 1000, 0, ""));
     assert_int_equal(reply.ends.target_port, port);
     assert_int_equal(reply.acknowledged, 1001);
@@ -98,7 +98,7 @@ static HdRules *serve_on_loopback(Bench *bench) {
     return hd_rules_from_json(json, NULL);
 }
 
-static void run_scene(void *data) {
+static HD_WAITS void run_scene(void *data) {
     Bench *bench = data;
     g_autofree char *directory = g_dir_make_tmp("hotdesk-XXXXXX", NULL);
     hd_autofd int listener = hd_socket_listen(directory, "network", NULL);
@@ -121,7 +121,7 @@ static void play(void **state) {
     hd_task_run(run_scene, &(Bench){*(Scene *)*state});
 }
 
-static void dhcp_gives_the_address_the_gateway_and_the_name_server(Bench *bench) {
+static HD_WAITS void dhcp_gives_the_address_the_gateway_and_the_name_server(Bench *bench) {
     HdPacket offer = exchange(bench, dhcp_discover_frame());
     assert_int_equal(hd_get_u32(offer.payload + 16), HD_GUEST_ADDRESS);
     assert_non_null(memmem(offer.payload, offer.payload_size, "\3\4\12\0\2\2", 6));
@@ -129,7 +129,7 @@ static void dhcp_gives_the_address_the_gateway_and_the_name_server(Bench *bench)
     assert_int_equal(exchange(bench, arp_frame(HD_DNS_ADDRESS)).kind, HD_PACKET_ARP);
 }
 
-static void dns_has_addresses_for_allowed_names_and_nothing_else(Bench *bench) {
+static HD_WAITS void dns_has_addresses_for_allowed_names_and_nothing_else(Bench *bench) {
     HdPacket reply = exchange(bench, dns_frame("\3erp\4test", TYPE_A));
     assert_memory_equal(reply.payload, "\xab\xcd\x81\x80\0\1\0\1\0\0\0\0", 12);
     assert_true(hd_range_has((HdRange){HD_IPV4(198, 18, 0, 0), 15},
@@ -142,7 +142,7 @@ static void dns_has_addresses_for_allowed_names_and_nothing_else(Bench *bench) {
     assert_int_equal(bench->refused, 1);
 }
 
-static void a_disguised_opener_reaches_nothing(Bench *bench) {
+static HD_WAITS void a_disguised_opener_reaches_nothing(Bench *bench) {
     static const uint16_t disguises[][2] = {
         {12, 0x86dd}, {12, 0x8100}, {IP_AT, 0x4600}, {IP_AT + 6, 0x2000}};
     for (size_t i = 0; i < G_N_ELEMENTS(disguises); i++) {
@@ -155,7 +155,7 @@ static void a_disguised_opener_reaches_nothing(Bench *bench) {
     assert_int_equal(bench->allowed, 1);
 }
 
-static void what_cannot_be_recorded_is_refused(Bench *bench) {
+static HD_WAITS void what_cannot_be_recorded_is_refused(Bench *bench) {
     bench->cannot_record = true;
     assert_false(opens(bench, 1));
     assert_int_equal(accept(bench->server, NULL, NULL), -1);
@@ -165,7 +165,7 @@ static void what_cannot_be_recorded_is_refused(Bench *bench) {
     assert_true(hd_network_sent_ms(bench->network) > 0);
 }
 
-static void a_flood_of_refusals_is_counted_and_hides_no_connection(Bench *bench) {
+static HD_WAITS void a_flood_of_refusals_is_counted_and_hides_no_connection(Bench *bench) {
     HdEnds ends = ends_from(1);
     for (int i = 0; i < 1000; i++) {
         assert_int_equal(exchange(bench, hd_packet_make_udp(&ends, (uint8_t[]){0}, 1)).protocol,
@@ -181,7 +181,7 @@ static void a_flood_of_refusals_is_counted_and_hides_no_connection(Bench *bench)
     assert_in_range(bench->refused, 100, 500);
 }
 
-static void connections_are_limited_and_a_change_resets_them_all(Bench *bench) {
+static HD_WAITS void connections_are_limited_and_a_change_resets_them_all(Bench *bench) {
     for (int port = 1; port <= HD_GATEWAY_MAX_CONNECTIONS; port++) {
         assert_true(opens(bench, port));
     }

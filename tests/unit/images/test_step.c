@@ -15,7 +15,7 @@ typedef struct {
     GError **error;
 } Run;
 
-static void run_step(void *data) {
+static HD_WAITS void run_step(void *data) {
     Run *run = data;
     hd_step_run(&run->context, HD_STRINGS("trial"), run->error);
 }
@@ -85,7 +85,7 @@ static void a_failure_quotes_the_end_of_the_output(void **state) {
     assert_error(&error, HD_ERROR_INVALID_RECIPE, "a.yaml:7: no\n  why");
 }
 
-static void install(void *unknown_packages) {
+static HD_WAITS void install(void *unknown_packages) {
     hd_autofd int lock_fd = hd_file_open("lock", O_RDWR | O_CREAT, NULL);
     g_assert_false(hd_step_install(&(HdStepContext){".", lock_fd}, HD_STRINGS("trial"),
                                    unknown_packages, NULL));

@@ -46,12 +46,12 @@ static json_t *forgets(HdContext *context, GError **error) {
 }
 
 /* The context has no request, so a byte that was sent would crash the test. */
-static json_t *forgets_and_sends(HdContext *context, GError **error) {
+static HD_WAITS json_t *forgets_and_sends(HdContext *context, GError **error) {
     g_autoptr(GBytes) content = g_bytes_new_static("x", 1);
     return hd_context_send(context, "text/plain", content);
 }
 
-static json_t *forgets_and_streams(HdContext *context, GError **error) {
+static HD_WAITS json_t *forgets_and_streams(HdContext *context, GError **error) {
     hd_context_send_piece(context, "text/plain", NULL, "x", 1, error);
     return NULL;
 }
@@ -66,8 +66,10 @@ static json_t *ignores_a_missing_target(HdContext *context, GError **error) {
     return count_in_reply(context);
 }
 
-/* The reply, or the error's status and message. */
-static char *run(json_t *(*handle)(HdContext *, GError **), const char *body_text) {
+/* The reply, or the error's status and message. No handler that it is given gets as far as waiting.
+ */
+static HD_WAITS_UNCHECKED char *run(json_t *(*handle)(HdContext *, GError **),
+                                    const char *body_text) {
     HdRoute route = {
         "POST",
         "/test",

@@ -136,7 +136,7 @@ typedef struct {
     bool reused;
 } Camera;
 
-static void take(void *data) {
+static HD_WAITS void take(void *data) {
     Camera *camera = data;
     g_autoptr(HdFrame) frame = hd_screen_frame(camera->screen);
     g_autoptr(GBytes) previous = camera->last;
