@@ -101,7 +101,8 @@ def test_the_unit_restarts_while_its_machines_are_in_their_groups(delegated, tin
     (units / "hotdesk.service").write_text(
         "\n".join(["[Service]", f"ExecStart={command}", "TimeoutStartSec=infinity", *lines, ""])
         .replace("/sys/fs/cgroup/system.slice", str(delegated / "app.slice")))
-    env = {**os.environ, "XDG_RUNTIME_DIR": str(runtime), "XDG_CONFIG_HOME": str(tmp_path / "config")}
+    env = {**os.environ, "XDG_RUNTIME_DIR": str(runtime),
+           "XDG_CONFIG_HOME": str(tmp_path / "config")}
 
     def systemctl(*arguments):
         subprocess.run(["systemctl", "--user", *arguments, "hotdesk"], env=env, check=True)

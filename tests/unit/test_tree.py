@@ -9,7 +9,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 TABLE = (ROOT / "docs/architecture.md").read_text().split("| folder |")[1].split("\n\n")[0]
 FOLDERS = re.findall(r"^\| `(\w+)/` \|", TABLE, re.MULTILINE)
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("clients/*/README.md"),
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md",
+         *ROOT.glob("docs/**/*.md"), *ROOT.glob("clients/*/README.md"),
          ROOT / "examples/README.md", *ROOT.glob("examples/*/README.md")]
 
 

@@ -11,7 +11,8 @@ class MonitorProxy:
     """Takes the monitor's place while the service is stopped."""
 
     def __init__(self, service, desktop):
-        directory = os.open(service.home / "machines" / service.record(desktop)["machine"], os.O_PATH)
+        machine = service.record(desktop)["machine"]
+        directory = os.open(service.home / "machines" / machine, os.O_PATH)
         self.path = f"/proc/self/fd/{directory}/qmp"  # the real path may be too long for a socket
         os.rename(self.path, self.path + ".real")
         self.listener = socket.socket(socket.AF_UNIX)

@@ -15,14 +15,14 @@ def start_writing(desktop, mib):
 
 
 def await_cause(desktop, state, cause):
-    wait_until(lambda: (shown := desktop.show())["state"] == state and shown["cause"] == cause, cause)
+    assert desktop.await_state(state)["cause"] == cause
 
 
 def assert_nothing_lost(desktop, mib):
     desktop.await_state("running")
     desktop.await_file("done", "ok\n")
-    assert desktop.sh("wc -c < large; dd if=large iflag=direct bs=1M | tr -d x | wc -c").split() == [
-        str(mib * MIB), "0"]
+    counts = desktop.sh("wc -c < large; dd if=large iflag=direct bs=1M | tr -d x | wc -c")
+    assert counts.split() == [str(mib * MIB), "0"]
 
 
 def test_only_the_guest_that_fills_the_disk_is_paused(small_disk):
@@ -65,7 +65,8 @@ def test_a_quota_of_disk_pauses_the_writer(service, agent, desktop):
 
 def grow(desktop, mib):
     desktop.sh("echo kept > /dev/shm/word")
-    return refusal(desktop.sh, f"{FILL.format(mib)} > /dev/shm/large; sleep 100", timeout_ms=200_000)
+    script = f"{FILL.format(mib)} > /dev/shm/large; sleep 100"
+    return refusal(desktop.sh, script, timeout_ms=200_000)
 
 
 def test_a_quota_of_memory_suspends_the_desktop_that_outgrows_it(service, agent, desktop):

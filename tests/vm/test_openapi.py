@@ -1,6 +1,7 @@
 """The OpenAPI file. Every test's replies are held against it; here, every route gives one."""
 
 import json
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -139,6 +140,17 @@ def visit_images(admin, desktop):
     admin.post("/v1/images/prune", dry_run=True)
 
 
+def visit_quarantine(admin, desktop):
+    ids = [desktop.snapshot()["id"] for _ in range(2)]
+    for id in ids:
+        directory = admin.service.directory_of(id)
+        shutil.copytree(directory, directory.parents[1] / "quarantine/snapshots" / id)
+        admin.delete(f"/v1/snapshots/{id}")
+    admin.get("/v1/quarantine")
+    admin.post(f"/v1/quarantine/{ids[0]}/recover", name="tour")
+    admin.delete(f"/v1/quarantine/{ids[1]}")
+
+
 def visit_erasure(admin, desktop):
     for subject in [desktop.path, f"/v1/identities/{desktop.caller.name}"]:
         admin.call("PUT", f"{subject}/hold", {"reason": "a dispute"})
@@ -159,7 +171,8 @@ def test_every_route_answers_as_described(service, description, exchanges):
     desktop = agent.create(image="desktop")
     visit_service(admin)
     for visit in [visit_identities, visit_keys, visit_guest, visit_urls, visit_snapshots,
-                  visit_recordings, visit_images, visit_desktops, visit_audit, visit_erasure]:
+                  visit_quarantine, visit_recordings, visit_images, visit_desktops, visit_audit,
+                  visit_erasure]:
         visit(admin, desktop)
     admin.items("/v1/audit", identity=agent.key["id"])
 

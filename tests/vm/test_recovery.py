@@ -111,7 +111,8 @@ def test_without_any_database_all_is_recovered_by_command(history):
     history.accept(None)
     items = history.quarantined()
     assert len(items) == 4
-    assert "identity" in refusal(service.admin.post, f"/v1/quarantine/{history.old.id}/recover").message
+    ownerless = refusal(service.admin.post, f"/v1/quarantine/{history.old.id}/recover")
+    assert "identity" in ownerless.message
     history.agent = heir = service.identity()
     assert refusal(heir.get, "/v1/quarantine").status == 403
     for id in items:
