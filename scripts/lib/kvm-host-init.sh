@@ -52,4 +52,4 @@ exec switch_root /root /bin/bash -c '
     echo $? >/run/exchange/status
     sync
     echo o >/proc/sysrq-trigger
-    sleep 60'
+    while :; do :; done'
