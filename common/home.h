@@ -4,7 +4,7 @@
 #include <glib.h>
 
 #define HD_HOME_DATABASE "hotdesk.db"
-#define HD_HOME_DATABASE_LOG HD_HOME_DATABASE "-wal"
+#define HD_HOME_DATABASE_LOG "hotdesk.db-wal"
 #define HD_HOME_GENERATION "generation"
 #define HD_HOME_MASTER_KEY "master.key"
 #define HD_HOME_ADMIN_TOKEN "admin.token"
