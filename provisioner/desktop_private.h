@@ -31,7 +31,6 @@ struct HdDesktop {
     char *input_at_load;     /* what HD_PENDING_RELEASE lets go of; NULL for everything */
     bool has_booted;         /* or may have, since its parent state */
     unsigned machine_events; /* a bit for each HdMachineEvent that is yet to be handled */
-    int64_t unmetered_ms;    /* for which it ran without a service */
     int64_t booted_at_us;    /* 0 if its machine was loaded */
     HdWrites writes;
     unsigned users;

@@ -61,6 +61,9 @@ HD_WAITS bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error)
 /* adoption.c. Whether its record names a machine that this service has not reached yet. */
 bool hd_desktop_awaits_adoption(const HdDesktop *desktop);
 
+/* If that machine has surely ended, marks the desktop as lost. */
+bool hd_desktop_give_up_if_gone(HdDesktop *desktop);
+
 /* Does not wait. hd_desktop_lock then waits for the adoption, unless that takes too long. */
 void hd_desktop_adopt_soon(HdDesktop *desktop);
 

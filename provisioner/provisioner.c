@@ -33,14 +33,14 @@ HD_WAITS HdProvisioner *hd_provisioner_open(const HdProvisionerOptions *options,
         .layouts = g_hash_table_new(g_str_hash, g_str_equal),
     };
     if (!hd_tables_migrate(database, error) || !hd_commit_table_migrate(database, error) ||
-        !hd_network_migrate(database, error) || !hd_provisioner_recover(provisioner, error) ||
-        !hd_database_sync(database, error)) {
+        !hd_network_migrate(database, error) || !hd_provisioner_recover(provisioner, error)) {
         return NULL;
     }
     hd_enforce_start(provisioner);
     hd_task_start(hd_periodic_run, provisioner);
     hd_task_start(hd_disk_watch_run, provisioner);
     hd_task_start(hd_memory_watch_run, provisioner);
+    hd_database_sync(database, NULL); /* which gives a new home its first generation */
     return provisioner;
 }
 

@@ -18,8 +18,8 @@
 /* With less than this free, light writers are paused too, so that the database keeps its room. */
 #define LAST_RESERVE_BYTES (256 * MIB)
 
-/* With less than this, a guest that a full disk paused would only pause again. */
-#define ROOM_TO_RESUME_BYTES (32 * MIB)
+/* With less than this free, a guest that a full disk paused would only pause again. */
+#define FREE_TO_RESUME_BYTES (32 * MIB)
 
 enum {
     FASTEST_BYTES_PER_MS = 2 * 1024 * 1024, /* the room is looked at before this could fill it */
@@ -53,8 +53,10 @@ static Line host_line(HdProvisioner *provisioner) {
     int64_t reserve = provisioner->options.disk_reserve_bytes;
     int64_t free_bytes = hd_free_disk_bytes(provisioner);
     bool is_dire = free_bytes < MIN(reserve / 2, LAST_RESERVE_BYTES);
-    return (Line){HD_CAUSE_DISK_FULL, free_bytes - reserve - MIN(reserve / 2, MARGIN_BYTES),
-                  is_dire ? MIB : CLAMP(reserve / 4, MIB, ALLOWANCE_BYTES), ROOM_TO_RESUME_BYTES};
+    int64_t line = reserve + MIN(reserve / 2, MARGIN_BYTES);
+    int64_t allowance = CLAMP(reserve / 4, MIB, ALLOWANCE_BYTES);
+    return (Line){HD_CAUSE_DISK_FULL, free_bytes - line, is_dire ? MIB : allowance,
+                  MAX(FREE_TO_RESUME_BYTES - line, allowance)};
 }
 
 static Line quota_line(HdProvisioner *provisioner, const char *identity_id) {

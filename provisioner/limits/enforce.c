@@ -51,16 +51,10 @@ static HdCause inhibit_if_barred(HdDesktop *desktop) {
     return cause;
 }
 
-void hd_enforce_charge(HdDesktop *desktop, int64_t elapsed_ms) {
-    if (hd_desktop_may_run(desktop, NULL)) {
-        charge(desktop->provisioner, desktop->record.identity_id.text, 1, elapsed_ms);
-    }
-}
-
 /* Charging nothing notes the time, from which a next service would count. */
 void hd_enforce_on_new_machine(HdDesktop *desktop) {
     if (!inhibit_if_barred(desktop)) {
-        hd_enforce_charge(desktop, 0);
+        charge(desktop->provisioner, desktop->record.identity_id.text, 0, 0);
     }
 }
 
@@ -168,20 +162,32 @@ HD_WAITS void hd_enforce_limits(HdProvisioner *provisioner, const char *identity
     }
 }
 
+static bool uses_time(const HdDesktop *desktop) {
+    const HdStatus *status = &desktop->record.status;
+    return status->phase == HD_PHASE_ADOPTING
+               ? !hd_cause_is_disk(status->cause) && hd_desktop_may_run(desktop, NULL)
+               : is_on(desktop) && !hd_desktop_is_inhibited(desktop);
+}
+
+/* An `elapsed_ms` below 0 stands for all the time since each identity was last charged. */
 static void meter(HdProvisioner *provisioner, int64_t elapsed_ms) {
     g_autoptr(GHashTable) counts = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
         char *owner = desktop->record.identity_id.text;
-        if (is_on(desktop) && !hd_desktop_is_inhibited(desktop)) {
+        if (uses_time(desktop)) {
             unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, owner));
             g_hash_table_insert(counts, owner, GUINT_TO_POINTER(count + 1));
         }
     }
+    int64_t now_ms = hd_clock_now_ms();
     GHashTableIter next;
     g_hash_table_iter_init(&next, counts);
     for (void *owner, *count; g_hash_table_iter_next(&next, &owner, &count);) {
-        charge(provisioner, owner, GPOINTER_TO_UINT(count), elapsed_ms);
+        charge(provisioner, owner, GPOINTER_TO_UINT(count),
+               elapsed_ms >= 0
+                   ? elapsed_ms
+                   : now_ms - hd_limits_get(provisioner->identities, owner, now_ms).metered_ms);
     }
 }
 
@@ -199,5 +205,6 @@ static HD_WAITS void keep_watch(void *data) {
 }
 
 void hd_enforce_start(HdProvisioner *provisioner) {
+    meter(provisioner, -1);
     hd_task_start(keep_watch, provisioner);
 }

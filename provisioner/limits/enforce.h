@@ -19,9 +19,6 @@ bool hd_desktop_is_inhibited(const HdDesktop *desktop);
 /* For a machine that has just come behind the desktop, and is yet to be set going. */
 void hd_enforce_on_new_machine(HdDesktop *desktop);
 
-/* Counts this much running time against its identity. */
-void hd_enforce_charge(HdDesktop *desktop, int64_t elapsed_ms);
-
 /* Pauses its machine at once for want of disk or memory, or lifts that with HD_CAUSE_NONE. Its
  * state follows. A new machine starts with no shortage. */
 void hd_enforce_shortage(HdDesktop *desktop, HdCause shortage);
@@ -29,5 +26,6 @@ void hd_enforce_shortage(HdDesktop *desktop, HdCause shortage);
 /* Call it with the lock. Lifts any shortage, and sets its paused machine going. */
 HD_WAITS bool hd_enforce_lift(HdDesktop *desktop, GError **error);
 
-/* Starts the task that meters and enforces. */
+/* Before any adoption: charges for the time that machines ran without a service, and starts the
+ * task that meters and enforces from then on. */
 void hd_enforce_start(HdProvisioner *provisioner);

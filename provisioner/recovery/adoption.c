@@ -4,7 +4,6 @@
 #include "provisioner/private.h"
 
 #include "desktop/machine/migration.h"
-#include "identity/limits.h"
 
 enum {
     /* Since the last adoption of any machine, so that a busy host is not taken for a stuck one. */
@@ -70,7 +69,6 @@ static HD_WAITS bool take_over(HdDesktop *desktop, HdMachine *machine, GError **
                         !g_str_equal(desktop->cache->settings.keyboard, record->settings.keyboard);
     desktop->has_booted = true;
     record->pending |= own_keyboard ? HD_PENDING_KEYBOARD : 0;
-    hd_enforce_charge(desktop, hd_cause_is_disk(record->status.cause) ? 0 : desktop->unmetered_ms);
     hd_desktop_set_machine(desktop, hd_machine_ref(machine));
     if (is_adopting(desktop)) {
         leave_adopting(desktop);
@@ -85,8 +83,9 @@ static HD_WAITS bool take_over(HdDesktop *desktop, HdMachine *machine, GError **
     return true;
 }
 
-static bool give_up_if_gone(HdDesktop *desktop) {
-    bool is_gone = hd_machine_is_gone(&desktop->provisioner->host, desktop->record.machine_id.text);
+bool hd_desktop_give_up_if_gone(HdDesktop *desktop) {
+    bool is_gone = hd_desktop_awaits_adoption(desktop) &&
+                   hd_machine_is_gone(&desktop->provisioner->host, desktop->record.machine_id.text);
     if (is_gone) {
         desktop->record.machine_id = (HdId){0};
         hd_desktop_enter(desktop, HD_PHASE_FAILED, HD_CAUSE_LOST, NULL);
@@ -107,7 +106,7 @@ static HD_WAITS bool try_to_adopt(HdDesktop *desktop) {
         (machine && take_over(desktop, machine, &failure)) || desktop->deleted) {
         return true;
     }
-    if (give_up_if_gone(desktop)) {
+    if (hd_desktop_give_up_if_gone(desktop)) {
         hd_machine_discard(&provisioner->host, record.machine_id.text);
         return true;
     }
@@ -146,13 +145,8 @@ static HD_WAITS void lose_patience(void *data) {
 }
 
 void hd_desktop_adopt_soon(HdDesktop *desktop) {
-    if (!hd_desktop_awaits_adoption(desktop) || give_up_if_gone(desktop)) {
-        return;
+    if (hd_desktop_awaits_adoption(desktop)) {
+        hd_task_start(adopt, hd_desktop_ref(desktop));
+        hd_task_start(lose_patience, hd_desktop_ref(desktop));
     }
-    int64_t now_ms = hd_clock_now_ms();
-    HdLimits limits =
-        hd_limits_get(desktop->provisioner->identities, desktop->record.identity_id.text, now_ms);
-    desktop->unmetered_ms = now_ms - limits.metered_ms;
-    hd_task_start(adopt, hd_desktop_ref(desktop));
-    hd_task_start(lose_patience, hd_desktop_ref(desktop));
 }

@@ -103,6 +103,7 @@ HD_WAITS bool hd_provisioner_recover(HdProvisioner *provisioner, GError **error)
             (is_in_doubt && !quarantine_later_files(desktop, error))) {
             return false;
         }
+        hd_desktop_give_up_if_gone(desktop);
     }
     hd_quarantine_sort_machines(provisioner);
     for (guint i = 0; i < provisioner->desktops->len; i++) {
