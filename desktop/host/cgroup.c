@@ -53,10 +53,21 @@ char *hd_cgroup_of(pid_t pid) {
     return g_canonicalize_filename(path, NULL);
 }
 
-/* Where systemd runs, it owns every group that it has not marked, even one that we could write. */
+/* Only the system's manager marks the groups that it delegates. */
+static bool user_manager_delegates(const char *group) {
+    g_autofree char *unit = g_path_get_basename(group);
+    const char *argv[] = {"systemctl", "--user", "show", "--property=Delegate", "--", unit, NULL};
+    g_autofree char *answer = NULL;
+    return g_spawn_sync(NULL, (GStrv)argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL,
+                        NULL, NULL, &answer, NULL, NULL, NULL) &&
+           g_str_equal(answer, "Delegate=yes\n");
+}
+
+/* Where systemd runs, it owns every group that it has not delegated, even one that we could write.
+ */
 static bool is_delegated(const char *group) {
     return !has_file("/run/systemd", "system") || getxattr(group, "user.delegate", NULL, 0) > 0 ||
-           getxattr(group, "trusted.delegate", NULL, 0) > 0;
+           getxattr(group, "trusted.delegate", NULL, 0) > 0 || user_manager_delegates(group);
 }
 
 char *hd_cgroup_find_delegated(pid_t pid, GError **error) {

@@ -12,6 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "vm"))
 os.environ.setdefault("HOTDESK_PATIENCE_S", "600")
 
 import kvm_harness  # noqa: E402
+from boot_sector import import_boot_sector  # noqa: E402
 from harness import FULL  # noqa: E402
 
 
@@ -29,6 +30,12 @@ def pytest_collection_modifyitems(items):
 def tiny_image():
     """The name of a small imported image in IMAGES."""
     return kvm_harness.import_tiny("tiny")
+
+
+@pytest.fixture(scope="session")
+def sector_image():
+    """The name of the image of boot_sector.py in IMAGES."""
+    return import_boot_sector()
 
 
 @pytest.fixture(scope="session")

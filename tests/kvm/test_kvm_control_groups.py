@@ -9,9 +9,11 @@ import time
 from pathlib import Path
 
 import pytest
-from foreign_disk import Foreign
+from boot_sector import MEMORY_MIB
 from harness import HOTDESK, ROOT, Caller, wait_until
-from kvm_harness import IMAGES, kvm_service
+from kvm_harness import kvm_service
+
+pytestmark = pytest.mark.full
 
 CGROUPS = Path("/sys/fs/cgroup")
 
@@ -48,25 +50,25 @@ def used_us(group):
     return int(re.search(r"usage_usec (\d+)", (group / "cpu.stat").read_text())[1])
 
 
-def test_each_machine_has_limits_and_identities_share_the_processors(delegated, tiny_image,
+def test_each_machine_has_limits_and_identities_share_the_processors(delegated, sector_image,
                                                                      tmp_path):
     service = kvm_service(tmp_path)
     plain = service.command
     service.command = lambda *options: inside(delegated, "taskset", "-c", "0", *plain(*options))
     with service:
         modest, greedy = service.identity(), service.identity()
-        desktops = [caller.create(name=f"n{number}", image=tiny_image)
+        desktops = [caller.create(name=f"n{number}", image=sector_image)
                     for number, caller in enumerate([modest, greedy, greedy, greedy])]
         groups = [placed(service, desktop) for desktop in desktops]
         assert groups[0].parent != groups[1].parent == groups[2].parent
-        assert int((groups[0] / "memory.max").read_text()) == (2 * 256 + 768) << 20
+        assert int((groups[0] / "memory.max").read_text()) == (2 * MEMORY_MIB + 768) << 20
         assert int((groups[0] / "pids.max").read_text()) == 257
         assert group_of(service.process.pid) == delegated / "hotdesk-service"
         report = json.loads(service.cli("doctor", "--json", check=False).stdout)["items"]
         assert str(delegated) in next(it["detail"] for it in report if it["check"] == "cgroups")
 
-        for guest in [Foreign(desktop, IMAGES) for desktop in desktops]:
-            guest.sh("(sleep 5;while :;do :;done)>/dev/null&")
+        for desktop in desktops:
+            desktop.type("s")
         wait_until(lambda: all(spins(group) for group in groups), "all four spin")
         before = [used_us(group.parent) for group in groups[:2]]
         time.sleep(5)
@@ -88,8 +90,7 @@ def spins(group):
     return wanted_us() - before > 450_000
 
 
-@pytest.mark.full
-def test_the_unit_restarts_while_its_machines_are_in_their_groups(delegated, tiny_image, tmp_path):
+def test_the_unit_restarts_while_machines_are_in_their_groups(delegated, sector_image, tmp_path):
     """Under a systemd of its own, with the packaged unit's lines about processes and groups."""
     service = kvm_service(tmp_path)
     runtime, units = tmp_path / "run", tmp_path / "config/systemd/user"
@@ -115,11 +116,12 @@ def test_the_unit_restarts_while_its_machines_are_in_their_groups(delegated, tin
         systemctl("start")
         service.port = 7480
         service.admin = Caller(service, (service.home / "admin.token").read_text().strip())
-        guest = Foreign(service.identity().create(image=tiny_image), IMAGES)
-        group = placed(service, guest.desktop)
+        desktop = service.identity().create(image=sector_image)
+        group = placed(service, desktop)
         assert "hotdesk.service" in group.parts
         systemctl("restart")
-        assert guest.sh("echo again") == "again"
+        desktop.type("s")
+        wait_until(lambda: spins(group), "the same machine has got the key")
         wait_until(lambda: (group / "memory.max").exists()
                    and (group / "memory.max").read_text() != "max\n", "its limits are back")
         assert HOTDESK.samefile(f"/proc/{(service.home / 'lock').read_text().strip()}/exe")
