@@ -3,11 +3,10 @@
 import os
 import signal
 import time
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import Refusal, count, refusal
+from harness import Refusal, count, refusal, wait_until
 from monitor_proxy import MonitorProxy
 from storage import await_no_strays
 
@@ -46,8 +45,10 @@ def test_desktops_survive_a_restart_whatever_the_descriptor_limit(service, agent
     assert "open files" in refusal(desktop.restore, snapshot).message
 
     restart_under(service, count("32:", "1024:"))
-    with ThreadPoolExecutor(4) as pool:
-        assert set(pool.map(lambda each: each.sh("cat /dev/shm/word"), desktops)) == {"kept\n"}
+    wait_until(lambda: all(service.record(each)["state"] == "running" for each in desktops),
+               "all are adopted", timeout=count(120, 900))
+    # A small host is saturated by 150 idle guests under emulation, so only some are asked.
+    assert {each.sh("cat /dev/shm/word") for each in desktops[::count(1, 30)]} == {"kept\n"}
     assert service.machines() == machines
 
 
