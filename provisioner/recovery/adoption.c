@@ -6,8 +6,10 @@
 #include "desktop/machine/migration.h"
 
 enum {
-    /* Since the last adoption of any machine, so that a busy host is not taken for a stuck one. */
+    /* Counted from the last adoption of any machine, and longer while many are under way, so that a
+     * busy host is not taken for a stuck QEMU. */
     PATIENCE_MS = 5000,
+    PATIENCE_FOR_EACH_MS = 500,
     RETRY_MS = 1000,
 };
 
@@ -130,14 +132,19 @@ static HD_WAITS void adopt(void *data) {
     hd_desktop_write_back_soon(desktop);
 }
 
+static bool has_patience(const HdProvisioner *provisioner, int64_t began_us) {
+    int64_t patience_ms = PATIENCE_MS;
+    for (guint i = 0; i < provisioner->desktops->len; i++) {
+        patience_ms += is_adopting(provisioner->desktops->pdata[i]) ? PATIENCE_FOR_EACH_MS : 0;
+    }
+    return g_get_monotonic_time() - MAX(began_us, provisioner->adopted_at_us) < patience_ms * 1000;
+}
+
 static HD_WAITS void lose_patience(void *data) {
     g_autoptr(HdDesktop) desktop = data;
-    const int64_t *progress_us = &desktop->provisioner->adopted_at_us;
-    for (int64_t seen_us = -1; is_adopting(desktop) && seen_us != *progress_us;) {
-        seen_us = *progress_us;
-        int64_t deadline_us = hd_deadline_after_ms(PATIENCE_MS);
-        while (is_adopting(desktop) && hd_condition_wait(&desktop->changed, deadline_us)) {
-        }
+    int64_t began_us = g_get_monotonic_time();
+    while (is_adopting(desktop) && has_patience(desktop->provisioner, began_us)) {
+        hd_condition_wait(&desktop->changed, hd_deadline_after_ms(RETRY_MS));
     }
     if (is_adopting(desktop)) {
         hd_desktop_enter(desktop, HD_PHASE_UNRESPONSIVE, HD_CAUSE_UNRESPONSIVE, NULL);
