@@ -8,6 +8,7 @@
 
 typedef struct HdEraser HdEraser;
 typedef struct HdRouteList HdRouteList;
+typedef struct HdSignOn HdSignOn;
 
 /* All of it must outlive the server. */
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     HdEraser *eraser;
     const HdAddress *public_address; /* NULL: wherever each request says that it was sent */
     HdEdge *edge;
+    HdSignOn *sign_on; /* NULL without single sign-on */
     GQueue tool_calls; /* of HdToolCall: MCP's, while they are under way */
     json_t *openapi;   /* made on first use */
 } HdApi;

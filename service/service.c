@@ -149,6 +149,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     api->eraser = api->recorder ? hd_eraser_new(api->hub, api->recorder, error) : NULL;
     api->routes = hd_service_routes();
     api->edge = &service->options.edge;
+    api->sign_on = options->sign_on;
     HdServerOptions server = options->server;
     server.handle = hd_api_handle;
     server.accept = hd_api_accept;

@@ -14,6 +14,7 @@ typedef struct {
     HdEdge edge;
     const HdAddress *public_address; /* may be NULL */
     const char *help_webhook;        /* may be NULL */
+    HdSignOn *sign_on;               /* may be NULL */
     bool ends_desktops;              /* suspend them all and return, without serving */
 
     /* Unless NULL, runs as a task in place of serving, once the desktops have been adopted. */
