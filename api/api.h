@@ -6,6 +6,7 @@
 #include "api/transport/server.h"
 #include "recording/recorder.h"
 
+typedef struct HdChanges HdChanges;
 typedef struct HdEraser HdEraser;
 typedef struct HdRouteList HdRouteList;
 typedef struct HdSignOn HdSignOn;
@@ -20,6 +21,7 @@ typedef struct {
     HdHub *hub;
     HdRecorder *recorder;
     HdEraser *eraser;
+    HdChanges *changes;
     const HdAddress *public_address; /* NULL: wherever each request says that it was sent */
     HdEdge *edge;
     HdSignOn *sign_on; /* NULL without single sign-on */
