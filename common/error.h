@@ -40,6 +40,7 @@
     ROW(OUTCOME_UNKNOWN, "outcome_unknown", 409)                                                   \
     ROW(INCOMPATIBLE, "incompatible", 409)                                                         \
     ROW(WRONG_WINDOW, "wrong_window", 409)                                                         \
+    ROW(CONFIRMATION_REQUIRED, "confirmation_required", 409)                                       \
     ROW(QUOTA_EXCEEDED, "quota_exceeded", 409)                                                     \
     ROW(LEGAL_HOLD, "legal_hold", 409)                                                             \
     ROW(BUDGET_SPENT, "budget_spent", 409)                                                         \
