@@ -53,6 +53,7 @@ struct HdSession {
     HdCondition changed; /* a turn ended, control changed, or help came */
     uint64_t actions_run;
     int64_t unsettled_since_us; /* of the last input, until a picture has waited for its effect */
+    struct HdWatch *watch;      /* watch.c */
     GHashTable *press_leases;   /* by key id: the deadline of what it holds down */
 
     HdClient *controller;
