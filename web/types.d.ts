@@ -21,6 +21,7 @@ interface Status {
   identity: string;
   name: string;
   state: "starting" | "running" | "suspended" | "stopped" | "failed";
+  cause: string | null;
   reason: string | null;
   screen: Size;
   control: Control | null;
@@ -110,9 +111,9 @@ interface Step extends Happening {
 type Frame = { x: number; y: number; screen: Size };
 
 type SocketEvent =
-  | ({ event: "hello"; scope: string; holder: string | null; display: boolean } & Status)
+  | ({ event: "hello"; time: string; scope: string; holder: string | null; display: boolean } & Status)
   | { event: "frame"; frame: Frame; picture: Blob }
-  | { event: "state"; state: Status["state"]; reason: string | null }
+  | { event: "state"; state: Status["state"]; cause: string | null; reason: string | null }
   | { event: "resized"; screen: Size }
   | { event: "display"; on: boolean }
   | { event: "restored"; snapshot: string | null }
