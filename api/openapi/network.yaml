@@ -1,6 +1,8 @@
 schemas:
   NetworkRules:
     description: They replace all earlier rules. With neither field, the network is closed.
+  NetworkChange:
+    description: Other rules stay. Removals come first, and the change is made whole or not at all.
   IdentityNetwork:
     required:
       <<: &rules

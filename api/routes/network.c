@@ -1,6 +1,7 @@
 /* What the desktops of an identity, or one desktop, may reach. */
 #include "api/route.h"
 
+#include "desktop/network/rules_change.h"
 #include "provisioner/network.h"
 
 static json_t *show_identity(HdContext *context, GError **error) {
@@ -24,8 +25,25 @@ static json_t *show_identity(HdContext *context, GError **error) {
     return json;
 }
 
+/* Nothing waits between this and the storing of what it gives, so no other change is lost. */
+static HdRules *read_rules(const HdContext *context, const char *identity_id,
+                           const char *desktop_id, GError **error) {
+    if (g_str_equal(context->route->method, "PUT")) {
+        return hd_rules_from_json(context->body, error);
+    }
+    if (!json_array_size(json_object_get(context->body, "add")) &&
+        !json_array_size(json_object_get(context->body, "remove"))) {
+        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
+                     "give a list of rules in \"add\" or \"remove\"");
+        return NULL;
+    }
+    g_autoptr(HdRules) present =
+        hd_network_rules_get(context->api->provisioner, identity_id, desktop_id, NULL);
+    return hd_rules_change(present, context->body, error);
+}
+
 static HD_WAITS json_t *set_identity(HdContext *context, GError **error) {
-    g_autoptr(HdRules) rules = hd_rules_from_json(context->body, error);
+    g_autoptr(HdRules) rules = read_rules(context, context->identity.id.text, NULL, error);
     return rules && hd_network_rules_set(context->api->provisioner, context->identity.id.text, NULL,
                                          rules, error)
                ? show_identity(context, error)
@@ -53,7 +71,8 @@ static HD_WAITS json_t *replace_own(HdContext *context, HdRules *rules, GError *
 }
 
 static HD_WAITS json_t *set_desktop(HdContext *context, GError **error) {
-    g_autoptr(HdRules) rules = hd_rules_from_json(context->body, error);
+    g_autoptr(HdRules) rules = read_rules(context, hd_desktop_owner_id(context->desktop),
+                                          hd_desktop_id(context->desktop), error);
     return rules ? replace_own(context, rules, error) : NULL;
 }
 
@@ -80,6 +99,16 @@ static const HdParameter rules_fields[] = {
     {NULL},
 };
 
+/* hd_rules_change checks them. */
+static const HdParameter change_fields[] = {
+    {"add", HD_TYPE_OTHER, HD_IS_AUDITED, "Rules, and services as `NAME:PORT=ADDRESS:PORT`.",
+     .schema = HD_JSON({"type": "array", "items": {"type": "string"},
+                        "examples": [["*.example.test:443", "erp.internal:80=127.0.0.1:8000"]]})},
+    {"remove", HD_TYPE_OTHER, HD_IS_AUDITED, "The same. One that is not there is `not_found`.",
+     .schema = HD_JSON({"type": "array", "items": {"type": "string"}})},
+    {NULL},
+};
+
 const HdRoute hd_network_routes[] = {
     {"GET", OF_IDENTITY, NETWORK_GET, show_identity,
         "getIdentityNetwork", "Show what an identity's desktops may reach",
@@ -88,12 +117,21 @@ const HdRoute hd_network_routes[] = {
         "setIdentityNetwork", "Set what an identity's desktops may reach",
         .fields = rules_fields, .body_name = "NetworkRules", .reply = HD_REF("IdentityNetwork"),
         .audit = {.answered = HD_STRINGS("source"), .is_urgent = true}},
+    {"PATCH", OF_IDENTITY, NETWORK_SET, set_identity,
+        "changeIdentityNetwork", "Add and remove single rules of an identity",
+        .fields = change_fields, .body_name = "NetworkChange", .reply = HD_REF("IdentityNetwork"),
+        .audit = {.is_urgent = true}},
     {"GET", OF_DESKTOP, NETWORK_GET, show_desktop,
         "getDesktopNetwork", "Show what a desktop may reach",
         .reply = HD_REF("DesktopNetwork")},
     {"PUT", OF_DESKTOP, NETWORK_SET, set_desktop,
         "setDesktopNetwork", "Give a desktop rules of its own, in place of its identity's",
         .fields = rules_fields, .body_name = "NetworkRules", .reply = HD_REF("DesktopNetwork"),
+        .audit = {.answered = HD_STRINGS("source"), .is_urgent = true}},
+    {"PATCH", OF_DESKTOP, NETWORK_SET, set_desktop,
+        "changeDesktopNetwork", "Add and remove single rules of a desktop",
+        "One that followed its identity starts from a copy of those rules, and follows no longer.",
+        .fields = change_fields, .body_name = "NetworkChange", .reply = HD_REF("DesktopNetwork"),
         .audit = {.answered = HD_STRINGS("source"), .is_urgent = true}},
     {"DELETE", OF_DESKTOP, NETWORK_SET, inherit,
         "resetDesktopNetwork", "Put a desktop back under its identity's rules",

@@ -22,7 +22,8 @@ static char *find_path(HdCaller *client, const char *owner, GError **error) {
 static bool send_to_owner(HdCall *call, const json_t *body, GError **error) {
     g_autoptr(HdCaller) client = hd_caller_new(call, error);
     g_autofree char *path = client ? find_path(client, hd_call_argument(call, 0), error) : NULL;
-    HdTransfer transfer = {body ? "PUT" : "GET", path, .body = body};
+    const HdRemote *remote = hd_call_command(call)->data;
+    HdTransfer transfer = {remote->method, path, .body = body};
     return path && hd_remote_print(call, hd_caller_send(client, &transfer, error));
 }
 
@@ -47,7 +48,47 @@ static bool set(HdCall *call, GError **error) {
     return send_to_owner(call, body, error);
 }
 
+static bool change(HdCall *call, const char *field, GError **error) {
+    json_t *rules = json_array();
+    g_autoptr(json_t) body = json_pack("{s:o}", field, rules);
+    for (unsigned i = 1; hd_call_argument(call, i); i++) {
+        json_array_append_new(rules, hd_json_text(hd_call_argument(call, i), -1));
+    }
+    return send_to_owner(call, body, error);
+}
+
+static bool add_rules(HdCall *call, GError **error) {
+    return change(call, "add", error);
+}
+
+static bool remove_rules(HdCall *call, GError **error) {
+    return change(call, "remove", error);
+}
+
+#define CHANGE_HELP                                                                                \
+    OWNER_HELP                                                                                     \
+        " A RULE is as for \"network set\".\n\n"                                                   \
+        "A desktop that followed its identity starts from a copy of those rules, and follows no\n" \
+        "longer."
+
 const HdCommand hd_commands_network[] = {
+    {
+        .name = "network add",
+        .summary = "Add rules on what desktops may reach, and keep the others",
+        .arguments = "OWNER RULE...",
+        .details = CHANGE_HELP,
+        .examples = HD_STRINGS("hotdesk network add invoices erp.example.com:443",
+                               "hotdesk network add invoices erp.internal:8000=127.0.0.1:18000"),
+        HD_REMOTE_WITH(add_rules, "PATCH"),
+    },
+    {
+        .name = "network remove",
+        .summary = "Remove rules, and reset the connections that needed them",
+        .arguments = "OWNER RULE...",
+        .details = CHANGE_HELP,
+        .examples = HD_STRINGS("hotdesk network remove invoices erp.example.com:443"),
+        HD_REMOTE_WITH(remove_rules, "PATCH"),
+    },
     {
         .name = "network set",
         .summary = "Replace the rules on what desktops may reach",

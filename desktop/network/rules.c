@@ -106,7 +106,11 @@ static bool read_allow(const json_t *list, GArray *allow, GError **error) {
         }
         if (!parse_rule(text, &rule, error) || !check_reachable(&rule, error)) {
             g_autofree char *shown = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), 80));
-            g_prefix_error(error, "allow[%zu] \"%s\": ", i, shown);
+            if (json_array_size(list) == 1) {
+                g_prefix_error(error, "the rule \"%s\": ", shown);
+            } else {
+                g_prefix_error(error, "allow[%zu] \"%s\": ", i, shown);
+            }
             return false;
         }
         g_array_append_val(allow, rule);

@@ -1,5 +1,7 @@
-/* Network rules. Their one spelling must read back as the same. Nothing is resolved or sent. */
+/* Network rules, and changes to them. Their one spelling must read back as the same. Nothing is
+ * resolved or sent. */
 #include "desktop/network/policy.h"
+#include "desktop/network/rules_change.h"
 #include "tests/fuzz/support.h"
 
 void fuzz(GBytes *input) {
@@ -17,4 +19,6 @@ void fuzz(GBytes *input) {
     HdEndpoint asked = {"erp.example.test", 8000, HD_IPV4(192, 0, 2, 1)};
     HdPath path = {asked, asked};
     g_assert(hd_policy_judge(rules, &path) == hd_policy_judge(again, &path));
+    g_autoptr(HdRules) changed = hd_rules_change(rules, written, &error);
+    check_outcome(changed != NULL, &error);
 }
