@@ -31,6 +31,9 @@ static const char *const migrations[] = {
     "  desktop_id TEXT PRIMARY KEY,"
     "  count INTEGER NOT NULL,"
     "  last_ms INTEGER NOT NULL) STRICT",
+    "ALTER TABLE urls ADD COLUMN scope INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE urls ADD COLUMN holder TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE urls ADD COLUMN created_ms INTEGER NOT NULL DEFAULT 0",
     NULL,
 };
 
@@ -195,10 +198,11 @@ bool hd_identity_tables_revoke_keys(HdDatabase *database, const char *identity_i
 
 bool hd_identity_tables_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error) {
     return hd_database_run(database, error,
-                           "INSERT INTO urls (id, desktop_id, key_id, expires_ms, revoked) "
-                           "VALUES (?, ?, ?, ?, ?)",
-                           "sssii", url->id.text, url->desktop_id.text, url->key_id.text,
-                           url->expires_ms, (int64_t)url->revoked);
+                           "INSERT INTO urls (id, desktop_id, key_id, expires_ms, revoked, scope, "
+                           "holder, created_ms) VALUES (?, ?, ?, ?, ?, ?, coalesce(?, ''), ?)",
+                           "sssiiisi", url->id.text, url->desktop_id.text, url->key_id.text,
+                           url->expires_ms, (int64_t)url->revoked, (int64_t)url->scope, url->holder,
+                           url->created_ms);
 }
 
 bool hd_identity_tables_get_url(HdDatabase *database, const char *id, HdUrlRecord *url) {

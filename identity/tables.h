@@ -48,6 +48,11 @@ typedef struct {
     HdId key_id;
     int64_t expires_ms;
     bool revoked;
+
+    /* Written for hd_url_list, and not read back here. */
+    HdScope scope;
+    const char *holder; /* may be NULL */
+    int64_t created_ms;
 } HdUrlRecord;
 
 bool hd_identity_tables_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error);

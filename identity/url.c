@@ -97,6 +97,9 @@ HdIssuedUrl *hd_url_issue(HdIdentityStore *store, const HdActor *actor, const Hd
         .desktop_id = hd_id_from(options->desktop_id),
         .key_id = key.id,
         .expires_ms = (now_ms / 1000 + options->expires_in_s) * 1000,
+        .scope = options->scope,
+        .holder = options->holder,
+        .created_ms = now_ms,
     };
     g_autoptr(GBytes) secret = hd_key_secret(store, &key, error);
     if (!secret || !record_url(store, &record, now_ms, error)) {

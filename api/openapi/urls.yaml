@@ -11,3 +11,14 @@ schemas:
       vnc_url: {type: string, format: uri}
       watch_url: {type: string, format: uri, description: For a browser.}
       expires_at: {$ref: Time}
+  IssuedUrl:
+    description: One that an earlier release issued has no `scope`, `holder` or `created_at`.
+    required:
+      id: {type: string}
+      desktop: {type: string}
+      scope: {anyOf: [{$ref: Scope}, {type: "null"}]}
+      holder: {type: [string, "null"]}
+      signed_by: {$ref: Actor}
+      created_at: {$ref: TimeOrNull}
+      expires_at: {$ref: Time}
+      connections: {type: integer, description: Its open sockets.}

@@ -1,7 +1,10 @@
 /* Issuing and revoking pre-signed URLs. */
 #include "api/route.h"
 
+#include "api/query.h"
 #include "identity/url.h"
+#include "identity/url_list.h"
+#include "session/connections.h"
 
 static json_t *link_to(const HdAddress *address, const char *scheme, const char *start,
                        const char *id, const char *middle, const char *query) {
@@ -36,6 +39,30 @@ static json_t *issue(HdContext *context, GError **error) {
                      link_to(&address, "ws", "/v1/desktops/", id, "/vnc?", url->vnc_query),
                      "watch_url", link_to(&address, "http", "/watch#", id, "?", url->ws_query),
                      "expires_at", hd_json_time(url->expires_ms));
+}
+
+/* Of the desktop in the path, or else of those that the query leaves. */
+static json_t *list(HdContext *context, GError **error) {
+    g_autoptr(json_t) ids = json_array();
+    g_autoptr(json_t) connections = json_object();
+    HdUrlFilter filter = {ids, connections};
+    HdId owner = {0};
+    if (!hd_context_page_limit(context, &filter.limit, error) ||
+        !hd_context_read_cursor(context, &filter.cursor, error) ||
+        (!context->desktop && !hd_context_list_owner(context, &owner, error))) {
+        return NULL;
+    }
+    const GPtrArray *desktops = hd_provisioner_desktops(context->api->provisioner);
+    for (guint i = 0; i < desktops->len; i++) {
+        const HdDesktop *desktop = desktops->pdata[i];
+        if (context->desktop
+                ? desktop == context->desktop
+                : !*owner.text || g_str_equal(owner.text, hd_desktop_owner_id(desktop))) {
+            json_array_append_new(ids, json_string(hd_desktop_id(desktop)));
+            hd_hub_count_connections(context->api->hub, hd_desktop_id(desktop), connections);
+        }
+    }
+    return hd_url_list(context->api->identities, filter, hd_clock_now_ms());
 }
 
 static HD_WAITS json_t *revoke_one(HdContext *context, GError **error) {
@@ -74,6 +101,14 @@ const HdRoute hd_url_routes[] = {
              .cap = HD_PARAMETER_TEXT_BYTES}),
         .status = 201, .reply = HD_REF("Url"),
         .audit = {.answered = HD_STRINGS("id", "expires_at")}},
+    {"GET", "/v1/desktops/{desktop}/urls", HD_OPERATION("url.list", VIEW, ANYONE), list,
+        "listUrls", "List a desktop's issued URLs, without their signatures",
+        "Newest first. One that is revoked is left out, as is one that has expired and has no socket.",
+        .page = "IssuedUrl"},
+    {"GET", "/v1/urls", HD_OPERATION("url.list_all", VIEW, ADMIN), list,
+        "listAllUrls", "List the issued URLs of all desktops",
+        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT, .about = "Only those of its desktops."}),
+        .page = "IssuedUrl"},
     {"DELETE", "/v1/desktops/{desktop}/urls", HD_OPERATION("url.revoke_all", ACT, ANYONE),
         revoke_all,
         "revokeUrls", "Revoke all of a desktop's URLs, those signed offline too",

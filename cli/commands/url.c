@@ -19,6 +19,15 @@ static bool revoke_urls(HdCall *call, GError **error) {
     return hd_remote_print(call, hd_caller_send(client, &(HdTransfer){"DELETE", path}, error));
 }
 
+static bool list_urls(HdCall *call, GError **error) {
+    if (hd_call_argument(call, 0)) {
+        return hd_remote_run(call, error);
+    }
+    g_autoptr(HdCaller) client = hd_caller_new(call, error);
+    g_autoptr(json_t) query = json_object();
+    return client && hd_remote_print(call, hd_caller_list(client, "/v1/urls", query, error));
+}
+
 const HdCommand hd_commands_url[] = {
     {
         .name = "url create",
@@ -31,6 +40,16 @@ const HdCommand hd_commands_url[] = {
         .examples = HD_STRINGS("hotdesk url create demo",
                                "hotdesk url create demo --scope control --expires-in 8h --json"),
         HD_REMOTE("POST", "/v1/desktops/{0}/urls", .defaults = "{\"scope\": \"view\"}"),
+    },
+    {
+        .name = "url list",
+        .summary = "List the issued URLs that still open or are connected",
+        .arguments = "[DESKTOP]",
+        .details =
+            "Without a desktop, the admin gets those of all desktops. No signature is shown.",
+        .examples = HD_STRINGS("hotdesk url list demo", "hotdesk url list --json"),
+        HD_REMOTE_WITH(list_urls, "GET", "/v1/desktops/{0}/urls",
+                       HD_STRINGS("id", "desktop", "scope", "holder", "expires_at", "connections")),
     },
     {
         .name = "url revoke",
