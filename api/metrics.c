@@ -1,6 +1,7 @@
 #include "api/metrics.h"
 
 #include "common/log.h"
+#include "provisioner/limits/capacity.h"
 #include "session/metrics.h"
 
 /* A route's pattern stands for the path, which holds names, and whose query holds signatures. */
@@ -29,11 +30,18 @@ static HD_WAITS json_t *get_metrics(HdContext *context, GError **error) {
     return hd_context_send(context, "text/plain; version=0.0.4; charset=utf-8", text);
 }
 
+static json_t *get_capacity(HdContext *context, GError **error) {
+    return hd_capacity_describe(context->api->provisioner);
+}
+
 // clang-format off
 const HdRoute hd_metrics_routes[] = {
     {"GET", "/metrics", HD_OPERATION("metrics.read", VIEW, PEOPLE), get_metrics,
         "getMetrics", "Get the service's metrics",
         .openapi = HD_MEDIA("Prometheus's text format.", "text/plain": {})},
+    {"GET", "/v1/capacity", HD_OPERATION("capacity.get", NOTHING, ADMIN), get_capacity,
+        "getCapacity", "Show what the host has, and how much of it is taken",
+        .reply = HD_REF("Capacity")},
     {NULL},
 };
 // clang-format on

@@ -14,7 +14,8 @@ static const struct {
     const char *title;
     const char *const *words;
 } topics[] = {
-    {"The service", HD_STRINGS("serve", "doctor", "metrics", "openapi", "home", "quarantine")},
+    {"The service",
+     HD_STRINGS("serve", "doctor", "capacity", "metrics", "openapi", "home", "quarantine")},
     {"Who may do what", HD_STRINGS("identity", "key", "operator", "url", "secret", "network")},
     {"Desktops", HD_STRINGS("desktop", "file", "clipboard")},
     {"Snapshots and images", HD_STRINGS("snapshot", "image")},

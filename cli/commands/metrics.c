@@ -1,4 +1,4 @@
-/* The service's metrics. */
+/* The service's metrics, and the host's capacity. */
 #include "cli/client/remote.h"
 #include "cli/commands.h"
 
@@ -14,6 +14,12 @@ const HdCommand hd_commands_metrics[] = {
         .uses = HD_USES_HOME | HD_USES_ADDRESS,
         .run = show,
         .data = &(const HdRemote){"GET", "/metrics"},
+    },
+    {
+        .name = "capacity",
+        .summary = "Show the host's memory and disk, and how much is taken",
+        .examples = HD_STRINGS("hotdesk capacity"),
+        HD_REMOTE("GET", "/v1/capacity"),
     },
     {NULL},
 };

@@ -74,20 +74,35 @@ static int64_t yet_to_write(const HdDesktop *desktop) {
     return may_boot ? hd_memory_expected_of(desktop) - hd_memory_held_by(desktop) : 0;
 }
 
-bool hd_admit_to_memory(HdProvisioner *provisioner, int64_t bytes, HdAdmission *admission,
-                        GError **error) {
+typedef struct {
+    int64_t bytes;
+    int64_t held_bytes; /* by desktops */
+    bool is_by_limit;   /* rather than by the host */
+} Room;
+
+static Room find_room(const HdProvisioner *provisioner) {
     int64_t held = hd_memory_held_by_desktops(provisioner);
     int64_t limit = provisioner->options.memory_limit_bytes;
     int64_t available = hd_host_available_bytes() - HOST_RESERVE_BYTES;
     int64_t under_limit = limit ? limit - held - hd_memory_held_by_bases(provisioner) : G_MAXINT64;
     int64_t room = MIN(available, under_limit) - held / 4 - provisioner->promised_bytes -
                    sum(provisioner, yet_to_write);
-    if (bytes > room) {
+    return (Room){room, held, under_limit < available};
+}
+
+int64_t hd_memory_room(const HdProvisioner *provisioner) {
+    return find_room(provisioner).bytes;
+}
+
+bool hd_admit_to_memory(HdProvisioner *provisioner, int64_t bytes, HdAdmission *admission,
+                        GError **error) {
+    Room room = find_room(provisioner);
+    if (bytes > room.bytes) {
         return hd_fail(error, HD_ERROR_OUT_OF_MEMORY,
                        "not enough memory: this needs about %d MiB, and %s leaves %d MiB beside a "
                        "margin for the %d MiB that desktops hold; suspend or delete one",
-                       (int)(bytes / MIB), under_limit < available ? "--memory-limit" : "the host",
-                       (int)(MAX(room, 0) / MIB), (int)(held / MIB));
+                       (int)(bytes / MIB), room.is_by_limit ? "--memory-limit" : "the host",
+                       (int)(MAX(room.bytes, 0) / MIB), (int)(room.held_bytes / MIB));
     }
     provisioner->promised_bytes += bytes;
     *admission = (HdAdmission){provisioner, bytes};

@@ -35,6 +35,9 @@ bool hd_admit_to_disk(HdProvisioner *provisioner, GError **error);
 int64_t hd_memory_held_by(const HdDesktop *desktop);
 int64_t hd_memory_expected_of(const HdDesktop *desktop);
 
+/* The most that hd_admit_to_memory would allow now; it may be negative. */
+int64_t hd_memory_room(const HdProvisioner *provisioner);
+
 int64_t hd_memory_held_by_desktops(const HdProvisioner *provisioner);
 int64_t hd_memory_held_by_bases(const HdProvisioner *provisioner);
 int64_t hd_free_disk_bytes(HdProvisioner *provisioner);
