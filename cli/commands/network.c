@@ -67,9 +67,9 @@ static bool remove_rules(HdCall *call, GError **error) {
 
 #define CHANGE_HELP                                                                                \
     OWNER_HELP                                                                                     \
-        " A RULE is as for \"network set\".\n\n"                                                   \
-        "A desktop that followed its identity starts from a copy of those rules, and follows no\n" \
-        "longer."
+    " A RULE is as for \"network set\".\n\n"                                                       \
+    "A desktop that followed its identity starts from a copy of those rules, and follows no\n"     \
+    "longer."
 
 const HdCommand hd_commands_network[] = {
     {
