@@ -44,6 +44,7 @@ def visit_identities(admin, desktop):
     admin.call("PUT", f"{own}/secrets/erp", {"value": "x", "window": "ERP*"})
     admin.call("PUT", f"{own}/limits", {"running_time": 86400, "period": "week"})
     admin.call("PUT", f"{own}/network", {"allow": ["erp.example.test:8000"]})
+    admin.call("PATCH", f"{own}/network", {"remove": ["erp.example.test:8000"]})
     admin.post(f"{own}/freeze", reason="a look")
     admin.post(f"{own}/unfreeze")
     for path in ["/v1/whoami", "/v1/identities", own]:
@@ -92,6 +93,8 @@ def visit_urls(admin, desktop):
     url = desktop.url("view")
     for socket in ["ws_url", "vnc_url"]:
         assert admin.raw("GET", "/" + url[socket].split("/", 3)[3])[0] == 426
+    admin.get("/v1/urls")
+    admin.get(f"{desktop.path}/urls")
     admin.delete(f"/v1/urls/{url['id']}")
     admin.delete(f"{desktop.path}/urls")
 
@@ -123,6 +126,7 @@ def visit_desktops(admin, desktop):
     admin.get("/v1/desktops", identity=desktop.caller.name)
     admin.call("PATCH", desktop.path, {"keep_snapshots": 9})
     admin.call("PUT", f"{desktop.path}/network", {"services": {"erp.internal:80": "127.0.0.1:9"}})
+    admin.call("PATCH", f"{desktop.path}/network", {"add": ["erp.example.test:8000"]})
     admin.get(f"{desktop.path}/network")
     admin.delete(f"{desktop.path}/network")
     for verb in ["suspend", "resume", "start", "reset"]:
@@ -161,7 +165,7 @@ def visit_erasure(admin, desktop):
 
 
 def visit_service(admin):
-    for path in ["/healthz", "/openapi.json", "/", "/watch", "/metrics"]:
+    for path in ["/healthz", "/openapi.json", "/", "/watch", "/metrics", "/v1/capacity"]:
         admin.get(path)
     admin.post("/mcp", jsonrpc="2.0", id=1, method="ping")
 
