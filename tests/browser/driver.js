@@ -14,6 +14,10 @@ const tabs = [];
 async function open(options) {
   const context = await browser.newContext(options);
   context.setDefaultTimeout(Number(patienceMs));
+  return addTab(context);
+}
+
+async function addTab(context) {
   const page = await context.newPage();
   const seen = { requests: [], errors: [] };
   page.on("request", (request) => seen.requests.push(request.url()));
@@ -27,6 +31,7 @@ async function open(options) {
   const extras = {
     seen: () => seen,
     close: () => context.close(),
+    addTab: () => addTab(context),
     async download(selector) {
       const [download] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
       return download.path();
