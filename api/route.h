@@ -80,6 +80,7 @@ typedef enum {
     /* The target is in the body or the query, so the handler must authorise. The request is
      * recorded and its fields are checked at that moment. A reply without it becomes a 500. */
     HD_ROUTE_AUTHORIZES_ITSELF = 1 << 1,
+    HD_ROUTE_OPEN = 1 << 2, /* it takes no token, and the actor is all zeroes */
 } HdRouteFlags;
 
 struct HdRoute {

@@ -129,13 +129,14 @@ static HD_WAITS bool read_body(HdContext *context, const HdRoute *route, GError 
     }
     /* The key may have been revoked while a slow body came. */
     return context->body &&
-           hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error);
+           ((route->flags & HD_ROUTE_OPEN) ||
+            hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error));
 }
 
 static HD_WAITS json_t *dispatch(HdContext *context, const char *path, GError **error) {
     const HdRoute *route = find_route(context->api, context->request, path, error);
     context->route = route;
-    bool is_admitted = route && sign_in(context, error);
+    bool is_admitted = route && ((route->flags & HD_ROUTE_OPEN) || sign_in(context, error));
     /* One who is frozen, or has too many connections, is no stranger to the record. */
     context->trail.is_signed_in = *context->actor.identity.id.text != '\0';
     return is_admitted && read_body(context, route, error) &&

@@ -1,6 +1,7 @@
 #include "identity/actor.h"
 
 #include "identity/limits.h"
+#include "identity/login.h"
 #include "identity/store_private.h"
 #include "identity/tables.h"
 
@@ -17,6 +18,7 @@ bool hd_actor_from_token(HdIdentityStore *store, const char *token, int64_t now_
                        "home's admin.token");
     }
     *actor = (HdActor){.key_id = key.id, .permissions = key.permissions};
+    hd_login_limit_actor(store, &key, actor);
     return hd_key_check(&key, now_ms, HD_ERROR_UNAUTHENTICATED, error) &&
            hd_identity_get(store, key.identity_id.text, &actor->identity, error) &&
            hd_limits_check_frozen(store, key.identity_id.text, error);
@@ -45,6 +47,10 @@ bool hd_actor_check(HdIdentityStore *store, const HdActor *actor, int64_t now_ms
     }
     return hd_key_check(&key, now_ms, code, error) &&
            hd_limits_check_frozen(store, key.identity_id.text, error);
+}
+
+bool hd_actor_is_admin(const HdActor *actor) {
+    return actor->identity.kind == HD_IDENTITY_ADMIN || (actor->permissions & HD_PERMISSION_ADMIN);
 }
 
 static const char *or_null(const char *text) {

@@ -11,6 +11,8 @@ typedef struct {
     HdIdentity identity; /* whose key it is */
     HdId key_id;
     HdPermissions permissions;
+    HdPermissions limited;  /* those of them that a login holds only on some identities */
+    HdIdentityStore *store; /* that says which; may be NULL if none is limited */
 
     HdScope scope; /* HD_SCOPE_NONE for a bearer token, and `url` is then all zeroes */
     struct {
@@ -32,6 +34,9 @@ bool hd_actor_from_token(HdIdentityStore *store, const char *token, int64_t now_
  * not count. Fails with HD_ERROR_FROZEN while its identity is. At most four look-ups by primary
  * key. */
 bool hd_actor_check(HdIdentityStore *store, const HdActor *actor, int64_t now_ms, GError **error);
+
+/* Whether it has the home's token, or is an operator with the permission "admin". */
+bool hd_actor_is_admin(const HdActor *actor);
 
 /* {kind, name, key_id}, and for a URL {scope, holder, url_id}. */
 json_t *hd_actor_to_json(const HdActor *actor);

@@ -3,7 +3,8 @@
 
 #include "identity/actor.h"
 
-/* Who may ask for an operation. */
+/* Who may ask for an operation. "The admin" is whoever passes hd_actor_is_admin, and an operator
+ * reaches only the identities that hd_actor_may_see allows. */
 typedef enum {
     HD_WHO_ADMIN,
     HD_WHO_SELF,   /* an agent or operator for itself; the admin for everyone */
@@ -52,19 +53,34 @@ typedef struct {
 #define HD_OPERATION_CLIPBOARD_WRITE HD_URL_OPERATION("clipboard.write", ACT, ANYONE, ACTING)
 
 /* What an operation touches. Both are NULL where there is nothing, as for a list, which the caller
- * must then narrow with hd_authorize_list_owner. */
+ * must then narrow with hd_actor_may_see, or with hd_authorize_list_owner and hd_actor_visible_ids.
+ */
 typedef struct {
     const char *owner_id;   /* the identity that it belongs to, or will */
     const char *desktop_id; /* NULL unless it is, or is part of, one desktop */
 } HdTarget;
 
-/* Another agent's target is HD_ERROR_NOT_FOUND; give that the message of a target that is really
- * missing. All else that is refused is HD_ERROR_FORBIDDEN. Whether the actor is still valid is
- * hd_actor_check's question. */
+/* A target that the actor may not see is HD_ERROR_NOT_FOUND; give that the message of a target that
+ * is really missing. All else that is refused is HD_ERROR_FORBIDDEN. Whether the actor is still
+ * valid is hd_actor_check's question. */
 bool hd_authorize(const HdActor *actor, HdOperation operation, HdTarget target, GError **error);
 
 /* Only whether its key holds the permission: for choosing what to offer, never for allowing. */
 bool hd_actor_holds_permission_for(const HdActor *actor, HdOperation operation);
 
-/* The identity whose things a list may show to this actor, or NULL for everyone's. */
+/* Whether the actor reaches this identity's things, and holds `permission` on them, which may be
+ * HD_PERMISSION_NOTHING. An `identity_id` that is NULL or empty is for what belongs to nobody. */
+bool hd_actor_may_see(const HdActor *actor, const char *identity_id, HdPermissions permission);
+
+/* The next two say the same for a list that the database pages, and both must narrow it. */
+
+/* An agent's own id, or NULL for a person. */
 const char *hd_authorize_list_owner(const HdActor *actor);
+
+/* NULL unless a person holds `permission` only on some identities; then their ids, as a JSON array.
+ * The caller frees it. */
+char *hd_actor_visible_ids(const HdActor *actor, HdPermission permission);
+
+/* SQL that is true for a row whose `identity_id` is among those ids, given as this parameter. */
+#define HD_SQL_VISIBLE(parameter)                                                                  \
+    "(" parameter " IS NULL OR identity_id IN (SELECT value FROM json_each(" parameter ")))"

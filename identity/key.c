@@ -69,21 +69,43 @@ GBytes *hd_key_secret(HdIdentityStore *store, const HdKey *key, GError **error) 
     return hd_vault_open(&data_key, context, sealed, error);
 }
 
+/* The only other key without a creator is the one in admin.token, which never expires. */
+bool hd_key_is_login(const HdKey *key) {
+    return !*key->creator_key_id.text && key->expires_ms;
+}
+
 bool hd_key_check(const HdKey *key, int64_t now_ms, HdErrorCode code, GError **error) {
     if (!key->revoked_ms && (!key->expires_ms || now_ms < key->expires_ms)) {
         return true;
     }
     g_autofree char *time = hd_clock_format(key->revoked_ms ? key->revoked_ms : key->expires_ms);
+    if (hd_key_is_login(key)) {
+        return hd_fail(error, code, "this session has %s: sign in again",
+                       key->revoked_ms ? "been signed out" : "expired");
+    }
     return hd_fail(error, code, "the key %s %s at %s: use another key", key->id.text,
                    key->revoked_ms ? "was revoked" : "expired", time);
 }
 
+/* The home's token has the role by its identity, and not among its permissions. */
+static HdPermissions beyond(const HdActor *actor, HdPermissions permissions) {
+    return permissions &
+           ~(actor->permissions | (hd_actor_is_admin(actor) ? HD_PERMISSION_ADMIN : 0));
+}
+
 /* Fills in the defaults, and holds the new key within its creator's. */
-static bool plan_key(HdIdentityStore *store, const HdActor *creator, HdKeyOptions options,
-                     int64_t now_ms, HdKey *key, GError **error) {
+static bool plan_key(HdIdentityStore *store, const HdActor *creator, const HdIdentity *identity,
+                     HdKeyOptions options, int64_t now_ms, HdKey *key, GError **error) {
     HdKey parent;
     if (!hd_identity_tables_get_key(store->database, creator->key_id.text, &parent)) {
         return hd_fail(error, HD_ERROR_UNAUTHENTICATED, "this key no longer exists");
+    }
+    if (hd_key_is_login(&parent)) {
+        if (g_str_equal(identity->id.text, parent.identity_id.text)) {
+            return hd_fail(error, HD_ERROR_FORBIDDEN,
+                           "a session cannot make keys for its own operator: ask another admin");
+        }
+        parent.expires_ms = 0;
     }
     *key = (HdKey){
         .creator_key_id = parent.id,
@@ -92,7 +114,11 @@ static bool plan_key(HdIdentityStore *store, const HdActor *creator, HdKeyOption
         .created_ms = now_ms,
         .expires_ms = options.expires_ms ? options.expires_ms : parent.expires_ms,
     };
-    HdPermissions excess = key->permissions & ~creator->permissions;
+    if ((key->permissions & HD_PERMISSION_ADMIN) && identity->kind != HD_IDENTITY_OPERATOR) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "only an operator's key can hold the permission \"admin\"");
+    }
+    HdPermissions excess = beyond(creator, key->permissions);
     if (excess) {
         return hd_fail(error, HD_ERROR_FORBIDDEN,
                        "this key cannot grant the permission \"%s\", which it does not hold",
@@ -107,8 +133,8 @@ static bool plan_key(HdIdentityStore *store, const HdActor *creator, HdKeyOption
            hd_fail(error, HD_ERROR_INVALID_REQUEST, "a new key's expiry must be in the future");
 }
 
-static bool add_planned(HdIdentityStore *store, const HdIdentity *identity, HdKey key,
-                        HdNewKey *created, GError **error) {
+bool hd_key_add_within_limit(HdIdentityStore *store, const HdIdentity *identity, HdKey key,
+                             HdNewKey *created, GError **error) {
     if (hd_identity_tables_count_live_keys(store->database, identity->id.text, key.created_ms) >=
         HD_KEYS_MAX) {
         return hd_fail(error, HD_ERROR_QUOTA_EXCEEDED,
@@ -124,8 +150,8 @@ static bool add_planned(HdIdentityStore *store, const HdIdentity *identity, HdKe
 bool hd_key_create(HdIdentityStore *store, const HdActor *creator, const HdIdentity *identity,
                    HdKeyOptions options, int64_t now_ms, HdNewKey *created, GError **error) {
     HdKey key;
-    return plan_key(store, creator, options, now_ms, &key, error) &&
-           add_planned(store, identity, key, created, error);
+    return plan_key(store, creator, identity, options, now_ms, &key, error) &&
+           hd_key_add_within_limit(store, identity, key, created, error);
 }
 
 bool hd_key_enrol(HdIdentityStore *store, const HdActor *creator, HdIdentityKind kind,
@@ -142,6 +168,10 @@ bool hd_key_enrol(HdIdentityStore *store, const HdActor *creator, HdIdentityKind
     return ok;
 }
 
+bool hd_key_get(HdIdentityStore *store, const char *key_id, HdKey *key) {
+    return hd_identity_tables_get_key(store->database, key_id, key);
+}
+
 bool hd_key_owner(HdIdentityStore *store, const char *key_id, HdIdentity *owner) {
     HdKey key;
     return hd_identity_tables_get_key(store->database, key_id, &key) &&
@@ -155,7 +185,12 @@ static bool find_within_reach(HdIdentityStore *store, const HdActor *actor,
         !g_str_equal(key->identity_id.text, identity->id.text)) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "%s has no key %.80s", identity->name, key_id);
     }
-    HdPermissions excess = key->permissions & ~actor->permissions;
+    if (identity->kind == HD_IDENTITY_ADMIN && actor->identity.kind != HD_IDENTITY_ADMIN) {
+        return hd_fail(
+            error, HD_ERROR_FORBIDDEN,
+            "the token in admin.token is the way back in, so no other key can revoke it");
+    }
+    HdPermissions excess = beyond(actor, key->permissions);
     return !excess || hd_fail(error, HD_ERROR_FORBIDDEN,
                               "%s holds the permission \"%s\", so only a key that does too can "
                               "revoke or change it",
@@ -189,9 +224,12 @@ bool hd_key_rotate(HdIdentityStore *store, const HdActor *actor, const HdIdentit
     if (!find_changeable(store, actor, identity, key_id, now_ms, &old, error)) {
         return false;
     }
+    if (hd_key_is_login(&old)) {
+        return hd_fail(error, HD_ERROR_FORBIDDEN, "a session cannot be rotated: sign in again");
+    }
     options.permissions = options.permissions ? options.permissions : old.permissions;
     options.expires_ms = options.expires_ms ? options.expires_ms : old.expires_ms;
-    if (!plan_key(store, actor, options, now_ms, &key, error)) {
+    if (!plan_key(store, actor, identity, options, now_ms, &key, error)) {
         return false;
     }
     if (overlap_ms == 0) {
@@ -201,16 +239,17 @@ bool hd_key_rotate(HdIdentityStore *store, const HdActor *actor, const HdIdentit
     }
     hd_database_begin(store->database);
     bool ok = hd_identity_tables_update_key(store->database, &old, error) &&
-              add_planned(store, identity, key, created, error);
+              hd_key_add_within_limit(store, identity, key, created, error);
     return hd_database_end(store->database, ok, error);
 }
 
 static json_t *key_to_json(const HdKey *key) {
-    return json_pack("{s:s, s:o, s:o, s:s?, s:o, s:o}", "access_key_id", key->id.text,
+    return json_pack("{s:s, s:o, s:o, s:s?, s:o, s:o, s:b}", "access_key_id", key->id.text,
                      "permissions", hd_permissions_to_json(key->permissions), "created_at",
                      hd_json_time(key->created_ms), "created_by",
                      key->creator_key_id.text[0] ? key->creator_key_id.text : NULL, "expires_at",
-                     hd_json_time(key->expires_ms), "revoked_at", hd_json_time(key->revoked_ms));
+                     hd_json_time(key->expires_ms), "revoked_at", hd_json_time(key->revoked_ms),
+                     "is_session", hd_key_is_login(key));
 }
 
 json_t *hd_key_narrow(HdIdentityStore *store, const HdActor *actor, const HdIdentity *identity,

@@ -12,12 +12,15 @@
 typedef struct {
     HdId id; /* key_ */
     HdId identity_id;
-    HdId creator_key_id; /* empty for the key in admin.token */
+    HdId creator_key_id; /* empty for the key in admin.token, and for a login */
     HdPermissions permissions;
     int64_t created_ms;
     int64_t expires_ms;
     int64_t revoked_ms;
 } HdKey;
+
+/* Whether single sign-on made it (login.h). */
+bool hd_key_is_login(const HdKey *key);
 
 /* A key as it is shown once. */
 typedef struct {
@@ -32,7 +35,8 @@ typedef struct {
 } HdKeyOptions;
 
 /* Adds a key to an identity. It may neither hold more than the creator's key nor outlast it:
- * HD_ERROR_FORBIDDEN. */
+ * HD_ERROR_FORBIDDEN. A login makes no key for its own operator; the keys that an admin's login
+ * makes for others may outlast it. */
 bool hd_key_create(HdIdentityStore *store, const HdActor *creator, const HdIdentity *identity,
                    HdKeyOptions options, int64_t now_ms, HdNewKey *created, GError **error);
 
@@ -41,11 +45,12 @@ bool hd_key_enrol(HdIdentityStore *store, const HdActor *creator, HdIdentityKind
                   const char *name, HdKeyOptions options, int64_t now_ms, HdIdentity *identity,
                   HdNewKey *created, GError **error);
 
-/* False if there is no such key. */
+/* Both give false if there is no such key. */
+bool hd_key_get(HdIdentityStore *store, const char *key_id, HdKey *key);
 bool hd_key_owner(HdIdentityStore *store, const char *key_id, HdIdentity *owner);
 
 /* HD_ERROR_NOT_FOUND unless the identity has that key. A key cannot revoke one that holds more
- * than it does. Revoking twice is no error. */
+ * than it does, and only the home's token revokes itself. Revoking twice is no error. */
 bool hd_key_revoke(HdIdentityStore *store, const HdActor *actor, const HdIdentity *identity,
                    const char *key_id, int64_t now_ms, GError **error);
 
@@ -61,7 +66,7 @@ json_t *hd_key_narrow(HdIdentityStore *store, const HdActor *actor, const HdIden
                       const char *key_id, HdKeyOptions options, int64_t now_ms, GError **error);
 
 /* {items, next}, oldest first, paged like hd_identity_list. An item is
- * {access_key_id, permissions, created_at, created_by, expires_at, revoked_at}. */
+ * {access_key_id, permissions, created_at, created_by, expires_at, revoked_at, is_session}. */
 json_t *hd_key_list(HdIdentityStore *store, const HdIdentity *identity, int limit,
                     const char *cursor);
 

@@ -2,7 +2,7 @@
 
 /* In the order of their bits. */
 static const char *const permission_names[] = {
-    "view", "act", "exec", "files", "snapshot", "secrets", "recordings", "audit", NULL,
+    "view", "act", "exec", "files", "snapshot", "secrets", "recordings", "audit", "admin", NULL,
 };
 
 static const struct {
@@ -15,10 +15,10 @@ static const struct {
     [HD_SCOPE_ASSIST] = {"assist", HD_PERMISSION_VIEW | HD_PERMISSION_ACT},
 };
 
-static HdPermissions permission_named(const char *name) {
+HdPermissions hd_permissions_named(const char *name) {
     for (unsigned bit = 0; permission_names[bit]; bit++) {
         if (g_strcmp0(name, permission_names[bit]) == 0) {
-            return 1U << bit;
+            return 1U << bit == HD_PERMISSION_ADMIN ? HD_PERMISSIONS_OF_ADMIN : 1U << bit;
         }
     }
     return 0;
@@ -32,7 +32,7 @@ bool hd_permissions_read(const json_t *object, HdPermissions *permissions, GErro
     HdPermissions named = 0;
     bool valid = json_array_size(list) > 0;
     for (size_t i = 0; valid && i < json_array_size(list); i++) {
-        HdPermissions permission = permission_named(json_string_value(json_array_get(list, i)));
+        HdPermissions permission = hd_permissions_named(json_string_value(json_array_get(list, i)));
         named |= permission;
         valid = permission != 0;
     }
@@ -56,7 +56,7 @@ json_t *hd_permissions_to_json(HdPermissions permissions) {
 }
 
 const char *hd_permissions_first_name(HdPermissions permissions) {
-    g_assert(permissions & HD_PERMISSIONS_ALL);
+    g_assert(permissions & HD_PERMISSIONS_OF_ADMIN);
     return permission_names[g_bit_nth_lsf(permissions, -1)];
 }
 

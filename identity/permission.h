@@ -12,13 +12,18 @@ typedef enum {
     HD_PERMISSION_SECRETS = 1 << 5,
     HD_PERMISSION_RECORDINGS = 1 << 6,
     HD_PERMISSION_AUDIT = 1 << 7,
+    HD_PERMISSION_ADMIN = 1 << 8, /* an operator's role, which brings all the others with it */
 } HdPermission;
 
 /* A set of HdPermission. */
 typedef unsigned HdPermissions;
 
 #define HD_PERMISSIONS_DEFAULT 0x3fU
-#define HD_PERMISSIONS_ALL 0xffU
+#define HD_PERMISSIONS_ALL 0xffU /* but the role */
+#define HD_PERMISSIONS_OF_ADMIN (HD_PERMISSIONS_ALL | HD_PERMISSION_ADMIN)
+
+/* What the name stands for; 0 if it is unknown or NULL. */
+HdPermissions hd_permissions_named(const char *name);
 
 /* Reads the field `permissions`, a list of at least one name. Leaves `*permissions` alone if the
  * field is absent or null. */

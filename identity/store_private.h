@@ -14,6 +14,10 @@ struct HdIdentityStore {
 /* Adds a key without asking who wants it. `key` gives all but the id. */
 bool hd_key_add(HdIdentityStore *store, HdKey key, HdNewKey *created, GError **error);
 
+/* The same for one of the HD_KEYS_MAX that an identity may have. */
+bool hd_key_add_within_limit(HdIdentityStore *store, const HdIdentity *identity, HdKey key,
+                             HdNewKey *created, GError **error);
+
 bool hd_key_find_by_token(HdIdentityStore *store, const char *token, HdKey *key);
 
 /* Fails with `code` if the key is revoked or expired. */

@@ -128,7 +128,7 @@ json_t *hd_openapi_document(const HdRouteList *routes) {
     json_object_set_new(json_object_get(document, "info"), "version", json_string(HD_VERSION));
     json_object_set_new(schemas, "ErrorCode", choice_of(error_codes()));
     json_object_set_new(schemas, "Permission",
-                        choice_of(hd_permissions_to_json(HD_PERMISSIONS_ALL)));
+                        choice_of(hd_permissions_to_json(HD_PERMISSIONS_OF_ADMIN)));
     size_t i;
     const json_t *tag;
     json_array_foreach (json_object_get(document, "tags"), i, tag) {

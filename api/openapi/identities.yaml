@@ -19,6 +19,10 @@ schemas:
       scope: {$ref: Scope, description: If it came by a URL.}
       holder: {type: [string, "null"]}
       url_id: {type: [string, "null"], description: Null for a URL that was signed offline.}
+  Grant:
+    required:
+      identities: {type: string, description: "A name, in which * stands for any text."}
+      permissions: {$ref: Permissions}
   Key:
     required: &key
       access_key_id: {type: string}
@@ -27,6 +31,7 @@ schemas:
       created_by: {type: [string, "null"], description: The key that made it.}
       expires_at: {$ref: TimeOrNull}
       revoked_at: {$ref: TimeOrNull}
+      is_session: {type: boolean, description: Whether single sign-on made it.}
   NewKey:
     required:
       id: {type: string, description: Its identity's.}

@@ -21,7 +21,7 @@ bool hd_context_new_owner(HdContext *context, const HdSnapshot *snapshot, HdId *
     if (!hd_context_check_field(context, "identity", error)) {
         return false;
     }
-    if (name && caller->kind != HD_IDENTITY_ADMIN && !g_str_equal(name, caller->name)) {
+    if (name && !hd_actor_is_admin(&context->actor) && !g_str_equal(name, caller->name)) {
         return hd_fail(error, HD_ERROR_FORBIDDEN, "only the admin may give \"identity\"");
     }
     if (!name && snapshot) {
@@ -29,7 +29,7 @@ bool hd_context_new_owner(HdContext *context, const HdSnapshot *snapshot, HdId *
         return true;
     }
     if (!name && caller->kind != HD_IDENTITY_AGENT) {
-        return caller->kind == HD_IDENTITY_ADMIN
+        return hd_actor_is_admin(&context->actor)
                    ? hd_fail(error, HD_ERROR_INVALID_REQUEST,
                              "\"identity\" is required: the admin owns no desktops")
                    : hd_fail(error, HD_ERROR_FORBIDDEN,

@@ -3,11 +3,21 @@
 
 #include "identity/key.h"
 #include "identity/limits.h"
+#include "identity/login.h"
 #include "provisioner/limits/quota.h"
 
 static json_t *whoami(HdContext *context, GError **error) {
-    json_t *json = hd_actor_to_json(&context->actor);
-    json_object_set_new(json, "permissions", hd_permissions_to_json(context->actor.permissions));
+    const HdActor *actor = &context->actor;
+    HdKey key = {0};
+    hd_key_get(context->api->identities, actor->key_id.text, &key);
+    HdIdentityKind role = hd_actor_is_admin(actor) ? HD_IDENTITY_ADMIN : actor->identity.kind;
+    json_t *json = hd_actor_to_json(actor);
+    json_object_update_new(json, json_pack("{s:o, s:s, s:o, s:b, s:o?}", "permissions",
+                                           hd_permissions_to_json(actor->permissions), "role",
+                                           hd_identity_kind_name(role), "expires_at",
+                                           hd_json_time(key.expires_ms), "is_session",
+                                           hd_key_is_login(&key), "grants",
+                                           actor->limited ? hd_login_grants_to_json(actor) : NULL));
     return json;
 }
 
@@ -54,10 +64,26 @@ static HD_WAITS json_t *create_operator(HdContext *context, GError **error) {
 
 static json_t *list(HdContext *context, HdIdentityKind kind, GError **error) {
     int limit;
-    return hd_context_page_limit(context, &limit, error)
-               ? hd_identity_list(context->api->identities, kind, limit,
-                                  hd_request_parameter(context->request, "cursor"))
-               : NULL;
+    if (!hd_context_page_limit(context, &limit, error)) {
+        return NULL;
+    }
+    json_t *items = json_array(), *item;
+    g_autofree char *cursor = g_strdup(hd_request_parameter(context->request, "cursor"));
+    do {
+        g_autoptr(json_t) page =
+            hd_identity_list(context->api->identities, kind, limit + 1, cursor);
+        size_t i;
+        json_array_foreach (json_object_get(page, "items"), i, item) {
+            const char *id = json_string_value(json_object_get(item, "id"));
+            if (json_array_size(items) <= (size_t)limit &&
+                hd_actor_may_see(&context->actor, id, context->route->operation.permission)) {
+                json_array_append(items, item);
+            }
+        }
+        g_free(cursor);
+        cursor = g_strdup(json_string_value(json_object_get(page, "next")));
+    } while (cursor && json_array_size(items) <= (size_t)limit);
+    return hd_page_new(items, limit, "name");
 }
 
 static void add_frozen_at(const HdContext *context, json_t *identity) {
@@ -199,7 +225,13 @@ const HdRoute hd_identity_routes[] = {
                 "kind": {"$ref": "IdentityKind"},
                 "name": {"type": "string"},
                 "key_id": {"type": "string"},
-                "permissions": {"$ref": "Permissions"}}})},
+                "permissions": {"$ref": "Permissions"},
+                "role": {"$ref": "IdentityKind"},
+                "expires_at": {"$ref": "TimeOrNull"},
+                "is_session": {"type": "boolean"},
+                "grants": {
+                    "type": ["array", "null"], "items": {"$ref": "Grant"},
+                    "description": "Null unless some permissions reach only some identities."}}})},
     {"POST", "/v1/identities", HD_OPERATION("identity.create", NOTHING, ADMIN), create_identity,
         "createIdentity", "Make an identity for an agent, with its first key",
         .fields = identity_fields, .body_name = "NewIdentity", .status = 201,

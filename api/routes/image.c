@@ -9,14 +9,14 @@
 static json_t *list(HdContext *context, GError **error) {
     HdProvisioner *provisioner = context->api->provisioner;
     json_t *items = hd_provisioner_images(provisioner);
-    hd_commit_list(provisioner, hd_authorize_list_owner(&context->actor), items);
+    hd_commit_list(provisioner, &context->actor, items);
     return json_pack("{s:o, s:n}", "items", items, "next");
 }
 
 /* Others run a granted image with their own secrets and network, on the admin's word. */
 static bool may_replace(HdContext *context, const char *name, GError **error) {
     HdCommit present;
-    if (context->actor.identity.kind == HD_IDENTITY_ADMIN ||
+    if (hd_actor_is_admin(&context->actor) ||
         !hd_commit_find(context->api->provisioner, name, &present) ||
         !g_str_equal(present.identity_id.text, hd_desktop_owner_id(context->desktop))) {
         return true;

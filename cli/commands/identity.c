@@ -8,7 +8,7 @@
     HD_STRINGS("access_key_id", "permissions", "created_at", "expires_at", "revoked_at")
 // clang-format off
 #define KEY_OPTIONS \
-    {"permissions", "LIST", "Of view,act,exec,files,snapshot,secrets,recordings,audit"}, \
+    {"permissions", "LIST", "Of view,act,exec,files,snapshot,secrets,recordings,audit,admin"}, \
     {"expires-in", "SECONDS", "When the key stops working, as 900 or 30d"}
 // clang-format on
 
@@ -141,8 +141,10 @@ const HdCommand hd_commands_identity[] = {
         .name = "operator create",
         .summary = "Make an operator: a person who watches and assists",
         .arguments = "NAME",
+        .details = "The permission admin brings all the others, and makes the operator an admin.",
         .options = HD_OPTIONS(KEY_OPTIONS),
-        .examples = HD_STRINGS("hotdesk operator create maria --permissions view,act"),
+        .examples = HD_STRINGS("hotdesk operator create maria --permissions view,act",
+                               "hotdesk operator create ada --permissions admin"),
         HD_REMOTE("POST", "/v1/operators", .note = SHOWN_ONCE),
     },
     {

@@ -252,12 +252,12 @@ json_t *hd_commit_to_json(HdProvisioner *provisioner, const HdCommit *commit, bo
     return json;
 }
 
-void hd_commit_list(HdProvisioner *provisioner, const char *identity_id, json_t *items) {
+void hd_commit_list(HdProvisioner *provisioner, const HdActor *actor, json_t *items) {
     g_autoptr(GArray) commits = hd_commit_table_list(provisioner->database, NULL);
     for (guint i = 0; i < commits->len; i++) {
         const HdCommit *commit = &g_array_index(commits, HdCommit, i);
-        bool sees_all = !identity_id || g_str_equal(commit->identity_id.text, identity_id);
-        if (sees_all || is_open_to(provisioner, commit, identity_id)) {
+        bool sees_all = hd_actor_may_see(actor, commit->identity_id.text, HD_PERMISSION_NOTHING);
+        if (sees_all || is_open_to(provisioner, commit, actor->identity.id.text)) {
             json_array_append_new(items, hd_commit_to_json(provisioner, commit, sees_all));
         }
     }

@@ -3,6 +3,7 @@
  * and no snapshot. Names are the home's, and one in the images directory comes first. */
 #pragma once
 
+#include "identity/authorize.h"
 #include "provisioner/provisioner.h"
 #include "provisioner/store/commit_table.h"
 
@@ -26,5 +27,5 @@ bool hd_commit_destroy(HdProvisioner *provisioner, const HdCommit *commit, GErro
 /* As hd_image_to_json. Who else may use it is shown only `with_grants`. */
 json_t *hd_commit_to_json(HdProvisioner *provisioner, const HdCommit *commit, bool with_grants);
 
-/* Appends those that the identity may use to the array `items`; all of them for NULL. */
-void hd_commit_list(HdProvisioner *provisioner, const char *identity_id, json_t *items);
+/* Appends to the array `items` those that the actor may see, or has been granted. */
+void hd_commit_list(HdProvisioner *provisioner, const HdActor *actor, json_t *items);
