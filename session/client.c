@@ -1,5 +1,6 @@
 #include "session/private.h"
 
+#include "identity/url_claims.h"
 #include "session/audit.h"
 
 #include <inttypes.h>
@@ -20,8 +21,8 @@ static HD_WAITS void wake_desktop(void *data) {
     }
 }
 
-HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallbacks callbacks,
-                        void *data, GError **error) {
+HdClient *hd_client_new(HdSession *session, const HdActor *actor, bool resumes,
+                        HdClientCallbacks callbacks, void *data, GError **error) {
     if (hd_desktop_is_deleted(session->desktop)) {
         hd_error_set(error, HD_ERROR_NOT_FOUND, "the desktop was deleted");
         return NULL;
@@ -34,16 +35,40 @@ HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallba
         return NULL;
     }
     HdClient *client = g_rc_box_new(HdClient);
-    *client = (HdClient){hd_session_ref(session), *actor, .callbacks = callbacks, .data = data,
-                         .is_connected = true};
+    *client = (HdClient){hd_session_ref(session), *actor,       party,
+                         .callbacks = callbacks,  .data = data, .is_connected = true};
+    client->actor.url.connection = ++session->hub->clients_made;
     g_snprintf(client->input_source, sizeof client->input_source, "client %" PRIu64,
-               ++session->hub->clients_made);
+               client->actor.url.connection);
     g_ptr_array_add(session->clients, client);
     hd_tally_add(&session->client_parties, party.name, 1);
-    if (hd_desktop_state(session->desktop) == HD_DESKTOP_SUSPENDED) {
+    if (resumes && hd_desktop_state(session->desktop) == HD_DESKTOP_SUSPENDED) {
         hd_task_start(wake_desktop, hd_client_ref(client));
     }
     return client;
+}
+
+const HdActor *hd_client_actor(const HdClient *client) {
+    return &client->actor;
+}
+
+bool hd_client_set_holder(HdClient *client, const char *holder, GError **error) {
+    HdActor *actor = &client->actor;
+    if (actor->scope != HD_SCOPE_ASSIST || !g_str_equal(actor->url.holder, actor->identity.name)) {
+        return hd_fail(error, HD_ERROR_FORBIDDEN,
+                       "a name can be given once, and only on an assist URL without a holder");
+    }
+    if (hd_session_is_controller(client->session, actor)) {
+        return hd_fail(error, HD_ERROR_CONFLICT, "give the name before taking control");
+    }
+    if (!*holder) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST, "the name is empty");
+    }
+    if (!hd_url_holder_check(holder, HD_ERROR_INVALID_REQUEST, error)) {
+        return false;
+    }
+    g_strlcpy(actor->url.holder, holder, sizeof actor->url.holder);
+    return true;
 }
 
 static bool has_input_queued(const HdClient *client) {
@@ -64,8 +89,7 @@ static void detach(HdClient *client) {
     client->is_connected = false;
     hd_session_audit_past(session, &client->actor, "disconnect", NULL);
     g_ptr_array_remove(session->clients, client);
-    HdParty party = hd_actor_party(&client->actor);
-    hd_tally_add(&session->client_parties, party.name, -1);
+    hd_tally_add(&session->client_parties, client->party.name, -1);
     g_clear_pointer(&client->viewer, hd_viewer_free);
     /* Only if need be: clients that come and go behind a long request would fill the queue. */
     if (hd_performer_holds(hd_desktop_performer(session->desktop), client->input_source) ||
@@ -113,6 +137,7 @@ json_t *hd_client_hello(const HdClient *client) {
                               hd_scope_name(client->actor.scope), "holder",
                               hd_json_text_or_null(client->actor.url.holder), "display",
                               hd_screen_is_on(hd_desktop_screen(client->session->desktop)));
+    json_object_set_new(hello, "time", hd_json_time(hd_clock_now_ms()));
     json_object_set(hello, "desktop", json_object_get(desktop, "id"));
     const char *const *shown = HD_STRINGS("identity", "name", "state", "cause", "reason", "screen",
                                           "keyboard", "control", "help");

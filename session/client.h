@@ -23,9 +23,16 @@ typedef struct {
     void (*end)(HdCloseCode code, const char *reason, void *data);
 } HdClientCallbacks;
 
-/* Resumes a suspended desktop, in the background. The actor has passed HD_OPERATION_CONNECT. */
-HdClient *hd_client_new(HdSession *session, const HdActor *actor, HdClientCallbacks callbacks,
-                        void *data, GError **error);
+/* If it `resumes` a suspended desktop, it does so in the background. The actor has passed
+ * HD_OPERATION_CONNECT. */
+HdClient *hd_client_new(HdSession *session, const HdActor *actor, bool resumes,
+                        HdClientCallbacks callbacks, void *data, GError **error);
+
+/* Who it acts as: the actor that it was made with, on this connection and by its present name. */
+const HdActor *hd_client_actor(const HdClient *client);
+
+/* Names the person on an `assist` URL that names nobody but its signer. */
+bool hd_client_set_holder(HdClient *client, const char *holder, GError **error);
 
 /* Its requests still finish; then its keys are released and it gives up control. No callback
  * follows. Drops the reference that hd_client_new gave. */
@@ -44,11 +51,14 @@ bool hd_client_stream(HdClient *client, const HdStreamOptions *options, HdViewer
 void hd_client_stream_ready(HdClient *client);
 
 /* Ends everyone else's requests, and returns once their keys are released. Taking it again changes
- * only whether it is private. */
-HD_WAITS bool hd_client_take_control(HdClient *client, bool private, GError **error);
+ * only whether it is private, and whether it is `exclusive`: not shared with the URL's other
+ * connections. */
+HD_WAITS bool hd_client_take_control(HdClient *client, bool private, bool exclusive,
+                                     GError **error);
 
-/* Returns once what the person has sent has arrived, and control is back. */
-HD_WAITS bool hd_client_release_control(HdClient *client, GError **error);
+/* Returns once what the person has sent has arrived, and control is back. `answers`, which may be
+ * NULL, has texts by the ids of open requests for help. */
+HD_WAITS bool hd_client_release_control(HdClient *client, const json_t *answers, GError **error);
 
 /* How long its connection may show no sign of life: not long if it has control or holds keys, so
  * that they return. */

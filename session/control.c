@@ -15,7 +15,8 @@ bool hd_session_is_controller(const HdSession *session, const HdActor *actor) {
     return controller && actor && actor->scope == HD_SCOPE_ASSIST &&
            g_str_equal(actor->key_id.text, controller->key_id.text) &&
            g_str_equal(actor->url.id.text, controller->url.id.text) &&
-           g_str_equal(actor->url.holder, controller->url.holder);
+           g_str_equal(actor->url.holder, controller->url.holder) &&
+           (!session->is_exclusive || actor->url.connection == controller->url.connection);
 }
 
 static const char *controller_name(const HdSession *session) {
@@ -148,7 +149,8 @@ static HD_WAITS void set_private(HdSession *session, bool private) {
     }
 }
 
-HD_WAITS bool hd_client_take_control(HdClient *client, bool private, GError **error) {
+HD_WAITS bool hd_client_take_control(HdClient *client, bool private, bool exclusive,
+                                     GError **error) {
     HdSession *session = client->session;
     if (!hd_session_authorize(session, &client->actor, HD_OPERATION_CONTROL_TAKE, error)) {
         return false;
@@ -156,7 +158,8 @@ HD_WAITS bool hd_client_take_control(HdClient *client, bool private, GError **er
     if (!client->is_connected) {
         return hd_fail(error, HD_ERROR_CANCELLED, "the connection has ended");
     }
-    if (session->controller && !hd_session_is_controller(session, &client->actor)) {
+    if (session->controller && session->controller != client &&
+        (exclusive || !hd_session_is_controller(session, &client->actor))) {
         return fail_controlled(session, error);
     }
     if (!hd_session_audit(session, &client->actor, "control.take",
@@ -164,6 +167,7 @@ HD_WAITS bool hd_client_take_control(HdClient *client, bool private, GError **er
         return false;
     }
     session->control_generation++;
+    session->is_exclusive = exclusive;
     if (session->controller) {
         session->controller = client;
         set_private(session, private);
@@ -209,17 +213,21 @@ void hd_session_drop_control(HdSession *session) {
     }
 }
 
-HD_WAITS bool hd_client_release_control(HdClient *client, GError **error) {
+HD_WAITS bool hd_client_release_control(HdClient *client, const json_t *answers, GError **error) {
     HdSession *session = client->session;
     if (!hd_session_authorize(session, &client->actor, HD_OPERATION_CONTROL_RELEASE, error)) {
         return false;
     }
     if (!hd_session_is_controller(session, &client->actor)) {
-        return true;
+        return !answers || hd_fail(error, HD_ERROR_CONTROL_REQUIRED,
+                                   "only whoever has control can hand back with answers");
+    }
+    if (!hd_help_check_answers(session, answers, error)) {
+        return false;
     }
     g_autoptr(HdClient) controller = hd_client_ref(session->controller);
     if (give_up(session, ++session->control_generation)) {
-        hd_help_hand_back(session, &controller->actor);
+        hd_help_hand_back(session, &controller->actor, answers);
     }
     return true;
 }

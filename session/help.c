@@ -1,5 +1,6 @@
 #include "session/help.h"
 
+#include "session/audit.h"
 #include "session/private.h"
 
 typedef struct {
@@ -51,24 +52,54 @@ json_t *hd_help_list(const HdSession *session) {
     return items;
 }
 
-bool hd_help_answer(HdSession *session, const HdActor *actor, const char *id, const char *answer,
-                    GError **error) {
+static Help *find_open(const HdSession *session, const char *id, GError **error) {
     for (GList *link = session->help.head; link; link = link->next) {
         Help *help = link->data;
         if (g_str_equal(help->id.text, id)) {
-            help->answer = g_strdup(answer);
-            close_help(help, "answered", actor);
-            return true;
+            return help;
         }
     }
-    return hd_fail(
+    hd_error_set(
         error, HD_ERROR_NOT_FOUND,
         "no request for help %.40s is open: it was answered, or the agent has stopped waiting", id);
+    return NULL;
 }
 
-void hd_help_hand_back(HdSession *session, const HdActor *person) {
+bool hd_help_answer(HdSession *session, const HdActor *actor, const char *id, const char *answer,
+                    GError **error) {
+    Help *help = find_open(session, id, error);
+    if (help) {
+        help->answer = g_strdup(answer);
+        close_help(help, "answered", actor);
+    }
+    return help != NULL;
+}
+
+bool hd_help_check_answers(const HdSession *session, const json_t *answers, GError **error) {
+    if (answers && !json_is_object(answers)) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "\"answers\" must be an object, with a text for each request's id");
+    }
+    const char *id, *text;
+    json_t *answer;
+    json_object_foreach ((json_t *)answers, id, answer) {
+        if (!find_open(session, id, error) ||
+            !hd_json_read_string(answers, id, HD_HELP_ANSWER_MAX_BYTES, &text, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void hd_help_hand_back(HdSession *session, const HdActor *person, const json_t *answers) {
     while (session->help.head) {
-        close_help(session->help.head->data, "handed_back", person);
+        Help *help = session->help.head->data;
+        help->answer = g_strdup(json_string_value(json_object_get(answers, help->id.text)));
+        if (help->answer) {
+            hd_session_audit_past(session, person, "help.answer",
+                                  json_pack("{s:s}", "id", help->id.text));
+        }
+        close_help(help, help->answer ? "answered" : "handed_back", person);
     }
 }
 

@@ -59,6 +59,7 @@ struct HdSession {
     HdClient *controller;
     HdClient *lost_controller; /* a reference to the last that left, until control is settled */
     bool is_private;
+    bool is_exclusive; /* the controller's URL gives its other connections no share */
     uint64_t
         control_generation; /* counts takes and releases: after a wait, only the last is obeyed */
     int64_t control_since_ms;
@@ -69,6 +70,7 @@ struct HdSession {
 struct HdClient {
     HdSession *session;
     HdActor actor;
+    HdParty party;         /* that it is counted in, whatever name it gives later */
     char input_source[32]; /* its name for the performer */
     HdClientCallbacks callbacks;
     void *data;
@@ -143,5 +145,6 @@ void hd_client_end(HdClient *client, HdCloseCode code, const GError *reason);
 
 /* help.c. The first gives the action's result. */
 HD_WAITS json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_ms, GError **error);
-void hd_help_hand_back(HdSession *session, const HdActor *person);
+bool hd_help_check_answers(const HdSession *session, const json_t *answers, GError **error);
+void hd_help_hand_back(HdSession *session, const HdActor *person, const json_t *answers);
 json_t *hd_help_list(const HdSession *session);

@@ -21,17 +21,27 @@ static HD_WAITS json_t *cancel(HdPeer *peer, const json_t *message, GError **err
 
 static HD_WAITS json_t *control(HdPeer *peer, const json_t *message, GError **error) {
     const char *verb = "";
-    bool private = false;
+    bool private = false, exclusive = false;
     if (!hd_json_read_string(message, "control", 64, &verb, error) ||
-        !hd_json_read_bool(message, "private", &private, error)) {
+        !hd_json_read_bool(message, "private", &private, error) ||
+        !hd_json_read_bool(message, "exclusive", &exclusive, error)) {
         return NULL;
     }
-    bool ok = g_str_equal(verb, "take") ? hd_client_take_control(peer->client, private, error)
+    bool ok = g_str_equal(verb, "take")
+                  ? hd_client_take_control(peer->client, private, exclusive, error)
               : g_str_equal(verb, "release")
-                  ? hd_client_release_control(peer->client, error)
+                  ? hd_client_release_control(peer->client, hd_json_get(message, "answers"), error)
                   : hd_fail(error, HD_ERROR_INVALID_REQUEST,
                             "\"control\" must be \"take\" or \"release\"");
     return ok ? json_object() : NULL;
+}
+
+static json_t *holder(HdPeer *peer, const json_t *message, GError **error) {
+    const char *name = "";
+    return hd_json_read_string(message, "holder", HD_HOLDER_MAX_BYTES, &name, error) &&
+                   hd_client_set_holder(peer->client, name, error)
+               ? json_object()
+               : NULL;
 }
 
 static bool can_take(void *data) {
@@ -126,13 +136,14 @@ static HD_WAITS json_t *clipboard(HdPeer *peer, const json_t *message, GError **
 }
 
 static json_t *answer_help(HdPeer *peer, const json_t *message, GError **error) {
+    const HdActor *actor = hd_client_actor(peer->client);
     const char *id = "", *text = "";
-    return hd_session_authorize(peer->session, &peer->actor, HD_OPERATION_HELP_ANSWER, error) &&
+    return hd_session_authorize(peer->session, actor, HD_OPERATION_HELP_ANSWER, error) &&
                    hd_json_read_string(message, "help", 64, &id, error) &&
                    hd_json_read_string(message, "answer", HD_HELP_ANSWER_MAX_BYTES, &text, error) &&
-                   hd_session_audit(peer->session, &peer->actor, "help.answer",
+                   hd_session_audit(peer->session, actor, "help.answer",
                                     json_pack("{s:s}", "id", id), error) &&
-                   hd_help_answer(peer->session, &peer->actor, id, text, error)
+                   hd_help_answer(peer->session, actor, id, text, error)
                ? json_object()
                : NULL;
 }
@@ -141,16 +152,17 @@ static json_t *answer_help(HdPeer *peer, const json_t *message, GError **error) 
 static const struct {
     const char *field;
     json_t *(*handle)(HdPeer *peer, const json_t *message, GError **error);
-    const char *event;     /* in the audit record, if it is refused */
-    const char *companion; /* a further field that it may have */
+    const char *event;         /* in the audit record, if it is refused */
+    const char *companions[3]; /* further fields that it may have */
 } kinds[] = {
     {"ping", ping, "ping"},
     {"cancel", cancel, "cancel"},
-    {"control", control, "control.take", "private"},
-    {"stream", stream, "stream", "size"},
+    {"control", control, "control.take", {"private", "exclusive", "answers"}},
+    {"holder", holder, "connect"},
+    {"stream", stream, "stream", {"size"}},
     {"input", input, "input"},
     {"clipboard", clipboard, "clipboard.write"},
-    {"help", answer_help, "help.answer", "answer"},
+    {"help", answer_help, "help.answer", {"answer"}},
 };
 
 HD_WAITS bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message_bytes,
@@ -163,8 +175,10 @@ HD_WAITS bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message
         if (!json_object_get(message, kinds[i].field)) {
             continue;
         }
+        const char *const *more = kinds[i].companions;
         g_autoptr(json_t) fields =
-            hd_json_allow(message, HD_STRINGS("id", kinds[i].field, kinds[i].companion), error)
+            hd_json_allow(message, HD_STRINGS("id", kinds[i].field, more[0], more[1], more[2]),
+                          error)
                 ? kinds[i].handle(peer, message, error)
                 : NULL;
         /* A pointer sends many events a second, and wants to hear only of failures. */
@@ -174,13 +188,14 @@ HD_WAITS bool hd_peer_answer(HdPeer *peer, const json_t *message, size_t message
         }
         return fields != NULL;
     }
-    return hd_session_run(
-        peer->session,
-        &(HdSessionRequest){&peer->actor, peer->client, message, message_bytes, claim}, outcome,
-        error);
+    return hd_session_run(peer->session,
+                          &(HdSessionRequest){hd_client_actor(peer->client), peer->client, message,
+                                              message_bytes, claim},
+                          outcome, error);
 }
 
 void hd_peer_audit_refusal(HdPeer *peer, const json_t *message, const GError *failure) {
+    const HdActor *actor = hd_client_actor(peer->client);
     const char *event = json_object_get(message, "actions") ? "act" : "observe";
     for (size_t i = G_N_ELEMENTS(kinds); i-- > 0;) {
         event = json_object_get(message, kinds[i].field) ? kinds[i].event : event;
@@ -189,8 +204,8 @@ void hd_peer_audit_refusal(HdPeer *peer, const json_t *message, const GError *fa
         event = "control.release";
     }
     if (g_str_equal(event, "input")) {
-        hd_session_audit_refused_input(peer->session, &peer->actor, failure);
+        hd_session_audit_refused_input(peer->session, actor, failure);
     } else {
-        hd_session_audit_refusal(peer->session, &peer->actor, event, failure);
+        hd_session_audit_refusal(peer->session, actor, event, failure);
     }
 }

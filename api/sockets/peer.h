@@ -6,7 +6,8 @@
 
 typedef struct {
     HdSession *session;
-    HdActor actor;
+    HdActor actor; /* as it was admitted; messages act as the client's */
+    bool resumes;
     HdSocket *socket; /* NULL until it opens, and once it is closing */
     HdClient *client; /* NULL until it opens */
     unsigned running; /* messages that are not yet answered */

@@ -203,7 +203,7 @@ static void on_end(HdCloseCode code, const char *reason, void *data) {
 static void on_opened(HdSocket *socket, void *context) {
     HdPeer *peer = context;
     g_autoptr(GError) failure = NULL;
-    HdClient *client = hd_client_new(peer->session, &peer->actor,
+    HdClient *client = hd_client_new(peer->session, &peer->actor, peer->resumes,
                                      (HdClientCallbacks){on_event, on_end}, peer, &failure);
     if (!client) {
         hd_socket_close(socket, HD_CLOSE_TRY_AGAIN, failure->message);
@@ -239,14 +239,15 @@ static void on_closed(void *context) {
     add_to_inbox(peer, (Message){0});
 }
 
-bool hd_protocol_accept(HdSession *session, const HdActor *actor, HdUpgrade *upgrade,
+bool hd_protocol_accept(HdSession *session, const HdActor *actor, bool resumes, HdUpgrade *upgrade,
                         GError **error) {
     static const HdSocketHandlers handlers = {on_opened, on_message, on_drained, on_closed,
                                               on_arriving};
     HdPeer *peer = g_rc_box_new(HdPeer);
     HdShares *shares = hd_session_shares(session);
-    *peer = (HdPeer){hd_session_ref(session), *actor, .unread = hd_claim_begin(shares, actor),
-                     .unsent = hd_claim_begin(shares, actor)};
+    *peer =
+        (HdPeer){hd_session_ref(session), *actor, resumes, .unread = hd_claim_begin(shares, actor),
+                 .unsent = hd_claim_begin(shares, actor)};
     *upgrade = (HdUpgrade){&handlers, peer, limits_of(peer)};
     return true;
 }

@@ -4,5 +4,5 @@
 #include "api/transport/server.h"
 #include "session/session.h"
 
-bool hd_protocol_accept(HdSession *session, const HdActor *actor, HdUpgrade *upgrade,
+bool hd_protocol_accept(HdSession *session, const HdActor *actor, bool resumes, HdUpgrade *upgrade,
                         GError **error);

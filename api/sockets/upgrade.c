@@ -8,7 +8,7 @@
 #include "identity/limits.h"
 #include "identity/url.h"
 
-typedef bool (*Accept)(HdSession *session, const HdActor *actor, HdUpgrade *upgrade,
+typedef bool (*Accept)(HdSession *session, const HdActor *actor, bool resumes, HdUpgrade *upgrade,
                        GError **error);
 
 static const struct {
@@ -38,6 +38,19 @@ bool hd_api_is_socket_path(const HdApi *api, const HdRequest *request) {
     return find_protocol(hd_address_local_path(api->public_address, request), &desktop_id) != NULL;
 }
 
+/* Whoever holds a URL may add this, unsigned: it only makes connecting do less. */
+static bool declines_resuming(const HdField *field) {
+    return g_str_equal(field->name, "resume") && g_str_equal(field->value, "false");
+}
+
+static bool should_resume(const HdRequest *request) {
+    const HdField *field = hd_request_query(request);
+    while (field->name && !declines_resuming(field)) {
+        field++;
+    }
+    return !field->name;
+}
+
 static bool verify(HdApi *api, const HdRequest *request, const char *desktop_id, HdActor *actor,
                    GError **error) {
     HdAddress address;
@@ -46,7 +59,9 @@ static bool verify(HdApi *api, const HdRequest *request, const char *desktop_id,
     }
     g_autoptr(GArray) pairs = g_array_new(FALSE, FALSE, sizeof(HdQueryPair));
     for (const HdField *field = hd_request_query(request); field->name; field++) {
-        g_array_append_vals(pairs, &(HdQueryPair){field->name, field->value}, 1);
+        if (!declines_resuming(field)) {
+            g_array_append_vals(pairs, &(HdQueryPair){field->name, field->value}, 1);
+        }
     }
     g_autofree char *path =
         g_strconcat(address.prefix, hd_address_local_path(api->public_address, request), NULL);
@@ -96,7 +111,7 @@ bool hd_api_accept(const HdRequest *request, HdUpgrade *upgrade, void *api, GErr
            hd_edge_admit(request, &actor, accept == hd_vnc_accept ? HD_VNC_DESCRIPTORS : 0,
                          error) &&
            hd_api_audit_connect(api, request, &actor, actor.url.desktop_id.text, NULL, error) &&
-           accept(session, &actor, upgrade, error);
+           accept(session, &actor, should_resume(request), upgrade, error);
 }
 
 GError *hd_api_explain_socket(HdApi *api, const HdRequest *request) {
@@ -114,6 +129,8 @@ GError *hd_api_explain_socket(HdApi *api, const HdRequest *request) {
 static const HdParameter signed_query[] = {
     {"scope", HD_TYPE_OTHER, HD_IS_REQUIRED, .schema = HD_REF("Scope")},
     {"holder", HD_TYPE_TEXT},
+    {"resume", HD_TYPE_TEXT, 0, "Leaves a suspended desktop so. It is not signed.",
+     .schema = HD_JSON({"const": "false"})},
     {"X-Amz-Algorithm", HD_TYPE_TEXT, HD_IS_REQUIRED,
      .schema = HD_JSON({"const": "AWS4-HMAC-SHA256"})},
     {"X-Amz-Credential", HD_TYPE_TEXT, HD_IS_REQUIRED},

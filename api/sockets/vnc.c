@@ -25,6 +25,7 @@ enum {
 typedef struct {
     HdSession *session;
     HdActor actor;
+    bool resumes;
     HdSocket *socket; /* NULL until it opens, and once it is closing */
     HdRelay *relay;
     HdClient *client;
@@ -180,8 +181,9 @@ static HD_WAITS void obey_all(Viewer *viewer) {
 static void on_event(const json_t *event, void *data) {
     const Viewer *viewer = data;
     if (viewer->process.feed) {
-        hd_rfb_feed_set_hidden(viewer->process.feed,
-                               !hd_session_may_see(viewer->session, &viewer->actor, NULL));
+        hd_rfb_feed_set_hidden(
+            viewer->process.feed,
+            !hd_session_may_see(viewer->session, hd_client_actor(viewer->client), NULL));
     }
 }
 
@@ -197,7 +199,7 @@ static HD_WAITS void run(void *data) {
     HdClient *client = NULL;
     if (hd_vnc_process_start(&viewer->process, hd_session_desktop(viewer->session), &failure) &&
         viewer->socket) {
-        client = hd_client_new(viewer->session, &viewer->actor,
+        client = hd_client_new(viewer->session, &viewer->actor, viewer->resumes,
                                (HdClientCallbacks){on_event, on_end}, viewer, &failure);
     }
     if (client) {
@@ -270,10 +272,11 @@ static void on_closed(void *context) {
     hd_task_start(end_process_soon, viewer);
 }
 
-bool hd_vnc_accept(HdSession *session, const HdActor *actor, HdUpgrade *upgrade, GError **error) {
+bool hd_vnc_accept(HdSession *session, const HdActor *actor, bool resumes, HdUpgrade *upgrade,
+                   GError **error) {
     static const HdSocketHandlers handlers = {on_opened, on_message, on_drained, on_closed};
     Viewer *viewer = g_rc_box_new(Viewer);
-    *viewer = (Viewer){session, *actor, .process.process_fd = -1};
+    *viewer = (Viewer){session, *actor, resumes, .process.process_fd = -1};
     if (!hd_session_authorize(session, actor, HD_OPERATION_STREAM, error) ||
         !hd_session_add_vnc_viewer(session, actor, error)) {
         g_rc_box_release(viewer);

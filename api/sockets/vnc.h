@@ -7,4 +7,5 @@
 /* For a viewer's process: two sockets, its pixels, its log and its pidfd. */
 #define HD_VNC_DESCRIPTORS 5
 
-bool hd_vnc_accept(HdSession *session, const HdActor *actor, HdUpgrade *upgrade, GError **error);
+bool hd_vnc_accept(HdSession *session, const HdActor *actor, bool resumes, HdUpgrade *upgrade,
+                   GError **error);
