@@ -16,7 +16,9 @@ static bool export_recording(HdCall *call, GError **error) {
 /* For a table: who did it by name, and the action or the event's fields in one column. */
 static void summarize(json_t *step) {
     const json_t *actor = json_object_get(step, "actor");
-    json_t *holder = hd_json_get(actor, "holder");
+    /* An agent can sign itself a URL in anyone's name. */
+    bool is_agent = g_strcmp0(json_string_value(json_object_get(actor, "kind")), "agent") == 0;
+    json_t *holder = is_agent ? NULL : hd_json_get(actor, "holder");
     json_t *action = hd_json_get(step, "action");
     json_t *details = json_object_get(step, "details");
     json_object_del(details, "control");
