@@ -3,15 +3,22 @@
 import { fill, h } from "./dom.js";
 import { sentence } from "./format.js";
 import { icon } from "./icons.js";
+import { complain } from "./toast.js";
 import { button, whileBusy } from "./widgets.js";
 
 /**
  * Closes once `submit` has succeeded. If it fails, the form stays as it was filled in, with the
  * reason. Without `submit`, there is only a button to close it.
- * @param {{title: string, body: Child[], verb?: string, danger?: boolean, submit?: () => unknown}}
- *   options
+ * @param {object} options
+ * @param {string} options.title
+ * @param {Child[]} options.body
+ * @param {string} [options.verb]
+ * @param {boolean} [options.danger]
+ * @param {(cancelled: AbortSignal) => unknown} [options.submit]
+ * @param {() => void} [options.closed] is told however it closes
  */
-export function openDialog({ title, body, verb, danger, submit }) {
+export function openDialog({ title, body, verb, danger, submit, closed }) {
+  const life = new AbortController();
   const problem = h("p.problem", { role: "alert" });
   const confirm = h(`button.button.${danger ? "danger" : "primary"}`, {}, verb);
   const cancel = button(submit ? "Cancel" : "Done", null, () => dialog.close());
@@ -26,11 +33,24 @@ export function openDialog({ title, body, verb, danger, submit }) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     whileBusy(confirm, async () => {
-      await submit?.();
+      problem.textContent = "";
+      await submit?.(life.signal);
       dialog.close();
-    }).catch((error) => (problem.textContent = sentence(error)));
+    }).catch((error) => {
+      if (dialog.open) {
+        problem.textContent = sentence(error);
+        problem.scrollIntoView({ block: "nearest" });
+      } else if (error?.code !== "cancelled") {
+        complain(error);
+      }
+    });
   });
-  const dialog = h("dialog", { "aria-label": title, close: () => dialog.remove() }, form);
+  const close = () => {
+    life.abort();
+    dialog.remove();
+    closed?.();
+  };
+  const dialog = h("dialog", { "aria-label": title, close }, form);
   document.body.append(dialog);
   dialog.showModal();
 }

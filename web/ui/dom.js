@@ -1,5 +1,7 @@
 // Building elements. A string only ever becomes a text node or an attribute's value.
 
+import { holdBack, meaningOf } from "./press-guard.js";
+
 /**
  * `selector` is a tag with optional classes: "button.primary". A function among the attributes is a
  * listener for the event of that name; false, null and undefined leave an attribute out.
@@ -45,7 +47,7 @@ const drawnFrom = new WeakMap();
 
 /**
  * Fills `element` anew only if `inputs` have changed, so that polling disturbs neither the focus
- * nor a click. The focus goes to whatever stands in the place of the button that had it.
+ * nor a click. The focus stays with its button, or else goes to the one that stands in its place.
  * @param {Element} element
  * @param {unknown} inputs
  * @param {() => Child[]} draw
@@ -57,10 +59,18 @@ export function redraw(element, inputs, draw) {
   }
   drawnFrom.set(element, key);
   const buttons = () => [...element.querySelectorAll("button")];
-  const focused = buttons().findIndex((button) => button === document.activeElement);
+  const before = buttons();
+  const place = before.findIndex((button) => button === document.activeElement);
   fill(element, ...draw());
-  if (focused >= 0) {
-    (buttons()[focused] ?? buttons().at(-1))?.focus();
+  if (place < 0) {
+    return;
+  }
+  const after = buttons();
+  const same = after.filter((button) => meaningOf(button) === meaningOf(before[place]));
+  const heir = same.length === 1 ? same[0] : (after[place] ?? after.at(-1));
+  heir?.focus();
+  if (heir && same.length !== 1) {
+    holdBack(heir);
   }
 }
 

@@ -1,5 +1,7 @@
 // Times, sizes and counts, in the reader's own locale.
 
+import { explain } from "./errors.js";
+
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DATE = new Intl.DateTimeFormat(undefined, {
   dateStyle: "medium",
@@ -23,12 +25,11 @@ export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /**
- * A message of the service's, as a sentence.
+ * Any error, or a text of the service's, as a sentence for a person.
  * @param {unknown} error
  */
 export function sentence(error) {
-  const text = error instanceof Error ? error.message : String(error);
-  return capital(text).replace(/(?<![.?!])$/, ".");
+  return capital(explain(error)).replace(/(?<![.?!])$/, ".");
 }
 
 /** @param {number} count */
@@ -37,6 +38,15 @@ export function bytes(count) {
   const value = count / 1024 ** power;
   const digits = value < 10 ? 1 : 0;
   return `${Number(value.toFixed(digits))}\u00a0${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+/**
+ * A link's holder is whatever its signer wrote, so an agent's word for it counts for nothing, and a
+ * person's is shown as theirs.
+ * @param {{kind: string, name?: string, holder?: string | null}} actor
+ */
+export function actorName({ kind, name = kind, holder }) {
+  return holder && holder !== name && kind !== "agent" ? `${holder} (link from ${name})` : name;
 }
 
 /** @param {{identity: string, name: string}} desktop */

@@ -33,6 +33,7 @@ const PATHS = {
   text: "M5 7V5h14v2M12 5v14M9 19h6",
   theme: `${RING}M12 3v18M12 8l4-4M12 13l7-7M12 18l8.5-8.5`,
   trash: "M4 7h16M9 7V4h6v3M6.5 7l1 13h9l1-13",
+  zoom: "M10.5 4a6.5 6.5 0 1 0 0 13a6.5 6.5 0 0 0 0-13M15.5 15.5L20 20M8 10.5h5M10.5 8v5",
 };
 
 /** @typedef {keyof typeof PATHS} IconName */

@@ -6,7 +6,11 @@ import { icon } from "./icons.js";
 import { complain } from "./toast.js";
 
 /** @typedef {import("./icons.js").IconName} IconName */
-/** @typedef {{label: string, icon?: IconName, run: () => unknown, danger?: boolean}} MenuItem */
+/**
+ * The menu stays open after an item that `repeats`.
+ * @typedef {{label: string, icon?: IconName, run: () => unknown, danger?: boolean,
+ *   repeats?: boolean}} MenuItem
+ */
 
 /**
  * It is busy until what `run` gives has settled, and a failure is shown. With the look "bare", only
@@ -67,16 +71,25 @@ function openMenu(opener, items) {
     .filter((item) => item !== false)
     .map((item) => {
       const click = () => {
-        list.hidePopover();
-        whileBusy(opener, item.run).catch(complain);
+        if (item.repeats) {
+          Promise.resolve().then(item.run).catch(complain);
+        } else {
+          list.hidePopover();
+          whileBusy(opener, item.run).catch(complain);
+        }
       };
-      const attributes = { role: "menuitem", "data-danger": item.danger, click };
+      const attributes = {
+        role: "menuitem",
+        "data-danger": item.danger,
+        "data-repeats": item.repeats,
+        click,
+      };
       return h("button", attributes, item.icon && icon(item.icon), item.label);
     });
   const list = h("div.menu", { popover: "auto", role: "menu" }, ...entries);
   list.addEventListener("toggle", () => list.matches(":popover-open") || list.remove());
   list.addEventListener("keydown", (event) => {
-    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
     if (step) {
       event.preventDefault();
       const position = entries.findIndex((entry) => entry === event.target);
