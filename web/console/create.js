@@ -17,11 +17,19 @@ export async function openCreateDialog({ api, fleet }) {
   const owner = h("input", { ...word, list: "identities", autocomplete: "off" });
   const name = h("input", { ...word, value: "default" });
   const image = select(images.map((each) => [each.name, each.name]));
+  /**
+   * Shown once this form has closed, so that they cover no error.
+   * @type {Parameters<typeof showToken>[0][]}
+   */
+  const newKeys = [];
+  const made = h("p", { hidden: true });
 
   async function submit() {
     const wish = { identity: owner.value.trim(), name: name.value.trim(), image: image.value };
     if (!known.has(wish.identity)) {
-      showToken(await api.post("identities", { name: wish.identity }));
+      newKeys.push(await api.post("identities", { name: wish.identity }));
+      made.textContent = `${wish.identity} now exists. Its key is shown when this form closes.`;
+      made.hidden = false;
       known.add(wish.identity);
     }
     const desktop = await api.post("desktops", wish);
@@ -37,9 +45,11 @@ export async function openCreateDialog({ api, fleet }) {
       h("datalist", { id: "identities" }, ...[...known].map((value) => h("option", { value }))),
       field("Name", name, "An owner has one desktop of each name."),
       field("Image", image),
+      made,
     ],
     verb: "Create",
     submit,
+    closed: () => newKeys.splice(0).forEach(showToken),
   });
 }
 

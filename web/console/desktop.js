@@ -59,9 +59,9 @@ export function desktopView(context, id) {
   const { live } = liveDesktop(context, id, api.may("act") ? "assist" : "view");
   const current = () => ({ ...desktop, state: live.status?.state ?? desktop.state });
 
-  const earlier = api.may("recordings") ? recentSteps(context, id) : undefined;
+  const recorded = api.may("recordings") ? () => recentSteps(context, id) : undefined;
   const panes = {
-    Activity: activityList(live, earlier),
+    Activity: activityList(live, recorded),
     Snapshots: snapshotPanel(context, desktop),
   };
   /** @param {string} chosen */

@@ -51,7 +51,7 @@ export function openShareDialog({ api }, desktop) {
     title: `Share ${fullName(desktop)}`,
     body: [
       field("The link lets them", scope),
-      field("Who it is for", holder, "Everyone sees this name when they take control."),
+      field("Who it is for", holder, "Everyone sees this name when they take control. Without it, the page asks them."),
       field("It can be opened for", lifetime),
     ],
     verb: "Make a link",

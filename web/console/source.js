@@ -7,15 +7,14 @@ const URL_LIFETIME_S = 600;
 const RENEW_AFTER_MS = (URL_LIFETIME_S - 60) * 1000;
 
 /**
- * A desktop's live state, connected only while `isWanted` and the desktop has a screen: connecting
- * to a suspended one would resume it. Call `follow` when the wish changes.
+ * A desktop's live state. With `isWanted`, it is connected only while that holds and the desktop has
+ * a screen; call `follow` when the wish changes.
  * @param {import("./fleet.js").Context} context
  * @param {string} id
  * @param {"view" | "assist"} scope
  * @param {() => boolean} [isWanted]
  */
-export function liveDesktop({ api, fleet, signal }, id, scope, isWanted = () => true) {
-  /** Kept over reconnections, as control belongs to a URL. */
+export function liveDesktop({ api, fleet, signal }, id, scope, isWanted) {
   let query = "";
   let expiresMs = 0;
 
@@ -25,8 +24,7 @@ export function liveDesktop({ api, fleet, signal }, id, scope, isWanted = () => 
       query = new URL(issued.ws_url).search;
       expiresMs = Date.now() + RENEW_AFTER_MS;
     }
-    // The list may be two seconds old, or much older after an outage.
-    return hasScreen(await api.get(`desktops/${id}`)) ? `v1/desktops/${id}/ws${query}` : null;
+    return `v1/desktops/${id}/ws${query}`;
   }
 
   function renew() {
@@ -42,7 +40,8 @@ export function liveDesktop({ api, fleet, signal }, id, scope, isWanted = () => 
       live.end({ code: "not_found", message: "the desktop was deleted" });
       return;
     }
-    if (isWanted() && (hasScreen(desktop) || live.link === "open")) {
+    const isNeeded = !isWanted || (isWanted() && (hasScreen(desktop) || live.link === "open"));
+    if (isNeeded && desktop.cause !== "frozen") {
       live.connect();
     } else {
       live.disconnect();

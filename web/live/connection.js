@@ -1,16 +1,19 @@
-// One desktop's socket, which comes back by itself.
+// One desktop's socket, which comes back by itself. Connecting never resumes a desktop.
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
-const PING_EVERY_MS = 15000;
+const FROZEN_RETRY_MS = 5000;
+const PROBE_TIMEOUT_MS = 15000;
+/** Silence is counted in beats, not by the clock, so that a page that was paused takes no fright. */
+const BEAT_MS = 1500;
+const BEATS_UNTIL = { ping: 2, late: 4, lost: 20 };
 const CLOSE_REVOKED = 4403;
 const CLOSE_DELETED = 4404;
 
 /**
  * Where a socket's address comes from.
  * @typedef {object} Source
- * @property {() => Promise<string | null>} path relative and signed; null if it is not time to
- *   connect
+ * @property {() => Promise<string>} path relative and signed
  * @property {() => boolean} renew is told that the address was refused, and says if there is
  *   another
  */
@@ -18,7 +21,8 @@ const CLOSE_DELETED = 4404;
 /**
  * @typedef {object} Listener
  * @property {(event: SocketEvent) => void} event
- * @property {() => void} lost
+ * @property {(isLate: boolean) => void} late is told when the service falls silent, and speaks again
+ * @property {(isFrozen: boolean) => void} lost for now
  * @property {(reason: Problem) => void} ended for good
  */
 
@@ -32,8 +36,8 @@ export class Connection {
   #lastId = 0;
   #retryMs = FIRST_RETRY_MS;
   #retryTimer = 0;
-  #pingTimer = 0;
-  #heard = false;
+  #beatTimer = 0;
+  #silentBeats = 0;
   #closed = false;
 
   /**
@@ -62,14 +66,19 @@ export class Connection {
     }
   }
 
-  /** @param {object} message */
-  ask(message) {
+  /**
+   * @param {object} message
+   * @param {AbortSignal} [signal] cancels a request that is under way
+   */
+  ask(message, signal) {
     return new Promise((resolve, reject) => {
       if (this.#socket?.readyState !== WebSocket.OPEN) {
         throw new Error("the desktop is not connected: try again in a moment");
       }
-      this.#waiting.set(++this.#lastId, { resolve, reject });
-      this.send({ id: this.#lastId, ...message });
+      const id = ++this.#lastId;
+      this.#waiting.set(id, { resolve, reject });
+      this.send({ id, ...message });
+      signal?.addEventListener("abort", () => this.#waiting.has(id) && this.send({ cancel: id }));
     });
   }
 
@@ -82,33 +91,54 @@ export class Connection {
       this.#retry();
       return;
     }
-    const url = new URL(path, location.href);
+    const url = new URL(`${path}&resume=false`, location.href);
     url.protocol = url.protocol.replace("http", "ws");
     const socket = (this.#socket = new WebSocket(url));
     let opened = false;
     socket.onopen = () => (opened = true);
     socket.onmessage = ({ data }) => this.#receive(data);
-    socket.onclose = async ({ code, reason }) => {
+    socket.onclose = ({ code, reason }) => {
       this.#drop();
-      const refusal = opened ? null : await refusalOf(path);
       if (code === CLOSE_DELETED) {
         this.listener.ended({ code: "not_found", message: reason });
-      } else if ((refusal || code === CLOSE_REVOKED) && !this.source.renew()) {
-        this.listener.ended(refusal ?? { code: "url_revoked", message: reason });
+      } else if (!opened || (code === CLOSE_REVOKED && !this.source.renew())) {
+        this.listener.lost(false);
+        this.#diagnose(path);
       } else {
         this.#retry();
       }
     };
-    this.#heard = true;
-    this.#pingTimer = setInterval(() => this.#checkPulse(), PING_EVERY_MS);
+    this.#silentBeats = 0;
+    this.#beatTimer = setInterval(() => this.#checkPulse(), BEAT_MS);
+  }
+
+  /**
+   * Of all refusals, only a freeze passes.
+   * @param {string} path
+   */
+  async #diagnose(path) {
+    const refusal = await refusalOf(path);
+    if (this.#closed) {
+      return;
+    }
+    if (refusal?.code === "frozen") {
+      this.listener.lost(true);
+      this.#retryTimer = setTimeout(() => this.#diagnose(path), FROZEN_RETRY_MS);
+    } else if (refusal && !this.source.renew()) {
+      this.listener.ended(refusal);
+    } else {
+      this.#retry();
+    }
   }
 
   /** A browser takes minutes to notice that a network has gone. */
   #checkPulse() {
-    if (this.#heard) {
-      this.#heard = false;
+    const beats = ++this.#silentBeats;
+    if (beats === BEATS_UNTIL.ping) {
       this.send({ ping: true });
-    } else {
+    } else if (beats === BEATS_UNTIL.late) {
+      this.listener.late(true);
+    } else if (beats === BEATS_UNTIL.lost) {
       this.#drop();
       this.#retry();
     }
@@ -116,7 +146,10 @@ export class Connection {
 
   /** @param {string | Blob} data */
   #receive(data) {
-    this.#heard = true;
+    if (this.#silentBeats >= BEATS_UNTIL.late) {
+      this.listener.late(false);
+    }
+    this.#silentBeats = 0;
     if (typeof data !== "string") {
       if (this.#awaitingPicture) {
         this.listener.event({ ...this.#awaitingPicture, picture: data });
@@ -135,14 +168,14 @@ export class Connection {
     } else if (message.ok) {
       asker?.resolve(message);
     } else if (asker) {
-      asker.reject(new Error(message.error.message));
+      asker.reject(Object.assign(new Error(), message.error));
     } else {
       this.listener.event({ event: "error", error: message.error });
     }
   }
 
   #drop() {
-    clearInterval(this.#pingTimer);
+    clearInterval(this.#beatTimer);
     if (this.#socket) {
       this.#socket.onmessage = this.#socket.onclose = null;
       closeQuietly(this.#socket);
@@ -156,7 +189,7 @@ export class Connection {
 
   #retry() {
     if (!this.#closed) {
-      this.listener.lost();
+      this.listener.lost(false);
       this.#retryTimer = setTimeout(() => this.#open(), this.#retryMs * (0.5 + Math.random() / 2));
       this.#retryMs = Math.min(this.#retryMs * 2, LAST_RETRY_MS);
     }
@@ -182,7 +215,7 @@ function closeQuietly(socket) {
  */
 async function refusalOf(path) {
   try {
-    const response = await fetch(path, { signal: AbortSignal.timeout(PING_EVERY_MS) });
+    const response = await fetch(path, { signal: AbortSignal.timeout(PROBE_TIMEOUT_MS) });
     return [400, 403].includes(response.status) ? (await response.json()).error : null;
   } catch {
     return null;

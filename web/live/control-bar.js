@@ -3,32 +3,49 @@
 import { field, openDialog } from "../ui/dialog.js";
 import { h, redraw } from "../ui/dom.js";
 import { badge, button, menu } from "../ui/widgets.js";
+import { identify } from "./holder.js";
 import { LEAVE_KEYS } from "./keyboard.js";
 import { chord } from "./keysyms.js";
 
 /** @typedef {import("./live.js").Live} Live */
 
-/** Keys that a browser keeps for itself, or that a phone lacks. */
+/** Keys that a phone lacks, laid out in rows of three. They are often pressed several times. */
+const MOVING_KEYS = {
+  Home: "Home",
+  "↑ Up": "ArrowUp",
+  End: "End",
+  "← Left": "ArrowLeft",
+  "↓ Down": "ArrowDown",
+  "→ Right": "ArrowRight",
+  "Page Up": "PageUp",
+  "Page Down": "PageDown",
+  Delete: "Delete",
+};
+
+/** Others that it lacks, and those that a browser keeps for itself. */
 const SPECIAL_KEYS = {
   Escape: ["Escape"],
   Tab: ["Tab"],
-  "Page Up": ["PageUp"],
-  "Page Down": ["PageDown"],
-  "Alt+Tab": ["Alt", "Tab"],
+  Enter: ["Enter"],
   "Ctrl+N": ["Control", "n"],
   "Ctrl+T": ["Control", "t"],
   "Ctrl+W": ["Control", "w"],
+  "Alt+Tab": ["Alt", "Tab"],
   "Ctrl+Alt+Delete": ["Control", "Alt", "Delete"],
 };
 
-/** @param {Live} live */
-function openTypeDialog(live) {
+/**
+ * @param {Live} live
+ * @param {() => void} closed
+ */
+function openTypeDialog(live, closed) {
   const text = h("textarea", { rows: 4, required: true, spellcheck: "false" });
   openDialog({
     title: "Type text",
     body: [field("Text", text, "It is typed key by key, so it works where pasting does not.")],
     verb: "Type",
-    submit: () => live.ask({ actions: [{ action: "type", text: text.value }] }),
+    submit: (cancelled) => live.ask({ actions: [{ action: "type", text: text.value }] }, cancelled),
+    closed,
   });
 }
 
@@ -36,12 +53,15 @@ function openTypeDialog(live) {
  * @param {Live} live
  * @returns {Child[]}
  */
-function standing({ isUp, status, hasControl, mayAct, scope }) {
+function standing({ isUp, isLate, status, hasControl, mayAct, scope }) {
   /** @param {string} text */
   const hint = (text) => h("span.hint", {}, text);
   const control = status?.control;
   if (!isUp) {
     return [badge("stopped", "Not live")];
+  }
+  if (isLate) {
+    return [badge("help", "May be out of date", "clock")];
   }
   if (hasControl && control?.private) {
     return [badge("person", "You have control, in private", "lock"), hint("Nobody else sees it.")];
@@ -69,29 +89,37 @@ function standing({ isUp, status, hasControl, mayAct, scope }) {
  */
 function commands(live, focusKeyboard) {
   const control = live.status?.control;
+  // On a phone the focus would raise a keyboard over the screen.
+  const backToScreen = () => matchMedia("(pointer: coarse)").matches || focusKeyboard();
   /** @param {boolean} inPrivate */
   const take = (inPrivate) => async () => {
-    await live.takeControl(inPrivate);
-    if (matchMedia("(pointer: fine)").matches) {
-      focusKeyboard();
+    if (await identify(live)) {
+      await live.takeControl(inPrivate);
+      backToScreen();
     }
   };
   if (!live.mayAct) {
-    // A control that is still held in this link's name may be a connection of ours that broke.
-    return live.isUp && live.scope === "assist" && (!control || control.holder === live.holder)
+    return live.isUp && live.scope === "assist" && !control
       ? [
           button("Take in private", "lock", take(true)),
           button("Take control", "pointer", take(false), "primary"),
         ]
       : [];
   }
-  const keys = Object.entries(SPECIAL_KEYS).map(([label, names]) => ({
-    label,
-    run: () => live.ask({ input: chord(...names) }).then(focusKeyboard),
-  }));
+  const keys = [
+    ...Object.entries(MOVING_KEYS).map(([label, name]) => ({
+      label,
+      repeats: true,
+      run: () => live.ask({ input: chord(name) }),
+    })),
+    ...Object.entries(SPECIAL_KEYS).map(([label, names]) => ({
+      label,
+      run: () => live.ask({ input: chord(...names) }).then(backToScreen),
+    })),
+  ];
   return [
     h("span.touch-only", {}, button("Keyboard", "keyboard", focusKeyboard)),
-    button("Type text", "text", () => openTypeDialog(live)),
+    button("Type text", "text", () => openTypeDialog(live, backToScreen)),
     menu("Keys", "keyboard", () => keys, "plain"),
     live.hasControl &&
       button(control?.private ? "End private" : "Go private", "lock", take(!control?.private)),
@@ -106,18 +134,31 @@ const toggleFullScreen = () =>
 
 /**
  * @param {Live} live
- * @param {() => void} focusKeyboard
+ * @param {HTMLElement} keyboard the field that takes the keys
+ * @param {HTMLElement} zoomButton
  */
-export function controlBar(live, focusKeyboard) {
+export function controlBar(live, keyboard, zoomButton) {
+  const focusKeyboard = () => keyboard.focus({ preventScroll: true });
   const who = h("div.standing", { role: "status" });
   const buttons = h("div.buttons");
   live.onChange(() => {
-    const inputs = [live.link, live.status?.state, live.status?.control, live.hasControl];
-    redraw(who, inputs, () => standing(live));
-    redraw(buttons, inputs, () => [
-      ...commands(live, focusKeyboard),
-      document.fullscreenEnabled && button("Full screen", "expand", toggleFullScreen, "bare"),
-    ]);
+    // The event that says who has control comes before the reply that says it is this page.
+    if (!live.isTaking) {
+      const inputs = [live.link, live.isUp, live.status?.control, live.hasControl];
+      redraw(who, [inputs, live.isLate], () => standing(live));
+      redraw(buttons, inputs, () => commands(live, focusKeyboard));
+    }
   });
-  return h("div.bar", {}, who, buttons);
+  const sizes = h(
+    "div.sizes",
+    {},
+    zoomButton,
+    document.fullscreenEnabled && button("Full screen", "expand", toggleFullScreen, "bare"),
+  );
+  /**
+   * What is typed after a click here is still meant for the guest.
+   * @param {Event} event
+   */
+  const mousedown = (event) => document.activeElement === keyboard && event.preventDefault();
+  return h("div.bar", { mousedown }, who, buttons, sizes);
 }

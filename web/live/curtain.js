@@ -9,6 +9,11 @@ import { notice } from "../ui/widgets.js";
 
 /** @type {Record<string, Words>} */
 const ENDINGS = {
+  forbidden: [
+    "lock",
+    "This link no longer works",
+    "The desktop was deleted, or whoever made the link has lost access to it.",
+  ],
   not_found: ["trash", "This desktop was deleted"],
   url_expired: ["clock", "This link has expired", "Ask whoever sent it for a new one."],
   url_revoked: ["lock", "This link was revoked", "Ask whoever sent it for a new one."],
@@ -18,9 +23,18 @@ const ENDINGS = {
  * @param {Live} live
  * @returns {Words | null}
  */
-function wordsFor({ status, link, ending, isHidden, displayIsOn }) {
+function wordsFor({ status, link, isLate, ending, isHidden, displayIsOn }) {
   if (ending) {
-    return ENDINGS[ending.code] ?? ["alert", "This link does not work", sentence(ending.message)];
+    return ENDINGS[ending.code] ?? ["alert", "This link does not work", sentence(ending)];
+  }
+  if (link === "frozen") {
+    return ["lock", "Frozen", "An admin has frozen its owner. The picture returns when that ends."];
+  }
+  if (link === "lost") {
+    return ["spinner", "Reconnecting…", "The picture returns as soon as the service answers."];
+  }
+  if (isLate) {
+    return ["spinner", "Waiting for the service…", "The picture may be out of date."];
   }
   const reason = status?.reason ? sentence(status.reason) : undefined;
   if (status?.state === "suspended") {
@@ -31,9 +45,6 @@ function wordsFor({ status, link, ending, isHidden, displayIsOn }) {
   }
   if (status?.state === "failed") {
     return ["alert", "Failed", reason];
-  }
-  if (link === "lost") {
-    return ["spinner", "Reconnecting…", "The picture returns as soon as the service answers."];
   }
   if (link !== "open") {
     return ["spinner", "Connecting…"];
@@ -58,7 +69,7 @@ export function curtain(live, remedy) {
   const element = h("div.curtain");
   live.onChange(() => {
     const words = wordsFor(live);
-    const state = live.ending ? undefined : live.status?.state;
+    const state = live.link === "open" && !live.isLate ? live.status?.state : undefined;
     element.hidden = !words;
     redraw(element, [words, state], () => [
       words && notice(words[0], words[1], words[2], state && remedy?.(state)),

@@ -6,7 +6,7 @@ import { Connection } from "./connection.js";
 export const hasScreen = ({ state }) => state === "running" || state === "starting";
 
 export class Live extends EventTarget {
-  /** @type {"idle" | "connecting" | "open" | "lost" | "ended"} */
+  /** @type {"idle" | "connecting" | "open" | "lost" | "frozen" | "ended"} */
   link = "idle";
   /** @type {Status | null} */
   status = null;
@@ -16,11 +16,22 @@ export class Live extends EventTarget {
    */
   ending = null;
   scope = "view";
-  /** @type {string | null} */
-  holder = null;
+  /** Whether the link is open, but the service has not been heard for some seconds. */
+  isLate = false;
+  /** When the last event came before the present connection. */
+  lastHeard = "";
+  /** Whether the link names nobody, and the person has not said who they are. */
+  needsName = false;
+  /**
+   * Answers that are written but not sent, by their request's id.
+   * @type {Map<string, string>}
+   */
+  drafts = new Map();
   displayIsOn = true;
   hasControl = false;
-  #isTaking = false;
+  isTaking = false;
+  #name = "";
+  #heardMs = 0;
   /** @type {Connection | null} */
   #connection = null;
 
@@ -43,15 +54,18 @@ export class Live extends EventTarget {
 
   /** Whether someone else has the screen in private. */
   get isHidden() {
-    return Boolean(this.status?.control?.private) && !this.hasControl && !this.#isTaking;
+    return Boolean(this.status?.control?.private) && !this.hasControl && !this.isTaking;
   }
 
-  /** Connecting resumes a suspended desktop. */
   connect() {
     if (this.link === "idle") {
       this.#connection = new Connection(this.source, {
         event: (event) => this.#apply(event),
-        lost: () => this.#setLink("lost"),
+        late: (isLate) => {
+          this.isLate = isLate;
+          this.#changed();
+        },
+        lost: (isFrozen) => this.#setLink(isFrozen ? "frozen" : "lost"),
         ended: (reason) => this.end(reason),
       });
       this.#setLink("connecting");
@@ -88,28 +102,49 @@ export class Live extends EventTarget {
     this.#connection?.send(message);
   }
 
-  /** @param {object} message */
-  async ask(message) {
-    await this.#connection?.ask(message);
+  /**
+   * @param {object} message
+   * @param {AbortSignal} [signal] cancels it
+   */
+  async ask(message, signal) {
+    if (!this.#connection) {
+      throw new Error("the desktop is not connected");
+    }
+    await this.#connection.ask(message, signal);
+  }
+
+  /** A picture is the least that wakes a suspended desktop, and every link may ask for one. */
+  resume() {
+    return this.ask({ observe: { format: "jpeg" } });
+  }
+
+  /** @param {string} name */
+  async giveName(name) {
+    await this.ask({ holder: name });
+    this.#name = name;
+    this.needsName = false;
   }
 
   /**
-   * Also starts or ends a private interval.
+   * Also starts or ends a private interval. Others who have the same link get no share.
    * @param {boolean} inPrivate
    */
   async takeControl(inPrivate) {
-    this.#isTaking = !this.status?.control;
+    this.isTaking = !this.status?.control;
     try {
-      await this.ask({ control: "take", private: inPrivate });
+      await this.ask({ control: "take", private: inPrivate, exclusive: true });
       this.hasControl = true;
     } finally {
-      this.#isTaking = false;
+      this.isTaking = false;
       this.#changed();
     }
   }
 
+  /** Sends the drafts along. */
   handBack() {
-    return this.ask({ control: "release" });
+    const drafts = (this.status?.help ?? []).map(({ id }) => [id, this.drafts.get(id)]);
+    const answers = Object.fromEntries(drafts.filter(([, text]) => text?.trim()));
+    return this.ask({ control: "release", answers });
   }
 
   /** @param {(event: SocketEvent) => void} listener */
@@ -131,15 +166,22 @@ export class Live extends EventTarget {
     if (event.event === "hello") {
       this.status = event;
       this.scope = event.scope;
-      this.holder = event.holder;
       this.displayIsOn = event.display;
       this.link = "open";
+      this.lastHeard = new Date(this.#heardMs).toISOString();
+      if (this.#name) {
+        this.send({ holder: this.#name });
+      }
     } else if (event.event === "display") {
       this.displayIsOn = event.on;
     } else if (this.status) {
       this.status = { ...this.status, ...changesOf(event, this.status) };
       this.hasControl &&= this.status.control !== null;
     }
+    if (event.event === "help") {
+      this.drafts.delete(event.help.id);
+    }
+    this.#heardMs = Date.now();
     this.dispatchEvent(new CustomEvent("event", { detail: event }));
     if (event.event !== "frame") {
       this.#changed();
@@ -152,7 +194,7 @@ export class Live extends EventTarget {
       this.dispatchEvent(new Event("controllost"));
     }
     this.link = link;
-    this.hasControl = false;
+    this.hasControl = this.isLate = false;
     this.#changed();
   }
 
@@ -169,7 +211,7 @@ export class Live extends EventTarget {
 function changesOf(event, status) {
   switch (event.event) {
     case "state":
-      return { state: event.state, reason: event.reason };
+      return { state: event.state, cause: event.cause, reason: event.reason };
     case "resized":
       return { screen: event.screen };
     case "control":

@@ -1,7 +1,7 @@
 // What happened on a desktop, in words: for the live list and for replay alike.
 
 import { h } from "../ui/dom.js";
-import { capital, clock, sentence } from "../ui/format.js";
+import { actorName, capital, clock, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 
 /** @typedef {import("../ui/icons.js").IconName} IconName */
@@ -94,6 +94,9 @@ export function wordsOf({ kind, action, details }) {
       title: details?.snapshot ? "Restored a snapshot" : "Reset to its image",
     };
   }
+  if (kind === "reconnected") {
+    return { icon: "link", title: "Reconnected" };
+  }
   return { icon: "power", title: capital(details?.state ?? kind), quote: details?.reason };
 }
 
@@ -112,8 +115,11 @@ export function toneOf({ kind, error, actor, action }) {
   return isPerson ? "person" : action ? "agent" : "system";
 }
 
-/** @param {Happening} happening */
-export function storyEntry(happening) {
+/**
+ * @param {Happening} happening
+ * @param {string} [note]
+ */
+export function storyEntry(happening, note) {
   const { action, actor, error, time } = happening;
   const words = wordsOf(happening);
   const isLong = (words.quote?.length ?? 0) > MAX_QUOTE_CHARACTERS;
@@ -121,7 +127,7 @@ export function storyEntry(happening) {
     ?.slice(0, MAX_QUOTE_CHARACTERS)
     .replaceAll("\n", "↵")
     .replaceAll("\t", "⇥");
-  const by = action && (actor?.holder ?? actor?.name);
+  const by = (action || happening.kind === "restored") && actor && actorName(actor);
   return h(
     "span.entry",
     { "data-tone": toneOf(happening) },
@@ -135,6 +141,7 @@ export function storyEntry(happening) {
     ),
     h("time", { datetime: time }, clock(time)),
     quote && h("code", {}, quote, isLong && "…"),
-    error && h("span.problem", {}, sentence(error.message)),
+    error && h("span.problem", {}, sentence(error)),
+    note && h("small", {}, note),
   );
 }
