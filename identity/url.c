@@ -1,6 +1,7 @@
 #include "identity/url.h"
 
 #include "common/clock.h"
+#include "identity/login.h"
 #include "identity/store_private.h"
 #include "identity/tables.h"
 #include "identity/url_claims.h"
@@ -264,6 +265,7 @@ bool hd_url_verify(HdIdentityStore *store, const HdUrlRequest *request, int64_t 
     }
     *actor = (HdActor){.identity = signer, .url.revocations = revocations.count};
     describe_actor(&key, request, &claims, actor);
+    hd_login_limit_actor(store, &key, actor);
     return true;
 }
 
