@@ -74,7 +74,8 @@ static json_t *list(HdContext *context, GError **error) {
         g_autofree char *position = position_of(desktop);
         if ((!*owner.text || g_str_equal(hd_desktop_owner_id(desktop), owner.text)) &&
             (!name || g_str_equal(hd_desktop_record(desktop)->name, name)) &&
-            g_strcmp0(position, cursor) > 0) {
+            g_strcmp0(position, cursor) > 0 &&
+            hd_actor_may_see(&context->actor, hd_desktop_owner_id(desktop), HD_PERMISSION_VIEW)) {
             g_ptr_array_add(found, desktop);
         }
     }
