@@ -10,6 +10,8 @@
 /* Times are later counted in microseconds, and added to dates. */
 #define MAX_DAYS 36500
 
+#define MASTER_KEY_CREDENTIAL "hotdesk.master-key"
+
 struct HdCall {
     const HdCommand *command;
     GPtrArray *arguments;
@@ -18,6 +20,7 @@ struct HdCall {
     GHashTable *settings; /* the same from that file, or NULL */
     char *home;
     char *images;
+    char *master_key;
     int exit_code;
 };
 
@@ -33,6 +36,7 @@ static const struct {
      {"home", "DIR", "The service's data ($HOTDESK_HOME, else ~/.local/share/hotdesk)"}},
     {HD_USES_IMAGES,
      {"images", "DIR", "Images ($HOTDESK_IMAGES, else ~/.local/share/hotdesk/images)"}},
+    {HD_USES_MASTER_KEY, {"master-key", "FILE", "The master key, if it is kept outside the home"}},
     {HD_USES_MIRRORS,
      {"mirror", "URL", "Debian's archive ($HOTDESK_MIRROR, else " HD_DEBIAN_MIRROR ")"}},
     {HD_USES_MIRRORS,
@@ -80,6 +84,7 @@ void hd_call_free(HdCall *call) {
     g_free(call->config_path);
     g_free(call->home);
     g_free(call->images);
+    g_free(call->master_key);
     g_free(call);
 }
 
@@ -176,7 +181,8 @@ static bool read_settings(HdCall *call, GError **error) {
 static const char *setting(const HdCall *call, const char *name) {
     bool applies =
         call->command == &hd_command_serve ||
-        g_strv_contains(HD_STRINGS("home", "images", "accel", "mirror", "security-mirror"), name);
+        g_strv_contains(
+            HD_STRINGS("home", "images", "master-key", "accel", "mirror", "security-mirror"), name);
     return call->settings && applies ? g_hash_table_lookup(call->settings, name) : NULL;
 }
 
@@ -190,6 +196,16 @@ static char *choose_directory(const HdCall *call, const char *option, const char
     const char *chosen = hd_call_setting(call, option, variable);
     return chosen ? g_canonicalize_filename(chosen, NULL)
                   : g_build_filename(g_get_user_data_dir(), below_data, NULL);
+}
+
+static char *choose_master_key(const HdCall *call) {
+    const char *named = hd_call_option(call, "master-key", NULL);
+    const char *credentials = g_getenv("CREDENTIALS_DIRECTORY");
+    if (named || !credentials) {
+        return g_strdup(named);
+    }
+    g_autofree char *path = g_build_filename(credentials, MASTER_KEY_CREDENTIAL, NULL);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ? g_steal_pointer(&path) : NULL;
 }
 
 bool hd_call_parse(HdCall *call, const char *const *words, GError **error) {
@@ -215,6 +231,7 @@ bool hd_call_parse(HdCall *call, const char *const *words, GError **error) {
     }
     call->home = choose_directory(call, "home", "HOTDESK_HOME", "hotdesk");
     call->images = choose_directory(call, "images", "HOTDESK_IMAGES", "hotdesk/images");
+    call->master_key = choose_master_key(call);
     return check_count(call, error);
 }
 
@@ -274,6 +291,10 @@ const char *hd_call_home(const HdCall *call) {
 
 const char *hd_call_images(const HdCall *call) {
     return call->images;
+}
+
+const char *hd_call_master_key(const HdCall *call) {
+    return call->master_key;
 }
 
 bool hd_call_misuse(HdCall *call, GError **error, const char *format, ...) {

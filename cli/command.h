@@ -22,11 +22,12 @@ typedef struct {
 
 /* Options that many commands share. */
 typedef enum {
-    HD_USES_HOME = 1 << 0,    /* --home */
-    HD_USES_IMAGES = 1 << 1,  /* --images */
-    HD_USES_JSON = 1 << 2,    /* --json */
-    HD_USES_ADDRESS = 1 << 3, /* --url, --token and --ca-cert */
-    HD_USES_MIRRORS = 1 << 4, /* --mirror and --security-mirror */
+    HD_USES_HOME = 1 << 0,       /* --home */
+    HD_USES_IMAGES = 1 << 1,     /* --images */
+    HD_USES_JSON = 1 << 2,       /* --json */
+    HD_USES_ADDRESS = 1 << 3,    /* --url, --token and --ca-cert */
+    HD_USES_MIRRORS = 1 << 4,    /* --mirror and --security-mirror */
+    HD_USES_MASTER_KEY = 1 << 5, /* --master-key */
     HD_USES_SERVICE = HD_USES_HOME | HD_USES_JSON | HD_USES_ADDRESS,
 } HdUses;
 
@@ -85,6 +86,10 @@ bool hd_call_bytes(HdCall *call, const char *name, int64_t *value, GError **erro
  * default. They may not exist. */
 const char *hd_call_home(const HdCall *call);
 const char *hd_call_images(const HdCall *call);
+
+/* The file with the master key, from the option, else the configuration file, else systemd's
+ * credentials; NULL if the key is to be in the home. */
+const char *hd_call_master_key(const HdCall *call);
 
 /* Fails, as hd_fail does, for a command line that is wrong. */
 bool hd_call_misuse(HdCall *call, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
