@@ -1,1 +1,1 @@
-hotdesk_library(service USES hd_api)
+hotdesk_library(service USES hd_api PACKAGES cjose)
