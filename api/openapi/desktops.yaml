@@ -17,6 +17,10 @@ schemas:
       snapshot: {type: [string, "null"], description: The parent of its next snapshot.}
       forked_from: {type: [string, "null"], description: The snapshot that it was made from.}
       created_at: {$ref: Time}
+      restored_at:
+        type: [string, "null"]
+        format: date-time
+        description: When a restore or a reset last took it back, which undoes the work since.
       $settings: true
       capabilities:
         type: array

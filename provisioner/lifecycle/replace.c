@@ -85,6 +85,10 @@ static bool read_notes(const HdSource *source, HdNotes *notes, GError **error) {
     return true;
 }
 
+static bool is_resume(const HdDesktop *desktop, const HdSource *source) {
+    return g_strcmp0(source->directory, desktop->directory) == 0;
+}
+
 /* A snapshot brings its keyboard and screen along, but a new desktop or a fresh image gets those
  * that the desktop asks for. */
 static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *source,
@@ -97,6 +101,9 @@ static HdDesktopRecord next_record(const HdDesktop *desktop, const HdSource *sou
     record.parent_state_id = source->state && !source->disk_only ? source->state->id : (HdId){0};
     if (source->state && desktop->record.status.phase != HD_PHASE_CREATING) {
         record.settings = notes->settings;
+    }
+    if (desktop->record.status.phase != HD_PHASE_CREATING && !is_resume(desktop, source)) {
+        record.restored_ms = hd_clock_now_ms();
     }
     const HdSettings *has = &notes->settings, *wants = &record.settings;
     bool same_screen =
@@ -155,8 +162,7 @@ static bool note_descent(const HdDesktop *desktop, const HdSource *source, GErro
 /* Snapshots may have been deleted during the load. A resume stays where it is in the tree. */
 static bool find_place(const HdDesktop *desktop, const HdSource *source, HdId *snapshot_id,
                        GError **error) {
-    bool is_resume = g_strcmp0(source->directory, desktop->directory) == 0;
-    *snapshot_id = is_resume ? desktop->record.snapshot_id : source->snapshot_id;
+    *snapshot_id = is_resume(desktop, source) ? desktop->record.snapshot_id : source->snapshot_id;
     return !*source->snapshot_id.text ||
            !hd_snapshot_blame_if_gone(desktop->provisioner, &(HdSnapshot){*snapshot_id}, error);
 }

@@ -45,6 +45,7 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "parent_state", TEXT, parent_state_id),
     FIELD(HdDesktopRecord, "snapshot", TEXT, snapshot_id),
     FIELD(HdDesktopRecord, "forked_from", TEXT, forked_from),
+    FIELD(HdDesktopRecord, "restored_ms", INT64, restored_ms),
     FIELD(HdDesktopRecord, "pending", INT, pending),
     // clang-format off
     HD_DESKTOP_SETTINGS(HD_SETTING_SKIP, SETTING)

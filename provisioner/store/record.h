@@ -56,7 +56,8 @@ typedef struct {
     HdId parent_state_id; /* that it last saved or loaded, in its own directory */
     HdId snapshot_id;     /* the parent of its next snapshot */
     HdId forked_from;
-    int pending; /* of HdPending */
+    int64_t restored_ms; /* when it was last restored or reset */
+    int pending;         /* of HdPending */
 #define MEMBER(field, option, value, help, about, maximum, kind, member, shown_as) int64_t member;
     HD_DESKTOP_SETTINGS(HD_SETTING_SKIP, MEMBER)
 #undef MEMBER
