@@ -23,13 +23,20 @@ static bool is_absent_or(const json_t *object, const char *key, const char *text
     return !hd_json_get(object, key) || g_str_equal(text_of(object, key), text);
 }
 
-static json_t *decode(const char *part) {
-    size_t size = strlen(part);
+/* NULL unless it is base64url, and not empty. */
+static GBytes *decode(const char *text) {
+    size_t size = strlen(text);
     g_autofree unsigned char *bytes = g_malloc(size + 1);
-    return sodium_base642bin(bytes, size, part, size, NULL, &size, NULL,
-                             sodium_base64_VARIANT_URLSAFE_NO_PADDING) == 0
-               ? hd_json_parse(bytes, size, NULL)
+    return *text && sodium_base642bin(bytes, size, text, size, NULL, &size, NULL,
+                                      sodium_base64_VARIANT_URLSAFE_NO_PADDING) == 0
+               ? g_bytes_new_take(g_steal_pointer(&bytes), size)
                : NULL;
+}
+
+static json_t *decode_object(const char *text) {
+    g_autoptr(GBytes) bytes = decode(text);
+    return bytes ? hd_json_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), NULL)
+                 : NULL;
 }
 
 /* Public keys only: with "none" or an HMAC, others than the provider could sign. */
@@ -54,9 +61,20 @@ static bool is_key_for(const json_t *key, const json_t *header) {
            is_absent_or(header, "kid", text_of(key, "kid"));
 }
 
+/* cjose aborts on some malformed base64, so it gets only what has been decoded here before. */
 static bool is_signed_by(const char *token, const json_t *key) {
-    g_autofree char *text = hd_json_dump(key);
-    g_autoptr(cjose_jwk_t) jwk = cjose_jwk_import(text, strlen(text), NULL);
+    bool is_rsa = g_str_equal(text_of(key, "kty"), "RSA");
+    const char *one = is_rsa ? "n" : "x", *other = is_rsa ? "e" : "y";
+    g_autoptr(GBytes) first = decode(text_of(key, one));
+    g_autoptr(GBytes) second = decode(text_of(key, other));
+    g_autoptr(GBytes) signature = decode(strrchr(token, '.') + 1);
+    if (!first || !second || !signature) {
+        return false;
+    }
+    g_autoptr(json_t) public_key =
+        json_pack("{s:s, s:s, s:s, s:s}", "kty", text_of(key, "kty"), "crv", text_of(key, "crv"),
+                  one, text_of(key, one), other, text_of(key, other));
+    g_autoptr(cjose_jwk_t) jwk = cjose_jwk_import_json((cjose_header_t *)public_key, NULL);
     g_autoptr(cjose_jws_t) jws = cjose_jws_import(token, strlen(token), NULL);
     return jwk && jws && cjose_jws_verify(jws, jwk, NULL);
 }
@@ -119,8 +137,8 @@ static bool check_claims(const json_t *claims, const HdIdTokenRules *rules, GErr
 
 json_t *hd_id_token_verify(const char *token, const HdIdTokenRules *rules, GError **error) {
     g_auto(GStrv) parts = g_strsplit(token, ".", 4);
-    g_autoptr(json_t) header = g_strv_length(parts) == 3 ? decode(parts[0]) : NULL;
-    g_autoptr(json_t) claims = header ? decode(parts[1]) : NULL;
+    g_autoptr(json_t) header = g_strv_length(parts) == 3 ? decode_object(parts[0]) : NULL;
+    g_autoptr(json_t) claims = header ? decode_object(parts[1]) : NULL;
     return (claims || refuse(error, "is not a signed JWT: the provider must not encrypt it")) &&
                    check_header(header, error) &&
                    check_signature(token, header, rules->key_set, error) &&
