@@ -23,10 +23,6 @@ typedef struct {
     HdCipherKey key;
 } MasterFile;
 
-void hd_cipher_key_wipe(HdCipherKey *key) {
-    sodium_memzero(key, sizeof *key);
-}
-
 GBytes *hd_vault_seal(const HdCipherKey *key, const char *context, const void *data, size_t size) {
     unsigned char *sealed = g_malloc(OVERHEAD_BYTES + size);
     sealed[0] = SEAL_VERSION;

@@ -3,12 +3,9 @@
  * data key wraps a key for each of its desktops, so that one of them can be erased alone. */
 #pragma once
 
+#include "common/cipher_key.h"
 #include "common/id.h"
 #include "identity/store.h"
-
-typedef struct {
-    unsigned char bytes[32];
-} HdCipherKey;
 
 /* Reads HOME/master.key; if it is missing and `may_create`, makes it. */
 bool hd_vault_load_master_key(const char *home, bool may_create, HdCipherKey *key, GError **error);
@@ -47,7 +44,3 @@ GBytes *hd_vault_open(const HdCipherKey *key, const char *context, GBytes *seale
 /* The same for a sealed key. */
 bool hd_vault_open_key(const HdCipherKey *key, const char *context, GBytes *sealed,
                        HdCipherKey *opened, GError **error);
-
-void hd_cipher_key_wipe(HdCipherKey *key);
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdCipherKey, hd_cipher_key_wipe)

@@ -42,8 +42,9 @@ static bool put_file(HdTarWriter *tar, const char *name, const char *path, json_
            hd_tar_put(tar, &entry, fd, name, error);
 }
 
-bool hd_archive_write(int fd, const json_t *manifest, const json_t *files, GError **error) {
-    g_autoptr(HdTarWriter) tar = hd_tar_writer_new(&format, NULL, send_bytes, &fd, error);
+bool hd_archive_write(int fd, const HdCipherKey *key, const json_t *manifest, const json_t *files,
+                      GError **error) {
+    g_autoptr(HdTarWriter) tar = hd_tar_writer_new(&format, NULL, key, send_bytes, &fd, error);
     g_autoptr(json_t) versioned = json_pack("{s:i, s:O}", "format", VERSION, "snapshot", manifest);
     g_autoptr(json_t) checksums = json_object();
     bool ok = tar && hd_tar_put_json(tar, MANIFEST, versioned, error);
@@ -119,8 +120,9 @@ static bool take_files(HdTarReader *tar, const char *directory, int64_t room_byt
     return stated && (json_equal(stated, found) || hd_tar_fail(tar, "a checksum is wrong", error));
 }
 
-json_t *hd_archive_read(int fd, const char *directory, int64_t max_bytes, GError **error) {
-    g_autoptr(HdTarReader) tar = hd_tar_reader_new(&format, NULL, fd, error);
+json_t *hd_archive_read(int fd, const HdCipherKey *key, const char *directory, int64_t max_bytes,
+                        GError **error) {
+    g_autoptr(HdTarReader) tar = hd_tar_reader_new(&format, NULL, key, fd, error);
     const char *first = tar ? take_header(tar, &max_bytes, error) : NULL;
     if (first && !g_str_equal(first, MANIFEST)) {
         hd_tar_fail(tar, "it does not start with " MANIFEST, error);
@@ -128,7 +130,7 @@ json_t *hd_archive_read(int fd, const char *directory, int64_t max_bytes, GError
     }
     g_autoptr(json_t) manifest = first ? take_json(tar, error) : NULL;
     if (!manifest || !hd_tar_check_version(tar, manifest, VERSION, error) ||
-        !take_files(tar, directory, max_bytes, error)) {
+        !take_files(tar, directory, max_bytes, error) || !hd_tar_reader_finish(tar, error)) {
         return NULL;
     }
     const json_t *snapshot = json_object_get(manifest, "snapshot");

@@ -13,8 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Header, archive_entry_free)
 struct HdTarWriter {
     const HdTarFormat *format;
     XXH3_state_t *hash;
-    HdTarSink sink; /* NULL once the file is given up */
-    void *data;
+    HdEnvelopeWriter *envelope; /* NULL once the file is given up */
     struct archive *tar;
     GError *failure; /* the sink's */
 };
@@ -22,8 +21,10 @@ struct HdTarWriter {
 struct HdTarReader {
     const HdTarFormat *format;
     XXH3_state_t *hash;
+    HdEnvelopeReader *envelope;
     struct archive *tar;
     HdTarEntry entry;
+    GError *failure; /* the envelope's */
 };
 
 static void hash_bytes(XXH3_state_t *hash, const void *bytes, size_t size) {
@@ -46,8 +47,8 @@ static const char *words_of(struct archive *tar) {
 
 static la_ssize_t pour(struct archive *tar, void *data, const void *bytes, size_t size) {
     HdTarWriter *writer = data;
-    return writer->sink && !writer->failure &&
-                   writer->sink(writer->data, bytes, size, &writer->failure)
+    return writer->envelope && !writer->failure &&
+                   hd_envelope_write(writer->envelope, bytes, size, &writer->failure)
                ? (la_ssize_t)size
                : -1;
 }
@@ -62,10 +63,12 @@ static bool fail_writing(HdTarWriter *writer, GError **error) {
                    format->noun, words_of(writer->tar));
 }
 
-HdTarWriter *hd_tar_writer_new(const HdTarFormat *format, XXH3_state_t *hash, HdTarSink sink,
-                               void *data, GError **error) {
+HdTarWriter *hd_tar_writer_new(const HdTarFormat *format, XXH3_state_t *hash,
+                               const HdCipherKey *key, HdEnvelopeSink sink, void *data,
+                               GError **error) {
     g_autoptr(HdTarWriter) writer = g_new(HdTarWriter, 1);
-    *writer = (HdTarWriter){format, hash, sink, data, archive_write_new()};
+    *writer =
+        (HdTarWriter){format, hash, hd_envelope_writer_new(key, sink, data), archive_write_new()};
     archive_write_set_format(writer->tar, format->is_pax ? ARCHIVE_FORMAT_TAR_PAX_RESTRICTED
                                                          : ARCHIVE_FORMAT_TAR_GNUTAR);
     archive_write_add_filter_zstd(writer->tar);
@@ -115,12 +118,14 @@ bool hd_tar_put_json(HdTarWriter *writer, const char *name, const json_t *json, 
 }
 
 bool hd_tar_writer_finish(HdTarWriter *writer, GError **error) {
-    return (archive_write_close(writer->tar) == ARCHIVE_OK && !writer->failure) ||
+    return (archive_write_close(writer->tar) == ARCHIVE_OK && !writer->failure &&
+            hd_envelope_writer_finish(writer->envelope, &writer->failure)) ||
            fail_writing(writer, error);
 }
 
 void hd_tar_writer_free(HdTarWriter *writer) {
-    writer->sink = NULL; /* or closing would go on to pad a file that was cut short */
+    /* First, or closing would go on to pad a file that was cut short. */
+    g_clear_pointer(&writer->envelope, hd_envelope_writer_free);
     archive_write_close(writer->tar);
     archive_write_free(writer->tar);
     g_clear_error(&writer->failure);
@@ -128,24 +133,44 @@ void hd_tar_writer_free(HdTarWriter *writer) {
 }
 
 bool hd_tar_fail(const HdTarReader *reader, const char *why, GError **error) {
+    if (reader->failure) {
+        g_propagate_error(error, g_error_copy(reader->failure));
+        return false;
+    }
     return hd_fail(error, HD_ERROR_DAMAGED, "this is not a whole Hotdesk %s: %s",
                    reader->format->noun, why);
 }
 
-HdTarReader *hd_tar_reader_new(const HdTarFormat *format, XXH3_state_t *hash, int fd,
-                               GError **error) {
+static la_ssize_t draw(struct archive *tar, void *data, const void **bytes) {
+    HdTarReader *reader = data;
+    return reader->failure ? -1 : hd_envelope_read(reader->envelope, bytes, &reader->failure);
+}
+
+HdTarReader *hd_tar_reader_new(const HdTarFormat *format, XXH3_state_t *hash,
+                               const HdCipherKey *key, int fd, GError **error) {
+    HdEnvelopeReader *envelope = hd_envelope_reader_new(fd, key, format->noun, error);
+    if (!envelope) {
+        return NULL;
+    }
     g_autoptr(HdTarReader) reader = g_new(HdTarReader, 1);
-    *reader = (HdTarReader){format, hash, archive_read_new()};
+    *reader = (HdTarReader){format, hash, envelope, archive_read_new()};
     archive_read_support_format_tar(reader->tar);
     archive_read_support_filter_zstd(reader->tar);
-    return archive_read_open_fd(reader->tar, fd, HD_TAR_CHUNK_BYTES) == ARCHIVE_OK ||
+    return archive_read_open(reader->tar, reader, NULL, draw, NULL) == ARCHIVE_OK ||
                    hd_tar_fail(reader, words_of(reader->tar), error)
                ? g_steal_pointer(&reader)
                : NULL;
 }
 
+bool hd_tar_reader_finish(HdTarReader *reader, GError **error) {
+    return reader->failure ? hd_tar_fail(reader, NULL, error)
+                           : hd_envelope_reader_finish(reader->envelope, error);
+}
+
 void hd_tar_reader_free(HdTarReader *reader) {
     archive_read_free(reader->tar);
+    hd_envelope_reader_free(reader->envelope);
+    g_clear_error(&reader->failure);
     g_free(reader);
 }
 

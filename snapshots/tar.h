@@ -1,8 +1,10 @@
 /* The container of archives and backups: a tar file under zstd that starts with a manifest in JSON.
- * Private to this folder. These block, and may run on any thread. */
+ * It is encrypted if `key` is not NULL. Private to this folder. These block, and may run on any
+ * thread. */
 #pragma once
 
 #include "common/json.h"
+#include "snapshots/envelope.h"
 
 #include <sys/types.h>
 #include <xxhash.h>
@@ -25,14 +27,13 @@ typedef struct {
     time_t modified_s;
 } HdTarEntry;
 
-typedef bool (*HdTarSink)(void *data, const void *bytes, size_t size, GError **error);
-
 /* For writers and readers alike, `hash` may be NULL. It takes each entry's name, link and size, on
  * a line each, and then the content. */
 typedef struct HdTarWriter HdTarWriter;
 
-HdTarWriter *hd_tar_writer_new(const HdTarFormat *format, XXH3_state_t *hash, HdTarSink sink,
-                               void *data, GError **error);
+HdTarWriter *hd_tar_writer_new(const HdTarFormat *format, XXH3_state_t *hash,
+                               const HdCipherKey *key, HdEnvelopeSink sink, void *data,
+                               GError **error);
 
 /* The content is the first `entry->size` bytes of `fd`, which `what` names in an error. */
 bool hd_tar_put(HdTarWriter *writer, const HdTarEntry *entry, int fd, const char *what,
@@ -47,8 +48,11 @@ void hd_tar_writer_free(HdTarWriter *writer);
 typedef struct HdTarReader HdTarReader;
 
 /* `fd` stays the caller's. */
-HdTarReader *hd_tar_reader_new(const HdTarFormat *format, XXH3_state_t *hash, int fd,
-                               GError **error);
+HdTarReader *hd_tar_reader_new(const HdTarFormat *format, XXH3_state_t *hash,
+                               const HdCipherKey *key, int fd, GError **error);
+
+/* Call after the last entry: an encrypted file is whole only if this succeeds. */
+bool hd_tar_reader_finish(HdTarReader *reader, GError **error);
 void hd_tar_reader_free(HdTarReader *reader);
 
 /* The next entry, valid until the next call. The end of the file is an error, as is an entry that
@@ -63,7 +67,7 @@ ssize_t hd_tar_read(HdTarReader *reader, void *buffer, size_t size, GError **err
 bool hd_tar_check_version(const HdTarReader *reader, const json_t *manifest, int version,
                           GError **error);
 
-/* Reports the file as damaged. Returns false. */
+/* Reports the file as damaged, or why no more of it could be read. Returns false. */
 bool hd_tar_fail(const HdTarReader *reader, const char *why, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdTarWriter, hd_tar_writer_free)

@@ -55,6 +55,11 @@ components:
       in: query
       description: The `next` of the page before.
       schema: {type: string}
+    archive_key:
+      name: Hotdesk-Archive-Key
+      in: header
+      description: The key that encrypts the archive. Without it, the archive is plain.
+      schema: {type: string, pattern: "^[0-9a-fA-F]{64}$"}
   responses:
     Failure:
       description: A refusal or a failure.

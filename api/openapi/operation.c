@@ -142,6 +142,8 @@ json_t *hd_openapi_operation(const HdRoute *route, json_t *schemas) {
         g_error("%s %s needs a name and a summary", route->method, route->path);
     }
     g_autoptr(json_t) more = parse(route, route->openapi ? route->openapi : "{}");
+    g_autoptr(json_t) more_parameters = take(more, "parameters");
+    json_array_extend(parameters, more_parameters);
     json_object_update_recursive(operation, more);
     json_object_set_new(responses, "default",
                         json_pack("{s:s}", "$ref", "#/components/responses/Failure"));

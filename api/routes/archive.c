@@ -17,6 +17,7 @@ typedef struct {
     HdContext *context;
     bool is_export;
     bool with_image;
+    const HdCipherKey *key; /* NULL if the archive is plain */
     int ours;
     int theirs;
     bool is_over;
@@ -31,29 +32,45 @@ static HD_WAITS void run_transfer(void *data) {
     HdProvisioner *provisioner = context->api->provisioner;
     if (transfer->is_export) {
         hd_snapshot_export(provisioner, &context->snapshot, transfer->with_image, transfer->theirs,
-                           &transfer->failure);
+                           transfer->key, &transfer->failure);
     } else {
         transfer->has_imported =
             hd_snapshot_import(provisioner, context->identity.id.text, transfer->theirs,
-                               &context->snapshot, &transfer->failure);
+                               transfer->key, &context->snapshot, &transfer->failure);
     }
     hd_fd_close(&transfer->theirs);
     transfer->is_over = true;
     hd_condition_notify(&transfer->over);
 }
 
+static const char *key_text(const HdContext *context) {
+    return hd_request_header(context->request, "hotdesk-archive-key");
+}
+
+void hd_archive_audit(const HdContext *context, json_t *details) {
+    json_object_set_new(details, "encrypted", json_boolean(key_text(context)));
+}
+
 static HD_WAITS bool transfer_with(Transfer *transfer,
                                    bool (*pump)(Transfer *transfer, GError **error),
                                    GError **error) {
+    const char *text = key_text(transfer->context);
+    g_auto(HdCipherKey) key = {0};
+    if (text && !hd_cipher_key_parse(text, strlen(text), &key)) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "the header " HD_ARCHIVE_KEY_HEADER " must be 64 hexadecimal digits");
+    }
     if (!hd_socket_pair(&transfer->ours, &transfer->theirs, error)) {
         return false;
     }
+    transfer->key = text ? &key : NULL;
     hd_task_start(run_transfer, transfer);
     bool pumped = pump(transfer, error);
     hd_fd_close(&transfer->ours);
     while (!transfer->is_over) {
         hd_condition_wait(&transfer->over, HD_NO_DEADLINE);
     }
+    transfer->key = NULL;
     g_autoptr(GError) failure = transfer->failure;
     if (pumped && failure) {
         g_propagate_error(error, g_steal_pointer(&failure));
@@ -63,6 +80,7 @@ static HD_WAITS bool transfer_with(Transfer *transfer,
 }
 
 static HD_WAITS bool pump_out(Transfer *transfer, GError **error) {
+    const char *type = transfer->key ? HD_ENCRYPTED_ARCHIVE_TYPE : "application/zstd";
     char chunk[CHUNK_BYTES];
     for (;;) {
         hd_task_wait_fd(transfer->ours, G_IO_IN, HD_NO_DEADLINE);
@@ -70,8 +88,7 @@ static HD_WAITS bool pump_out(Transfer *transfer, GError **error) {
         if (count <= 0) {
             return true;
         }
-        if (!hd_context_send_piece(transfer->context, "application/zstd", NULL, chunk,
-                                   (size_t)count, error)) {
+        if (!hd_context_send_piece(transfer->context, type, NULL, chunk, (size_t)count, error)) {
             return false;
         }
     }

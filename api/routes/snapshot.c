@@ -175,16 +175,23 @@ const HdRoute hd_snapshot_routes[] = {
         .query = HD_PARAMETERS(
             {"image", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Include the image that it stands on.",
              .fallback = true}),
-        .openapi = HD_MEDIA("The archive.", "application/zstd": {}),
-        .audit = {.when = HD_RECORD_ALWAYS}},
+        .openapi = HD_JSON({
+            "parameters": [{"$ref": "#/components/parameters/archive_key"}],
+            "responses": {"200": {
+                "description": "The archive, encrypted if a key was given.",
+                "content": {"application/zstd": {}, "application/vnd.hotdesk.encrypted": {}}}}}),
+        .audit = {.when = HD_RECORD_ALWAYS, .on_start = hd_archive_audit}},
     {"POST", "/v1/snapshots/import", HD_OPERATION("snapshot.import", NOTHING, ADMIN),
         hd_archive_import_handler,
         "importSnapshot", "Make a snapshot from an archive",
         .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT, HD_IS_REQUIRED, "Whose it is to be."}),
         .status = 201, .flags = HD_ROUTE_RAW_BODY, .reply = HD_REF("Snapshot"),
         .openapi = HD_JSON({
-            "requestBody": {"required": true, "content": {"application/zstd": {}}}}),
-        .audit = {.answered = HD_STRINGS("id", "bytes")}},
+            "parameters": [{"$ref": "#/components/parameters/archive_key"}],
+            "requestBody": {
+                "required": true,
+                "content": {"application/zstd": {}, "application/vnd.hotdesk.encrypted": {}}}}),
+        .audit = {.answered = HD_STRINGS("id", "bytes"), .on_start = hd_archive_audit}},
     {NULL},
 };
 // clang-format on

@@ -22,6 +22,7 @@ typedef struct {
     CURL *curl;
     GString *text;
     HdDownload *download;
+    const char *download_type;
     GError *error;
     HdBodySink *sink;
     void *sink_context;
@@ -71,6 +72,16 @@ static long status_of(CURL *curl) {
     return status;
 }
 
+/* An older service ignores a header that it does not know, and sends something else. */
+static bool check_type(Reply *reply) {
+    const char *type = NULL;
+    curl_easy_getinfo(reply->curl, CURLINFO_CONTENT_TYPE, &type);
+    return !reply->download_type || g_strcmp0(type, reply->download_type) == 0 ||
+           hd_fail(&reply->error, HD_ERROR_UNSUPPORTED,
+                   "the reply is not %s: upgrade the service, or let its proxy pass all headers",
+                   reply->download_type);
+}
+
 static size_t receive(char *data, size_t one, size_t size, void *context) {
     Reply *reply = context;
     if (reply->sink) {
@@ -78,7 +89,9 @@ static size_t receive(char *data, size_t one, size_t size, void *context) {
         return size;
     }
     if (reply->download && status_of(reply->curl) / 100 == 2) {
-        return hd_download_write(reply->download, data, size, &reply->error) ? size : 0;
+        return check_type(reply) && hd_download_write(reply->download, data, size, &reply->error)
+                   ? size
+                   : 0;
     }
     if (reply->text->len + size > REPLY_MAX_BYTES) {
         hd_error_set(&reply->error, HD_ERROR_TOO_LARGE, "the reply is longer than 256 MiB");
@@ -116,6 +129,9 @@ static HeaderList *prepare(HdCaller *client, const HdTransfer *transfer) {
     set_trust(client);
     if (client->to.is_loopback) {
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
+    }
+    if (transfer->header) {
+        headers = curl_slist_append(headers, transfer->header);
     }
     if (transfer->body) {
         g_autofree char *body = hd_json_dump(transfer->body);
@@ -184,7 +200,7 @@ json_t *hd_caller_send(HdCaller *client, const HdTransfer *transfer, GError **er
         curl_easy_setopt(client->curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)upload_bytes);
     }
     g_autoptr(GString) text = g_string_new(NULL);
-    Reply reply = {client->curl, text, download, NULL};
+    Reply reply = {client->curl, text, download, transfer->download_type};
     curl_easy_setopt(client->curl, CURLOPT_WRITEFUNCTION, receive);
     curl_easy_setopt(client->curl, CURLOPT_WRITEDATA, &reply);
     CURLcode code = curl_easy_perform(client->curl);

@@ -19,6 +19,8 @@ typedef struct {
     /* A local file to stream the reply to, "-" for standard output, or NULL. A file is replaced
      * only once all has arrived. */
     const char *download;
+    const char *download_type; /* the media type that the reply must have, or NULL */
+    const char *header;        /* one more, as "Name: value", or NULL */
 } HdTransfer;
 
 /* The reply; an empty object if there was none, or it was downloaded. */

@@ -72,6 +72,12 @@ static char *build_path(const HdCall *call, HdCaller *client, GError **error) {
 
 json_t *hd_remote_send(HdCall *call, const json_t *fields, const char *upload, const char *download,
                        GError **error) {
+    return hd_remote_transfer(call, fields, (HdTransfer){.upload = upload, .download = download},
+                              error);
+}
+
+json_t *hd_remote_transfer(HdCall *call, const json_t *fields, HdTransfer transfer,
+                           GError **error) {
     const HdRemote *remote = remote_of(call);
     g_autoptr(HdCaller) client = hd_caller_new(call, error);
     g_autofree char *path = client ? build_path(call, client, error) : NULL;
@@ -82,8 +88,9 @@ json_t *hd_remote_send(HdCall *call, const json_t *fields, const char *upload, c
     if (is_get && remote->columns) {
         return hd_caller_list(client, path, fields, error);
     }
-    HdTransfer transfer = {remote->method, path, .upload = upload, .download = download};
-    if (is_get || upload || strcmp(remote->method, "DELETE") == 0) {
+    transfer.method = remote->method;
+    transfer.path = path;
+    if (is_get || transfer.upload || strcmp(remote->method, "DELETE") == 0) {
         transfer.query = fields;
     } else {
         transfer.body = fields;
@@ -106,11 +113,15 @@ bool hd_remote_print(const HdCall *call, json_t *reply) {
 }
 
 bool hd_remote_download(HdCall *call, const json_t *fields, const char *file, GError **error) {
-    g_autoptr(json_t) reply = hd_remote_send(call, fields, NULL, file, error);
-    if (reply && strcmp(file, "-") != 0) {
+    return hd_remote_report_download(call, hd_remote_send(call, fields, NULL, file, error), file);
+}
+
+bool hd_remote_report_download(const HdCall *call, json_t *reply, const char *file) {
+    g_autoptr(json_t) taken = reply;
+    if (taken && strcmp(file, "-") != 0) {
         hd_remote_print(call, json_pack("{s:o}", "file", hd_json_text(file, -1)));
     }
-    return reply != NULL;
+    return taken != NULL;
 }
 
 bool hd_remote_run(HdCall *call, GError **error) {

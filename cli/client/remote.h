@@ -37,8 +37,14 @@ json_t *hd_remote_options(HdCall *call, GError **error);
 json_t *hd_remote_send(HdCall *call, const json_t *fields, const char *upload, const char *download,
                        GError **error);
 
+/* The same, where `transfer` gives all but the method, the path and the fields. */
+json_t *hd_remote_transfer(HdCall *call, const json_t *fields, HdTransfer transfer, GError **error);
+
 /* Makes the call, streams its reply to `file`, and says so unless that is "-". */
 bool hd_remote_download(HdCall *call, const json_t *fields, const char *file, GError **error);
+
+/* The last part of that. Takes the reply, and is false if it is NULL. */
+bool hd_remote_report_download(const HdCall *call, json_t *reply, const char *file);
 
 /* Prints the reply and the note, and frees the reply. False if it is NULL. */
 bool hd_remote_print(const HdCall *call, json_t *reply);

@@ -7,6 +7,7 @@
 #include "common/home.h"
 
 #include <fcntl.h>
+#include <sodium.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -33,6 +34,13 @@ bool hd_home_try_lock(const char *home, int *fd, GError **error) {
     return is_open;
 }
 
+bool hd_home_read_key(const HdCall *call, HdCipherKey *storage, const HdCipherKey **key,
+                      GError **error) {
+    const char *path = hd_call_option(call, "key-file", NULL);
+    *key = path ? storage : NULL;
+    return !path || hd_cipher_key_read(path, storage, error);
+}
+
 void hd_home_print(const HdCall *call, const json_t *manifest) {
     g_autoptr(json_t) summary = json_object();
     const char *const *shown =
@@ -55,25 +63,48 @@ static bool accept_database(HdCall *call, GError **error) {
     return true;
 }
 
+/* It replaces no file, as that may be the only key of something. */
+static bool new_key(HdCall *call, GError **error) {
+    const char *path = hd_call_argument(call, 0);
+    g_auto(HdCipherKey) key = {0};
+    randombytes_buf(&key, sizeof key);
+    g_autofree char *digits = hd_cipher_key_format(&key);
+    g_autofree char *line = g_strconcat(digits, "\n", NULL);
+    if (g_str_equal(path, "-")) {
+        fputs(line, stdout);
+        return true;
+    }
+    g_autofree char *directory = g_path_get_dirname(path);
+    hd_autofd int fd = hd_file_open(path, O_WRONLY | O_CREAT | O_EXCL, error);
+    return fd >= 0 && hd_fd_write(fd, line, strlen(line), path, error) &&
+           hd_file_sync(path, error) && hd_file_sync(directory, error);
+}
+
+#define KEY_OF_BACKUP HD_OPTIONS({"key-file", "FILE", "The key that it is encrypted with"})
+
 const HdCommand hd_commands_home[] = {
     {
         .name = "home backup",
         .summary = "Write all of a home, and the images, to one file",
         .arguments = "FILE",
-        .details = "Run it on the service's host and as its user, whether or not it is running.\n"
-                   "Desktops run on, after a pause as for a snapshot. FILE may be - for a pipe.\n\n"
-                   "The file is not encrypted. It holds the master key, and so every secret, and\n"
-                   "no later erasure reaches it.",
-        .options = HD_OPTIONS({"no-images", NULL, "Leave the images out, and keep them yourself"}),
+        .details =
+            "Run it on the service's host and as its user, whether or not it is running.\n"
+            "Desktops run on, after a pause as for a snapshot. FILE may be - for a pipe.\n\n"
+            "Without --key-file it is not encrypted. It holds every disk and, unless the\n"
+            "master key is kept outside the home, every secret. No later erasure reaches it.",
+        .options =
+            HD_OPTIONS({"no-images", NULL, "Leave the images out, and keep them yourself"},
+                       {"key-file", "FILE", "Encrypt it with this key, from `home new-key`"}),
         .uses = HD_USES_SERVICE | HD_USES_IMAGES,
         .examples = HD_STRINGS("hotdesk home backup hotdesk.tar.zst",
-                               "hotdesk home backup --no-images - | gpg -e -r ops > home.gpg"),
+                               "hotdesk home backup --key-file backup.key hotdesk.backup"),
         .run = hd_home_backup,
     },
     {
         .name = "home verify",
         .summary = "Check that a backup is whole, and say what it holds",
         .arguments = "FILE",
+        .options = KEY_OF_BACKUP,
         .uses = HD_USES_JSON,
         .examples = HD_STRINGS("hotdesk home verify hotdesk.tar.zst"),
         .run = hd_home_verify,
@@ -84,9 +115,19 @@ const HdCommand hd_commands_home[] = {
         .arguments = "FILE",
         .details = "Images that --images lacks are added to it. Desktops that were running are\n"
                    "suspended, and resume when they are next used.",
+        .options = KEY_OF_BACKUP,
         .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_JSON,
         .examples = HD_STRINGS("hotdesk home restore hotdesk.tar.zst --home ./restored"),
         .run = hd_home_restore,
+    },
+    {
+        .name = "home new-key",
+        .summary = "Write a random key, for backups, archives or a new home",
+        .arguments = "FILE",
+        .details = "FILE must not exist, and may be - for standard output. Keep a copy elsewhere:\n"
+                   "what a key encrypts cannot be opened without it.",
+        .examples = HD_STRINGS("hotdesk home new-key backup.key"),
+        .run = new_key,
     },
     {
         .name = "home accept-database",

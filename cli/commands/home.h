@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "common/cipher_key.h"
 
 /* The two folders of a backup. */
 #define HD_BACKUP_HOME "home"
@@ -17,6 +18,11 @@ bool hd_home_check_owner(const char *home, GError **error);
 
 /* Takes the lock that a service holds, until `*fd` is closed. If a service has it, that is -1. */
 bool hd_home_try_lock(const char *home, int *fd, GError **error);
+
+/* Reads --key-file into `storage`, and points `*key` to that. Without the option, `*key` is NULL.
+ */
+bool hd_home_read_key(const HdCall *call, HdCipherKey *storage, const HdCipherKey **key,
+                      GError **error);
 
 /* Prints what a backup's manifest says. */
 void hd_home_print(const HdCall *call, const json_t *manifest);

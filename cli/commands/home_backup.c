@@ -172,6 +172,11 @@ bool hd_home_backup(HdCall *call, GError **error) {
     if (is_piped && isatty(STDOUT_FILENO)) {
         return hd_call_misuse(call, error, "a backup is not for a terminal: name a file");
     }
+    g_auto(HdCipherKey) storage = {0};
+    const HdCipherKey *key;
+    if (!hd_home_read_key(call, &storage, &key, error)) {
+        return false;
+    }
     umask(0077);
     g_auto(Source) source = {call, hd_call_home(call), .home_lock = -1, .staged_lock = -1};
     g_autoptr(HdDownload) output =
@@ -182,7 +187,7 @@ bool hd_home_backup(HdCall *call, GError **error) {
         return false;
     }
     g_autoptr(json_t) manifest = describe(tree);
-    if (!hd_backup_file_write(manifest, tree, pour, output, error) ||
+    if (!hd_backup_file_write(manifest, tree, key, pour, output, error) ||
         !hd_download_finish(output, error)) {
         return false;
     }

@@ -25,9 +25,16 @@ typedef struct {
     bool ok;
 } Restore;
 
-static int open_input(const HdCall *call, GError **error) {
+/* `*fd` must stay open as long as the result is used. */
+static HdBackupFile *open_backup(const HdCall *call, int *fd, GError **error) {
     const char *path = hd_call_argument(call, 0);
-    return g_str_equal(path, "-") ? dup(STDIN_FILENO) : hd_file_open(path, O_RDONLY, error);
+    g_auto(HdCipherKey) storage = {0};
+    const HdCipherKey *key;
+    if (!hd_home_read_key(call, &storage, &key, error)) {
+        return NULL;
+    }
+    *fd = g_str_equal(path, "-") ? dup(STDIN_FILENO) : hd_file_open(path, O_RDONLY, error);
+    return *fd >= 0 ? hd_backup_file_open(*fd, key, error) : NULL;
 }
 
 /* The default folder of images lies in the default home. */
@@ -155,8 +162,8 @@ static HD_WAITS void run(void *data) {
 }
 
 bool hd_home_restore(HdCall *call, GError **error) {
-    hd_autofd int fd = open_input(call, error);
-    g_autoptr(HdBackupFile) file = fd >= 0 ? hd_backup_file_open(fd, error) : NULL;
+    hd_autofd int fd = -1;
+    g_autoptr(HdBackupFile) file = open_backup(call, &fd, error);
     Restore restore = {file, hd_call_home(call), hd_call_images(call), .error = error};
     if (file) {
         hd_task_run(run, &restore);
@@ -172,8 +179,8 @@ static char *drop(void *data, const char *name, bool *is_there) {
 }
 
 bool hd_home_verify(HdCall *call, GError **error) {
-    hd_autofd int fd = open_input(call, error);
-    g_autoptr(HdBackupFile) file = fd >= 0 ? hd_backup_file_open(fd, error) : NULL;
+    hd_autofd int fd = -1;
+    g_autoptr(HdBackupFile) file = open_backup(call, &fd, error);
     if (!file || !hd_backup_file_unpack(file, drop, NULL, error)) {
         return false;
     }

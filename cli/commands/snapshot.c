@@ -1,17 +1,35 @@
 /* Snapshots: making, forking and moving them. */
+#include "api/routes/archive.h"
 #include "cli/client/remote.h"
 #include "cli/commands.h"
 
+/* The key goes in a header, as queries end up in logs. */
+static json_t *transfer_archive(HdCall *call, HdTransfer transfer, GError **error) {
+    const char *key_path = hd_call_option(call, "key-file", NULL);
+    g_auto(HdCipherKey) key = {0};
+    g_autoptr(json_t) fields = hd_remote_options(call, error);
+    if (!fields || (key_path && !hd_cipher_key_read(key_path, &key, error))) {
+        return NULL;
+    }
+    json_object_del(fields, "key_file");
+    g_autofree char *digits = hd_cipher_key_format(&key);
+    g_autofree char *header = g_strconcat(HD_ARCHIVE_KEY_HEADER ": ", digits, NULL);
+    if (key_path) {
+        transfer.header = header;
+        transfer.download_type = HD_ENCRYPTED_ARCHIVE_TYPE;
+    }
+    return hd_remote_transfer(call, fields, transfer, error);
+}
+
 static bool export_archive(HdCall *call, GError **error) {
     const char *file = hd_call_argument(call, 1);
-    g_autoptr(json_t) fields = hd_remote_options(call, error);
-    return fields && hd_remote_download(call, fields, file, error);
+    return hd_remote_report_download(
+        call, transfer_archive(call, (HdTransfer){.download = file}, error), file);
 }
 
 static bool import_archive(HdCall *call, GError **error) {
-    g_autoptr(json_t) fields = hd_remote_options(call, error);
-    return fields && hd_remote_print(call, hd_remote_send(call, fields, hd_call_argument(call, 0),
-                                                          NULL, error));
+    return hd_remote_print(
+        call, transfer_archive(call, (HdTransfer){.upload = hd_call_argument(call, 0)}, error));
 }
 
 const HdCommand hd_commands_snapshot[] = {
@@ -64,7 +82,9 @@ const HdCommand hd_commands_snapshot[] = {
         .arguments = "SNAPSHOT FILE",
         .details = "FILE may be - for standard output. It holds all that was in the desktop's\n"
                    "memory, passwords included.",
-        .options = HD_OPTIONS({"no-image", NULL, "Leave the image out, for a home that shares it"}),
+        .options =
+            HD_OPTIONS({"no-image", NULL, "Leave the image out, for a home that shares it"},
+                       {"key-file", "FILE", "Encrypt it with this key, from `home new-key`"}),
         .examples = HD_STRINGS("hotdesk snapshot export \"$snapshot\" signed-in.hotdesk"),
         HD_REMOTE_WITH(export_archive, "GET", "/v1/snapshots/{0}/archive"),
     },
@@ -72,7 +92,8 @@ const HdCommand hd_commands_snapshot[] = {
         .name = "snapshot import",
         .summary = "Read a snapshot from an archive",
         .arguments = "FILE",
-        .options = HD_OPTIONS({"identity", "IDENTITY", "Whose it becomes"}),
+        .options = HD_OPTIONS({"identity", "IDENTITY", "Whose it becomes"},
+                              {"key-file", "FILE", "The key that it is encrypted with"}),
         .examples = HD_STRINGS("hotdesk snapshot import signed-in.hotdesk --identity demo"),
         HD_REMOTE_WITH(import_archive, "POST", "/v1/snapshots/import"),
     },

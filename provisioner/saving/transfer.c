@@ -14,6 +14,7 @@
 
 typedef struct {
     int fd;
+    const HdCipherKey *key;
     json_t *manifest;
     json_t *files;
     GError **error;
@@ -22,11 +23,12 @@ typedef struct {
 
 static void write_archive(void *data) {
     Export *export = data;
-    export->ok = hd_archive_write(export->fd, export->manifest, export->files, export->error);
+    export->ok =
+        hd_archive_write(export->fd, export->key, export->manifest, export->files, export->error);
 }
 
 HD_WAITS bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *snapshot,
-                                 bool with_image, int fd, GError **error) {
+                                 bool with_image, int fd, const HdCipherKey *key, GError **error) {
     g_auto(HdOpenSnapshot) open = {0};
     if (!hd_snapshot_open(provisioner, snapshot, &open, error)) {
         return false;
@@ -48,7 +50,7 @@ HD_WAITS bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *s
     }
     g_autoptr(json_t) manifest =
         json_pack("{s:s, s:s}", "id", snapshot->id.text, "label", snapshot->label);
-    Export export = {fd, manifest, files, error};
+    Export export = {fd, key, manifest, files, error};
     hd_task_offload(write_archive, &export);
     if (!export.ok) {
         hd_snapshot_blame_if_gone(provisioner, snapshot, error);
@@ -58,6 +60,7 @@ HD_WAITS bool hd_snapshot_export(HdProvisioner *provisioner, const HdSnapshot *s
 
 typedef struct {
     int fd;
+    const HdCipherKey *key;
     int64_t room_bytes;
     char *staging;
     char *unpacked; /* the snapshot's files, in there */
@@ -92,8 +95,8 @@ static bool check_contents(Import *import, const HdState *state, GError **error)
 
 static void unpack(void *data) {
     Import *import = data;
-    import->manifest =
-        hd_archive_read(import->fd, import->staging, import->room_bytes, import->error);
+    import->manifest = hd_archive_read(import->fd, import->key, import->staging, import->room_bytes,
+                                       import->error);
     const char *id = json_string_value(json_object_get(import->manifest, "id"));
     g_autoptr(HdState) state =
         import->manifest
@@ -163,7 +166,7 @@ static HD_WAITS bool adopt_snapshot(HdProvisioner *provisioner, const Import *im
 }
 
 HD_WAITS bool hd_snapshot_import(HdProvisioner *provisioner, const char *identity_id, int fd,
-                                 HdSnapshot *snapshot, GError **error) {
+                                 const HdCipherKey *key, HdSnapshot *snapshot, GError **error) {
     if (!hd_quota_allow_snapshot(provisioner, identity_id, error) ||
         !hd_admit_to_disk(provisioner, error)) {
         return false;
@@ -173,8 +176,12 @@ HD_WAITS bool hd_snapshot_import(HdProvisioner *provisioner, const char *identit
     g_autofree char *staging =
         g_build_filename(provisioner->trash_directory, snapshot->id.text, NULL);
     g_autofree char *unpacked = g_build_filename(staging, "snapshot", NULL);
-    Import import = {fd, hd_free_disk_bytes(provisioner) - provisioner->options.disk_reserve_bytes,
-                     staging, unpacked, .error = error};
+    Import import = {fd,
+                     key,
+                     hd_free_disk_bytes(provisioner) - provisioner->options.disk_reserve_bytes,
+                     staging,
+                     unpacked,
+                     .error = error};
     hd_task_offload(unpack, &import);
     bool ok = import.state && adopt_snapshot(provisioner, &import, snapshot, error);
     g_clear_pointer(&import.state, hd_state_free);

@@ -65,10 +65,10 @@ static bool put_entry(HdTarWriter *tar, GHashTable *first_names, const HdTreeEnt
     return (!has_content || fd >= 0) && hd_tar_put(tar, &entry, fd, file->path, error);
 }
 
-bool hd_backup_file_write(const json_t *manifest, const GArray *tree, HdBackupSink sink, void *data,
-                          GError **error) {
+bool hd_backup_file_write(const json_t *manifest, const GArray *tree, const HdCipherKey *key,
+                          HdEnvelopeSink sink, void *data, GError **error) {
     g_autoptr(XXH3_state_t) hash = new_hash();
-    g_autoptr(HdTarWriter) tar = hd_tar_writer_new(&format, hash, sink, data, error);
+    g_autoptr(HdTarWriter) tar = hd_tar_writer_new(&format, hash, key, sink, data, error);
     g_autoptr(GHashTable) first_names =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(json_t) versioned = json_pack("{s:i}", "format", VERSION);
@@ -110,10 +110,10 @@ static json_t *take_json(HdTarReader *tar, const HdTarEntry *entry, GError **err
     return json;
 }
 
-HdBackupFile *hd_backup_file_open(int fd, GError **error) {
+HdBackupFile *hd_backup_file_open(int fd, const HdCipherKey *key, GError **error) {
     g_autoptr(HdBackupFile) file = g_new0(HdBackupFile, 1);
     file->hash = new_hash();
-    file->tar = hd_tar_reader_new(&format, file->hash, fd, error);
+    file->tar = hd_tar_reader_new(&format, file->hash, key, fd, error);
     const HdTarEntry *first = file->tar ? hd_tar_next(file->tar, is_plain, error) : NULL;
     if (first && !g_str_equal(first->name, MANIFEST)) {
         hd_tar_fail(file->tar,
@@ -185,8 +185,10 @@ bool hd_backup_file_unpack(HdBackupFile *file, HdBackupPlace place, void *data, 
         if (entry && g_str_equal(entry->name, CHECKSUM)) {
             g_autoptr(json_t) found = checksum_json(so_far);
             g_autoptr(json_t) stated = take_json(file->tar, entry, error);
-            return stated && (json_equal(stated, found) ||
-                              hd_tar_fail(file->tar, "its checksum is wrong", error));
+            return stated &&
+                   (json_equal(stated, found) ||
+                    hd_tar_fail(file->tar, "its checksum is wrong", error)) &&
+                   hd_tar_reader_finish(file->tar, error);
         }
         if (!entry || !take_entry(file, entry, place, data, error)) {
             return false;

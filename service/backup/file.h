@@ -1,22 +1,21 @@
 /* A backup's file: a tar file under zstd that keeps hard links, with a manifest first and one
- * checksum of everything last (docs/internals/storage.md). These block, and may run on any
- * thread. */
+ * checksum of everything last (docs/internals/storage.md). It is encrypted if `key` is not NULL.
+ * These block, and may run on any thread. */
 #pragma once
 
 #include "common/json.h"
+#include "snapshots/envelope.h"
 #include "snapshots/tree.h"
-
-typedef bool (*HdBackupSink)(void *data, const void *bytes, size_t size, GError **error);
 
 /* `tree` is of HdTreeEntry. Entries share content only if their names start with the same folder. A
  * file may grow meanwhile, and is kept as far as it went when it was listed. */
-bool hd_backup_file_write(const json_t *manifest, const GArray *tree, HdBackupSink sink, void *data,
-                          GError **error);
+bool hd_backup_file_write(const json_t *manifest, const GArray *tree, const HdCipherKey *key,
+                          HdEnvelopeSink sink, void *data, GError **error);
 
 typedef struct HdBackupFile HdBackupFile;
 
 /* Reads as far as the manifest. `fd` stays the caller's. */
-HdBackupFile *hd_backup_file_open(int fd, GError **error);
+HdBackupFile *hd_backup_file_open(int fd, const HdCipherKey *key, GError **error);
 void hd_backup_file_free(HdBackupFile *file);
 const json_t *hd_backup_file_manifest(const HdBackupFile *file);
 

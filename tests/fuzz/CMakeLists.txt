@@ -30,7 +30,7 @@ set(parsers
     provisioner/lifecycle/cause.c provisioner/lifecycle/phase.c provisioner/store/record*.c
     recording/delta.c recording/part_reader.c service/backup/file.c session/observe.c
     snapshots/archive.c snapshots/checksum.c snapshots/state.c
-    snapshots/tar.c snapshots/wire_*.c
+    common/cipher_key.c snapshots/envelope.c snapshots/tar.c snapshots/wire_*.c
     streaming/frame.c streaming/picture.c)
 list(TRANSFORM parsers PREPEND ${root}/)
 file(GLOB sources CONFIGURE_DEPENDS ${parsers})

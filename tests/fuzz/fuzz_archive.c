@@ -46,7 +46,7 @@ static void unpack(int fd) {
     g_autofree char *scratch = g_dir_make_tmp("archive-XXXXXX", NULL);
     g_autofree char *inside = g_build_filename(scratch, "inside", NULL);
     GError *error = NULL;
-    g_autoptr(json_t) manifest = hd_archive_read(fd, inside, 1 << 20, &error);
+    g_autoptr(json_t) manifest = hd_archive_read(fd, NULL, inside, 1 << 20, &error);
     check_outcome(manifest != NULL, &error);
     g_assert(hd_file_remove(inside, NULL) && rmdir(scratch) == 0);
 }

@@ -27,7 +27,7 @@ static int pack(const GPtrArray *parts) {
     int fd = memfd_create("tar", MFD_CLOEXEC);
     XXH3_state_t *hash = XXH3_createState();
     XXH3_64bits_reset(hash);
-    HdTarWriter *tar = hd_tar_writer_new(&format, hash, write_to, &fd, NULL);
+    HdTarWriter *tar = hd_tar_writer_new(&format, hash, NULL, write_to, &fd, NULL);
     for (guint i = 0; i + 1 < parts->len; i += 2) {
         g_autofree char *name = copy_text(parts->pdata[i]);
         if (*name) {
@@ -56,7 +56,7 @@ void fuzz(GBytes *input) {
     g_autofree char *inside = g_build_filename(scratch, "inside", NULL);
     g_assert(hd_directory_make(inside, NULL));
     GError *error = NULL;
-    g_autoptr(HdBackupFile) file = hd_backup_file_open(fd, &error);
+    g_autoptr(HdBackupFile) file = hd_backup_file_open(fd, NULL, &error);
     check_outcome(file && hd_backup_file_unpack(file, place, inside, &error), &error);
     g_assert(hd_file_remove(inside, NULL) && rmdir(scratch) == 0);
 }

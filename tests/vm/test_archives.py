@@ -1,5 +1,6 @@
 """Moving a snapshot to another home."""
 
+import http.client
 import io
 import json
 import subprocess
@@ -35,6 +36,41 @@ def test_an_archive_opens_on_a_host_without_the_image(service, snapshot, own_ser
     done = other.cli("snapshot", "import", archive, "--identity", agent.name, "--json")
     assert_carried(agent, json.loads(done.stdout))
     await_no_strays(other)
+
+
+def test_an_encrypted_archive_opens_only_whole_and_with_its_key(service, agent, snapshot, tmp_path):
+    key, archive = tmp_path / "key", tmp_path / "archive"
+    service.cli("home", "new-key", key)
+    service.cli("snapshot", "export", snapshot["id"], archive, "--no-image", "--key-file", key)
+    whole, digits = archive.read_bytes(), key.read_text().strip()
+    assert whole.startswith(b"hotdesk encrypted 1\n")
+
+    def send(data, digits):
+        connection = http.client.HTTPConnection("127.0.0.1", service.port)
+        connection.request("POST", f"/v1/snapshots/import?identity={agent.name}", data,
+                           {"Authorization": f"Bearer {service.admin.token}",
+                            **({"Hotdesk-Archive-Key": digits} if digits else {})})
+        with connection.getresponse() as response:
+            return json.load(response)["error"]
+
+    for data, given, code, words in [
+        (whole[:100], None, "invalid_request", "is encrypted"),
+        (whole[:100], "00" * 32, "invalid_request", "key is wrong"),
+        (b"", "password", "invalid_request", "64 hexadecimal digits"),
+        (whole[:-1], digits, "damaged", "cut short"),
+        (whole + b"x", digits, "damaged", "was changed"),
+    ]:
+        error = send(data, given)
+        assert error["code"] == code and words in error["message"]
+    assert agent.items("/v1/snapshots") == [snapshot]
+    done = service.cli("snapshot", "import", archive, "--identity", agent.name, "--key-file", key,
+                       "--json")
+    assert_carried(agent, json.loads(done.stdout))
+    entries = service.admin.items("/v1/audit", identity=agent.name)
+    (started,) = [it for it in entries
+                  if (it["event"], it["outcome"]) == ("snapshot.export", "started")]
+    assert started["details"]["encrypted"] is True
+    assert digits not in json.dumps(entries) + service.log.read_text()
 
 
 def tar_of(members):

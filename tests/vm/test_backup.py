@@ -165,9 +165,9 @@ def small(tmp_path_factory):
         yield service, directory / "backup"
 
 
-def restore(small, home, images, backup=None):
+def restore(small, home, images, backup=None, *options):
     done = small[0].cli("home", "restore", backup or small[1], "--home", home, "--images", images,
-                        check=False)
+                        *options, check=False)
     assert done.returncode == bool(done.stderr.count(b"hotdesk: ")), done.stderr
     return done.stderr.decode() if done.returncode else ""
 
@@ -238,6 +238,60 @@ def test_a_damaged_backup_is_refused_and_leaves_nothing(small, tmp_path, change,
     assert {path.name for path in tmp_path.rglob("*") if path.is_file()} <= {"damaged", "lock"}
     small[0].cli("home", "verify", "-", input=repack(small[1], on("")))
     assert not restore(small, tmp_path / "home", tmp_path / "images")
+
+
+@pytest.fixture(scope="module")
+def encrypted(small, tmp_path_factory):
+    """A backup of several messages, and its key's file."""
+    directory = tmp_path_factory.mktemp("encrypted")
+    store, key = make_store(directory / "images", "tpl_one"), directory / "key"
+    (store / "erp/0123/disk.qcow2").write_bytes(os.urandom(300000))
+    small[0].cli("home", "new-key", key)
+    return small[0].cli("home", "backup", "-", "--images", store, "--key-file", key).stdout, key
+
+
+def test_an_encrypted_backup_comes_back_with_its_key(small, encrypted, tmp_path):
+    whole, key = encrypted
+    assert (key.parent / "images/erp/0123/disk.qcow2").read_bytes()[150000:150016] not in whole
+    small[0].cli("home", "verify", "-", "--key-file", key, input=whole)
+    (tmp_path / "backup").write_bytes(whole)
+    assert not restore(small, tmp_path / "home", tmp_path / "images", tmp_path / "backup",
+                       "--key-file", key)
+    assert files(tmp_path / "images") == files(key.parent / "images")
+    with Service(tmp_path, "--pool", "0") as copy:
+        assert copy.admin.token == small[0].admin.token
+
+
+def test_a_key_is_private_and_never_replaced(small, encrypted):
+    key, before = encrypted[1], encrypted[1].read_text()
+    assert b"File exists" in small[0].cli("home", "new-key", key, check=False).stderr
+    assert key.read_text() == before and key.stat().st_mode & 0o777 == 0o600
+    assert small[0].cli("home", "new-key", "-").stdout.decode() != before
+
+
+HEAD, MESSAGE = 61, 65536 + 17
+
+
+@pytest.mark.parametrize("change, digits, words", [
+    (lambda whole: whole, None, "is encrypted: give its key"),
+    (lambda whole: whole, "ab" * 32, "key is wrong"),
+    (lambda whole: whole, "ab" * 31, "holds no key"),
+    (lambda whole: whole[:30], "own", "is cut short"),
+    (lambda whole: whole[:HEAD + 2 * MESSAGE], "own", "is cut short"),
+    (lambda whole: whole[:-1], "own", "or cut short"),
+    (lambda whole: whole + b"\0", "own", "was changed"),
+    (lambda whole: whole[:HEAD + MESSAGE] + whole[HEAD + 2 * MESSAGE:], "own", "was changed"),
+    (lambda whole: whole[:99999] + bytes([whole[99999] ^ 1]) + whole[100000:], "own", "changed"),
+    (lambda whole: whole.replace(b"encrypted 1", b"encrypted 2"), "own", "later Hotdesk"),
+    (None, "own", "no encrypted backup"),
+])
+def test_a_bad_key_or_encrypted_file_leaves_nothing(small, encrypted, tmp_path, change, digits,
+                                                    words):
+    (tmp_path / "file").write_bytes(change(encrypted[0]) if change else small[1].read_bytes())
+    (tmp_path / "key").write_text(encrypted[1].read_text() if digits == "own" else digits or "")
+    options = ["--key-file", tmp_path / "key"] if digits else []
+    assert words in restore(small, tmp_path / "home", tmp_path / "new", tmp_path / "file", *options)
+    assert {path.name for path in tmp_path.rglob("*") if path.is_file()} <= {"file", "key", "lock"}
 
 
 def test_a_backup_that_cannot_be_made_says_why(small, tmp_path):
