@@ -1,5 +1,7 @@
 #include "audit/tables.h"
 
+#include "audit/gap_table.h"
+
 #define BLOCK "seq / " G_STRINGIFY(HD_AUDIT_BLOCK_ENTRIES)
 #define TROUBLE "outcome IN ('failed', 'refused')"
 
@@ -23,15 +25,15 @@ static const char *const migrations[] = {
 };
 
 bool hd_audit_tables_migrate(HdDatabase *database, GError **error) {
-    return hd_database_migrate(database, "audit", migrations, error);
+    return hd_database_migrate(database, "audit", migrations, error) &&
+           hd_audit_gaps_migrate(database, error);
 }
 
 int64_t hd_audit_tables_version(void) {
     return g_strv_length((GStrv)migrations);
 }
 
-/* A value of the wrong size reads as zeroes, which no check accepts. */
-static void read_blob(HdQuery *query, int column, void *value, size_t size) {
+void hd_audit_tables_read_blob(HdQuery *query, int column, void *value, size_t size) {
     const void *blob = sqlite3_column_blob(query, column);
     memset(value, 0, size);
     if ((size_t)sqlite3_column_bytes(query, column) == size) {
@@ -46,7 +48,7 @@ int64_t hd_audit_tables_head(HdDatabase *database, HdAuditHash *hash) {
     if (!hd_query_next(query)) {
         return 0;
     }
-    read_blob(query, 1, hash, sizeof *hash);
+    hd_audit_tables_read_blob(query, 1, hash, sizeof *hash);
     return hd_query_int(query, 0);
 }
 
@@ -82,10 +84,10 @@ GBytes *hd_audit_tables_read(HdQuery *query, HdAuditLink *link) {
     read_text(query, 8, link->actor_kind, sizeof link->actor_kind);
     read_text(query, 9, link->key_id.text, sizeof link->key_id);
     read_text(query, 10, link->sealed_for.text, sizeof link->sealed_for);
-    read_blob(query, 11, &link->content_hash, sizeof link->content_hash);
-    read_blob(query, 12, &link->previous, sizeof link->previous);
-    read_blob(query, 13, &link->hash, sizeof link->hash);
-    read_blob(query, 14, &link->signature, sizeof link->signature);
+    hd_audit_tables_read_blob(query, 11, &link->content_hash, sizeof link->content_hash);
+    hd_audit_tables_read_blob(query, 12, &link->previous, sizeof link->previous);
+    hd_audit_tables_read_blob(query, 13, &link->hash, sizeof link->hash);
+    hd_audit_tables_read_blob(query, 14, &link->signature, sizeof link->signature);
     GBytes *sealed = hd_query_bytes(query, 15);
     link->sealed_hash = hd_audit_hash_bytes(sealed);
     return sealed;

@@ -22,6 +22,9 @@ bool hd_audit_tables_add(HdDatabase *database, const HdAuditLink *link, GBytes *
     "SELECT seq, time_ms, event, outcome, code, started_seq, identity_id, desktop_id, "            \
     "actor_kind, key_id, sealed_for, content_hash, previous, hash, signature, sealed FROM audit "
 
+/* A value of the wrong size reads as zeroes, which no check accepts. Any thread. */
+void hd_audit_tables_read_blob(HdQuery *query, int column, void *value, size_t size);
+
 /* Reads a row of HD_AUDIT_SELECT, and gives its sealed content. Any thread. */
 GBytes *hd_audit_tables_read(HdQuery *query, HdAuditLink *link);
 
