@@ -45,7 +45,8 @@ static bool check_header(HdAuditCheck *check, Lines *lines, GError **error) {
         return hd_fail(error, HD_ERROR_DAMAGED,
                        "the file does not begin as those from `hotdesk audit export` do");
     }
-    if (json_integer_value(json_object_get(header, "version")) != HD_AUDIT_VERSION) {
+    json_int_t version = json_integer_value(json_object_get(header, "version"));
+    if (version != HD_AUDIT_VERSION && version != HD_AUDIT_EXPORT_WITH_GAPS) {
         return hd_fail(error, HD_ERROR_INCOMPATIBLE,
                        "this export was written by a later Hotdesk: upgrade Hotdesk");
     }
@@ -69,6 +70,18 @@ static bool check_last_line(const HdAuditCheck *check, Lines *lines, const json_
            hd_fail(error, HD_ERROR_DAMAGED, "something was added after the export's last line");
 }
 
+static bool check_line(HdAuditCheck *check, const Lines *lines, const json_t *json,
+                       GError **error) {
+    HdAuditLink link;
+    HdAuditGap gap;
+    if (hd_audit_gap_from_json(json, &gap)) {
+        return hd_audit_check_gap(check, &gap, error);
+    }
+    return hd_audit_from_json(json, &link)
+               ? hd_audit_check_entry(check, &link, error)
+               : hd_fail(error, HD_ERROR_DAMAGED, "line %" PRId64 " is no entry", lines->number);
+}
+
 bool hd_audit_verify_export(HdAuditCheck *check, FILE *file, GError **error) {
     g_autofree char *buffer = g_malloc0(LINE_MAX_BYTES);
     Lines lines = {file, buffer};
@@ -78,11 +91,7 @@ bool hd_audit_verify_export(HdAuditCheck *check, FILE *file, GError **error) {
         if (json_object_get(json, "end")) {
             return check_last_line(check, &lines, json, error) && hd_audit_check_end(check, error);
         }
-        HdAuditLink link;
-        ok = json &&
-             (hd_audit_from_json(json, &link) ||
-              hd_fail(error, HD_ERROR_DAMAGED, "line %" PRId64 " is no entry", lines.number)) &&
-             hd_audit_check_entry(check, &link, error);
+        ok = json && check_line(check, &lines, json, error);
     }
     return false;
 }

@@ -4,6 +4,7 @@
 #include "common/home.h"
 #include "identity/legal_hold.h"
 #include "identity/limits.h"
+#include "identity/master_key.h"
 #include "identity/secret.h"
 #include "identity/store_private.h"
 #include "identity/tables.h"
@@ -52,6 +53,11 @@ static bool ensure_admin_token(HdIdentityStore *store, const HdIdentity *admin, 
 
 HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, int64_t now_ms,
                                         GError **error) {
+    return hd_identity_store_open_with(database, home, NULL, now_ms, error);
+}
+
+HdIdentityStore *hd_identity_store_open_with(HdDatabase *database, const char *home,
+                                             const char *outside, int64_t now_ms, GError **error) {
     if (sodium_init() < 0) {
         hd_error_set(error, HD_ERROR_INTERNAL, "libsodium cannot start");
         return NULL;
@@ -68,7 +74,7 @@ HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, 
     bool first = !hd_identity_tables_find_identity(database, ADMIN_NAME, &admin);
     /* Opening the admin's data key shows at once whether the master key is this home's. */
     g_auto(HdCipherKey) proof = {0};
-    bool ok = hd_vault_load_master_key(home, first, &store->master_key, error) &&
+    bool ok = hd_master_key_open(home, outside, first, &store->master_key, error) &&
               (!first ||
                hd_identity_create(store, HD_IDENTITY_ADMIN, ADMIN_NAME, now_ms, &admin, error)) &&
               hd_vault_load_data_key(store, admin.id.text, &proof, error) &&

@@ -13,6 +13,10 @@ typedef struct HdIdentityStore HdIdentityStore;
  * revoked and a new token is written. */
 HdIdentityStore *hd_identity_store_open(HdDatabase *database, const char *home, int64_t now_ms,
                                         GError **error);
+
+/* The same, with the master key from the file `outside` unless that is NULL. */
+HdIdentityStore *hd_identity_store_open_with(HdDatabase *database, const char *home,
+                                             const char *outside, int64_t now_ms, GError **error);
 void hd_identity_store_free(HdIdentityStore *store);
 
 HdId hd_identity_store_admin_id(const HdIdentityStore *store);

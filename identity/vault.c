@@ -16,13 +16,6 @@ enum {
     KEY_FILE_MAX_BYTES = 4096
 };
 
-#define MASTER_MAGIC "hotdesk master key 1\n"
-
-typedef struct {
-    char magic[sizeof MASTER_MAGIC - 1];
-    HdCipherKey key;
-} MasterFile;
-
 GBytes *hd_vault_seal(const HdCipherKey *key, const char *context, const void *data, size_t size) {
     unsigned char *sealed = g_malloc(OVERHEAD_BYTES + size);
     sealed[0] = SEAL_VERSION;
@@ -58,7 +51,8 @@ GBytes *hd_vault_open(const HdCipherKey *key, const char *context, GBytes *seale
             (const unsigned char *)context, strlen(context), data + 1, key->bytes) != 0) {
         plain_free(plain);
         hd_error_set(error, HD_ERROR_DAMAGED,
-                     "cannot decrypt %s: it is damaged, or master.key is another home's", context);
+                     "cannot decrypt %s: it is damaged, or the master key is another home's",
+                     context);
         return NULL;
     }
     return g_bytes_new_with_free_func(plain->data, plain->size, plain_free, plain);
@@ -75,41 +69,9 @@ bool hd_vault_open_key(const HdCipherKey *key, const char *context, GBytes *seal
     return true;
 }
 
-static bool create_master_key(const char *path, HdCipherKey *key, GError **error) {
-    randombytes_buf(key, sizeof *key);
-    MasterFile file = {.key = *key};
-    memcpy(file.magic, MASTER_MAGIC, sizeof file.magic);
-    bool ok = hd_file_replace(path, &file, sizeof file, 0600, error);
-    hd_cipher_key_wipe(&file.key);
-    return ok;
-}
-
-bool hd_vault_load_master_key(const char *home, bool may_create, HdCipherKey *key, GError **error) {
-    g_autofree char *path = hd_home_path(home, HD_HOME_MASTER_KEY);
-    if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
-        return may_create ? create_master_key(path, key, error)
-                          : hd_fail(error, HD_ERROR_DAMAGED,
-                                    "%s is missing, and this home's keys are encrypted with it: "
-                                    "put it back from a backup",
-                                    path);
-    }
-    g_autoptr(GBytes) content = hd_file_read(path, KEY_FILE_MAX_BYTES, error);
-    if (!content) {
-        return false;
-    }
-    size_t size;
-    const MasterFile *file = g_bytes_get_data(content, &size);
-    if (size != sizeof *file || memcmp(file->magic, MASTER_MAGIC, sizeof file->magic) != 0) {
-        return hd_fail(error, HD_ERROR_DAMAGED,
-                       "%s is damaged, or from a later Hotdesk: put it back from a backup", path);
-    }
-    *key = file->key;
-    return true;
-}
-
-static char *data_key_path(HdIdentityStore *store, const char *identity_id) {
-    g_autofree char *directory = hd_identity_directory(store, identity_id);
-    return g_build_filename(directory, HD_HOME_DATA_KEY, NULL);
+static char *data_key_path(const char *home, const char *identity_id) {
+    g_assert(hd_id_is_valid(identity_id, "idn"));
+    return hd_home_path(home, HD_HOME_IDENTITIES, identity_id, HD_HOME_DATA_KEY);
 }
 
 /* Part of the stored format, as it is authenticated with the key. */
@@ -125,14 +87,14 @@ bool hd_vault_create_data_key(HdIdentityStore *store, const char *identity_id, G
     g_auto(HdCipherKey) key = {0};
     randombytes_buf(&key, sizeof key);
     g_autofree char *context = data_key_context(identity_id);
-    g_autofree char *path = data_key_path(store, identity_id);
+    g_autofree char *path = data_key_path(store->home, identity_id);
     g_autoptr(GBytes) sealed = hd_vault_seal(&store->master_key, context, &key, sizeof key);
     return hd_file_replace(path, g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed), 0600,
                            error);
 }
 
 bool hd_vault_destroy_data_key(HdIdentityStore *store, const char *identity_id, GError **error) {
-    g_autofree char *path = data_key_path(store, identity_id);
+    g_autofree char *path = data_key_path(store->home, identity_id);
     /* Where a file system writes in place, this leaves no key in the blocks that it frees. */
     hd_autofd int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
     static const char zeroes[OVERHEAD_BYTES + sizeof(HdCipherKey)];
@@ -142,10 +104,15 @@ bool hd_vault_destroy_data_key(HdIdentityStore *store, const char *identity_id, 
     return hd_file_remove(path, error);
 }
 
+bool hd_vault_read_data_key(const char *home, const HdCipherKey *master_key,
+                            const char *identity_id, HdCipherKey *key, GError **error) {
+    g_autofree char *context = data_key_context(identity_id);
+    g_autofree char *path = data_key_path(home, identity_id);
+    g_autoptr(GBytes) sealed = hd_file_read(path, KEY_FILE_MAX_BYTES, error);
+    return sealed && hd_vault_open_key(master_key, context, sealed, key, error);
+}
+
 bool hd_vault_load_data_key(HdIdentityStore *store, const char *identity_id, HdCipherKey *key,
                             GError **error) {
-    g_autofree char *context = data_key_context(identity_id);
-    g_autofree char *path = data_key_path(store, identity_id);
-    g_autoptr(GBytes) sealed = hd_file_read(path, KEY_FILE_MAX_BYTES, error);
-    return sealed && hd_vault_open_key(&store->master_key, context, sealed, key, error);
+    return hd_vault_read_data_key(store->home, &store->master_key, identity_id, key, error);
 }

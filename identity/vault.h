@@ -7,8 +7,6 @@
 #include "common/id.h"
 #include "identity/store.h"
 
-/* Reads HOME/master.key; if it is missing and `may_create`, makes it. */
-bool hd_vault_load_master_key(const char *home, bool may_create, HdCipherKey *key, GError **error);
 const HdCipherKey *hd_vault_master_key(const HdIdentityStore *store);
 
 /* The identity's directory must exist. */
@@ -16,6 +14,10 @@ bool hd_vault_create_data_key(HdIdentityStore *store, const char *identity_id, G
 bool hd_vault_destroy_data_key(HdIdentityStore *store, const char *identity_id, GError **error);
 bool hd_vault_load_data_key(HdIdentityStore *store, const char *identity_id, HdCipherKey *key,
                             GError **error);
+
+/* The same without a store. */
+bool hd_vault_read_data_key(const char *home, const HdCipherKey *master_key,
+                            const char *identity_id, HdCipherKey *key, GError **error);
 
 bool hd_vault_migrate(HdDatabase *database, GError **error);
 

@@ -4,6 +4,7 @@
 #include "cli/client/remote.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "common/clock.h"
 #include "common/file.h"
 
 #include <inttypes.h>
@@ -104,16 +105,28 @@ static void report(const HdCall *call, const HdAuditCheck *check, bool key_was_g
     g_autoptr(json_t) key = hd_audit_hex(&check->key, sizeof check->key);
     if (hd_call_has(call, "json")) {
         g_autoptr(json_t) reply = json_pack(
-            "{s:b, s:I, s:I, s:I, s:b, s:O}", "ok", true, "entries", (json_int_t)check->entries,
-            "last_seq", (json_int_t)check->last_seq, "checkpoints",
-            (json_int_t)check->checkpoints_met, "filtered", check->is_filtered, "public_key", key);
+            "{s:b, s:I, s:I, s:I, s:b, s:O, s:I, s:o?, s:I}", "ok", true, "entries",
+            (json_int_t)check->entries, "last_seq", (json_int_t)check->last_seq, "checkpoints",
+            (json_int_t)check->checkpoints_met, "filtered", check->is_filtered, "public_key", key,
+            "expired", (json_int_t)check->expired, "newest_expired",
+            check->expired ? hd_json_time(check->newest_expired_ms) : NULL, "checkpoints_expired",
+            (json_int_t)check->checkpoints_expired);
         hd_output_reply(call, reply, NULL);
         return;
     }
     printf("The %s is whole: %" PRId64 " entries, signed by %s.\n",
            check->is_filtered ? "filtered export" : "record", check->entries,
            json_string_value(key));
-    if (check->checkpoints_met > 0) {
+    if (check->expired > 0) {
+        g_autofree char *newest = hd_clock_format(check->newest_expired_ms);
+        printf("%" PRId64 " more have expired, the newest from %s.%s\n", check->expired, newest,
+               check->kept_since_ms ? "" : " Give --retention to check that they were due.");
+    }
+    if (check->checkpoints_expired > 0) {
+        printf("It holds %" PRId64 " of the checkpoints; the entries of the other %" PRId64
+               " have expired.\n",
+               check->checkpoints_met, check->checkpoints_expired);
+    } else if (check->checkpoints_met > 0) {
         printf("It holds every checkpoint (%" PRId64 ").\n", check->checkpoints_met);
     } else if (!hd_call_argument(call, 0)) {
         puts("Without --checkpoint, a tail that was cut off would not show.");
@@ -126,11 +139,19 @@ static bool verify(HdCall *call, GError **error) {
     const char *file = hd_call_argument(call, 0);
     const char *key = hd_call_option(call, "key", NULL);
     const char *checkpoints = hd_call_option(call, "checkpoint", NULL);
+    int64_t retention_s = 0;
+    if (!hd_call_seconds(call, "retention", &retention_s, error)) {
+        return false;
+    }
     g_auto(HdAuditCheck) check = {0};
-    bool ok = (!key || hd_audit_check_trust(&check, key, error)) &&
-              (!checkpoints || read_checkpoints(&check, checkpoints, error)) &&
-              (file ? verify_export(&check, file, error)
-                    : hd_audit_verify_home(&check, hd_call_home(call), error));
+    if (hd_call_has(call, "retention")) {
+        check.kept_since_ms = retention_s ? MAX(hd_clock_now_ms() - retention_s * 1000, 1) : 1;
+    }
+    bool ok =
+        (!key || hd_audit_check_trust(&check, key, error)) &&
+        (!checkpoints || read_checkpoints(&check, checkpoints, error)) &&
+        (file ? verify_export(&check, file, error)
+              : hd_audit_verify_home(&check, hd_call_home(call), hd_call_master_key(call), error));
     if (ok) {
         report(call, &check, key != NULL);
     }
@@ -181,8 +202,10 @@ const HdCommand hd_commands_audit[] = {
         .details = "Without EXPORT it reads the home itself, whether or not its service runs.\n"
                    "The exit code is 0 if all is whole; otherwise the first fault is named.",
         .options = HD_OPTIONS({"checkpoint", "FILE", "One or more checkpoints that it must hold"},
-                              {"key", "HEX", "The public key that must have signed it"}),
-        .uses = HD_USES_HOME | HD_USES_JSON,
+                              {"key", "HEX", "The public key that must have signed it"},
+                              {"retention", "SECONDS",
+                               "Fail if a younger entry has expired, as 365d; 0 is for ever"}),
+        .uses = HD_USES_HOME | HD_USES_MASTER_KEY | HD_USES_JSON,
         .examples = HD_STRINGS("hotdesk audit verify --checkpoint checkpoints.jsonl",
                                "hotdesk audit verify all.jsonl --key \"$public_key\""),
         .run = verify,

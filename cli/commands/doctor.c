@@ -2,11 +2,13 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/generation.h"
+#include "common/home.h"
 #include "common/task.h"
 #include "desktop/hardware/command.h"
 #include "desktop/host/apparmor.h"
 #include "desktop/host/cgroup.h"
 #include "desktop/host/confine_probe.h"
+#include "identity/master_key.h"
 #include "images/debian.h"
 #include "images/image.h"
 #include "images/namespaces.h"
@@ -17,6 +19,7 @@
 #include <gio/gio.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -216,6 +219,39 @@ static char *check_database(const HdCall *call, GError **error) {
                : NULL;
 }
 
+/* A credential is given to the service alone, so a service that runs is the only proof of one. */
+static char *check_master_key(const HdCall *call, GError **error) {
+    const char *home = hd_call_home(call), *outside = hd_call_master_key(call);
+    g_autofree char *awaited = hd_master_key_awaited(home);
+    if (!outside && hd_master_key_is_unset(home)) {
+        return g_strdup("will be made in the home");
+    }
+    if (!outside && awaited && hd_service_pid(home) > 0) {
+        return g_strdup("is kept outside the home, and the running service has it");
+    }
+    g_auto(HdCipherKey) key = {0};
+    return hd_master_key_load(home, outside, &key, error)
+               ? g_strdup(outside ? outside : "is in the home")
+               : NULL;
+}
+
+static char *check_key_privacy(const HdCall *call, GError **error) {
+    const char *home = hd_call_home(call), *outside = hd_call_master_key(call);
+    g_autofree char *inside = hd_home_path(home, HD_HOME_MASTER_KEY);
+    g_autofree char *awaited = hd_master_key_awaited(home);
+    if (outside && !awaited && g_file_test(inside, G_FILE_TEST_EXISTS)) {
+        return fault(error,
+                     "the home and its backups still hold the master key: once %s is safely kept, "
+                     "remove %s and restart",
+                     outside, inside);
+    }
+    const char *path = outside ? outside : inside;
+    struct stat status;
+    return stat(path, &status) == 0 && (status.st_mode & S_IROTH)
+               ? fault(error, "the master key is readable by all users: chmod o= %s", path)
+               : g_strdup("no stray or public master key was found");
+}
+
 static char *check_quarantine(const HdCall *call, GError **error) {
     g_autoptr(GArray) items = hd_quarantine_list(hd_call_home(call));
     return items->len == 0
@@ -281,6 +317,8 @@ static const struct {
     {"disk", check_disk, false},
     {"home", check_home, true},
     {"database", check_database, true},
+    {"master-key", check_master_key, true},
+    {"key-privacy", check_key_privacy, false},
     {"quarantine", check_quarantine, false},
     {"images", check_images, true},
     {"image", check_image, false},
@@ -325,7 +363,7 @@ const HdCommand hd_commands_doctor[] = {
         .details = "The exit code is 1 if a check failed. A warning leaves it 0.",
         .options = HD_OPTIONS({"install-apparmor-profile", NULL,
                                "Do not check: on Ubuntu, let this program use user namespaces"}),
-        .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_JSON,
+        .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_MASTER_KEY | HD_USES_JSON,
         .examples = HD_STRINGS("hotdesk doctor", "hotdesk doctor --home /srv/hotdesk --json"),
         .run = examine,
     },

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "common/generation.h"
 #include "common/home.h"
+#include "identity/master_key.h"
 
 #include <fcntl.h>
 #include <sodium.h>
@@ -39,6 +40,15 @@ bool hd_home_read_key(const HdCall *call, HdCipherKey *storage, const HdCipherKe
     const char *path = hd_call_option(call, "key-file", NULL);
     *key = path ? storage : NULL;
     return !path || hd_cipher_key_read(path, storage, error);
+}
+
+void hd_home_mention_master_key(const char *home) {
+    g_autofree char *fingerprint = hd_master_key_awaited(home);
+    if (fingerprint) {
+        g_printerr("The master key is not in the backup. Serving a restored home takes the key "
+                   "with the fingerprint %s.\n",
+                   fingerprint);
+    }
 }
 
 void hd_home_print(const HdCall *call, const json_t *manifest) {
@@ -95,7 +105,7 @@ const HdCommand hd_commands_home[] = {
         .options =
             HD_OPTIONS({"no-images", NULL, "Leave the images out, and keep them yourself"},
                        {"key-file", "FILE", "Encrypt it with this key, from `home new-key`"}),
-        .uses = HD_USES_SERVICE | HD_USES_IMAGES,
+        .uses = HD_USES_SERVICE | HD_USES_IMAGES | HD_USES_MASTER_KEY,
         .examples = HD_STRINGS("hotdesk home backup hotdesk.tar.zst",
                                "hotdesk home backup --key-file backup.key hotdesk.backup"),
         .run = hd_home_backup,

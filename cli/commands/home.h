@@ -24,5 +24,8 @@ bool hd_home_try_lock(const char *home, int *fd, GError **error);
 bool hd_home_read_key(const HdCall *call, HdCipherKey *storage, const HdCipherKey **key,
                       GError **error);
 
+/* If the home's master key is kept outside it, says that its backups need that key too. */
+void hd_home_mention_master_key(const char *home);
+
 /* Prints what a backup's manifest says. */
 void hd_home_print(const HdCall *call, const json_t *manifest);

@@ -169,6 +169,7 @@ bool hd_home_restore(HdCall *call, GError **error) {
         hd_task_run(run, &restore);
     }
     if (restore.ok) {
+        hd_home_mention_master_key(restore.home);
         hd_home_print(call, hd_backup_file_manifest(file));
     }
     return restore.ok;

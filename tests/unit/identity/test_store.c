@@ -45,8 +45,8 @@ static void a_lost_or_wrong_master_key_stops_the_start(void **state) {
     assert_true(hd_file_remove(path, NULL));
     assert_false(reopen(home, &error));
     assert_error(&error, HD_ERROR_DAMAGED, "is missing");
-    HdCipherKey other;
-    assert_true(hd_vault_load_master_key(home->path, true, &other, NULL));
+    g_autofree char *other = hd_cipher_key_format(&(HdCipherKey){{1}});
+    assert_true(g_file_set_contents(path, other, -1, NULL));
     assert_false(reopen(home, &error));
     assert_error(&error, HD_ERROR_DAMAGED, "another home's");
     assert_true(g_file_set_contents(path, "short", -1, NULL));
