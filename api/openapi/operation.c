@@ -30,7 +30,7 @@ static json_t *parse(const HdRoute *route, const char *text) {
 
 static json_t *describe(const HdRoute *route) {
     g_autoptr(GString) text = g_string_new(route->details);
-    if (route->handle) {
+    if (route->handle && !(route->flags & HD_ROUTE_OPEN)) {
         g_string_append_printf(text, "%sFor: %s.", text->len ? "\n\n" : "",
                                audiences[route->operation.who]);
     }
