@@ -11,8 +11,8 @@ add_compile_options(-O1 -gline-tables-only -ffunction-sections -fdata-sections
                     -fsanitize-address-globals-dead-stripping)
 add_link_options(-fsanitize=fuzzer,address,undefined LINKER:--gc-sections,-z,start-stop-gc
                  LINKER:--as-needed)
-pkg_check_modules(packages REQUIRED IMPORTED_TARGET gio-unix-2.0 jansson libarchive libsodium
-                  libxxhash libzstd pixman-1 xkbcommon yaml-0.1)
+pkg_check_modules(packages REQUIRED IMPORTED_TARGET cjose gio-unix-2.0 jansson libarchive
+                  libsodium libxxhash libzstd pixman-1 xkbcommon yaml-0.1)
 
 set(parsers
     api/address.c api/transport/chunked.c api/transport/head.c api/transport/proxy.c
@@ -29,6 +29,7 @@ set(parsers
     input/*.c
     provisioner/lifecycle/cause.c provisioner/lifecycle/phase.c provisioner/store/record*.c
     recording/delta.c recording/part_reader.c service/backup/file.c session/observe.c
+    service/sign_on/config.c service/sign_on/id_token.c
     snapshots/archive.c snapshots/checksum.c snapshots/state.c
     common/cipher_key.c snapshots/envelope.c snapshots/tar.c snapshots/wire_*.c
     streaming/frame.c streaming/picture.c)
