@@ -22,8 +22,7 @@ set(parsers
     desktop/guest/*.c desktop/hardware/hardware.c desktop/host/socket.c desktop/machine/channel.c
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
     desktop/network/policy.c desktop/network/rules.c
-    flows/check.c flows/csv.c flows/encoding.c flows/fields.c flows/flow.c flows/placeholders.c
-    flows/sheet.c flows/steps.c
+    flows/*.c
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/partitions.c images/recipe*.c
     input/*.c
