@@ -4,6 +4,7 @@
 #include "common/home.h"
 #include "identity/legal_hold.h"
 #include "identity/limits.h"
+#include "identity/login.h"
 #include "identity/master_key.h"
 #include "identity/secret.h"
 #include "identity/store_private.h"
@@ -63,7 +64,7 @@ HdIdentityStore *hd_identity_store_open_with(HdDatabase *database, const char *h
         return NULL;
     }
     if (!hd_identity_tables_migrate(database, error) || !hd_secret_migrate(database, error) ||
-        !hd_limits_migrate(database, error)) {
+        !hd_limits_migrate(database, error) || !hd_login_migrate(database, error)) {
         return NULL;
     }
     g_autoptr(HdIdentityStore) store = g_new0(HdIdentityStore, 1);
