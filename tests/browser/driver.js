@@ -32,6 +32,7 @@ async function addTab(context) {
     seen: () => seen,
     close: () => context.close(),
     addTab: () => addTab(context),
+    offline: (isOffline) => context.setOffline(isOffline),
     async download(selector) {
       const [download] = await Promise.all([page.waitForEvent("download"), page.click(selector)]);
       return download.path();
