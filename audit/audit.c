@@ -45,6 +45,11 @@ void hd_audit_free(HdAudit *audit) {
     g_free(audit);
 }
 
+void hd_audit_listen(HdAudit *audit, HdAuditListener listener, void *data) {
+    audit->listener = listener;
+    audit->listener_data = data;
+}
+
 static bool is_by(const HdAuditEntry *entry, HdIdentityKind kind) {
     return entry->actor && entry->actor->identity.kind == kind;
 }
@@ -158,7 +163,13 @@ static int64_t store_entry(HdAudit *audit, const HdAuditEntry *entry, GError **e
     link.seq = hd_audit_tables_head(audit->database, &link.previous) + 1;
     link.hash = hd_audit_link_hash(&link);
     link.signature = hd_audit_sign(&audit->signer, &link.hash);
-    return hd_audit_tables_add(audit->database, &link, sealed, error) ? link.seq : 0;
+    if (!hd_audit_tables_add(audit->database, &link, sealed, error)) {
+        return 0;
+    }
+    if (audit->listener) {
+        audit->listener(entry, link.identity_id, audit->listener_data);
+    }
+    return link.seq;
 }
 
 int64_t hd_audit_append(HdAudit *audit, const HdAuditEntry *entry, GError **error) {

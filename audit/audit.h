@@ -40,6 +40,11 @@ typedef struct {
     bool outlives_erasure; /* of its target, so its details must hold nothing of that */
 } HdAuditEntry;
 
+/* The one listener, which is told of each entry once it is stored, with the identity that it is
+ * filed under (empty for none). It must not wait, or add an entry. */
+typedef void (*HdAuditListener)(const HdAuditEntry *entry, HdId identity_id, void *data);
+void hd_audit_listen(HdAudit *audit, HdAuditListener listener, void *data);
+
 /* Fails if the entry cannot be stored: then do not do what it describes. Inside a transaction, it
  * is stored only if that commits. */
 bool hd_audit_add(HdAudit *audit, const HdAuditEntry *entry, GError **error);

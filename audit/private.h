@@ -18,6 +18,8 @@ struct HdAudit {
     HdAuditSigner signer;
     int reserve_used; /* by others than the admin, since the disk last had room */
     bool is_failing;  /* and has said so */
+    HdAuditListener listener;
+    void *listener_data;
 };
 
 /* A copy of `details`, which may be NULL, within the limits in audit.h. */
