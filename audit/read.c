@@ -9,6 +9,7 @@
 
 enum {
     PAGE_MAX_BYTES = 4 * 1024 * 1024,
+    PAGE_MAX_SKIPPED = 20000,
     EXPORT_PAGE_ITEMS = 256,
     /* How long a search keeps the loop before it lets others run. */
     SLICE_US = 2000,
@@ -83,8 +84,21 @@ typedef struct {
     json_t *items;
     size_t limit;
     size_t bytes;
+    size_t skipped; /* for failing the filter's test */
+    int64_t last_seq;
     bool has_more;
 } Page;
+
+/* Takes `entry`. */
+static void offer(Page *page, const HdAuditTest *test, json_t *entry, size_t bytes) {
+    if (test->passes && !test->passes(entry, test->data)) {
+        json_decref(entry);
+        page->skipped++;
+    } else {
+        json_array_append_new(page->items, entry);
+        page->bytes += bytes;
+    }
+}
 
 /* Reads on in one block, until that ends, the page is full, or the time is up. */
 static void read_block(Walk *walk, Page *page, int64_t deadline_us) {
@@ -97,13 +111,14 @@ static void read_block(Walk *walk, Page *page, int64_t deadline_us) {
     Opener opener = {0};
     bool is_over = true;
     while (is_over && query && hd_query_next(query)) {
-        page->has_more =
-            json_array_size(page->items) == page->limit || page->bytes > PAGE_MAX_BYTES;
+        page->has_more = json_array_size(page->items) == page->limit ||
+                         page->bytes > PAGE_MAX_BYTES || page->skipped == PAGE_MAX_SKIPPED;
         if (!page->has_more) {
             HdAuditLink link;
             g_autoptr(GBytes) sealed = hd_audit_tables_read(query, &link);
-            json_array_append_new(page->items, open_entry(walk, &opener, &link, sealed));
-            page->bytes += g_bytes_get_size(sealed);
+            offer(page, &walk->filter.test, open_entry(walk, &opener, &link, sealed),
+                  g_bytes_get_size(sealed));
+            page->last_seq = link.seq;
             walk_pass(walk, link.seq);
         }
         is_over = !page->has_more && g_get_monotonic_time() < deadline_us;
@@ -130,10 +145,8 @@ static HD_WAITS Page read_page(Walk *walk, int limit) {
 HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit) {
     Walk walk = walk_begin(audit, filter, false);
     Page page = read_page(&walk, limit);
-    const json_t *last = json_array_get(page.items, json_array_size(page.items) - 1);
-    json_int_t seq = json_integer_value(json_object_get(last, "seq"));
     return json_pack("{s:o, s:o?}", "items", page.items, "next",
-                     page.has_more ? json_sprintf("%lld", seq) : NULL);
+                     page.has_more ? json_sprintf("%lld", (json_int_t)page.last_seq) : NULL);
 }
 
 typedef struct {
@@ -166,6 +179,7 @@ static json_t *export_header(const Walk *walk) {
                   "since", filter->since_ms ? hd_json_time(filter->since_ms) : NULL, "until",
                   filter->until_ms ? hd_json_time(filter->until_ms) : NULL, "cursor",
                   filter->cursor ? json_integer(filter->cursor) : NULL);
+    json_object_update(given, filter->test.terms);
     return json_pack("{s:s, s:i, s:o, s:o, s:o}", "format", HD_AUDIT_EXPORT_FORMAT, "version",
                      HD_AUDIT_VERSION, "time", hd_json_time(hd_clock_now_ms()), "public_key",
                      public_key_of(walk->audit), "filter", given);

@@ -3,6 +3,13 @@
 
 #include "audit/audit.h"
 
+/* A test of an entry once it is decrypted, for what no index can hold. It must not wait. */
+typedef struct {
+    bool (*passes)(const json_t *entry, const void *data);
+    const void *data;
+    json_t *terms; /* an object that says what it tests, for an export's header; may be NULL */
+} HdAuditTest;
+
 /* NULL and 0 leave a field out. */
 typedef struct {
     const char *identity_id;
@@ -13,9 +20,11 @@ typedef struct {
     int64_t until_ms; /* excluded */
     int64_t cursor;   /* an earlier page's `next`: the last entry that is not wanted */
     bool newest_first;
+    HdAuditTest test;
 } HdAuditFilter;
 
-/* {items, next}. A page of large entries has fewer than `limit`. */
+/* {items, next}. A page of large entries has fewer than `limit`, and one on which many fail the
+ * filter's test may have none. */
 HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit);
 
 typedef bool (*HdAuditSink)(const void *data, size_t size, void *sink_data, GError **error);

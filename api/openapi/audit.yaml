@@ -12,6 +12,10 @@ schemas:
       identity: {type: [string, "null"]}
       identity_id: {type: [string, "null"]}
       desktop: {type: [string, "null"]}
+      desktop_identity:
+        type: [string, "null"]
+        description: The desktop's owner, if the caller may see it. A signed export leaves it out.
+      desktop_name: {type: [string, "null"], description: Likewise.}
       details: {type: [object, "null"]}
       erased: {type: boolean}
       hash: {type: string}
