@@ -49,6 +49,8 @@ typedef struct {
     json_t *open_input; /* the step of the coalescer's open action */
     HdFrame *open_input_before;
     int64_t input_at_us;
+    json_t *restorer; /* who asked for the restore that is under way */
+    HdFrame *restore_before;
 
     /* backlog.c */
     GQueue backlog;
@@ -110,7 +112,9 @@ typedef struct {
     HdPartReader *reader; /* has the step that was given last */
     HdListedPart part;
     size_t position;
-    GError *damage; /* that follows the reader's steps */
+    GError *damage;    /* that follows the reader's steps */
+    bool skips_damage; /* as HdStepFilter's does */
+    json_t *gap;       /* the step that stands for the damage */
 } HdWalk;
 
 /* It ends with the last step so far. With `rests`, waits for that one's `after`. */

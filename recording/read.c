@@ -35,6 +35,7 @@ HD_WAITS HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording
 void hd_walk_clear(HdWalk *walk) {
     g_clear_pointer(&walk->reader, hd_part_reader_free);
     g_clear_error(&walk->damage);
+    g_clear_pointer(&walk->gap, json_decref);
 }
 
 static void scan(void *data) {
@@ -56,6 +57,18 @@ static HD_WAITS bool enter_part(HdWalk *walk, GError **error) {
     return walk->reader != NULL;
 }
 
+/* Stands for the rest of the part, of which not even the times are known. */
+static json_t *pass_damage(HdWalk *walk) {
+    int64_t next = walk->part.extent.next_step;
+    walk->gap =
+        json_pack("{s:I, s:n, s:s, s:n, s:n, s:b, s:o, s:{s:i, s:i}, s:{s:I}, s:b}", "index",
+                  (json_int_t)walk->next, "time", "kind", "damaged", "actor", "action", "ok", false,
+                  "error", hd_json_error(walk->damage), "screen", "width", 0, "height", 0,
+                  "details", "steps", (json_int_t)(next - walk->next), "pictures", false);
+    walk->next = next;
+    return walk->gap;
+}
+
 HD_WAITS json_t *hd_walk_next(HdWalk *walk, GError **error) {
     while (walk->next < walk->end && (walk->reader || enter_part(walk, error))) {
         json_t *step = json_array_get(hd_part_reader_steps(walk->reader), walk->position++);
@@ -63,7 +76,11 @@ HD_WAITS json_t *hd_walk_next(HdWalk *walk, GError **error) {
             walk->next = hd_step_index(step) + 1;
             return step;
         }
-        if (!step && walk->damage) {
+        if (!step && walk->damage && walk->skips_damage &&
+            walk->next < walk->part.extent.next_step) {
+            return pass_damage(walk);
+        }
+        if (!step && walk->damage && !walk->skips_damage) {
             hd_error_set(error, walk->damage->code,
                          "%s; steps from %" G_GINT64_FORMAT " on are in other parts, and "
                          "\"cursor\" may be that number",
@@ -107,6 +124,7 @@ HD_WAITS json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id,
     g_auto(HdTicket) ticket = {0};
     hd_fair_queue_wait(&recorder->readers, reader_id, &ticket, NULL, NULL);
     g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, filter.from, false);
+    walk.skips_damage = filter.skips_damage;
     g_autofree char *search = filter.search ? fold_case(filter.search) : NULL;
     g_autoptr(json_t) items = json_array();
     g_autoptr(GError) failure = NULL;

@@ -52,6 +52,14 @@ static void on_event(HdSession *session, const json_t *event, void *data) {
     }
 }
 
+void hd_recorder_expect_restore(HdRecorder *recorder, HdSession *session, const HdActor *actor) {
+    if (!hd_desktop_is_deleted(hd_session_desktop(session))) {
+        g_autoptr(json_t) event =
+            json_pack("{s:s, s:o}", "event", "restoring", "actor", hd_actor_to_json(actor));
+        on_event(session, event, recorder);
+    }
+}
+
 /* A desktop that nobody has touched since the service started goes without an event. */
 static HD_WAITS void clean_up(HdRecorder *recorder) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
@@ -127,18 +135,21 @@ bool hd_recording_find(HdRecorder *recorder, const char *id, HdRecording *record
 }
 
 static json_t *to_json(HdRecorder *recorder, const HdRecording *recording) {
+    const HdTrack *track = g_hash_table_lookup(recorder->tracks, recording->desktop_id.text);
+    int open_steps = track && track->open_input;
     HdIdentity identity = {0};
     hd_identity_get(recorder->identities, recording->identity_id.text, &identity, NULL);
-    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:I, s:I, s:I}", "id", recording->id.text,
+    return json_pack("{s:s, s:s, s:s, s:s, s:o, s:o, s:I, s:I, s:I, s:I}", "id", recording->id.text,
                      "desktop", recording->desktop_id.text, "identity", identity.name, "name",
                      recording->name, "started_at", hd_json_time(recording->started_ms), "ended_at",
-                     hd_json_time(recording->ended_ms), "steps", (json_int_t)recording->steps,
-                     "lost_steps", (json_int_t)recording->lost_steps, "bytes",
-                     (json_int_t)recording->bytes);
+                     hd_json_time(recording->ended_ms), "steps",
+                     (json_int_t)recording->steps + open_steps, "next_step",
+                     (json_int_t)recording->next_step + open_steps, "lost_steps",
+                     (json_int_t)recording->lost_steps, "bytes", (json_int_t)recording->bytes);
 }
 
 HD_WAITS json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter) {
-    hd_recorder_flush(recorder, filter.desktop_id);
+    hd_backlog_write(recorder);
     guint limit = (guint)filter.limit++;
     g_autoptr(GArray) recordings = hd_index_list(recorder->database, filter);
     json_t *items = json_array();
@@ -155,7 +166,7 @@ HD_WAITS json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filte
 HD_WAITS json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *recording,
                                    GError **error) {
     HdRecording present;
-    hd_recorder_flush(recorder, recording->desktop_id.text);
+    hd_backlog_write(recorder);
     if (!hd_recording_find(recorder, recording->id.text, &present)) {
         hd_error_set(error, HD_ERROR_NOT_FOUND, "there is no recording %s", recording->id.text);
         return NULL;

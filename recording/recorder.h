@@ -43,11 +43,16 @@ HD_WAITS HdRecorder *hd_recorder_new(HdHub *hub, const HdRecorderOptions *option
 /* Stores all that is pending, and records no more. */
 HD_WAITS void hd_recorder_close(HdRecorder *recorder);
 
+/* Call it just before a restore or a reset. The event that tells of one comes too late for the
+ * screen before it, and does not say who asked. */
+void hd_recorder_expect_restore(HdRecorder *recorder, HdSession *session, const HdActor *actor);
+
 bool hd_recording_find(HdRecorder *recorder, const char *id, HdRecording *recording);
 
 /* The rest first waits until every step so far is stored. */
 
-/* {items, next}, oldest first. */
+/* {items, next}, oldest first. These two count a person's step that is under way, and let it go on.
+ */
 HD_WAITS json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filter);
 HD_WAITS json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *recording,
                                    GError **error);
@@ -56,11 +61,12 @@ typedef struct {
     int64_t from;       /* an index */
     const char *search; /* may be NULL */
     int limit;
+    bool skips_damage; /* one step of the kind "damaged" stands for those that cannot be read */
 } HdStepFilter;
 
 /* These two take turns with the others of `reader_id`, the identity that asks. */
 
-/* {items, next}. A page ends before damage, and the next one reports it. */
+/* {items, next}. Unless damage is skipped, a page ends before it, and the next one reports it. */
 HD_WAITS json_t *hd_recording_steps(HdRecorder *recorder, HdId reader_id,
                                     const HdRecording *recording, HdStepFilter filter,
                                     GError **error);

@@ -21,8 +21,14 @@ HdTrack *hd_track_new(HdRecorder *recorder, HdSession *session, const HdRecordin
     return track;
 }
 
+static void forget_restore(HdTrack *track) {
+    g_clear_pointer(&track->restorer, json_decref);
+    g_clear_pointer(&track->restore_before, hd_frame_unref);
+}
+
 static void track_clear(void *data) {
     HdTrack *track = data;
+    forget_restore(track);
     hd_backlog_drop_part(track);
     g_clear_pointer(&track->last_frame, hd_frame_unref);
     hd_cancel_clear(&track->settling);
@@ -205,22 +211,39 @@ static void on_input(HdTrack *track, const json_t *event) {
     }
 }
 
-static void add_event(HdTrack *track, const char *kind, const json_t *event, bool has_pictures) {
+/* Takes `before`, which may be NULL. */
+static void add_event(HdTrack *track, const char *kind, const json_t *event, const json_t *actor,
+                      HdFrame *before) {
     end_step(track);
-    const json_t *actor = json_object_get(json_object_get(event, "control"), "actor");
     json_t *step = step_new(track, kind, actor);
     json_t *details = json_object_get(step, "details");
     json_object_update(details, (json_t *)event);
     json_object_del(details, "event");
-    int64_t index = add_step(track, step, has_pictures ? look(track) : NULL);
+    int64_t index = add_step(track, step, before);
     start_resting(track, index, g_get_monotonic_time());
 }
 
 static void on_control(HdTrack *track, const json_t *event) {
     bool is_private = json_is_true(json_object_get(event, "private"));
-    add_event(track, is_private ? "private" : "control", event, !is_private);
+    add_event(track, is_private ? "private" : "control", event,
+              json_object_get(json_object_get(event, "control"), "actor"),
+              is_private ? NULL : look(track));
     track->is_private = is_private;
     track->coalescer = (HdCoalescer){0};
+}
+
+/* The step before gets its `after` now, while the screen is still the old machine's. */
+static void on_restoring(HdTrack *track, const json_t *event) {
+    end_step(track);
+    forget_restore(track);
+    track->restorer = json_incref(json_object_get(event, "actor"));
+    track->restore_before = look(track);
+}
+
+static void on_restored(HdTrack *track, const json_t *event) {
+    add_event(track, "restored", event, track->restorer,
+              track->is_private ? NULL : g_steal_pointer(&track->restore_before));
+    forget_restore(track);
 }
 
 void hd_track_feed(HdTrack *track, const char *name, const json_t *event) {
@@ -235,7 +258,11 @@ void hd_track_feed(HdTrack *track, const char *name, const json_t *event) {
         on_action_result(track, event);
     } else if (g_str_equal(name, "input") && !track->is_private) {
         on_input(track, event);
-    } else if (g_strv_contains(HD_STRINGS("restored", "help", "state"), name)) {
-        add_event(track, name, event, !g_str_equal(name, "state"));
+    } else if (g_str_equal(name, "restoring")) {
+        on_restoring(track, event);
+    } else if (g_str_equal(name, "restored")) {
+        on_restored(track, event);
+    } else if (g_strv_contains(HD_STRINGS("help", "state"), name)) {
+        add_event(track, name, event, NULL, g_str_equal(name, "help") ? look(track) : NULL);
     }
 }

@@ -8,13 +8,14 @@ schemas:
       started_at: {$ref: Time}
       ended_at: {$ref: TimeOrNull}
       steps: {type: integer}
+      next_step: {type: integer, description: The index that its next step will have.}
       lost_steps: {type: integer}
       bytes: {type: integer}
   Step:
     required:
       index: {type: integer}
-      time: {$ref: Time}
-      kind: {type: string, enum: [action, input, control, private, restored, help, state]}
+      time: {$ref: TimeOrNull, description: Null only for the kind `damaged`.}
+      kind: {type: string, enum: [action, input, control, private, restored, help, state, damaged]}
       actor:
         anyOf: [{$ref: Actor}, {type: "null"}]
       action: {type: [object, "null"], description: In native form and the screen's pixels.}

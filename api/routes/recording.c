@@ -49,7 +49,8 @@ static HD_WAITS json_t *list_steps(HdContext *context, GError **error) {
     HdStepFilter filter = {.search = hd_context_parameter(context, "q")};
     if (!find(context, &recording, error) ||
         !hd_context_page_limit(context, &filter.limit, error) ||
-        !hd_context_read_cursor(context, &filter.from, error)) {
+        !hd_context_read_cursor(context, &filter.from, error) ||
+        !hd_context_read_choice(context, "damaged", "fail", "skip", &filter.skips_damage, error)) {
         return NULL;
     }
     if (filter.search && strlen(filter.search) > SEARCH_MAX_BYTES) {
@@ -162,7 +163,10 @@ const HdRoute hd_recording_routes[] = {
         "listSteps", "List a recording's steps",
         .query = HD_PARAMETERS(
             {"q", HD_TYPE_TEXT, .about = "Only steps that hold this text.",
-             .max = SEARCH_MAX_BYTES}),
+             .max = SEARCH_MAX_BYTES},
+            {"damaged", HD_TYPE_TEXT, .fallback_text = "fail",
+             .about = "With `skip`, one step of the kind `damaged` stands for unreadable ones.",
+             .schema = HD_JSON({"enum": ["fail", "skip"]})}),
         .flags = HD_ROUTE_AUTHORIZES_ITSELF, .page = "Step",
         .audit = {.when = HD_RECORD_SPARINGLY}},
     {"GET", RECORDING "/picture", RECORDING_READ, show_picture,
