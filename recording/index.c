@@ -93,9 +93,10 @@ GArray *hd_index_list(HdDatabase *database, HdRecordingFilter filter) {
     return collect_recordings(hd_database_query(
         database,
         SELECT_RECORDINGS "WHERE identity_id = ifnull(?, identity_id) AND "
-                          "desktop_id = ifnull(?, desktop_id) AND position > ? "
-                          "ORDER BY position LIMIT ?",
-        "ssii", filter.identity_id, filter.desktop_id, filter.after, (int64_t)filter.limit));
+                          "desktop_id = ifnull(?, desktop_id) AND position > ? AND " HD_SQL_VISIBLE(
+                              "?4") " ORDER BY position LIMIT ?",
+        "ssisi", filter.identity_id, filter.desktop_id, filter.after, filter.visible_ids,
+        (int64_t)filter.limit));
 }
 
 GArray *hd_index_list_unended(HdDatabase *database) {

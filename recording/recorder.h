@@ -35,6 +35,7 @@ typedef struct {
     const char *desktop_id;  /* NULL for any */
     int64_t after;           /* a position */
     int limit;
+    const char *visible_ids; /* from hd_actor_visible_ids */
 } HdRecordingFilter;
 
 /* Takes up what an earlier service left. It lasts until the process exits. */

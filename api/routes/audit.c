@@ -10,6 +10,7 @@
 /* The filter borrows from this, and from the request. */
 typedef struct {
     HdAuditFilter filter;
+    const HdActor *reader;
     HdId owner;
     const char *actor;
     json_t *desktops; /* that have had the name that was asked for, by id */
@@ -32,7 +33,9 @@ static bool is_by(const json_t *actor, const char *name) {
 
 static bool passes(const json_t *entry, const void *data) {
     const Query *query = data;
-    return (!query->actor || is_by(json_object_get(entry, "actor"), query->actor)) &&
+    const char *identity_id = json_string_value(json_object_get(entry, "identity_id"));
+    return hd_actor_may_see(query->reader, identity_id, HD_PERMISSION_AUDIT) &&
+           (!query->actor || is_by(json_object_get(entry, "actor"), query->actor)) &&
            (!query->desktops ||
             json_object_get(query->desktops, json_string_value(json_object_get(entry, "desktop"))));
 }
@@ -120,6 +123,7 @@ static HD_WAITS bool read_query(HdContext *context, Query *query, GError **error
     HdAuditFilter *filter = &query->filter;
     filter->event = hd_context_parameter(context, "event");
     filter->outcome = hd_context_parameter(context, "outcome");
+    query->reader = &context->actor;
     query->actor = hd_context_parameter(context, "actor");
     if (!read_owner(context, query, error) || !read_desktop(context, query, error)) {
         return false;
@@ -129,6 +133,10 @@ static HD_WAITS bool read_query(HdContext *context, Query *query, GError **error
         (HdAuditTest){passes, query,
                       json_pack("{s:s*, s:s*}", "actor", query->actor, "desktop_name",
                                 query->desktops ? hd_context_parameter(context, "desktop") : NULL)};
+    if (query->reader->limited & HD_PERMISSION_AUDIT) {
+        json_object_set_new(filter->test.terms, "visible_to",
+                            json_string(query->reader->key_id.text));
+    }
     return check_one_of("outcome", filter->outcome,
                         HD_STRINGS("started", "ok", "failed", "refused"), error) &&
            read_time(context, "since", &filter->since_ms, error) &&

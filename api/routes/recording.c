@@ -26,6 +26,8 @@ static HD_WAITS json_t *list(HdContext *context, GError **error) {
         return NULL;
     }
     filter.identity_id = *owner.text ? owner.text : NULL;
+    g_autofree char *visible_ids = hd_actor_visible_ids(&context->actor, HD_PERMISSION_RECORDINGS);
+    filter.visible_ids = visible_ids;
     return hd_recording_list(context->api->recorder, filter);
 }
 
