@@ -16,6 +16,8 @@ struct HdAudit {
     HdId admin_id;
     HdAuditThrottle *throttle;
     HdAuditSigner signer;
+    int exports; /* under way; no entry expires meanwhile, so that each is of one chain */
+    HdCondition export_ended;
     int reserve_used; /* by others than the admin, since the disk last had room */
     bool is_failing;  /* and has said so */
     HdAuditListener listener;

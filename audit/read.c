@@ -1,5 +1,6 @@
 #include "audit/read.h"
 
+#include "audit/gap_table.h"
 #include "audit/json.h"
 #include "audit/private.h"
 #include "audit/tables.h"
@@ -185,6 +186,27 @@ static json_t *export_header(const Walk *walk) {
                      public_key_of(walk->audit), "filter", given);
 }
 
+/* Only an export of the whole record accounts for the entries that have expired. */
+static HD_WAITS bool write_record(Export *export, Walk *walk, GError **error) {
+    HdDatabase *database = walk->audit->database;
+    json_t *header = export_header(walk);
+    HdAuditGap gap;
+    bool has_gaps = json_object_size(json_object_get(header, "filter")) == 0 &&
+                    hd_audit_gaps_find(database, 1, &gap);
+    if (has_gaps) {
+        json_object_set_new(header, "version", json_integer(HD_AUDIT_EXPORT_WITH_GAPS));
+    }
+    bool ok = write_lines(export, json_pack("[o]", header), error);
+    for (int64_t last_seq = 0; ok && walk->low <= walk->high; hd_task_sleep_ms(0)) {
+        json_t *lines = read_page(walk, EXPORT_PAGE_ITEMS).items;
+        if (has_gaps) {
+            hd_audit_gaps_insert(database, lines, &last_seq);
+        }
+        ok = write_lines(export, lines, error);
+    }
+    return ok;
+}
+
 /* The last line signs all before it, so that not even a filtered export can lose a line unseen. */
 HD_WAITS bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
                               void *sink_data, GError **error) {
@@ -193,12 +215,10 @@ HD_WAITS bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink 
     Export export = {sink, sink_data};
     HdAuditHash hash;
     crypto_generichash_init(&export.hash, NULL, 0, sizeof hash);
-    bool ok = hd_database_sync(audit->database, error) &&
-              write_lines(&export, json_pack("[o]", export_header(&walk)), error);
-    while (ok && walk.low <= walk.high) {
-        ok = write_lines(&export, read_page(&walk, EXPORT_PAGE_ITEMS).items, error);
-        hd_task_sleep_ms(0);
-    }
+    audit->exports++;
+    bool ok = hd_database_sync(audit->database, error) && write_record(&export, &walk, error);
+    audit->exports--;
+    hd_condition_notify(&audit->export_ended);
     crypto_generichash_state so_far = export.hash;
     crypto_generichash_final(&so_far, hash.bytes, sizeof hash);
     HdAuditSignature signature = hd_audit_sign(&audit->signer, &hash);
