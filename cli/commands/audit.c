@@ -161,7 +161,8 @@ static bool verify(HdCall *call, GError **error) {
 // clang-format off
 #define FILTERS                                                                                    \
     {"identity", "IDENTITY", "Only this identity's; an erased one goes by its id"},                \
-    {"desktop", "ID", "Only this desktop's"},                                                      \
+    {"actor", "NAME", "Only what this agent, person or link's holder did"},                        \
+    {"desktop", "DESKTOP", "Only this desktop's: an id, a name or IDENTITY/NAME"},                 \
     {"event", "NAME", "Only this event, such as exec or url.issue"},                               \
     {"outcome", "NAME", "Only started, ok, failed or refused"},                                    \
     {"since", "TIME", "From this RFC 3339 time or date on"},                                       \
@@ -181,10 +182,10 @@ const HdCommand hd_commands_audit[] = {
     },
     {
         .name = "audit export",
-        .summary = "Write the record as signed JSON Lines",
+        .summary = "Write the record as signed JSON Lines, or as CSV",
         .arguments = "FILE",
         .details = "FILE may be - for standard output. It is not encrypted, and holds typed text.",
-        .options = HD_OPTIONS(FILTERS),
+        .options = HD_OPTIONS(FILTERS, {"format", "NAME", "jsonl (the default) or csv"}),
         .examples = HD_STRINGS("hotdesk audit export all.jsonl",
                                "hotdesk audit export demo.jsonl --identity demo"),
         HD_REMOTE_WITH(export_entries, "GET", "/v1/audit/export"),
