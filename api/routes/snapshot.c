@@ -38,6 +38,9 @@ static HD_WAITS json_t *restore(HdContext *context, GError **error) {
     }
     g_autoptr(HdTurn) turn =
         hd_session_take_turn(context->session, &context->actor, "the desktop was restored", error);
+    if (turn) {
+        hd_recorder_expect_restore(context->api->recorder, context->session, &context->actor);
+    }
     int64_t started_us = g_get_monotonic_time();
     bool ok = turn && hd_snapshot_restore(context->desktop, &snapshot, discard_memory, error);
     hd_hub_measure(context->api->hub, HD_MEASURE_RESTORE, NULL, hd_outcome_name(*error),
