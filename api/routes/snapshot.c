@@ -105,6 +105,8 @@ static json_t *list(HdContext *context, GError **error) {
         return NULL;
     }
     filter.identity_id = *owner.text ? owner.text : NULL;
+    g_autofree char *visible_ids = hd_actor_visible_ids(&context->actor, HD_PERMISSION_VIEW);
+    filter.visible_ids = visible_ids;
     return hd_snapshot_list(context->api->provisioner, filter);
 }
 
