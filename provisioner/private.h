@@ -143,7 +143,8 @@ HD_WAITS bool hd_image_source_open(HdProvisioner *provisioner, const char *ident
 
 /* The rest need the desktop's lock. */
 
-/* watch.c. Puts a machine behind the desktop and follows its events; takes it. NULL leaves none. */
+/* machine_events.c. Puts a machine behind the desktop and follows its events; takes it. NULL
+ * leaves none. */
 void hd_desktop_set_machine(HdDesktop *desktop, HdMachine *machine);
 
 /* Ends its machine at once, adopted or not. It needs no lock. */
@@ -183,7 +184,7 @@ bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error);
 /* Ends the machine of a removed desktop, and drops its directory. */
 HD_WAITS void hd_desktop_remove_files(HdDesktop *desktop);
 
-/* save.c. Captures its machine into its own directory, and makes that state its parent. */
+/* capture.c. Captures its machine into its own directory, and makes that state its parent. */
 HD_WAITS HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCaptureReport *report,
                                      GError **error);
 
