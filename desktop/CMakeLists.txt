@@ -26,3 +26,9 @@ target_link_libraries(hotdesk-keys PkgConfig::keys_packages)
 set_target_properties(hotdesk-keys PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 hotdesk_embed(hd_desktop keys DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} FILES hotdesk-keys
               DEPENDS hotdesk-keys)
+
+add_library(hotdesk-preload MODULE tracking/preload/main.c)
+target_include_directories(hotdesk-preload PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_options(hotdesk-preload PRIVATE -Wl,--strip-all) # each process holds a copy
+hotdesk_embed(hd_desktop preload DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} FILES libhotdesk-preload.so
+              DEPENDS hotdesk-preload)

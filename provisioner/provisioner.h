@@ -10,6 +10,7 @@ typedef struct {
     const char *home;
     const char *images;
     HdAccel accel;
+    HdTracking tracking;
     HdLauncher *launcher;
     HdAudit *audit;
     char *cgroup;                 /* that hd_cgroup_take has taken, or NULL */

@@ -4,6 +4,8 @@
 #include "common/file.h"
 #include "desktop/host/socket.h"
 #include "desktop/machine/migration.h"
+#include "desktop/tracking/device_memory.h"
+#include "desktop/tracking/tracker.h"
 #include "snapshots/delta.h"
 #include "snapshots/files.h"
 #include "snapshots/layer_check.h"
@@ -19,13 +21,12 @@ enum {
 typedef struct {
     const HdCapture *request;
     HdCaptureReport *report;
-    pid_t pid;
     HdState *parent;
     HdState *state;
     HdDelta *delta;
-    HdMemory *memory; /* NULL for a migration */
-    bool has_written_much;
-    unsigned pages_seen;
+    HdTracker *tracker;          /* NULL if QEMU's memory cannot be read */
+    GArray *device_memory;       /* of HdDeviceMemory; NULL if only a migration will do */
+    GHashTable *device_contents; /* by the names of those */
     GBytes *devices;
     int stream_fd;
     int64_t paused_at_us;
@@ -34,7 +35,9 @@ typedef struct {
 
 static void capture_clear(Capture *capture) {
     g_clear_pointer(&capture->delta, hd_delta_free);
-    g_clear_pointer(&capture->memory, hd_memory_free);
+    g_clear_pointer(&capture->tracker, hd_tracker_free);
+    g_clear_pointer(&capture->device_memory, g_array_unref);
+    g_clear_pointer(&capture->device_contents, g_hash_table_unref);
     g_clear_pointer(&capture->parent, hd_state_free);
     g_clear_pointer(&capture->state, hd_state_free);
     g_clear_pointer(&capture->devices, g_bytes_unref);
@@ -58,40 +61,39 @@ static HD_WAITS bool finish_work(Capture *capture, HdWork *work, GError **error)
     return false;
 }
 
-static void prepare(void *data) {
+static void read_parent(void *data) {
     Capture *capture = data;
     const HdCapture *request = capture->request;
     const HdVolume *volume = request->volume;
     /* Without its parent a state can still be saved whole, by comparing with the template. */
-    bool has_parent = request->parent_id.text[0] != '\0';
-    if (has_parent) {
+    if (*request->parent_id.text) {
         capture->parent = hd_files_read_state(volume->directory, request->parent_id.text, NULL);
     }
-    /* Video and flash memory lie outside the main block, and only a migration reads them. */
-    bool has_vga = capture->state->hardware.profile == HD_PROFILE_COMPATIBLE;
-    if (!request->by_migration && !has_vga && has_parent == (capture->parent != NULL)) {
-        capture->memory = hd_memory_open(capture->pid, capture->state->hardware.memory_mib, NULL);
-    }
-    /* The limit only keeps the pause short, which is nothing to a guest that stays paused. */
-    capture->has_written_much =
-        capture->memory && !request->stay_paused &&
-        !hd_memory_has_written_at_most(capture->memory, HD_CAPTURE_PRIVATE_MAX_BYTES);
     capture->delta =
         hd_delta_new(volume->directory, volume->template->checksums, volume->template->page_count,
                      capture->parent, &capture->work_failure);
 }
 
+static HD_WAITS bool prepare(Capture *capture, GError **error) {
+    const HdCapture *request = capture->request;
+    HdWork *reading = hd_work_start(read_parent, capture);
+    capture->tracker = hd_tracker_new(request->machine, request->parent_id);
+    if (capture->tracker && !request->by_migration) {
+        capture->device_memory = hd_device_memory_find(request->machine);
+    }
+    return finish_work(capture, reading, error);
+}
+
 static bool choose_method(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
-    if (capture->memory && !capture->has_written_much) {
-        return true;
-    }
-    if (request->admit_migration &&
-        !request->admit_migration(request->data, capture->memory ? NULL : error)) {
-        return capture->memory != NULL;
-    }
-    g_clear_pointer(&capture->memory, hd_memory_free);
-    return true;
+    bool can_read = capture->device_memory && (capture->parent || !*request->parent_id.text);
+    /* A long pause is nothing to a guest that stays paused. */
+    bool migrates =
+        !can_read || (!request->stay_paused && hd_tracker_needs_long_pause(capture->tracker));
+    capture->report->by_migration =
+        migrates && (!request->admit_migration ||
+                     request->admit_migration(request->data, can_read ? NULL : error));
+    return can_read || capture->report->by_migration;
 }
 
 bool hd_capture_check_reserve(const char *path, int64_t reserve_bytes, GError **error) {
@@ -107,7 +109,7 @@ bool hd_capture_check_reserve(const char *path, int64_t reserve_bytes, GError **
 static bool add_page(uint32_t number, const void *content, void *data, GError **error) {
     Capture *capture = data;
     const HdCapture *request = capture->request;
-    return (!request->reserve_bytes || ++capture->pages_seen % PAGES_BETWEEN_CHECKS != 0 ||
+    return (++capture->report->pages_read % PAGES_BETWEEN_CHECKS != 0 || !request->reserve_bytes ||
             hd_capture_check_reserve(request->volume->directory, request->reserve_bytes, error)) &&
            hd_delta_add(number, content, capture->delta, error);
 }
@@ -121,35 +123,61 @@ static HD_WAITS bool freeze_disk(Capture *capture, GError **error) {
     return ok;
 }
 
-static void copy_written_pages(void *data) {
+static void read_memory(void *data) {
     Capture *capture = data;
-    hd_memory_visit_written(capture->memory, add_page, capture, &capture->work_failure);
+    GError **error = &capture->work_failure;
+    hd_tracker_read_rest(capture->tracker, add_page, capture, error);
+    capture->device_contents =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_bytes_unref);
+    for (guint i = 0; !*error && i < capture->device_memory->len; i++) {
+        HdDeviceMemory *block = &g_array_index(capture->device_memory, HdDeviceMemory, i);
+        g_hash_table_insert(capture->device_contents, block->name,
+                            hd_memory_read(hd_tracker_memory(capture->tracker), block->address,
+                                           block->bytes, error));
+    }
 }
 
-static void pack_parts(void *data) {
+static void pack_devices(void *data) {
     Capture *capture = data;
+    hd_state_set_part(capture->state, HD_PART_DEVICES, capture->devices);
+}
+
+/* The parts that only a migration brings come from the parent. */
+static bool inherit_parts(Capture *capture, GError **error) {
     const HdState *source =
         capture->parent ? capture->parent : capture->request->volume->template->state;
     HdState *state = capture->state;
     state->memory_section = source->memory_section;
     state->parts[HD_PART_PREAMBLE] = g_bytes_ref(source->parts[HD_PART_PREAMBLE]);
     state->parts[HD_PART_SMALL_BLOCKS] = g_bytes_ref(source->parts[HD_PART_SMALL_BLOCKS]);
-    hd_state_set_part(state, HD_PART_DEVICES, capture->devices);
+    if (capture->device_memory->len == 0) {
+        return true;
+    }
+    g_autoptr(GBytes) before = hd_state_get_part(state, HD_PART_SMALL_BLOCKS, error);
+    g_autoptr(GBytes) after =
+        before ? hd_wire_replace_blocks(before, capture->device_contents, error) : NULL;
+    if (after && !g_bytes_equal(before, after)) {
+        hd_state_set_part(state, HD_PART_SMALL_BLOCKS, after);
+    }
+    return after != NULL;
 }
 
-/* A page that the machine has never written equals the parent's: a load writes every page in which
- * its state differs from the base. So the written pages hold all that has changed. */
 static HD_WAITS bool capture_private_pages(Capture *capture, HdWork **rest, GError **error) {
     HdMachine *machine = capture->request->machine;
-    capture->paused_at_us = g_get_monotonic_time();
-    if (!hd_machine_tell(machine, "stop", NULL, error)) {
+    if (!capture->request->stay_paused &&
+        !hd_tracker_read_ahead(capture->tracker, add_page, capture, error)) {
         return false;
     }
-    HdWork *copying = hd_work_start(copy_written_pages, capture);
+    capture->paused_at_us = g_get_monotonic_time();
+    if (!hd_machine_tell(machine, "stop", NULL, error) ||
+        !hd_tracker_note_pause(capture->tracker, error)) {
+        return false;
+    }
+    HdWork *reading = hd_work_start(read_memory, capture);
     capture->devices = hd_migration_save_devices(machine, error);
-    *rest = capture->devices ? hd_work_start(pack_parts, capture) : NULL;
+    *rest = capture->devices ? hd_work_start(pack_devices, capture) : NULL;
     bool ok = capture->devices && freeze_disk(capture, error);
-    return finish_work(capture, copying, error) && ok;
+    return finish_work(capture, reading, error) && ok;
 }
 
 static void filter_stream(void *data) {
@@ -161,7 +189,8 @@ static void filter_stream(void *data) {
 static HD_WAITS bool capture_by_migration(Capture *capture, HdWork **rest, GError **error) {
     HdMachine *machine = capture->request->machine;
     hd_autofd int theirs = -1;
-    if (!hd_socket_pair(&capture->stream_fd, &theirs, error)) {
+    if ((capture->tracker && !hd_tracker_start(capture->tracker, error)) ||
+        !hd_socket_pair(&capture->stream_fd, &theirs, error)) {
         return false;
     }
     *rest = hd_work_start(filter_stream, capture);
@@ -187,7 +216,8 @@ static void write_state(void *data) {
         disk_bytes += layer->checksum ? 0 : hd_files_bytes(volume->directory, layer->id.text);
     }
     GError **error = &capture->work_failure;
-    if (hd_delta_finish(capture->delta, state, &memory_bytes, error) &&
+    if ((capture->report->by_migration || inherit_parts(capture, error)) &&
+        hd_delta_finish(capture->delta, state, &memory_bytes, error) &&
         hd_layers_seal(volume->template->checker, volume->directory, state->layers, error) &&
         hd_files_write_state(volume->directory, state, error)) {
         capture->report->stored_bytes =
@@ -198,9 +228,8 @@ static void write_state(void *data) {
 static HD_WAITS bool run(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
     HdWork *rest = NULL; /* that the guest need not wait for */
-    capture->report->by_migration = !capture->memory;
-    bool ok = capture->memory ? capture_private_pages(capture, &rest, error)
-                              : capture_by_migration(capture, &rest, error);
+    bool ok = capture->report->by_migration ? capture_by_migration(capture, &rest, error)
+                                            : capture_private_pages(capture, &rest, error);
     if (!ok || !request->stay_paused) {
         ok = hd_machine_tell(request->machine, "cont", NULL, ok ? error : NULL) && ok;
     }
@@ -216,19 +245,23 @@ static HD_WAITS bool run(Capture *capture, GError **error) {
     for (guint i = 0; i < capture->state->layers->len; i++) {
         g_array_index(layers, HdLayer, i) = g_array_index(capture->state->layers, HdLayer, i);
     }
+    if (capture->tracker) {
+        hd_tracker_finish(capture->tracker, request->id);
+    }
     return true;
 }
 
 HD_WAITS HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error) {
-    g_auto(Capture) capture = {request, report, hd_machine_pid(request->machine), .stream_fd = -1};
+    *report = (HdCaptureReport){0};
+    g_auto(Capture) capture = {request, report, .stream_fd = -1};
     capture.state = hd_state_new(request->id, request->volume->template->state->id,
                                  hd_machine_hardware(request->machine));
     if (request->notes) {
         json_object_update(capture.state->notes, request->notes);
     }
     GError *failure = NULL;
-    if (!finish_work(&capture, hd_work_start(prepare, &capture), &failure) ||
-        !choose_method(&capture, &failure) || !run(&capture, &failure)) {
+    if (!prepare(&capture, &failure) || !choose_method(&capture, &failure) ||
+        !run(&capture, &failure)) {
         g_propagate_error(error, failure);
         return NULL;
     }

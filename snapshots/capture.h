@@ -1,14 +1,12 @@
 /* Saving a running machine as the difference from the state that it last saved or loaded.
  *
- * There are two ways, which write one format. "Private pages" pauses the guest and reads the pages
- * that it has written straight from the process; its pause grows with their number. "Migration"
- * lets QEMU send all memory while the guest runs, and drops what has not changed; it takes longer,
- * pauses briefly, and works on any host. */
+ * There are two ways, which write one format. "Private pages" reads the pages that the guest has
+ * written straight from the process (desktop/tracking/tracker.h). "Migration" lets QEMU send all
+ * memory while the guest runs, and drops what has not changed; it takes longer, and works on any
+ * host. */
 #pragma once
 
 #include "snapshots/volume.h"
-
-#define HD_CAPTURE_PRIVATE_MAX_BYTES ((int64_t)256 * 1024 * 1024)
 
 typedef struct {
     HdMachine *machine;
@@ -31,6 +29,7 @@ typedef struct {
     bool by_migration;
     int64_t stored_bytes; /* memory, devices and disk that the parent did not have */
     int64_t pause_us;
+    int64_t pages_read;
 } HdCaptureReport;
 
 /* Writes the state without syncing it. After a failure the machine runs on, and the directory may

@@ -9,6 +9,10 @@
  * once. The rest goes into the state's `parts` and `memory_section`. */
 bool hd_wire_read(int fd, HdPageVisitor visit, void *data, HdState *state, GError **error);
 
+/* A state's small blocks, with new content for some. `contents` maps a block's name, without its
+ * device's address, to GBytes. */
+GBytes *hd_wire_replace_blocks(GBytes *small_blocks, GHashTable *contents, GError **error);
+
 typedef struct HdWireWriter HdWireWriter;
 
 /* Starts the stream that loads `state`, which must outlive the writer. */

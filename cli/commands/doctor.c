@@ -168,6 +168,17 @@ static char *check_yama(const HdCall *call, GError **error) {
                      : g_strdup_printf("ptrace_scope is %d", scope);
 }
 
+static char *check_tracking(const HdCall *call, GError **error) {
+    HdTracking tracking = HD_TRACKING_OFF;
+    hd_tracking_choose("auto", &tracking, NULL);
+    return tracking != HD_TRACKING_OFF
+               ? g_strdup_printf("%s: a snapshot reads only what has changed",
+                                 hd_tracking_name(tracking))
+               : fault(error, "the kernel tracks no writes, so snapshots slow down as a guest is "
+                              "used: use Linux 6.7 with the system calls userfaultfd and "
+                              "pidfd_getfd allowed, or a kernel with CONFIG_MEM_SOFT_DIRTY");
+}
+
 /* Delegation goes with a process, so that of the home's service counts if it runs. */
 static char *check_cgroups(const HdCall *call, GError **error) {
     pid_t service = hd_service_pid(hd_call_home(call));
@@ -312,6 +323,7 @@ static const struct {
     {"namespaces", check_namespaces, false},
     {"layouts", check_layouts, true},
     {"yama", check_yama, false},
+    {"tracking", check_tracking, false},
     {"cgroups", check_cgroups, false},
     {"memory", check_memory, false},
     {"disk", check_disk, false},

@@ -64,6 +64,8 @@ static bool serve(HdCall *call, GError **error) {
         !hd_call_seconds(call, "snapshot-retention", &provisioner->snapshot_retention_s, error) ||
         !read_recording(call, &options, error) || !read_log(call, &options.log, error) ||
         !hd_accel_choose(hd_call_option(call, "accel", "auto"), &provisioner->accel, error) ||
+        !hd_tracking_choose(hd_call_option(call, "write-tracking", "auto"), &provisioner->tracking,
+                            error) ||
         (public_url && !hd_address_parse(public_url, &public_address, error)) ||
         (options.help_webhook && !hd_webhook_check(options.help_webhook, error))) {
         return false;
@@ -98,6 +100,7 @@ const HdCommand hd_command_serve = {
         {"max-identity-connections", "N", "Sockets and running requests of one identity; 2048"},
         {"accel", "NAME", "auto, kvm or tcg; auto"}, {"launcher", "NAME", "qemu or libvirt; qemu"},
         {"libvirt-uri", "URI", "A local libvirt connection, in place of the embedded driver"},
+        {"write-tracking", "NAME", "For snapshots: auto, userfaultfd, soft-dirty or off; auto"},
         {"pool", "N", "Desktops kept ready for each image; 1. With 0, no machine waits"},
         {"memory-limit", "BYTES", "For all desktops together, as 8G; what the host has free"},
         {"disk-reserve", "BYTES", "Refuse desktops and snapshots when less is free; 1G"},

@@ -6,8 +6,8 @@
 
 /* Saved states depend on every device and address here. To change one, raise HD_DEVICES_VERSION
  * and keep what the earlier lists get. There is no balloon: it would punch holes in the shared
- * template. There is no VGA: its memory lies outside the main block, which the quick capture alone
- * reads. */
+ * template. There is no VGA, whose memory every capture would have to read whole. A device with
+ * memory of its own must be known to desktop/tracking/device_memory.c. */
 static const char *const virtio_devices[] = {
     "virtio-gpu-pci,addr=2,id=screen",
     ("virtio-blk-pci,addr=3,bootindex=1,werror=enospc,drive=" HD_DISK_NODE),
@@ -21,7 +21,8 @@ static const char *const virtio_devices[] = {
 /* SATA is part of the chipset. USB 2 needs no driver from Windows XP on, which USB 3 did until
  * Windows 8. Naming the display makes input prefer these two to the chipset's PS/2 devices. */
 static const char *const compatible_devices[] = {
-    "VGA,addr=1,id=screen,vgamem_mb=16,xres=1280,yres=800,romfile=/proc/self/fd/9",
+    ("VGA,addr=1,id=screen,vgamem_mb=" G_STRINGIFY(
+        HD_VIDEO_MEMORY_MIB) ",xres=1280,yres=800,romfile=/proc/self/fd/9"),
     "e1000e,addr=2,netdev=network,mac=52:54:00:12:34:56,romfile=",
     "usb-ehci,addr=3,id=usb",
     "usb-kbd,bus=usb.0,port=1,display=screen",

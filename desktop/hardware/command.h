@@ -9,6 +9,8 @@
 /* The name of the guest's main memory in a migration stream. */
 #define HD_MAIN_MEMORY_BLOCK "pc.ram"
 
+#define HD_VIDEO_MEMORY_MIB 16
+
 /* The block node that the disk device sits on. Its child is swapped to give it a chain of layers.
  */
 #define HD_DISK_NODE "disk"
@@ -23,9 +25,10 @@ typedef enum {
     HD_INHERIT_GUEST,
     HD_INHERIT_NETWORK,
     HD_INHERIT_MEMORY,   /* a sealed memory file, which QEMU maps privately */
-    HD_INHERIT_FIRMWARE, /* from here on, those of an HdFirmwareFiles */
+    HD_INHERIT_FIRMWARE, /* this and the next two are an HdFirmwareFiles */
     HD_INHERIT_VIDEO_BIOS,
     HD_INHERIT_VARIABLES,
+    HD_INHERIT_PRELOAD, /* the library of desktop/tracking/preload */
     HD_INHERIT_COUNT,
 } HdInherited;
 

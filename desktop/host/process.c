@@ -49,7 +49,7 @@ static void spawn(void *data) {
     g_strv_builder_add(builder, start->plan.program);
     g_strv_builder_addv(builder, (const char **)spec->argv);
     g_auto(GStrv) file_and_argv = g_strv_builder_end(builder);
-    const char *const environment[] = {"LC_ALL=C", NULL};
+    const char *const environment[] = {"LC_ALL=C", spec->variable, NULL};
     g_autoptr(GError) failure = NULL;
     if (!g_spawn_async_with_pipes_and_fds(
             "/", (const char *const *)file_and_argv, environment,

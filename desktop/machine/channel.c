@@ -153,6 +153,10 @@ HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_e
     return channel;
 }
 
+bool hd_channel_is_busy(const HdChannel *channel) {
+    return channel->calls != NULL;
+}
+
 int hd_channel_fd(const HdChannel *channel) {
     return channel->fd;
 }

@@ -33,6 +33,9 @@ HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, in
 /* Fails the calls under way, whose replies will not come. */
 void hd_channel_interrupt(HdChannel *channel);
 
+/* Whether a call is under way. */
+bool hd_channel_is_busy(const HdChannel *channel);
+
 /* Borrowed. */
 int hd_channel_fd(const HdChannel *channel);
 

@@ -6,6 +6,7 @@
 #include "desktop/host/process.h"
 #include "desktop/host/socket.h"
 #include "desktop/machine/monitor.h"
+#include "desktop/tracking/userfault.h"
 
 #include <glib-unix.h>
 #include <sys/resource.h>
@@ -54,6 +55,7 @@ static void machine_clear(void *data) {
     g_free(machine->directory);
     g_free(machine->log_path);
     g_free(machine->cgroup);
+    g_clear_pointer(&machine->device_memory, g_array_unref);
     machine_count--;
     g_free(machine->fate);
     g_clear_error(&machine->inhibition);
@@ -153,13 +155,15 @@ static HD_WAITS bool launch(HdMachine *machine, int memory_fd, const HdFirmwareF
                         incoming,
                         machine->host->outlives_caller,
                         .log_fd = log};
-    bool ok = log >= 0;
+    hd_autofd int preload = log >= 0 ? hd_userfault_open_preload(error) : -1;
+    bool ok = preload >= 0;
     for (HdInherited socket = 0; socket < HD_INHERIT_MEMORY; socket++) {
         const char *name = hd_command_socket_name(socket);
         request.fds[socket] = ok ? hd_socket_listen(machine->directory, name, error) : -1;
         ok = request.fds[socket] >= 0;
     }
     request.fds[HD_INHERIT_MEMORY] = memory_fd;
+    request.fds[HD_INHERIT_PRELOAD] = preload;
     /* Every machine inherits the same count, so the memory fills the places that it does not use.
      */
     const int files[] = {firmware->firmware_fd, firmware->video_bios_fd, firmware->variables_fd};

@@ -4,6 +4,7 @@
 
 #include "common/id.h"
 #include "desktop/launcher/launcher.h"
+#include "desktop/tracking/mechanism.h"
 #include "streaming/screen.h"
 
 typedef struct HdMachine HdMachine;
@@ -16,6 +17,7 @@ typedef struct {
     bool outlives_caller;
     char *cgroup;          /* the delegated one, or NULL */
     HdKeyGuard *key_guard; /* or NULL */
+    HdTracking tracking;
 } HdMachineHost;
 
 typedef enum {

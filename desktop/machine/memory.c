@@ -22,13 +22,6 @@ enum {
     BATCH_PAGES = 64, /* few enough to stay in the processor's cache until they are visited */
 };
 
-struct HdMemory {
-    pid_t pid;
-    int pagemap;
-    uintptr_t address;
-    uint32_t pages;
-};
-
 int hd_memory_file_new(int memory_mib, GError **error) {
     hd_autofd int fd = memfd_create(MEMORY_FILE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || ftruncate(fd, (off_t)memory_mib << 20) < 0) {
@@ -84,59 +77,59 @@ static uintptr_t find_mapping(pid_t pid, size_t size) {
     return 0;
 }
 
-typedef bool (*PageFound)(HdMemory *memory, uint32_t page, void *data, GError **error);
-
-static bool scan(HdMemory *memory, PageFound found, void *data, GError **error) {
-    uint64_t entries[SCAN_PAGES];
-    for (uint32_t first = 0; first < memory->pages; first += SCAN_PAGES) {
-        uint32_t count = MIN(SCAN_PAGES, memory->pages - first);
-        off_t offset = (off_t)((memory->address / HD_PAGE_BYTES + first) * sizeof *entries);
-        if (!hd_fd_read_at(memory->pagemap, entries, count * sizeof *entries, offset,
-                           "QEMU's page map", error)) {
-            return false;
-        }
-        for (uint32_t i = 0; i < count; i++) {
-            bool written = (entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
-                           !(entries[i] & PAGEMAP_SHARED);
-            if (written && !found(memory, first + i, data, error)) {
-                return false;
-            }
-        }
+GBytes *hd_memory_read(const HdMemory *memory, uintptr_t address, size_t size, GError **error) {
+    g_autofree void *content = g_malloc(size);
+    if (process_vm_readv(memory->pid, &(struct iovec){content, size}, 1,
+                         &(struct iovec){(void *)address, size}, 1, 0) != (ssize_t)size) {
+        hd_error_set_errno(error, "cannot read the guest's memory");
+        return NULL;
     }
-    return true;
-}
-
-static bool count_page(HdMemory *memory, uint32_t page, void *data, GError **error) {
-    ++*(int64_t *)data;
-    return true;
+    return g_bytes_new_take(g_steal_pointer(&content), size);
 }
 
 HdMemory *hd_memory_open(pid_t pid, int memory_mib, GError **error) {
     size_t size = (size_t)memory_mib << 20;
     g_autoptr(HdMemory) memory = g_new(HdMemory, 1);
     *memory = (HdMemory){pid, -1, find_mapping(pid, size), (uint32_t)(size / HD_PAGE_BYTES)};
-    char byte;
-    if (!memory->address || sysconf(_SC_PAGESIZE) != HD_PAGE_BYTES ||
-        process_vm_readv(pid, &(struct iovec){&byte, 1}, 1,
-                         &(struct iovec){(void *)memory->address, 1}, 1, 0) != 1) {
+    g_autoptr(GBytes) sample = hd_memory_read(memory, memory->address, 1, NULL);
+    if (!sample || sysconf(_SC_PAGESIZE) != HD_PAGE_BYTES) {
         hd_error_set(error, HD_ERROR_UNSUPPORTED, "this host does not let us read QEMU's memory");
         return NULL;
     }
     g_autofree char *path = g_strdup_printf("/proc/%d/pagemap", (int)pid);
-    memory->pagemap = hd_file_open(path, O_RDONLY, error);
-    return memory->pagemap >= 0 ? g_steal_pointer(&memory) : NULL;
+    memory->pagemap_fd = hd_file_open(path, O_RDONLY, error);
+    memory->marks = g_malloc0(memory->page_count);
+    return memory->pagemap_fd >= 0 ? g_steal_pointer(&memory) : NULL;
 }
 
 void hd_memory_free(HdMemory *memory) {
-    hd_fd_close(&memory->pagemap);
+    hd_fd_close(&memory->pagemap_fd);
+    g_free(memory->marks);
     g_free(memory);
 }
 
-/* Counting takes milliseconds, and is needless while the whole process holds less. */
-bool hd_memory_has_written_at_most(HdMemory *memory, int64_t bytes) {
-    int64_t pages = 0;
-    return hd_memory_private_bytes(memory->pid) <= bytes ||
-           (scan(memory, count_page, &pages, NULL) && pages * HD_PAGE_BYTES <= bytes);
+void hd_memory_mark(HdMemory *memory, uint32_t page) {
+    memory->marked_bytes += memory->marks[page] ? 0 : HD_PAGE_BYTES;
+    memory->marks[page] = true;
+}
+
+bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, GError **error) {
+    uint64_t entries[SCAN_PAGES];
+    for (uint32_t first = 0; first < memory->page_count; first += SCAN_PAGES) {
+        uint32_t count = MIN(SCAN_PAGES, memory->page_count - first);
+        off_t offset = (off_t)((memory->address / HD_PAGE_BYTES + first) * sizeof *entries);
+        if (!hd_fd_read_at(memory->pagemap_fd, entries, count * sizeof *entries, offset,
+                           "QEMU's page map", error)) {
+            return false;
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            if ((entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
+                (entries[i] & (PAGEMAP_SHARED | bits)) == bits) {
+                hd_memory_mark(memory, first + i);
+            }
+        }
+    }
+    return true;
 }
 
 typedef struct {
@@ -165,8 +158,7 @@ static bool visit_batch(HdMemory *memory, Batch *batch, GError **error) {
     return true;
 }
 
-static bool add_to_batch(HdMemory *memory, uint32_t page, void *data, GError **error) {
-    Batch *batch = data;
+static bool add_to_batch(HdMemory *memory, uint32_t page, Batch *batch, GError **error) {
     if (batch->count > 0 && batch->pages[batch->count - 1] == page - 1) {
         batch->runs[batch->run_count - 1].iov_len += HD_PAGE_BYTES;
     } else {
@@ -177,8 +169,16 @@ static bool add_to_batch(HdMemory *memory, uint32_t page, void *data, GError **e
     return batch->count < BATCH_PAGES || visit_batch(memory, batch, error);
 }
 
-bool hd_memory_visit_written(HdMemory *memory, HdPageVisitor visit, void *data, GError **error) {
+bool hd_memory_visit_marked(HdMemory *memory, HdPageVisitor visit, void *data, GError **error) {
     g_autofree char *content = g_malloc((size_t)BATCH_PAGES * HD_PAGE_BYTES);
     Batch batch = {visit, data, content};
-    return scan(memory, add_to_batch, &batch, error) && visit_batch(memory, &batch, error);
+    const guint8 *end = memory->marks + memory->page_count;
+    for (guint8 *mark = memory->marks; (mark = memchr(mark, true, end - mark));) {
+        *mark = false;
+        memory->marked_bytes -= HD_PAGE_BYTES;
+        if (!add_to_batch(memory, (uint32_t)(mark - memory->marks), &batch, error)) {
+            return false;
+        }
+    }
+    return visit_batch(memory, &batch, error);
 }

@@ -29,18 +29,31 @@ typedef struct {
 HdBaseUsage hd_base_usage_of_process(pid_t pid);
 HdBaseUsage hd_base_usage_of_file(int fd);
 
-typedef struct HdMemory HdMemory;
+typedef struct {
+    pid_t pid;
+    int pagemap_fd;
+    uintptr_t address;
+    uint32_t page_count;
+    guint8 *marks; /* for each page, whether it is still to be visited */
+    int64_t marked_bytes;
+} HdMemory;
 
 /* Fails where the host does not let us read the process, as Yama does for an adopted one. */
 HdMemory *hd_memory_open(pid_t pid, int memory_mib, GError **error);
 void hd_memory_free(HdMemory *memory);
 
-/* Since the machine started. */
-bool hd_memory_has_written_at_most(HdMemory *memory, int64_t bytes);
+/* Copies any part of the process's memory. */
+GBytes *hd_memory_read(const HdMemory *memory, uintptr_t address, size_t size, GError **error);
+
+void hd_memory_mark(HdMemory *memory, uint32_t page);
+
+/* Marks the pages that the machine has written since it started. They must also have all of `bits`
+ * in their entry of the page map. */
+bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, GError **error);
 
 typedef bool (*HdPageVisitor)(uint32_t page, const void *content, void *data, GError **error);
 
-/* Shows `visit` each written page, in order. The guest must be paused. */
-bool hd_memory_visit_written(HdMemory *memory, HdPageVisitor visit, void *data, GError **error);
+/* Shows `visit` each marked page, in order, and removes the marks. */
+bool hd_memory_visit_marked(HdMemory *memory, HdPageVisitor visit, void *data, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdMemory, hd_memory_free)

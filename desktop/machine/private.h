@@ -45,6 +45,10 @@ struct HdMachine {
     HdDisplay *display;
     struct HdNetwork *network; /* that serves it, or NULL */
 
+    HdId tracked_since; /* the state from whose capture on its writes are tracked, if any */
+    HdTracking tracked_by;
+    GArray *device_memory; /* the blocks that hd_device_memory_find has found */
+
     GArray *cpu_threads;   /* of pid_t */
     GPtrArray *disk_nodes; /* the names of the open layers, oldest first */
     char migration[32];    /* the status that QEMU last announced */

@@ -14,7 +14,17 @@ static bool check_page(uint32_t number, const void *content, void *data, GError 
     return true;
 }
 
+static void replace_a_block(GBytes *small_blocks) {
+    GError *error = NULL;
+    g_autoptr(GBytes) page = g_bytes_new_take(g_strnfill(HD_PAGE_BYTES, 'x'), HD_PAGE_BYTES);
+    g_autoptr(GHashTable) contents = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(contents, "v", page);
+    g_autoptr(GBytes) replaced = hd_wire_replace_blocks(small_blocks, contents, &error);
+    check_outcome(replaced != NULL, &error);
+}
+
 void fuzz(GBytes *input) {
+    replace_a_block(input);
     GError *error = NULL;
     HdHardware hardware = hd_hardware_new(HD_ACCEL_TCG, MEMORY_MIB, 1, 1);
     g_autoptr(HdState) state = hd_state_new(hd_id_from("snp"), hd_id_from("tpl"), &hardware);

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import painter
 import pytest
+from capture_trial import assert_tracked
 from harness import HOTDESK
 from kvm_harness import IMAGES, SETTLED, assert_kvm, kvm_service, version_of
 from painter import PANEL, colour_in, colour_of, difference, shown
@@ -141,6 +142,7 @@ def test_a_service_that_is_not_root_under_yama(commons, launcher):
         desktop.type("INVOICE=1\n")
         recall(desktop, "1\n")
         assert desktop.snapshot()["method"] == "private_pages"
+        assert_tracked(desktop)
 
         # A later service is no ancestor of the machine. Yama then lets it read the machine's memory
         # only where QEMU has a user namespace, so the second capture may be of either method.

@@ -1,47 +1,82 @@
-/* Holds the quick capture against QEMU's own migration and memory dump, on a guest that writes.
- * Usage: capture_oracle IMAGES_DIRECTORY SCRATCH_DIRECTORY GENERATIONS */
+/* Holds a line of quick captures against QEMU's own migration and memory dump, on a guest that
+ * writes its memory, its disk and its screen, and is flooded with frames. The image is `desktop`,
+ * or an import of tests/vm/foreign_disk.py.
+ * Usage: capture_oracle IMAGES_DIRECTORY IMAGE SCRATCH_DIRECTORY TRACKING GENERATIONS */
 #include "common/file.h"
 #include "desktop/guest/qga.h"
+#include "desktop/host/socket.h"
 #include "images/image.h"
 #include "snapshots/capture.h"
 #include "snapshots/checksum.h"
 #include "snapshots/load.h"
+#include "snapshots/wire_format.h"
 #include "tests/unit/unit.h"
 
 #include <signal.h>
 #include <sodium.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
-#define WRITE_LOAD "while :; do head -c 2M /dev/urandom > /dev/shm/noise; date >> log; sync; done"
+#define CHURN                                                                                      \
+    "while :; do head -c 1M /dev/urandom > /dev/shm/$((n=(n+1)%20)); date >> log; sync; done"
+
+enum {
+    SPELL_MS = 300,
+    FRAME_BYTES = 1400,
+    MAX_SPELLS = 2000,
+    FEW_PAGES = 10,
+    EXIT_SKIPPED = 77,
+
+    /* Here the dump shows the video card and the firmware in place of main memory. */
+    FIRST_LEGACY_PAGE = 0xa0,
+    LAST_LEGACY_PAGE = 0xff,
+};
 
 typedef struct {
-    char **arguments;
+    const char *images, *image, *scratch;
+    int generations;
     HdMachineHost host;
     HdBase *base;
     HdMachine *machine;
     HdVolume *volume;
+    HdId parent;
+    HdCaptureReport report; /* of the last capture */
+    bool refuses_volume;
     int generations_agreed;
     GError *failure;
 } Trial;
 
-static bool store_nothing(void *data, GError **error) {
-    return true;
+static bool store_volume(void *data, GError **error) {
+    return !((Trial *)data)->refuses_volume || hd_fail(error, HD_ERROR_DISK_FULL, "as planned");
 }
 
-static HD_WAITS bool hash_memory(HdMachine *machine, uint64_t *hash, GError **error) {
-    hd_autofd int dump = memfd_create("dump", MFD_CLOEXEC);
+static HD_WAITS bool dump_memory(HdMachine *machine, int dump, GError **error) {
     g_autoptr(json_t) passed = hd_machine_ask(machine, "add-fd", NULL, dump, error);
     json_int_t size = (json_int_t)hd_machine_hardware(machine)->memory_mib << 20;
-    return passed &&
-           hd_machine_tell(
-               machine, "pmemsave",
-               json_pack("{s:i, s:I, s:o}", "val", 0, "size", size, "filename",
-                         json_sprintf("/proc/self/fd/%lld",
-                                      json_integer_value(json_object_get(passed, "fd")))),
-               error) &&
-           (lseek(dump, 0, SEEK_END) == size ||
-            hd_fail(error, HD_ERROR_INTERNAL, "a short dump")) &&
-           lseek(dump, 0, SEEK_SET) == 0 && hd_checksum_file(dump, "the dump", hash, error);
+    return passed && hd_machine_tell(
+                         machine, "pmemsave",
+                         json_pack("{s:i, s:I, s:o}", "val", 0, "size", size, "filename",
+                                   json_sprintf("/proc/self/fd/%lld",
+                                                json_integer_value(json_object_get(passed, "fd")))),
+                         error);
+}
+
+/* Holds the state against QEMU's dump of the machine's memory. `allowed` pages may differ. */
+static HD_WAITS bool agrees_with_dump(const Trial *trial, const HdState *state, int allowed,
+                                      GError **error) {
+    const HdTemplate *template = trial->base->template;
+    hd_autofd int dump = memfd_create("dump", MFD_CLOEXEC);
+    bool ok = dump_memory(trial->machine, dump, error);
+    for (uint32_t number = 0; ok && number < template->page_count; number++) {
+        char content[HD_PAGE_BYTES];
+        const HdPage *page = hd_state_find_page(state, number);
+        ok = hd_fd_read_at(dump, content, sizeof content, (off_t)number * HD_PAGE_BYTES, "the dump",
+                           error) &&
+             (hd_checksum_page(content) == (page ? page->checksum : template->checksums[number]) ||
+              (number >= FIRST_LEGACY_PAGE && number <= LAST_LEGACY_PAGE) || allowed-- > 0 ||
+              hd_fail(error, HD_ERROR_DAMAGED, "page %u differs from QEMU's dump", number));
+    }
+    return ok;
 }
 
 static HD_WAITS bool replace_machine(Trial *trial, const HdState *state, GError **error) {
@@ -51,23 +86,65 @@ static HD_WAITS bool replace_machine(Trial *trial, const HdState *state, GError 
         hd_machine_unref(trial->machine);
         hd_volume_free(trial->volume);
     }
-    trial->volume = hd_volume_new(template, trial->arguments[2], state ? state->layers : NULL);
+    trial->volume = hd_volume_new(template, trial->scratch, state ? state->layers : NULL);
     trial->machine = hd_load_prepare(&trial->host, trial->base, &template->state->hardware, error);
     return trial->machine && hd_volume_grow(trial->volume, error) &&
            hd_load(trial->machine, trial->base, state, trial->volume, error);
 }
 
-static HD_WAITS HdState *capture(Trial *trial, HdId parent, bool by_migration, bool stay_paused,
+/* What a service does that follows one that was killed. */
+static HD_WAITS bool adopt_machine(Trial *trial, GError **error) {
+    HdId id = hd_id_from(hd_machine_id(trial->machine));
+    HdHardware hardware = *hd_machine_hardware(trial->machine);
+    hd_machine_unref(trial->machine);
+    trial->machine = hd_machine_adopt(&trial->host, id.text, &hardware, error);
+    return trial->machine != NULL;
+}
+
+/* Lets the guest work for a spell, while its network card gets broadcasts of noise. */
+static HD_WAITS void let_work(Trial *trial) {
+    g_autofree char *directory =
+        g_build_filename(trial->scratch, hd_machine_id(trial->machine), NULL);
+    hd_autofd int card =
+        hd_socket_connect(directory, hd_command_socket_name(HD_INHERIT_NETWORK), NULL);
+    for (int64_t until_us = hd_deadline_after_ms(SPELL_MS); g_get_monotonic_time() < until_us;) {
+        guint8 frame[4 + FRAME_BYTES] = {0, 0, FRAME_BYTES >> 8, FRAME_BYTES & 0xff};
+        memset(frame + 4, 0xff, 6);
+        randombytes_buf(frame + 10, FRAME_BYTES - 6);
+        send(card, frame, sizeof frame, MSG_DONTWAIT);
+        hd_task_sleep_ms(5);
+    }
+}
+
+static HD_WAITS HdState *capture(Trial *trial, bool by_migration, bool stay_paused,
                                  GError **error) {
-    HdCapture request = {trial->machine, trial->volume, store_nothing, NULL,       hd_id_new("snp"),
-                         parent,         NULL,          by_migration,  stay_paused};
-    HdCaptureReport report;
-    g_autoptr(HdState) state = hd_capture(&request, &report, error);
-    if (state && report.by_migration != by_migration) {
+    HdCapture request = {trial->machine, trial->volume, store_volume, trial,      hd_id_new("snp"),
+                         trial->parent,  NULL,          by_migration, stay_paused};
+    g_autoptr(HdState) state = hd_capture(&request, &trial->report, error);
+    if (state && trial->report.by_migration != by_migration) {
         hd_error_set(error, HD_ERROR_UNSUPPORTED, "this host cannot capture private pages");
         return NULL;
     }
+    trial->parent = state ? state->id : trial->parent;
     return g_steal_pointer(&state);
+}
+
+static HD_WAITS bool work_and_capture(Trial *trial, bool by_migration, GError **error) {
+    let_work(trial);
+    g_autoptr(HdState) state = capture(trial, by_migration, false, error);
+    return state != NULL;
+}
+
+/* This one fails after the kernel has forgotten the writes. It gets so far once the guest has
+ * written its disk, which also shows that the guest works. */
+static HD_WAITS bool fail_a_capture(Trial *trial, GError **error) {
+    g_autoptr(GError) failure = NULL;
+    trial->refuses_volume = true;
+    for (int spell = 0; spell < MAX_SPELLS && work_and_capture(trial, false, &failure); spell++) {
+    }
+    trial->refuses_volume = false;
+    return hd_error_is(failure, HD_ERROR_DISK_FULL) ||
+           hd_fail(error, HD_ERROR_INTERNAL, "%s", failure ? failure->message : "no disk writes");
 }
 
 static bool same_pages(const HdState *one, const HdState *other, GError **error) {
@@ -80,25 +157,77 @@ static bool same_pages(const HdState *one, const HdState *other, GError **error)
     return same || hd_fail(error, HD_ERROR_DAMAGED, "the two captures hold other pages");
 }
 
-/* One capture of the running guest, then one of each kind while it stays paused. */
-static HD_WAITS bool run_generation(Trial *trial, HdId *parent, GError **error) {
-    if (!hd_machine_tell(trial->machine, "cont", NULL, error)) {
+/* The sum of a checksum for each page outside main memory. A page may come twice, in any order. */
+static uint64_t hash_small_blocks(const HdState *state) {
+    g_autoptr(GBytes) part = hd_state_get_part(state, HD_PART_SMALL_BLOCKS, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) records = g_ptr_array_new();
+    const guint8 *at = g_bytes_get_data(part, NULL), *end = at + g_bytes_get_size(part);
+    for (; at < end; at += 9 + at[8] + (at[7] & HD_WIRE_PAGE ? HD_PAGE_BYTES : 1)) {
+        g_ptr_array_add(records, (void *)at);
+    }
+    uint64_t sum = 0;
+    for (guint i = records->len; i-- > 0;) {
+        at = records->pdata[i];
+        char *place =
+            g_strdup_printf("%.*s %u", at[8], at + 9, at[4] << 12 | at[5] << 4 | at[6] >> 4);
+        uint64_t weight = g_str_hash(place) | 1;
+        if (g_hash_table_add(seen, place) && at[7] & HD_WIRE_PAGE) {
+            sum += weight * hd_checksum_page(at + 9 + at[8]);
+        }
+    }
+    return sum;
+}
+
+/* A paused guest writes nothing, so with tracking there is next to nothing to read. */
+static HD_WAITS bool capture_again(Trial *trial, GError **error) {
+    g_autoptr(HdState) state = capture(trial, false, true, error);
+    return state && ((trial->report.pages_read < FEW_PAGES) == !!trial->host.tracking ||
+                     hd_fail(error, HD_ERROR_INTERNAL, "it read %lld pages of a paused guest",
+                             (long long)trial->report.pages_read));
+}
+
+/* Captures of the running guest, each built on the last, with a failed one among them. Every second
+ * generation also has a migration and an adoption. Then one of each kind while it stays paused. */
+static HD_WAITS bool run_generation(Trial *trial, GError **error) {
+    bool is_odd = trial->generations_agreed % 2;
+    if (!hd_machine_tell(trial->machine, "cont", NULL, error) ||
+        !work_and_capture(trial, false, error) || !fail_a_capture(trial, error) ||
+        (is_odd && !adopt_machine(trial, error)) || !work_and_capture(trial, false, error) ||
+        !work_and_capture(trial, is_odd, error) || !work_and_capture(trial, false, error)) {
         return false;
     }
-    hd_task_sleep_ms(700);
-    g_autoptr(HdState) between =
-        capture(trial, *parent, trial->generations_agreed % 2, false, error);
-    hd_task_sleep_ms(700);
-    g_autoptr(HdState) quick = between ? capture(trial, between->id, false, true, error) : NULL;
-    g_autoptr(HdState) oracle = quick ? capture(trial, hd_id_from(NULL), true, true, error) : NULL;
-    uint64_t original = 0, loaded = 1;
-    if (!oracle || !same_pages(quick, oracle, error) ||
-        !hash_memory(trial->machine, &original, error) || !replace_machine(trial, quick, error) ||
-        !hash_memory(trial->machine, &loaded, error)) {
+    let_work(trial);
+    g_autoptr(HdState) quick = capture(trial, false, true, error);
+    if (!quick || !capture_again(trial, error)) {
         return false;
     }
-    *parent = quick->id;
-    return original == loaded || hd_fail(error, HD_ERROR_DAMAGED, "the loaded memory differs");
+    trial->parent = hd_id_from(NULL);
+    g_autoptr(HdState) oracle = capture(trial, true, true, error);
+    trial->parent = quick->id;
+    /* At a load, QEMU writes the new generation id into the guest's memory. */
+    int rewritten_pages = quick->hardware.profile == HD_PROFILE_COMPATIBLE;
+    return oracle && same_pages(quick, oracle, error) &&
+           (hash_small_blocks(quick) == hash_small_blocks(oracle) ||
+            hd_fail(error, HD_ERROR_DAMAGED, "the devices' memory differs")) &&
+           agrees_with_dump(trial, quick, 0, error) && replace_machine(trial, quick, error) &&
+           agrees_with_dump(trial, quick, rewritten_pages, error);
+}
+
+static HD_WAITS bool start_churn(HdMachine *machine, GError **error) {
+    if (hd_machine_hardware(machine)->profile == HD_PROFILE_VIRTIO) {
+        g_auto(HdExecResult) started = {0};
+        return hd_qga_exec(machine, &(HdExec){HD_STRINGS("sh", "-c", CHURN), true}, &started,
+                           error);
+    }
+    bool ok = true;
+    for (const char *const *key = HD_STRINGS("shift-1", "c", "h", "u", "r", "n", "ret"); ok && *key;
+         key++) {
+        hd_task_sleep_ms(SPELL_MS);
+        ok = hd_machine_tell(machine, "human-monitor-command",
+                             json_pack("{s:s++}", "command-line", "sendkey ", *key, " 20"), error);
+    }
+    return ok;
 }
 
 static HD_WAITS void run_trial(void *data) {
@@ -106,20 +235,16 @@ static HD_WAITS void run_trial(void *data) {
     GError **error = &trial->failure;
     HdAccel accel = HD_ACCEL_TCG;
     hd_accel_choose("auto", &accel, NULL);
-    g_autoptr(HdImage) image = hd_image_open(trial->arguments[1], "desktop", NULL, error);
+    g_autoptr(HdImage) image = hd_image_open(trial->images, trial->image, NULL, error);
     g_autofree char *directory = image ? hd_image_template_directory(image, accel, error) : NULL;
     g_autoptr(HdTemplate) template =
         directory ? hd_template_open(image->disk_path, directory, error) : NULL;
     g_autoptr(HdBase) base = template ? hd_base_new(template, (HdSaved){0}, error) : NULL;
     trial->base = base;
-    g_auto(HdExecResult) started = {0};
-    HdId parent = hd_id_from(NULL);
     bool ok = base && replace_machine(trial, NULL, error) &&
               hd_machine_tell(trial->machine, "cont", NULL, error) &&
-              hd_qga_exec(trial->machine, &(HdExec){HD_STRINGS("sh", "-c", WRITE_LOAD), true},
-                          &started, error);
-    while (ok && trial->generations_agreed < atoi(trial->arguments[3]) &&
-           run_generation(trial, &parent, error)) {
+              start_churn(trial->machine, error);
+    while (ok && trial->generations_agreed < trial->generations && run_generation(trial, error)) {
         trial->generations_agreed++;
     }
     if (trial->machine) {
@@ -130,23 +255,29 @@ static HD_WAITS void run_trial(void *data) {
 }
 
 static void private_pages_agree_with_migration_and_with_all_of_memory(void **state) {
-    char **arguments = *state;
-    g_autoptr(HdLauncher) launcher = hd_launcher_new_qemu();
-    Trial trial = {arguments, {launcher, arguments[2]}};
-    hd_task_run(run_trial, &trial);
-    assert_no_error(trial.failure);
-    assert_int_equal(trial.generations_agreed, atoi(arguments[3]));
+    Trial *trial = *state;
+    hd_task_run(run_trial, trial);
+    assert_no_error(trial->failure);
+    assert_int_equal(trial->generations_agreed, trial->generations);
 }
 
 int main(int count, char **arguments) {
-    if (count != 4 || sodium_init() < 0) {
+    if (count != 6 || sodium_init() < 0) {
         return 2;
     }
     json_set_alloc_funcs(g_malloc, g_free);
     signal(SIGPIPE, SIG_IGN);
+    g_autoptr(HdLauncher) launcher = hd_launcher_new_qemu();
+    Trial trial = {arguments[1], arguments[2], arguments[3], atoi(arguments[5]),
+                   .host = {launcher, arguments[3]}};
+    g_autoptr(GError) lack = NULL;
+    if (!hd_tracking_choose(arguments[4], &trial.host.tracking, &lack)) {
+        g_printerr("%s", lack->message);
+        return hd_error_is(lack, HD_ERROR_UNSUPPORTED) ? EXIT_SKIPPED : 2;
+    }
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(private_pages_agree_with_migration_and_with_all_of_memory,
-                                  arguments),
+                                  &trial),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,13 +1,10 @@
-import os
-import subprocess
-
-from harness import BUILD, count
+import pytest
+from capture_trial import hold_against_qemu
+from harness import count
 from storage import IMAGES
 
 
-def test_private_pages_agree_with_migration_and_with_all_of_memory(tmp_path):
-    trial = subprocess.run(
-        [BUILD / "tests/capture_oracle", IMAGES, tmp_path, str(count(2, 15))],
-        env={**os.environ, "G_SLICE": "always-malloc"}, capture_output=True, text=True,
-    )
-    assert trial.returncode == 0, trial.stdout + trial.stderr
+@pytest.mark.parametrize(
+    "tracking", ["userfaultfd", "soft-dirty", pytest.param("off", marks=pytest.mark.full)])
+def test_private_pages_agree_with_migration_and_with_all_of_memory(tmp_path, tracking):
+    hold_against_qemu(IMAGES, "desktop", tmp_path, tracking, count(2, 15))

@@ -13,8 +13,9 @@ import zlib
 import zoneinfo
 
 import pytest
+from capture_trial import assert_tracked, hold_against_qemu
 from foreign_disk import DISK_BYTES, RESEEDS, Foreign, make_disk, run
-from harness import HOTDESK, Service, picture, refusal, wait_until
+from harness import HOTDESK, Service, count, picture, refusal, wait_until
 from test_killed_service import begin_upload
 
 ASCII = "".join(map(chr, range(32, 127)))
@@ -132,6 +133,8 @@ def test_memory_screen_and_disk_come_back_together(guest, agent, images):
     reseeds = int(guest.sh(f"v=1;{RESEEDS}"))
     before, journal = still_picture(guest.desktop), guest.journal()
     snapshot = guest.desktop.snapshot()
+    assert snapshot["method"] == "private_pages"
+    assert_tracked(guest.desktop)
     guest.sh("v=2")
     assert still_picture(guest.desktop) != before
     guest.desktop.restore(snapshot)
@@ -141,6 +144,11 @@ def test_memory_screen_and_disk_come_back_together(guest, agent, images):
         assert each.sh(f"echo $v;v=3;{RESEEDS}").split() == ["1", str(reseeds + 1)]
     guest.desktop.post("suspend")
     assert guest.sh("echo $v") == "3"
+
+
+@pytest.mark.parametrize("firmware", [pytest.param("bios", marks=pytest.mark.full), "uefi"])
+def test_video_and_flash_memory_agree_with_migration(images, tmp_path, firmware):
+    hold_against_qemu(images, firmware, tmp_path, "auto", count(1, 6))
 
 
 @pytest.mark.full

@@ -11,6 +11,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from capture_trial import assert_tracked
 from harness import FULL, HOTDESK, Service, wait_until
 from other_host import refusing
 from storage import IMAGES
@@ -145,6 +146,7 @@ def test_qemu_reaches_nothing_and_works(request, commons, canaries, user, launch
         desktop, neighbour = (service.identity().create(image="desktop") for _ in range(2))
         desktop.sh("echo kept > note; sync")
         assert desktop.snapshot()["method"] == "private_pages"
+        assert_tracked(desktop)
         machine, pid = service.record(desktop)["machine"], service.pid_of(desktop)
         layer = next(service.directory_of(neighbour.id).rglob("*.qcow2"))
         neighbours_memory = f"/proc/{service.pid_of(neighbour)}/fd/7"

@@ -6,6 +6,7 @@ import itertools
 import signal
 
 import pytest
+from capture_trial import assert_tracked
 from harness import Desktop, count
 from storage import await_no_strays
 
@@ -95,6 +96,9 @@ def test_taking_a_snapshot(service, agent, desktop, method):
             agent.delete(f"/v1/snapshots/{snapshot['id']}")
     assert {"paused", "layers stored", "captured", "snapshot stored"} <= set(steps)
     assert ("migrating" in steps) == (method == "migration")
+    snapshots = [desktop.snapshot() for _ in range(2)]
+    assert snapshots[1]["method"] == "private_pages"
+    assert_tracked(desktop)
 
 
 def test_restoring(service, desktop):

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from capture_trial import best_tracking
 from harness import Caller, count, picture, refusal, wait_until
 from resident import private_mib
 from storage import MIB, check_file_system, description, flip_byte, redescribe
@@ -42,13 +43,20 @@ def test_each_snapshot_stores_only_what_changed_since_its_parent(agent, desktop)
     assert fork.sh("cat branch; cksum /dev/shm/memory disk") == "right\n" + sums
 
 
-def test_a_large_change_goes_by_migration_and_is_promoted(service, agent, desktop):
+@pytest.mark.parametrize("tracking", ["auto", pytest.param("off", marks=pytest.mark.full)])
+def test_a_large_change_is_read_while_the_guest_runs_and_is_promoted(own_service, tracking):
+    service = own_service("--pool", "0", "--write-tracking", tracking)
+    agent = service.identity()
+    desktop = agent.create()
+    method = "migration" if "off" in (tracking, best_tracking()) else "private_pages"
     desktop.sh("head -c 1M /dev/urandom > /tmp/seed; for i in $(seq 300); do cat /tmp/seed; done"
                " > /dev/shm/large", timeout_ms=600000)
     digest = "cd /dev/shm; tail -c 2M large | cksum; head -c 2M large | cksum; wc -c large"
     expected = desktop.sh(digest)
     snapshot = desktop.snapshot()
-    assert snapshot["method"] == "migration" and snapshot["bytes"] > 300 * MIB
+    assert snapshot["method"] == method and snapshot["bytes"] > 300 * MIB
+    snapshot = desktop.snapshot()
+    assert snapshot["method"] == method and snapshot["bytes"] < 20 * MIB
 
     for fork in agent.fork(snapshot, 2):
         assert fork.sh(digest) == expected

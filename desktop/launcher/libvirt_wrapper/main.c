@@ -2,6 +2,7 @@
  * rest differ between its releases, and some, such as -uuid, would change what the guest sees. */
 #include "desktop/host/confine.h"
 #include "desktop/launcher/libvirt_wrapper/wrapper.h"
+#include "desktop/tracking/preload/preload.h"
 
 #include <err.h>
 #include <fcntl.h>
@@ -139,5 +140,6 @@ int main(int argc, char **argv) {
     if (!hd_confine_enter(&plan)) {
         errx(EXIT_FAILURE, "cannot compile the seccomp filter");
     }
+    putenv(HD_PRELOAD_VARIABLE);
     become(plan.program, command);
 }

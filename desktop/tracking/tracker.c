@@ -1,0 +1,174 @@
+#include "desktop/tracking/tracker.h"
+
+#include "desktop/machine/private.h"
+#include "desktop/tracking/soft_dirty.h"
+#include "desktop/tracking/userfault.h"
+
+enum {
+    /* About what is read in the time that QEMU takes to save its devices. */
+    FREE_IN_PAUSE_BYTES = 16 * 1024 * 1024,
+    MAX_ROUNDS_AHEAD = 4,
+};
+
+struct HdTracker {
+    HdMachine *machine; /* for the loop alone */
+    pid_t pid;
+    int memory_mib;
+    HdMemory *memory;
+    HdTracking mechanism;
+    bool is_tracking; /* each page that may have changed is marked, or the kernel will report it */
+};
+
+typedef struct {
+    HdTracker *tracker;
+    HdPageVisitor visit;
+    void *data;
+    GError **error;
+    bool ok;
+} Step;
+
+static HD_WAITS bool offload(HdTaskFunc work, Step step) {
+    hd_task_offload(work, &step);
+    return step.ok;
+}
+
+/* Counting takes milliseconds, and is needless while the whole process holds less. */
+static bool may_hold_much(const HdTracker *tracker) {
+    return hd_memory_private_bytes(tracker->pid) > HD_TRACKER_PAUSE_MAX_BYTES;
+}
+
+static void open_memory(void *data) {
+    HdTracker *tracker = data;
+    tracker->memory = hd_memory_open(tracker->pid, tracker->memory_mib, NULL);
+    if (!tracker->memory || tracker->is_tracking) {
+        return;
+    }
+    /* Whatever our mechanism is, an earlier service may have used this one. */
+    if (!hd_userfault_reset(tracker->memory) && tracker->mechanism == HD_TRACKING_USERFAULTFD) {
+        tracker->mechanism = hd_soft_dirty_is_offered() ? HD_TRACKING_SOFT_DIRTY : HD_TRACKING_OFF;
+    }
+    if (tracker->mechanism == HD_TRACKING_OFF && may_hold_much(tracker)) {
+        hd_memory_mark_written(tracker->memory, 0, NULL);
+    }
+}
+
+HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
+    g_autoptr(HdTracker) tracker = g_new(HdTracker, 1);
+    *tracker = (HdTracker){machine, machine->pid, machine->hardware.memory_mib};
+    tracker->is_tracking =
+        *parent_id.text && g_str_equal(parent_id.text, machine->tracked_since.text);
+    tracker->mechanism = tracker->is_tracking ? machine->tracked_by : machine->host->tracking;
+    machine->tracked_since = (HdId){0};
+    hd_task_offload(open_memory, tracker);
+    return tracker->memory ? g_steal_pointer(&tracker) : NULL;
+}
+
+void hd_tracker_free(HdTracker *tracker) {
+    g_clear_pointer(&tracker->memory, hd_memory_free);
+    g_free(tracker);
+}
+
+const HdMemory *hd_tracker_memory(const HdTracker *tracker) {
+    return tracker->memory;
+}
+
+bool hd_tracker_needs_long_pause(const HdTracker *tracker) {
+    return tracker->memory->marked_bytes > HD_TRACKER_PAUSE_MAX_BYTES;
+}
+
+/* Marks every page that was ever written, and has the kernel report only later writes. The guest
+ * may run meanwhile. */
+static bool mark_all(HdTracker *tracker, GError **error) {
+    HdMemory *memory = tracker->memory;
+    tracker->is_tracking = tracker->mechanism != HD_TRACKING_OFF;
+    if (tracker->mechanism == HD_TRACKING_USERFAULTFD) {
+        return hd_userfault_protect_unwritten(memory, error) && hd_userfault_mark(memory, error);
+    }
+    return (!tracker->is_tracking || hd_soft_dirty_clear(memory, error)) &&
+           hd_memory_mark_written(memory, 0, error);
+}
+
+static bool mark_changes(HdTracker *tracker, GError **error) {
+    if (!tracker->is_tracking) {
+        return mark_all(tracker, error);
+    }
+    return tracker->mechanism == HD_TRACKING_USERFAULTFD
+               ? hd_userfault_mark(tracker->memory, error)
+               : hd_soft_dirty_mark(tracker->memory, error);
+}
+
+static void read_ahead_by_userfault(void *data) {
+    Step *step = data;
+    HdMemory *memory = step->tracker->memory;
+    step->ok = mark_changes(step->tracker, step->error);
+    for (int round = 0;
+         step->ok && round < MAX_ROUNDS_AHEAD && memory->marked_bytes > FREE_IN_PAUSE_BYTES;
+         round++) {
+        step->ok = hd_memory_visit_marked(memory, step->visit, step->data, step->error) &&
+                   mark_changes(step->tracker, step->error);
+    }
+}
+
+/* While the guest runs, the bits can be cleared only at the price of reading everything. */
+static void read_ahead_by_soft_dirty(void *data) {
+    Step *step = data;
+    HdTracker *tracker = step->tracker;
+    step->ok = mark_changes(tracker, step->error) &&
+               (!hd_tracker_needs_long_pause(tracker) ||
+                (mark_all(tracker, step->error) &&
+                 hd_memory_visit_marked(tracker->memory, step->visit, step->data, step->error)));
+}
+
+/* Starting to track takes milliseconds, which the pause hides behind QEMU's own work. */
+HD_WAITS bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data,
+                                    GError **error) {
+    Step step = {tracker, visit, data, error};
+    if (tracker->mechanism == HD_TRACKING_USERFAULTFD) {
+        return !(tracker->is_tracking || may_hold_much(tracker)) ||
+               offload(read_ahead_by_userfault, step);
+    }
+    return tracker->mechanism == HD_TRACKING_OFF || !may_hold_much(tracker) ||
+           offload(read_ahead_by_soft_dirty, step);
+}
+
+static void mark_and_clear(void *data) {
+    Step *step = data;
+    HdTracker *tracker = step->tracker;
+    step->ok = tracker->is_tracking ? hd_soft_dirty_mark(tracker->memory, step->error) &&
+                                          hd_soft_dirty_clear(tracker->memory, step->error)
+                                    : mark_all(tracker, step->error);
+}
+
+HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error) {
+    if (tracker->mechanism != HD_TRACKING_SOFT_DIRTY) {
+        return true;
+    }
+    bool ok = offload(mark_and_clear, (Step){tracker, .error = error});
+    /* QEMU copies what we send to a port into the memory of a paused guest too. That guest cannot
+     * answer, so any call that may have written between the two steps is still under way. */
+    const HdMachine *machine = tracker->machine;
+    tracker->is_tracking =
+        !hd_channel_is_busy(machine->qga.channel) && !hd_channel_is_busy(machine->guest.channel);
+    return ok;
+}
+
+bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
+    return (tracker->mechanism == HD_TRACKING_SOFT_DIRTY || mark_changes(tracker, error)) &&
+           hd_memory_visit_marked(tracker->memory, visit, data, error);
+}
+
+static void start(void *data) {
+    Step *step = data;
+    step->ok = mark_all(step->tracker, step->error);
+}
+
+HD_WAITS bool hd_tracker_start(HdTracker *tracker, GError **error) {
+    return tracker->mechanism == HD_TRACKING_OFF || offload(start, (Step){tracker, .error = error});
+}
+
+void hd_tracker_finish(const HdTracker *tracker, HdId state_id) {
+    if (tracker->is_tracking) {
+        tracker->machine->tracked_since = state_id;
+        tracker->machine->tracked_by = tracker->mechanism;
+    }
+}

@@ -1,0 +1,101 @@
+#include "desktop/tracking/userfault.h"
+
+#include "common/file.h"
+#include "desktop/hardware/command.h"
+#include "desktop/host/process.h"
+#include "desktop/tracking/preload/preload.h"
+#include "preload_resources.h"
+#include "streaming/program.h"
+
+#include <sys/pidfd.h>
+
+G_STATIC_ASSERT(HD_PRELOAD_LIBRARY_FD == HD_PROCESS_FIRST_FD + HD_INHERIT_PRELOAD);
+
+/* The ioctl PAGEMAP_SCAN. The kernel may be newer than its headers. */
+typedef struct {
+    uint64_t size, flags, start, end, walk_end, regions, region_count, max_pages;
+    uint64_t inverted, all_of, any_of, reported; /* sets of categories */
+} Scan;
+
+typedef struct {
+    uint64_t start, end, categories;
+} Region;
+
+#define SCAN_REQUEST _IOWR('f', 16, Scan)
+
+enum {
+    SCAN_PROTECTS = 1,
+    SCAN_NEEDS_REGISTRATION = 2,
+
+    CATEGORY_WRITTEN = 1 << 1, /* which means that it is not protected */
+    CATEGORY_FILE = 1 << 2,
+    CATEGORY_PRESENT = 1 << 3,
+    CATEGORY_SWAPPED = 1 << 4,
+
+    MAX_REGIONS = 512,
+};
+
+static int take_descriptor(pid_t pid, int number) {
+    hd_autofd int process = hd_process_open(pid);
+    return pidfd_getfd(process, number, 0);
+}
+
+bool hd_userfault_is_offered(void) {
+    hd_autofd int own = hd_preload_make_userfault();
+    hd_autofd int taken = take_descriptor(getpid(), own);
+    return taken >= 0;
+}
+
+int hd_userfault_open_preload(GError **error) {
+    return hd_program_open(hd_preload_get_resource(), "/hotdesk/preload/libhotdesk-preload.so",
+                           error);
+}
+
+bool hd_userfault_reset(const HdMemory *memory) {
+    hd_autofd int fd = take_descriptor(memory->pid, HD_PRELOAD_USERFAULT_FD);
+    struct uffdio_register request = {
+        {memory->address, (uint64_t)memory->page_count * HD_PAGE_BYTES}, UFFDIO_REGISTER_MODE_WP};
+    /* Some kernels refuse to unregister what is not registered. */
+    return fd >= 0 && ioctl(fd, UFFDIO_REGISTER, &request) == 0 &&
+           ioctl(fd, UFFDIO_UNREGISTER, &request.range) == 0 &&
+           ioctl(fd, UFFDIO_REGISTER, &request) == 0;
+}
+
+/* Protects the pages that have all of the categories `with`, and none of `without`. */
+static bool protect(HdMemory *memory, uint64_t with, uint64_t without, bool marks, GError **error) {
+    Region regions[MAX_REGIONS];
+    Scan scan = {
+        .size = sizeof scan,
+        .flags = SCAN_PROTECTS | SCAN_NEEDS_REGISTRATION,
+        .start = memory->address,
+        .end = memory->address + (uint64_t)memory->page_count * HD_PAGE_BYTES,
+        .regions = (uintptr_t)regions, /* with none, it would protect every page */
+        .region_count = MAX_REGIONS,
+        .inverted = without,
+        .all_of = with | without,
+        .reported = CATEGORY_WRITTEN,
+    };
+    for (; scan.start < scan.end; scan.start = scan.walk_end) {
+        int count = ioctl(memory->pagemap_fd, SCAN_REQUEST, &scan);
+        if (count < 0) {
+            return hd_fail_errno(error, "cannot list the pages that the guest has written");
+        }
+        for (int i = 0; marks && i < count; i++) {
+            for (uint64_t at = regions[i].start; at < regions[i].end; at += HD_PAGE_BYTES) {
+                hd_memory_mark(memory, (uint32_t)((at - memory->address) / HD_PAGE_BYTES));
+            }
+        }
+    }
+    return true;
+}
+
+/* A page that is first read between the two scans is caught by the second. */
+bool hd_userfault_protect_unwritten(HdMemory *memory, GError **error) {
+    return protect(memory, 0, CATEGORY_PRESENT | CATEGORY_SWAPPED, false, error) &&
+           protect(memory, CATEGORY_FILE, 0, false, error);
+}
+
+/* The kernel has a path for this category alone, which is many times faster. */
+bool hd_userfault_mark(HdMemory *memory, GError **error) {
+    return protect(memory, CATEGORY_WRITTEN, 0, true, error);
+}
