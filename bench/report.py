@@ -10,7 +10,9 @@ from typing import Callable
 
 import acting
 import chart
+import heavy
 import idle
+import imported
 import long_line
 import network
 import pictures
@@ -26,6 +28,8 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "pictures": pictures.measure,
     "acting": acting.measure,
     "snapshots": snapshots.measure,
+    "heavy": heavy.measure,
+    "imported": imported.measure,
     "idle": idle.measure,
     "long_line": long_line.measure,
     "network": network.measure,

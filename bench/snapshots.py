@@ -72,13 +72,13 @@ def measure_baseline(samples: Samples, stock: StockQemu) -> None:
     stock.sh(LIGHT_USE)
     time.sleep(REST_S)
     with samples.time_ms("savevm_ms"):
-        stock.human("savevm measured")
+        stock.monitor.human("savevm measured")
     samples.add("savevm_mib", stock.snapshot_bytes("measured") / MIB)
     stock.sh(LIGHT_USE)
     time.sleep(REST_S)
     with samples.time_ms("loadvm_ms"):
-        stock.human("loadvm measured")
-    stock.human("delvm measured")
+        stock.monitor.human("loadvm measured")
+    stock.monitor.human("delvm measured")
 
 
 def measure_forks(samples: Samples, service: Service, agent: Caller, original: Desktop) -> None:

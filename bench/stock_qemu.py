@@ -43,6 +43,11 @@ class Channel:
                 return reply["return"]
         raise RuntimeError("QEMU has gone")
 
+    def human(self, line: str) -> None:
+        complaint = self.ask("human-monitor-command", **{"command-line": line})
+        if complaint:
+            raise RuntimeError(f"{line}: {complaint}")
+
 
 class StockQemu:
     def __init__(self, service: Service, model: Desktop, *options: str,
@@ -99,11 +104,6 @@ class StockQemu:
 
     def type(self, text: str) -> None:
         self.sh(f"xdotool type {shlex.quote(text)}; sleep 1")
-
-    def human(self, line: str) -> None:
-        complaint = self.monitor.ask("human-monitor-command", **{"command-line": line})
-        if complaint:
-            raise RuntimeError(f"{line}: {complaint}")
 
     def snapshot_bytes(self, name: str) -> int:
         """Its memory and devices. What it adds to the disk is not counted."""
