@@ -1,6 +1,6 @@
 #include "service/service.h"
 
-#include "audit/audit.h"
+#include "audit/retention.h"
 #include "common/file.h"
 #include "common/generation.h"
 #include "common/home.h"
@@ -113,8 +113,8 @@ static HD_WAITS bool open_home(Service *service, GError **error) {
     return lock_home(service, error) && check_same_launcher(service, error) &&
            (api->database =
                 hd_generation_open(provisioner->home, &provisioner->database_is_verified, error)) &&
-           (api->identities = hd_identity_store_open(api->database, provisioner->home,
-                                                     hd_clock_now_ms(), error)) &&
+           (api->identities = hd_identity_store_open_with(
+                api->database, provisioner->home, options->master_key, hd_clock_now_ms(), error)) &&
            (api->audit = provisioner->audit =
                 hd_audit_open(api->database, api->identities, provisioner->home, error)) &&
            (provisioner->launcher =
@@ -169,6 +169,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     g_autoptr(json_t) about = json_pack("{s:s, s:s}", "version", HD_VERSION, "url", url);
     hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
     hd_task_start(hd_audit_run, api->audit);
+    hd_audit_start_retention(api->audit, options->audit_retention_s);
     hd_confine_warn();
     printf("listening on %s\n", url);
     fflush(stdout);

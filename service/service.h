@@ -15,6 +15,8 @@ typedef struct {
     const HdAddress *public_address; /* may be NULL */
     const char *help_webhook;        /* may be NULL */
     HdSignOn *sign_on;               /* may be NULL */
+    const char *master_key;          /* its file; NULL if it is in the home */
+    int64_t audit_retention_s;       /* 0 is for ever */
     bool ends_desktops;              /* suspend them all and return, without serving */
 
     /* Unless NULL, runs as a task in place of serving, once the desktops have been adopted. */
