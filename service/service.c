@@ -1,5 +1,6 @@
 #include "service/service.h"
 
+#include "api/changes.h"
 #include "audit/retention.h"
 #include "common/file.h"
 #include "common/generation.h"
@@ -147,6 +148,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
                           error);
     api->recorder = api->hub ? hd_recorder_new(api->hub, &options->recorder, error) : NULL;
     api->eraser = api->recorder ? hd_eraser_new(api->hub, api->recorder, error) : NULL;
+    api->changes = api->eraser ? hd_changes_new(api->hub) : NULL;
     api->routes = hd_service_routes();
     api->edge = &service->options.edge;
     api->sign_on = options->sign_on;

@@ -71,6 +71,7 @@ def visit_audit(admin, desktop):
     admin.items("/v1/audit", identity=desktop.caller.name, order="newest")
     admin.get("/v1/audit/export", identity=desktop.caller.name)
     admin.get("/v1/audit/checkpoint")
+    admin.get("/v1/events")
 
 
 def visit_guest(admin, desktop):
