@@ -27,8 +27,8 @@ export async function signIn(token) {
   if (api.me.kind === "agent") {
     throw new Refusal(401, "that is an agent's token: use the admin's or an operator's");
   }
-  if (!api.may("view")) {
-    throw new Refusal(401, 'that key lacks the permission "view", which the console needs');
+  if (!["view", "recordings", "audit"].some((permission) => api.may(permission))) {
+    throw new Refusal(401, 'the console needs the permission "view", "recordings" or "audit"');
   }
   return api;
 }
