@@ -12,6 +12,7 @@ typedef struct {
     const char *outcome; /* NULL while it is open */
     char *answer;
     char *person;
+    bool took_control; /* somebody had control when it was answered */
 } Help;
 
 static json_t *help_to_json(const Help *help) {
@@ -36,6 +37,7 @@ static void announce(const Help *help) {
 
 static void close_help(Help *help, const char *outcome, const HdActor *person) {
     help->outcome = outcome;
+    help->took_control = help->took_control || (help->answer && help->session->controller);
     if (person) {
         help->person = g_strdup(*person->url.holder ? person->url.holder : person->identity.name);
     }
@@ -96,6 +98,7 @@ void hd_help_hand_back(HdSession *session, const HdActor *person, const json_t *
         Help *help = session->help.head->data;
         help->answer = g_strdup(json_string_value(json_object_get(answers, help->id.text)));
         if (help->answer) {
+            help->took_control = true;
             hd_session_audit_past(session, person, "help.answer",
                                   json_pack("{s:s}", "id", help->id.text));
         }
@@ -142,7 +145,7 @@ HD_WAITS json_t *hd_help_ask(HdTurn *turn, const char *message, int64_t timeout_
     }
     g_autofree char *answer = help.answer;
     g_autofree char *person = help.person;
-    return ok ? json_pack("{s:s, s:s?, s:s?}", "status", help.outcome, "answer", answer, "by",
-                          person)
+    return ok ? json_pack("{s:s, s:s?, s:s?, s:o*}", "status", help.outcome, "answer", answer, "by",
+                          person, "took_control", help.took_control ? json_true() : NULL)
               : NULL;
 }

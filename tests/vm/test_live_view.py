@@ -158,7 +158,8 @@ def test_a_stranger_is_asked_their_name_and_no_answer_is_lost(browser, logger, o
         page.call("keyboard.type", "bob")
         page.press("Hand back")
         reply = agent.reply(asked)
-    assert reply["results"][0] == {"ok": True, "status": "answered", "answer": "4711", "by": "Bob"}
+    assert reply["results"][0] == {"ok": True, "status": "answered", "answer": "4711", "by": "Bob",
+                                   "took_control": True}
     assert logger.events().text == "bob agent"
     actor = [step for step in steps(overseen) if step["kind"] == "input"][-1]["actor"]
     assert (actor["holder"], actor["name"]) == ("Bob", "admin")
