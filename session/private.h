@@ -27,6 +27,8 @@ struct HdHub {
     GArray *taps;          /* of HdTap */
     GQueue outcomes;       /* idempotency.c */
     HdTally outcome_bytes; /* by identity */
+    GList *locked_keys;    /* of HdIdempotency */
+    HdCondition key_unlocked;
     uint64_t clients_made;
     HdShares shares;
     HdMetrics *metrics;
