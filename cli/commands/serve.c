@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/commands/serve_edge.h"
 #include "service/service.h"
+#include "service/sign_on/sign_on.h"
 #include "session/webhook.h"
 
 enum {
@@ -70,9 +71,14 @@ static bool serve(HdCall *call, GError **error) {
         (options.help_webhook && !hd_webhook_check(options.help_webhook, error))) {
         return false;
     }
+    const char *sign_on_path = hd_call_option(call, "sign-on", NULL);
+    if (sign_on_path && !(options.sign_on = hd_sign_on_open(sign_on_path, error))) {
+        return false;
+    }
     if (!hd_serve_read_edge(call, &options.server, &options.edge, error)) {
         g_strfreev(options.edge.hosts);
         g_strfreev(options.edge.origins);
+        g_clear_pointer(&options.sign_on, hd_sign_on_free);
         return false;
     }
     options.public_address = public_url ? &public_address : NULL;
@@ -95,6 +101,7 @@ const HdCommand hd_command_serve = {
         {"allow-host", "NAMES", "More names that it goes by without TLS, with commas"},
         {"allow-origin", "URLS", "Web pages that may call it, as https://app.example.com"},
         {"trusted-proxy", "ADDRESSES", "Proxies whose X-Forwarded-For counts, as ::1,10.0.0.0/8"},
+        {"sign-on", "FILE", "Single sign-on: the OpenID provider and its groups, as YAML"},
         {"max-connections", "N", "In all; 4096"},
         {"max-peer-connections", "N", "From one address; 2048"},
         {"max-identity-connections", "N", "Sockets and running requests of one identity; 2048"},

@@ -9,8 +9,8 @@ import pytest
 from described import JSON, Exchange
 from harness import ROOT, Caller, wait_until
 
-# One takes a boot, and only its command can ask for the other. Each has tests of its own.
-LEFT_OUT = {"rebootDesktop", "stageBackup"}
+# These take a boot, their command, or a provider of single sign-on. Each has tests of its own.
+LEFT_OUT = {"rebootDesktop", "stageBackup", "startSignOn", "finishSignOn"}
 SOCKETS = {"openSocket", "openVnc"}
 
 
@@ -47,7 +47,7 @@ def visit_identities(admin, desktop):
     admin.call("PATCH", f"{own}/network", {"remove": ["erp.example.test:8000"]})
     admin.post(f"{own}/freeze", reason="a look")
     admin.post(f"{own}/unfreeze")
-    for path in ["/v1/whoami", "/v1/identities", own]:
+    for path in ["/v1/whoami", "/v1/sign-on", "/v1/identities", own]:
         admin.get(path)
     for part in ["quota", "keys", "secrets", "limits", "network"]:
         admin.get(f"{own}/{part}")
