@@ -61,8 +61,9 @@ bool hd_client_set_holder(HdClient *client, const char *holder, GError **error) 
     if (hd_session_is_controller(client->session, actor)) {
         return hd_fail(error, HD_ERROR_CONFLICT, "give the name before taking control");
     }
-    if (!*holder) {
-        return hd_fail(error, HD_ERROR_INVALID_REQUEST, "the name is empty");
+    if (!*holder || g_str_equal(holder, actor->identity.name)) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "give a name, and another than that of whoever made the link");
     }
     if (!hd_url_holder_check(holder, HD_ERROR_INVALID_REQUEST, error)) {
         return false;
