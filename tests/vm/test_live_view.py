@@ -180,7 +180,7 @@ def test_a_wrong_name_or_answer_is_refused_and_changes_nothing(logger, overseen)
         release(ada)
         assert agent.reply(asked)["results"][0]["status"] == "handed_back"
     with overseen.connect("assist") as stranger:
-        for wrong in ["", "a\nb", 7]:
+        for wrong in ["", "admin", "a\nb", 7]:
             assert code(stranger.ask(holder=wrong)) == "invalid_request"
         assert stranger.ask(holder="Bob")["ok"]
         assert code(stranger.ask(holder="Eve")) == "forbidden"
@@ -204,6 +204,7 @@ def test_cancel_stops_the_typing_and_returns_to_the_screen(browser, logger, over
     page.finish()
 
 
+@pytest.mark.full
 def test_a_broken_connection_is_told_and_activity_is_made_whole(browser, service, logger, overseen):
     desktop = logger.desktop
     with contextlib.closing(Proxy(service.port)) as proxy:

@@ -83,7 +83,8 @@ export function desktopView(context, id) {
   );
   const state = h("span");
   live.onChange(() => {
-    buttons.hidden = state.hidden = live.link === "ended";
+    buttons.hidden = live.link === "ended";
+    state.hidden = buttons.hidden || live.link === "lost" || live.isLate;
     redraw(state, current().state, () => [stateBadge(current().state)]);
   });
 

@@ -85,7 +85,7 @@ export function wordsOf({ kind, action, details }) {
     return { icon: "lock", title: "Private interval", aside: details?.holder ?? undefined };
   }
   if (kind === "control") {
-    const title = details?.holder ? `${details.holder} has control` : "Control handed back";
+    const title = details?.holder ? `${details.holder} has control` : "Control returned";
     return { icon: "person", title };
   }
   if (kind === "restored") {

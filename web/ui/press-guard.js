@@ -15,7 +15,7 @@ const releases = new Map();
 let point = null;
 let heldAt = { x: 0, y: 0 };
 let underPointer = aimAt(null);
-let lastPressed = aimAt(null);
+let lastPress = { ...aimAt(null), x: 0, y: 0 };
 let isIgnoringPress = false;
 let frame = 0;
 /** @type {EventTarget | null} */
@@ -120,13 +120,15 @@ intercept("pointerdown", (event) => {
   }
 });
 intercept("mousedown", (event) => {
-  // However slow a double click is, both of its halves are meant for one control.
-  const aim = aimAt(event.target);
-  isIgnoringPress ||= event.detail > 1 && !!lastPressed.control && !isSame(aim, lastPressed);
+  // However slow a double click is, its second half is void if the first one's control has gone.
+  if (event.detail > 1 && lastPress.control) {
+    const there = aimAt(document.elementFromPoint(lastPress.x, lastPress.y));
+    isIgnoringPress ||= !isSame(there, lastPress);
+  }
   if (isIgnoringPress) {
     ignore(event);
   } else {
-    lastPressed = aim;
+    lastPress = { ...aimAt(event.target), x: event.clientX, y: event.clientY };
   }
 });
 intercept("click", (event) => {
