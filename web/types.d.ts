@@ -8,6 +8,17 @@ type Page<Item> = { items: Item[]; next: string | null };
 type Actor = { kind: string; name: string; holder?: string | null };
 type Control = { holder: string; private: boolean };
 
+/** Who is signed in. */
+interface Me {
+  kind: string;
+  role: string;
+  name: string;
+  key_id: string;
+  permissions: string[];
+  is_session: boolean;
+  expires_at: string | null;
+}
+
 interface Help {
   id: string;
   message: string;
@@ -35,6 +46,7 @@ interface Desktop extends Status {
   memory_mib: number;
   cpus: number;
   snapshot: string | null;
+  last_snapshot: string | null;
 }
 
 interface Snapshot {
@@ -63,6 +75,7 @@ interface Action {
 }
 
 interface AuditEntry {
+  seq: number;
   time: string;
   event: string;
   outcome: string;
@@ -70,6 +83,8 @@ interface AuditEntry {
   actor: { kind: string; name?: string; holder?: string | null };
   identity: string | null;
   desktop: string | null;
+  desktop_identity: string | null;
+  desktop_name: string | null;
   details: Record<string, unknown> | null;
   erased: boolean;
 }
@@ -80,7 +95,9 @@ interface Recording {
   identity: string;
   name: string;
   started_at: string;
+  ended_at: string | null;
   steps: number;
+  next_step: number;
   lost_steps: number;
   bytes: number;
 }
@@ -99,9 +116,11 @@ interface Happening {
     reason?: string | null;
     snapshot?: string | null;
     help?: Help;
+    steps?: number;
   } | null;
 }
 
+/** One of the kind "damaged" stands for `details.steps` unreadable ones, and its `time` is null. */
 interface Step extends Happening {
   index: number;
   screen: Size;

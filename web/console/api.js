@@ -6,18 +6,33 @@ export class Refusal extends Error {
   /**
    * @param {number} status 0 if the service was not reached
    * @param {string} message
+   * @param {string} [code] the service's own, if it gave one
    */
-  constructor(status, message) {
+  constructor(status, message, code) {
     super(message);
     this.status = status;
+    this.code = code;
   }
+}
+
+/** @returns {never} */
+function unreachable() {
+  throw new Refusal(0, "the service cannot be reached");
 }
 
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
 export class Api {
-  /** @type {{kind: string, name: string, permissions: string[]}} */
-  me = { kind: "", name: "", permissions: [] };
+  /** @type {Me} */
+  me = {
+    kind: "",
+    role: "",
+    name: "",
+    key_id: "",
+    permissions: [],
+    is_session: false,
+    expires_at: null,
+  };
   /**
    * Is told when the token has stopped working.
    * @type {(refusal: Refusal) => void}
@@ -32,12 +47,14 @@ export class Api {
 
   /** @param {string} permission */
   may(permission) {
-    return this.me.permissions.includes(permission);
+    const { role, permissions } = this.me;
+    // The home's own token has the role without listing it.
+    return permissions.includes(permission) || (permission === "admin" && role === "admin");
   }
 
   /** Only the admin makes desktops for others. */
   get mayCreate() {
-    return this.me.kind === "admin" && this.may("act");
+    return this.may("admin") && this.may("act");
   }
 
   /**
@@ -46,7 +63,7 @@ export class Api {
    * @param {AbortSignal} [signal]
    */
   async get(path, query, signal) {
-    return (await this.#fetch(withQuery(path, query), { signal })).json();
+    return (await this.#fetch(withQuery(path, query), { signal })).json().catch(unreachable);
   }
 
   /**
@@ -55,39 +72,81 @@ export class Api {
    * @param {AbortSignal} [signal]
    */
   async blob(path, query, signal) {
-    return (await this.#fetch(withQuery(path, query), { signal })).blob();
+    return (await this.#fetch(withQuery(path, query), { signal })).blob().catch(unreachable);
   }
 
   /**
    * @param {string} path
    * @param {object} [body]
    */
-  async post(path, body = {}) {
-    return (await this.#fetch(path, { method: "POST", body: JSON.stringify(body) })).json();
-  }
-
-  /** @param {string} path */
-  async delete(path) {
-    await this.#fetch(path, { method: "DELETE" });
+  post(path, body = {}) {
+    return this.#send("POST", path, body);
   }
 
   /**
-   * Every page of a list, or its first `most` items.
+   * @param {string} path
+   * @param {object} [body]
+   */
+  put(path, body = {}) {
+    return this.#send("PUT", path, body);
+  }
+
+  /**
+   * @param {string} path
+   * @param {object} body
+   */
+  patch(path, body) {
+    return this.#send("PATCH", path, body);
+  }
+
+  /**
+   * @param {string} path
+   * @param {Query} [query]
+   */
+  delete(path, query) {
+    return this.#send("DELETE", withQuery(path, query));
+  }
+
+  /**
+   * Every item of a list, from the query's `cursor` on.
    * @param {string} path
    * @param {Query} [query]
    * @param {AbortSignal} [signal]
    * @returns {Promise<any[]>}
    */
-  async all(path, query, signal, most = Infinity) {
+  async all(path, query, signal) {
+    return (await this.some(Infinity, path, query, signal)).items;
+  }
+
+  /**
+   * The first `most` of those, however short the service's pages are.
+   * @param {number} most
+   * @param {string} path
+   * @param {Query} [query]
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<Page<any>>}
+   */
+  async some(most, path, query, signal) {
     const items = [];
-    let cursor = null;
+    let cursor = query?.cursor;
     do {
+      const limit = Math.min(most - items.length, PAGE_ITEMS);
       /** @type {Page<unknown>} */
-      const page = await this.get(path, { ...query, limit: PAGE_ITEMS, cursor }, signal);
+      const page = await this.get(path, { ...query, limit, cursor }, signal);
       items.push(...page.items);
       cursor = page.next;
     } while (cursor && items.length < most);
-    return items;
+    return { items, next: cursor };
+  }
+
+  /**
+   * @param {string} method
+   * @param {string} path
+   * @param {object} [body]
+   */
+  async #send(method, path, body) {
+    const response = await this.#fetch(path, { method, body: JSON.stringify(body) });
+    return response.json().catch(unreachable);
   }
 
   /**
@@ -96,15 +155,15 @@ export class Api {
    */
   async #fetch(path, options) {
     const headers = { Authorization: `Bearer ${this.#token}` };
-    const response = await fetch(`v1/${path}`, { ...options, headers }).catch(() => {
-      throw new Refusal(0, "the service cannot be reached");
-    });
+    // Through its cache, a browser would make a second tab's long poll wait for the first's.
+    const request = fetch(`v1/${path}`, { ...options, headers, cache: "no-store" });
+    const response = await request.catch(unreachable);
     if (response.ok) {
       return response;
     }
     const reply = await response.json().catch(() => null);
     const message = reply?.error?.message ?? `the service answered with status ${response.status}`;
-    const refusal = new Refusal(response.status, message);
+    const refusal = new Refusal(response.status, message, reply?.error?.code);
     if (response.status === 401) {
       this.onUnauthorized(refusal);
     }

@@ -1,41 +1,31 @@
 // The list of all desktops, kept fresh. Listing never resumes one.
 
-import { onAbort } from "../ui/dom.js";
-
-const POLL_EVERY_MS = 2000;
-const POLL_TIMEOUT_MS = 15000;
+import { follow } from "./changes.js";
 
 export class Fleet extends EventTarget {
   /**
-   * Null until the first answer.
+   * Null until the first answer, and empty for a key that may not view desktops.
    * @type {Desktop[] | null}
    */
   desktops = null;
-  /**
-   * Why the last poll failed.
-   * @type {unknown}
-   */
-  trouble = null;
-  #timer = 0;
-  #polls = 0;
-  #answered = 0;
+  /** @type {Map<string | null, Desktop>} */
+  #byId = new Map();
 
-  /**
-   * @param {import("./api.js").Api} api
-   * @param {AbortSignal} signal
-   */
-  constructor(api, signal) {
+  /** @param {Omit<Context, "fleet">} context */
+  constructor(context) {
     super();
-    this.api = api;
-    this.signal = signal;
-    onAbort(signal, () => clearTimeout(this.#timer));
-    document.addEventListener("visibilitychange", () => this.refresh(), { signal });
-    this.refresh();
+    const { api } = context;
+    /** On return, the list is no older than the call, unless the service is away. */
+    this.refresh = follow(context, ["desktops"], async (signal) => {
+      this.desktops = api.may("view") ? await api.all("desktops", {}, signal) : [];
+      this.#byId = new Map(this.desktops.map((desktop) => [desktop.id, desktop]));
+      this.dispatchEvent(new Event("change"));
+    });
   }
 
   /** @param {string | null} id */
   find(id) {
-    return this.desktops?.find((desktop) => desktop.id === id);
+    return this.#byId.get(id);
   }
 
   /**
@@ -47,29 +37,13 @@ export class Fleet extends EventTarget {
     this.addEventListener("change", listener, { signal });
     listener();
   }
-
-  /** On return, the list is no older than the call. */
-  async refresh() {
-    clearTimeout(this.#timer);
-    const poll = ++this.#polls;
-    try {
-      const desktops = await this.api.all("desktops", {}, AbortSignal.timeout(POLL_TIMEOUT_MS));
-      if (poll > this.#answered) {
-        this.#answered = poll;
-        this.desktops = desktops;
-        this.trouble = null;
-      }
-    } catch (error) {
-      this.trouble = error;
-    }
-    if (poll === this.#polls && !this.signal.aborted) {
-      this.#timer = setTimeout(() => this.refresh(), POLL_EVERY_MS);
-    }
-    this.dispatchEvent(new Event("change"));
-  }
 }
 
 /**
  * What every view is given. `signal` aborts when the view is left.
- * @typedef {{api: import("./api.js").Api, fleet: Fleet, signal: AbortSignal}} Context
+ * @typedef {object} Context
+ * @property {import("./api.js").Api} api
+ * @property {import("./changes.js").Changes} changes
+ * @property {Fleet} fleet
+ * @property {AbortSignal} signal
  */

@@ -2,11 +2,13 @@
 // address's fragment.
 
 import { fill, h, onAbort, redraw } from "../ui/dom.js";
-import { fullName, plural, sentence } from "../ui/format.js";
+import { clock, fullName, plural, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { themeButton } from "../ui/theme.js";
 import { brand, menu, notice } from "../ui/widgets.js";
+import { place } from "./address.js";
 import { auditView } from "./audit.js";
+import { Changes } from "./changes.js";
 import { desktopView } from "./desktop.js";
 import { Fleet } from "./fleet.js";
 import { recordingsView } from "./recordings.js";
@@ -19,10 +21,16 @@ import { wallView } from "./wall.js";
 const MAX_CALLS_SHOWN = 3;
 
 /**
- * `list` is at #/PATH, and `one` at #/PATH/ID.
- * @type {{path: string, title: string, needs: string, list: (context: Context) => Child[],
- *         one?: (context: Context, id: string) => Child[]}[]}
+ * `list` is at #/PATH, and `one` at #/PATH/REST. `needs` is a permission.
+ * @typedef {object} Section
+ * @property {string} path
+ * @property {string} title
+ * @property {string} needs
+ * @property {(context: Context) => Child[]} list
+ * @property {(context: Context, rest: string) => Child[]} [one]
  */
+
+/** @type {Section[]} */
 const SECTIONS = [
   { path: "desktops", title: "Desktops", needs: "view", list: wallView, one: desktopView },
   { path: "snapshots", title: "Snapshots", needs: "view", list: snapshotsView },
@@ -36,9 +44,16 @@ const SECTIONS = [
   { path: "audit", title: "Audit", needs: "audit", list: auditView },
 ];
 
-function place() {
-  const [, path = "desktops", id = ""] = /^#\/(\w+)(?:\/(\w+))?$/.exec(location.hash) ?? [];
-  return { section: SECTIONS.find((section) => section.path === path), id };
+/**
+ * The bare address shows the first section that the key opens.
+ * @param {import("./api.js").Api} api
+ */
+function destination(api) {
+  const { section: path, rest } = place();
+  const section = path
+    ? SECTIONS.find((each) => each.path === path)
+    : (SECTIONS.find(({ needs }) => api.may(needs)) ?? SECTIONS[0]);
+  return { section, rest, desktopId: section?.one === desktopView ? rest : "" };
 }
 
 /**
@@ -46,8 +61,8 @@ function place() {
  * @returns {Child[]}
  */
 function viewOf(context) {
-  const { section, id } = place();
-  if (!section) {
+  const { section, rest } = destination(context.api);
+  if (!section || (rest && !section.one)) {
     return [notice("alert", "There is no such page")];
   }
   if (!context.api.may(section.needs)) {
@@ -55,7 +70,32 @@ function viewOf(context) {
     const verb = section.title.endsWith("s") ? "are" : "is";
     return [notice("lock", `${section.title} ${verb} closed to you`, text)];
   }
-  return id && section.one ? section.one(context, id) : section.list(context);
+  return rest && section.one ? section.one(context, rest) : section.list(context);
+}
+
+/**
+ * Says when the page may be out of date.
+ * @param {Changes} changes
+ */
+function outageBanner(changes) {
+  const element = h("div.outage", { role: "status" });
+  changes.addEventListener("trouble", () => {
+    const { trouble, freshAt } = changes;
+    redraw(element, String(trouble), () =>
+      trouble
+        ? [
+            h("span.spinner"),
+            h(
+              "span",
+              {},
+              h("strong", {}, "This page may be out of date. "),
+              `${sentence(trouble)} Last updated at ${clock(freshAt)}. Trying again…`,
+            ),
+          ]
+        : [],
+    );
+  });
+  return element;
 }
 
 /**
@@ -76,7 +116,8 @@ function calls(desktops) {
       ),
     );
   const more = desktops.length - rows.length;
-  return [...rows, more > 0 && h("div.call", {}, `And ${plural(more, "more desktop")}.`)];
+  const text = h("strong", {}, `And ${plural(more, "more desktop")}`);
+  return [...rows, more > 0 && h("a.call", { href: "#/desktops?find=needs+help" }, text)];
 }
 
 /**
@@ -85,29 +126,30 @@ function calls(desktops) {
  * @param {AbortSignal} signal
  */
 export function shell(api, signOut, signal) {
-  const fleet = new Fleet(api, signal);
+  const changes = new Changes(api, signal);
+  const fleet = new Fleet({ api, changes, signal });
   const links = SECTIONS.filter(({ needs }) => api.may(needs)).map(({ path, title }) =>
     h("a", { href: `#/${path}` }, title),
   );
-  const outage = h("div.outage", { role: "status" });
   const callers = h("div", { "aria-live": "polite" });
   const main = h("main", { tabindex: -1 }, notice("spinner", "Loading…"));
   /** @type {AbortController | null} */
   let visit = null;
+  let hadDesktop = false;
 
   function showView() {
     visit?.abort();
     visit = new AbortController();
-    fill(main, ...viewOf({ api, fleet, signal: visit.signal }));
+    fill(main, ...viewOf({ api, changes, fleet, signal: visit.signal }));
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
 
   function update() {
-    const { section, id } = place();
+    const { section, desktopId } = destination(api);
     const asking = (fleet.desktops ?? []).filter((desktop) => desktop.help.length > 0);
-    const elsewhere = asking.filter((desktop) => desktop.id !== id);
-    const open = fleet.find(id);
+    const elsewhere = asking.filter((desktop) => desktop.id !== desktopId);
+    const open = fleet.find(desktopId);
     const count = asking.length > 0 ? `(${asking.length}) ` : "";
     document.title = `${count}${open ? fullName(open) : (section?.title ?? "Not found")} · Hotdesk`;
     links.forEach(
@@ -118,10 +160,9 @@ export function shell(api, signOut, signal) {
       elsewhere.map((desktop) => desktop.help[0].id),
       () => calls(elsewhere),
     );
-    redraw(outage, String(fleet.trouble), () =>
-      fleet.trouble ? [h("span.spinner"), `${sentence(fleet.trouble)} Trying again…`] : [],
-    );
-    if (!visit && fleet.desktops) {
+    // Nothing of a desktop stays in view once it is deleted or erased.
+    if (fleet.desktops && (!visit || hadDesktop !== Boolean(open))) {
+      hadDesktop = Boolean(open);
       showView();
     }
   }
@@ -129,8 +170,8 @@ export function shell(api, signOut, signal) {
   const navigate = () => {
     visit?.abort();
     visit = null;
-    const { section, id } = place();
-    if (section?.one === desktopView && id && !fleet.find(id)) {
+    const { desktopId } = destination(api);
+    if (desktopId && !fleet.find(desktopId)) {
       fleet.refresh(); // it may be newer than the list
     } else {
       update();
@@ -148,5 +189,5 @@ export function shell(api, signOut, signal) {
   );
   account.classList.add("account");
   const top = h("header.top", {}, brand(), h("nav", {}, ...links), themeButton(), account);
-  return [top, outage, callers, main];
+  return [top, outageBanner(changes), callers, main];
 }

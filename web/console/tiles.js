@@ -5,7 +5,7 @@ import { liveMarks } from "../live/marks.js";
 import { livePicture } from "../live/picture.js";
 import { wordsOf } from "../live/story.js";
 import { fitStage } from "../live/viewer.js";
-import { h, KeyedList, redraw, watchVisibility } from "../ui/dom.js";
+import { h, KeyedList, onAbort, redraw, watchVisibility } from "../ui/dom.js";
 import { fullName } from "../ui/format.js";
 import { badge, menu, stateBadge } from "../ui/widgets.js";
 import { desktopCommands } from "./commands.js";
@@ -15,6 +15,8 @@ import { liveDesktop } from "./source.js";
 
 const TILE_WIDTH = 640;
 const TILE_FPS = 4;
+/** A tile that only scrolls by gets no URL and no socket. */
+const DWELL_MS = 150;
 
 /** @param {Status} status */
 function standing({ help, control, state }) {
@@ -31,6 +33,7 @@ function standing({ help, control, state }) {
  */
 function tile(context, desktop) {
   let isVisible = false;
+  let dwelling = 0;
   const { live, follow } = liveDesktop(context, desktop.id, "view", () => isVisible);
   const status = () => live.status ?? desktop;
   const wish = () => {
@@ -69,9 +72,13 @@ function tile(context, desktop) {
     }
   });
   watchVisibility(element, context.signal, (visible) => {
-    isVisible = visible;
-    follow();
+    clearTimeout(dwelling);
+    dwelling = setTimeout(() => {
+      isVisible = visible;
+      follow();
+    }, DWELL_MS);
   });
+  onAbort(context.signal, () => clearTimeout(dwelling));
   return element;
 }
 

@@ -3,8 +3,18 @@
 import { h, redraw } from "../ui/dom.js";
 import { fullName, plural } from "../ui/format.js";
 import { button, notice, searchBox } from "../ui/widgets.js";
+import { keepInAddress, place } from "./address.js";
 import { openCreateDialog } from "./create.js";
 import { tileList } from "./tiles.js";
+
+/**
+ * What a search looks through.
+ * @param {Desktop} desktop
+ */
+const textOf = (desktop) =>
+  [fullName(desktop), desktop.state, desktop.id, desktop.help.length > 0 ? "needs help" : ""]
+    .join(" ")
+    .toLowerCase();
 
 /** @param {import("./fleet.js").Context} context */
 export function wallView(context) {
@@ -14,13 +24,16 @@ export function wallView(context) {
   const empty = h("div.vacant");
   const create = () =>
     api.mayCreate && button("New desktop", "plus", () => openCreateDialog(context), "primary");
-  let filter = "";
+  const search = searchBox("Find a desktop", (find) => {
+    keepInAddress({ find });
+    show();
+  });
+  search.value = place().query.get("find") ?? "";
 
   function show() {
     const all = fleet.desktops ?? [];
-    const shown = all.filter((desktop) =>
-      `${fullName(desktop)} ${desktop.state} ${desktop.id}`.toLowerCase().includes(filter),
-    );
+    const filter = search.value.trim().toLowerCase();
+    const shown = all.filter((desktop) => textOf(desktop).includes(filter));
     const running = all.filter(({ state }) => state === "running").length;
     summary.textContent =
       all.length > 0 ? `${running} of ${plural(all.length, "desktop")} running` : "";
@@ -39,10 +52,6 @@ export function wallView(context) {
   }
 
   fleet.onChange(show, signal);
-  const search = searchBox("Find a desktop", (text) => {
-    filter = text.toLowerCase();
-    show();
-  });
   const heading = h("div.heading", {}, h("h1", {}, "Desktops"), summary);
   return [
     h("header.title", {}, heading, h("div.buttons", {}, search, create())),
