@@ -92,8 +92,8 @@ static HD_WAITS bool read_desktop(HdContext *context, Query *query, GError **err
     }
     return json_object_size(query->desktops) > 0 ||
            hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                   "no desktop has had that name: \"desktop\" must be a desktop's id, its name, or "
-                   "IDENTITY/NAME");
+                   "\"desktop\" must be an id, or a name that a desktop has had, such as books or "
+                   "invoices/books");
 }
 
 static bool read_time(const HdContext *context, const char *name, int64_t *time_ms,

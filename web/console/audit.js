@@ -1,134 +1,151 @@
 // The audit record, newest first.
 
-import { fill, h } from "../ui/dom.js";
-import { capital, clock, date } from "../ui/format.js";
-import { badge, button, failure, notice } from "../ui/widgets.js";
+import { fill, h, KeyedList } from "../ui/dom.js";
+import { button, failure, menu, notice } from "../ui/widgets.js";
+import { dayOf, entryRow } from "./audit-entry.js";
+import { auditFilters } from "./audit-filters.js";
+import { follow } from "./changes.js";
+import { download } from "./download.js";
 
 /** @typedef {import("./fleet.js").Context} Context */
+/** @typedef {{id: string, entry: AuditEntry, isDay: boolean}} Item */
 
-const MAX_SHOWN = 5000;
-const SUMMARY_CHARACTERS = 200;
-/** @type {Record<string, string>} */
-const TONES = { ok: "running", started: "stopped", failed: "failed", refused: "help" };
-
-/** @param {AuditEntry} entry */
-const who = ({ actor }) =>
-  actor.holder ? `${actor.holder} (${actor.name}'s link)` : (actor.name ?? capital(actor.kind));
+const PAGE_ENTRIES = 100;
+/** Past this, the newest entries leave the page as older ones come. */
+const MAX_SHOWN = 2000;
 
 /**
- * @param {Context} context
- * @param {AuditEntry} entry
+ * Each entry, after a heading where a day begins. An erasure gives an entry another `id`.
+ * @param {AuditEntry[]} entries
+ * @returns {Item[]}
  */
-function where({ fleet }, { identity, desktop }) {
-  const name = desktop && (fleet.find(desktop)?.name ?? desktop);
-  return [identity, name].filter(Boolean).join(" / ");
-}
-
-/** @param {AuditEntry} entry */
-function gist({ details, erased, code }) {
-  if (!details) {
-    return erased ? "Erased" : "Unreadable";
-  }
-  const fields = Object.entries(details)
-    .filter(([name]) => !["route", "address", "events", "error"].includes(name))
-    .map(([name, value]) => `${name}: ${JSON.stringify(value)}`);
-  return [code, ...fields].filter(Boolean).join(" · ").slice(0, SUMMARY_CHARACTERS);
+function itemsOf(entries) {
+  const days = entries.map(dayOf);
+  return entries.flatMap((entry, index) => {
+    const { seq, erased, desktop_name } = entry;
+    const row = { id: `${seq} ${erased} ${desktop_name}`, entry, isDay: false };
+    return days[index] === days[index - 1] ? [row] : [{ id: `${seq}`, entry, isDay: true }, row];
+  });
 }
 
 /**
- * An entry may be large, so all of it is drawn only when it is opened.
+ * The entries that match one query. New ones come by themselves until the reader is busy with the
+ * list, and from then on a button offers them.
  * @param {Context} context
- * @param {AuditEntry} entry
+ * @param {import("./api.js").Query} query
+ * @param {HTMLElement} offer where the button for newer entries goes
  */
-function row(context, entry) {
-  const whole = h("pre");
-  const summary = h(
-    "summary",
-    {},
-    h("time", { datetime: entry.time, title: date(entry.time) }, clock(entry.time)),
-    h(
-      "div",
-      {},
-      h("span", {}, h("strong", {}, entry.event), ` by ${who(entry)}`),
-      h("small", {}, [where(context, entry), gist(entry)].filter(Boolean).join(" · ")),
-    ),
-    badge(TONES[entry.outcome], capital(entry.outcome)),
+function entryList(context, query, offer) {
+  /** @type {KeyedList<Item>} */
+  const rows = new KeyedList(h("ul.card"), ({ entry, isDay }) =>
+    isDay ? h("li.audit-day", {}, dayOf(entry)) : entryRow(entry),
   );
-  const toggle = () => fill(whole, JSON.stringify(entry, null, 2));
-  return h("li", {}, h("details.audit-entry", { toggle }, summary, whole));
+  const vacancy = h("div.vacant", {}, notice("scroll", "No entry matches"));
+  const element = h("div.groups", {}, notice("spinner", "Loading…"));
+  /** @type {Page<AuditEntry>} */
+  let shown = { items: [], next: null };
+  /** The newest entry that is known to match. */
+  let knownSeq = 0;
+  let wantsNewest = false;
+
+  const older = button("Show older", null, async () => {
+    const before = shown;
+    const { items, next } = await fetch(PAGE_ENTRIES, { cursor: before.next }, context.signal);
+    if (shown.next === before.next) {
+      show({ items: [...shown.items, ...items].slice(-MAX_SHOWN), next });
+    }
+  });
+  const newer = button("Show newer", null, async () => {
+    wantsNewest = true;
+    await reload();
+    scrollTo(0, 0);
+  });
+
+  /**
+   * @param {number} most
+   * @param {import("./api.js").Query} more
+   * @param {AbortSignal} signal
+   * @returns {Promise<Page<AuditEntry>>}
+   */
+  const fetch = (most, more, signal) =>
+    context.api.some(most, "audit", { ...query, order: "newest", ...more }, signal);
+
+  /** @param {Page<AuditEntry>} page */
+  function show(page) {
+    shown = page;
+    rows.show(itemsOf(page.items));
+    const content = page.items.length > 0 ? rows.element : vacancy;
+    if (content !== element.firstChild) {
+      fill(element, content, older);
+    }
+    older.hidden = !page.next;
+    newer.hidden = (page.items[0]?.seq ?? 0) >= knownSeq;
+  }
+
+  const isBeingRead = () =>
+    shown.items.length > PAGE_ENTRIES ||
+    scrollY > 0 ||
+    rows.element.matches(":hover, :focus-within, :has([open])");
+
+  /** @param {AbortSignal} signal */
+  async function showNewest(signal) {
+    const page = await fetch(PAGE_ENTRIES, {}, signal);
+    [wantsNewest, knownSeq] = [false, page.items[0]?.seq ?? 0];
+    show(page);
+  }
+
+  /**
+   * @param {AbortSignal} signal
+   * @param {boolean} isReset
+   */
+  async function load(signal, isReset) {
+    const [top] = shown.items;
+    if (!top || wantsNewest) {
+      return showNewest(signal);
+    }
+    if (knownSeq <= top.seq) {
+      const { items } = await fetch(1, { order: "oldest", cursor: top.seq }, signal);
+      knownSeq = items[0]?.seq ?? knownSeq;
+    }
+    if (knownSeq > top.seq && !isBeingRead()) {
+      return showNewest(signal);
+    }
+    show(isReset ? await fetch(shown.items.length, { cursor: top.seq + 1 }, signal) : shown);
+  }
+
+  const reload = follow(context, ["audit"], load, (error) => {
+    show({ items: [], next: null });
+    newer.hidden = true;
+    fill(element, failure("The record did not load", error, reload));
+  });
+  newer.hidden = true;
+  fill(offer, newer);
+  return element;
 }
-
-/** @param {AuditEntry} entry */
-const day = ({ time }) => new Date(time).toLocaleDateString(undefined, { dateStyle: "full" });
-
-/**
- * @param {string} name
- * @param {string} label
- * @param {string} example
- */
-const filter = (name, label, example) =>
-  h("input", { name, type: "search", "aria-label": label, placeholder: example, maxlength: 64 });
 
 /** @param {Context} context */
 export function auditView(context) {
-  const list = h("div.groups");
-  const outcomes = Object.keys(TONES).map((value) => h("option", { value }, capital(value)));
-  const form = h(
-    "form.audit-filters.narrow",
-    { submit: (event) => event.preventDefault(), change: load },
-    filter("identity", "Identity", "Identity"),
-    filter("desktop", "Desktop's id", "Desktop's id"),
-    filter("event", "Event", "Event, such as exec"),
-    h(
-      "select",
-      { name: "outcome", "aria-label": "Outcome" },
-      h("option", { value: "" }, "Any outcome"),
-      ...outcomes,
-    ),
-  );
-  let loads = 0;
+  const offer = h("span.contents");
+  const list = h("div.contents");
+  const filters = auditFilters(search);
+  let searching = new AbortController();
 
-  async function load() {
-    const number = ++loads;
-    const fields = [...new FormData(form)].map(([name, value]) => [name, String(value).trim()]);
-    const query = { ...Object.fromEntries(fields), order: "newest" };
-    const rows = h("ul.card");
-    let lastDay = "";
-
-    /** @param {string | null} cursor */
-    async function add(cursor) {
-      /** @type {Page<AuditEntry>} */
-      const { items, next } = await context.api.get("audit", { ...query, cursor }, context.signal);
-      if (number !== loads) {
-        return;
-      }
-      for (const entry of items) {
-        if (day(entry) !== lastDay) {
-          lastDay = day(entry);
-          rows.append(h("li.audit-day", {}, lastDay));
-        }
-        rows.append(row(context, entry));
-      }
-      const count = rows.childElementCount;
-      fill(
-        list,
-        count > 0 ? rows : h("div.vacant", {}, notice("scroll", "No entry matches")),
-        next &&
-          (count < MAX_SHOWN
-            ? button("Show older", null, () => add(next))
-            : h("p.hint", {}, "Narrow the filters, or use hotdesk audit export, to see more.")),
-      );
-    }
-
-    fill(list, notice("spinner", "Loading…"));
-    await add(null).catch((error) => {
-      if (number === loads) {
-        fill(list, failure("The record did not load", error, load));
-      }
-    });
+  function search() {
+    searching.abort();
+    searching = new AbortController();
+    const signal = AbortSignal.any([context.signal, searching.signal]);
+    fill(list, entryList({ ...context, signal }, filters.query(), offer));
   }
 
-  load();
+  /** @param {string} format */
+  const save = (format) => () =>
+    download(context.api, "audit/export", { ...filters.query(), format }, `audit.${format}`);
+  const exports = () => [
+    { label: "Spreadsheet (CSV)", run: save("csv") },
+    { label: "Signed entries (JSON Lines)", run: save("jsonl") },
+  ];
+  search();
   const heading = h("div.heading", {}, h("h1", {}, "Audit"));
-  return [h("header.title.narrow", {}, heading, button("Refresh", "restore", load)), form, list];
+  const buttons = h("div.buttons", {}, offer, menu("Export", "download", exports, "plain"));
+  return [h("header.title.narrow", {}, heading, buttons), filters.element, list];
 }
