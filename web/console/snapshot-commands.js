@@ -1,6 +1,6 @@
-// The commands on snapshots. Each tells the fleet, with a "snapshots" event.
+// The commands on snapshots.
 
-import { field, openDialog } from "../ui/dialog.js";
+import { field, openDialog, select } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { date, fullName, plural } from "../ui/format.js";
 import { toast } from "../ui/toast.js";
@@ -20,7 +20,6 @@ const nameOf = ({ label, created_at }) =>
 async function announce({ fleet }, news) {
   toast(news);
   await fleet.refresh();
-  fleet.dispatchEvent(new Event("snapshots"));
 }
 
 /**
@@ -48,17 +47,66 @@ export function openSnapshotDialog(context, desktop, done) {
  * @param {Snapshot} snapshot
  * @param {Desktop} desktop
  */
-export function openRestoreDialog(context, snapshot, desktop) {
+async function restore(context, snapshot, desktop) {
+  await context.api.post(`desktops/${desktop.id}/restore`, { snapshot: snapshot.id });
+  await announce(context, `Restored ${fullName(desktop)}.`);
+}
+
+/**
+ * @param {Context} context
+ * @param {Snapshot} snapshot
+ * @param {number} count
+ */
+async function fork(context, snapshot, count) {
+  const { items } = await context.api.post(`snapshots/${snapshot.id}/fork`, { count });
+  await announce(context, `Made ${plural(items.length, "desktop")}.`);
+  location.hash = items.length === 1 ? `#/desktops/${items[0].id}` : "#/desktops";
+}
+
+/**
+ * For a snapshot whose own desktop is gone.
+ * @param {Context} context
+ * @param {Snapshot} snapshot
+ */
+function openRestoreElsewhereDialog(context, snapshot) {
+  const others = (context.fleet.desktops ?? []).filter(
+    ({ identity }) => identity === snapshot.identity,
+  );
+  const target = select([
+    ["", "A new desktop"],
+    ...others.map((each) => /** @type {[string, string]} */ ([each.id, fullName(each)])),
+  ]);
+  const hint = "A desktop that you choose loses whatever is in no snapshot.";
+  openDialog({
+    title: `Restore ${nameOf(snapshot)}?`,
+    body: [h("p", {}, "The desktop that it was taken of is not here any more."), field("Onto", target, hint)],
+    verb: "Restore",
+    danger: true,
+    submit: () => {
+      const desktop = others.find(({ id }) => id === target.value);
+      return desktop ? restore(context, snapshot, desktop) : fork(context, snapshot, 1);
+    },
+  });
+}
+
+/**
+ * @param {Context} context
+ * @param {Snapshot} snapshot
+ * @param {string} [targetId] by default, the desktop that it was taken of
+ */
+export function openRestoreDialog(context, snapshot, targetId) {
+  const desktop = context.fleet.find(targetId ?? snapshot.desktop);
+  if (desktop?.identity !== snapshot.identity) {
+    openRestoreElsewhereDialog(context, snapshot);
+    return;
+  }
   const text = `${fullName(desktop)} goes back to that moment. Whatever is in no snapshot is lost.`;
   openDialog({
     title: `Restore ${nameOf(snapshot)}?`,
     body: [h("p", {}, text)],
     verb: "Restore",
     danger: true,
-    submit: async () => {
-      await context.api.post(`desktops/${desktop.id}/restore`, { snapshot: snapshot.id });
-      await announce(context, `Restored ${fullName(desktop)}.`);
-    },
+    submit: () => restore(context, snapshot, desktop),
   });
 }
 
@@ -73,12 +121,7 @@ export function openForkDialog(context, snapshot) {
     title: `Fork ${nameOf(snapshot)}`,
     body: [field("Copies", count, hint)],
     verb: "Fork",
-    submit: async () => {
-      const body = { count: count.valueAsNumber };
-      const { items } = await context.api.post(`snapshots/${snapshot.id}/fork`, body);
-      await announce(context, `Made ${plural(items.length, "desktop")}.`);
-      location.hash = items.length === 1 ? `#/desktops/${items[0].id}` : "#/desktops";
-    },
+    submit: () => fork(context, snapshot, count.valueAsNumber),
   });
 }
 

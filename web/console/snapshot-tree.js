@@ -1,7 +1,7 @@
 // Snapshots drawn as a tree, each with its thumbnail and its commands.
 
-import { fill, h, watchVisibility } from "../ui/dom.js";
-import { bytes, date } from "../ui/format.js";
+import { fill, h, KeyedList, watchVisibility } from "../ui/dom.js";
+import { bytes, date, plural } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
 import { badge, button } from "../ui/widgets.js";
 import { rowsOf } from "./lineage.js";
@@ -13,6 +13,7 @@ import {
 
 /** @typedef {import("./fleet.js").Context} Context */
 
+const PAGE_SNAPSHOTS = 100;
 const MAX_LANES = 6;
 /** A thumbnail is saved just after its snapshot, and never for a private screen. */
 const THUMBNAIL_DELAYS_MS = [0, 1000, 4000];
@@ -58,50 +59,94 @@ function rails({ lane, arrival, hasChildren }) {
 }
 
 /**
- * @param {Context} context
- * @param {Snapshot[]} snapshots oldest first
- * @param {Desktop} [target] what a restore applies to; by default, the desktop that each was taken
- *   of
+ * All that a row shows. Its `id` changes with any of that, so a row is drawn anew only then.
+ * @typedef {object} Item
+ * @property {string} id
+ * @property {import("./lineage.js").Row} row
+ * @property {string | false} origin
+ * @property {string | false} mark
  */
-export function snapshotTree(context, snapshots, target) {
-  const { api, fleet } = context;
-  const items = rowsOf(snapshots).map((row) => {
-    const { snapshot } = row;
-    const desktop = target ?? fleet.find(snapshot.desktop);
-    const origin = !target && (desktop?.name ?? "Deleted desktop");
-    const commands =
-      api.may("snapshot") &&
-      h(
-        "div.buttons",
-        {},
-        desktop &&
-          button("Restore", "restore", () => openRestoreDialog(context, snapshot, desktop)),
-        button("Fork", "fork", () => openForkDialog(context, snapshot)),
-        button("Delete", "trash", () => openDeleteSnapshotDialog(context, snapshot), "bare"),
-      );
-    const isCurrent = desktop?.snapshot === snapshot.id;
-    return h(
-      "li.snapshot",
-      { "aria-current": isCurrent && "true" },
-      rails(row),
-      thumbnail(context, snapshot),
-      h(
-        "div.about",
-        {},
-        h(
-          "div.name",
-          {},
-          h("strong", {}, snapshot.label ?? "No label"),
-          isCurrent && badge("agent", "Current"),
-        ),
-        h(
-          "small",
-          {},
-          [origin, date(snapshot.created_at), bytes(snapshot.bytes)].filter(Boolean).join(" · "),
-        ),
-      ),
-      commands,
+
+/**
+ * @param {Context} context
+ * @param {Item} item
+ * @param {string} [targetId]
+ */
+function snapshotRow(context, { row, origin, mark }, targetId) {
+  const { snapshot } = row;
+  const commands =
+    context.api.may("snapshot") &&
+    h(
+      "div.buttons",
+      {},
+      button("Restore", "restore", () => openRestoreDialog(context, snapshot, targetId)),
+      button("Fork", "fork", () => openForkDialog(context, snapshot)),
+      button("Delete", "trash", () => openDeleteSnapshotDialog(context, snapshot), "bare"),
     );
-  });
-  return h("ol.tree", {}, ...items);
+  return h(
+    "li.snapshot",
+    { "aria-current": mark && "true" },
+    rails(row),
+    thumbnail(context, snapshot),
+    h(
+      "div.about",
+      {},
+      h("div.name", {}, h("strong", {}, snapshot.label ?? "No label"), mark && badge("agent", mark)),
+      h(
+        "small",
+        {},
+        [origin, date(snapshot.created_at), bytes(snapshot.bytes)].filter(Boolean).join(" · "),
+      ),
+    ),
+    commands,
+  );
+}
+
+/**
+ * @param {Desktop[]} desktops that last took a snapshot, or were restored or forked from it
+ * @param {string | null} ownId the desktop that needs no naming
+ */
+function markOf(desktops, ownId) {
+  if (desktops.length !== 1) {
+    return desktops.length > 0 && `Current for ${plural(desktops.length, "desktop")}`;
+  }
+  return desktops[0].id === ownId ? "Current" : `Current for ${desktops[0].name}`;
+}
+
+/**
+ * It shows the newest snapshots, and older ones when asked.
+ * @param {Context} context
+ * @param {string} [targetId] the one desktop that marks and restores apply to
+ */
+export function snapshotTree(context, targetId) {
+  const { fleet, signal } = context;
+  /** @type {KeyedList<Item>} */
+  const list = new KeyedList(h("ol.tree"), (item, removed) =>
+    snapshotRow({ ...context, signal: AbortSignal.any([signal, removed]) }, item, targetId),
+  );
+  /** @type {Snapshot[]} */
+  let all = [];
+  let most = PAGE_SNAPSHOTS;
+  const older = button("Show older", null, () => show(all, PAGE_SNAPSHOTS), "quiet");
+  const cut = h("p.cut", {}, older);
+
+  /** @param {Snapshot[]} snapshots oldest first */
+  function show(snapshots, more = 0) {
+    all = snapshots;
+    most += more;
+    cut.hidden = all.length <= most;
+    const desktops = (fleet.desktops ?? []).filter(({ id }) => !targetId || id === targetId);
+    const places = Map.groupBy(desktops, (desktop) => desktop.last_snapshot);
+    list.show(
+      rowsOf(all.slice(-most)).map((row) => {
+        const { id, desktop } = row.snapshot;
+        const origin =
+          !targetId && (fleet.find(desktop)?.name ?? (desktop ? "Deleted desktop" : "Imported"));
+        const item = { row, origin, mark: markOf(places.get(id) ?? [], targetId ?? desktop) };
+        return { ...item, id: JSON.stringify(item) };
+      }),
+    );
+  }
+
+  return { element: h("div", {}, cut, list.element), show };
 }

@@ -1,68 +1,13 @@
 // The page of all snapshots, and the panel of one desktop's.
 
-import { h, redraw } from "../ui/dom.js";
+import { fill, h, KeyedList } from "../ui/dom.js";
 import { bytes, plural } from "../ui/format.js";
 import { failure, notice } from "../ui/widgets.js";
+import { follow } from "./changes.js";
 import { lineageOf } from "./lineage.js";
 import { snapshotTree } from "./snapshot-tree.js";
 
 /** @typedef {import("./fleet.js").Context} Context */
-
-const MAX_DRAWN = 500;
-
-/**
- * Keeps `element` showing the snapshots. They are listed anew when a desktop comes, goes or moves
- * to another snapshot, which spares polling a long list.
- * @param {Context} context
- * @param {HTMLElement} element
- * @param {string | null} identity
- * @param {(context: Context, snapshots: Snapshot[]) => Child[]} draw
- */
-function follow(context, element, identity, draw) {
-  const { api, fleet, signal } = context;
-  let drawing = new AbortController();
-  let positions = "";
-  let loads = 0;
-
-  async function load() {
-    const number = ++loads;
-    try {
-      const snapshots = await api.all("snapshots", { identity }, signal);
-      if (number === loads) {
-        redraw(element, [snapshots, positions], () => {
-          drawing.abort();
-          drawing = new AbortController();
-          return draw({ ...context, signal: AbortSignal.any([signal, drawing.signal]) }, snapshots);
-        });
-      }
-    } catch (error) {
-      positions = "";
-      redraw(element, String(error), () => [failure("The snapshots did not load", error, load)]);
-    }
-  }
-
-  element.append(notice("spinner", "Loading…"));
-  fleet.addEventListener("snapshots", load, { signal });
-  fleet.onChange(() => {
-    const mine = fleet.desktops?.filter((desktop) => !identity || desktop.identity === identity);
-    const now = JSON.stringify(mine?.map(({ id, snapshot }) => [id, snapshot]));
-    if (now !== positions) {
-      positions = now;
-      load();
-    }
-  }, signal);
-  return element;
-}
-
-/**
- * @param {Context} context
- * @param {Snapshot[]} snapshots
- * @param {Desktop} [target]
- */
-const newest = (context, snapshots, target) => [
-  snapshots.length > MAX_DRAWN && h("p.hint.cut", {}, `Only the newest ${MAX_DRAWN} are shown.`),
-  snapshotTree(context, snapshots.slice(-MAX_DRAWN), target),
-];
 
 const nothing = () =>
   notice(
@@ -72,37 +17,88 @@ const nothing = () =>
   );
 
 /**
+ * Calls `show` whenever the snapshots or the desktops have changed.
+ * @param {Context} context
+ * @param {HTMLElement} element
+ * @param {string | null} identity
+ * @param {(snapshots: Snapshot[]) => Element} show gives what `element` is to hold
+ */
+function followSnapshots(context, element, identity, show) {
+  /** @type {Snapshot[] | null} */
+  let snapshots = null;
+
+  function draw() {
+    const content = snapshots && show(snapshots);
+    if (content && content !== element.firstChild) {
+      fill(element, content);
+    }
+  }
+
+  const reload = follow(
+    context,
+    ["snapshots"],
+    async (signal) => {
+      snapshots = await context.api.all("snapshots", { identity }, signal);
+      draw();
+    },
+    (error) => {
+      snapshots = null;
+      fill(element, failure("The snapshots did not load", error, reload));
+    },
+  );
+  element.append(notice("spinner", "Loading…"));
+  context.fleet.onChange(draw, context.signal);
+  return element;
+}
+
+/**
  * @param {Context} context
  * @param {Desktop} first
  */
 export function snapshotPanel(context, first) {
-  return follow(context, h("div.snapshots"), first.identity, (drawing, all) => {
-    const desktop = context.fleet.find(first.id) ?? first;
-    const snapshots = lineageOf(all, desktop);
-    return snapshots.length > 0 ? newest(drawing, snapshots, desktop) : [nothing()];
+  const tree = snapshotTree(context, first.id);
+  const empty = nothing();
+  return followSnapshots(context, h("div.snapshots"), first.identity, (all) => {
+    const snapshots = lineageOf(all, context.fleet.find(first.id) ?? first);
+    tree.show(snapshots);
+    return snapshots.length > 0 ? tree.element : empty;
   });
+}
+
+/**
+ * @param {Context} context
+ * @param {string} owner
+ */
+function ownerCard(context, owner) {
+  const tree = snapshotTree(context);
+  const summary = h("span.hint");
+  const header = h("header", {}, h("h2", {}, owner), summary);
+  /** @param {Snapshot[]} snapshots */
+  function show(snapshots) {
+    const total = snapshots.reduce((sum, snapshot) => sum + snapshot.bytes, 0);
+    summary.textContent = `${plural(snapshots.length, "snapshot")} · ${bytes(total)}`;
+    tree.show(snapshots);
+  }
+  return { element: h("section.card.snapshots", {}, header, tree.element), show };
 }
 
 /** @param {Context} context */
 export function snapshotsView(context) {
-  const groups = follow(context, h("div.groups"), null, (drawing, all) => {
-    const owners = [...new Set(all.map(({ identity }) => identity))].sort();
-    const cards = owners.map((owner) => {
-      const snapshots = all.filter(({ identity }) => identity === owner);
-      const total = snapshots.reduce((sum, snapshot) => sum + snapshot.bytes, 0);
-      const summary = h(
-        "span.hint",
-        {},
-        `${plural(snapshots.length, "snapshot")} · ${bytes(total)}`,
-      );
-      return h(
-        "section.card.snapshots",
-        {},
-        h("header", {}, h("h2", {}, owner), summary),
-        ...newest(drawing, snapshots),
-      );
-    });
-    return cards.length > 0 ? cards : [h("div.vacant", {}, nothing())];
+  /** @type {Map<string, ReturnType<ownerCard>>} */
+  const cards = new Map();
+  /** @type {KeyedList<{id: string}>} */
+  const list = new KeyedList(h("div.contents"), ({ id }, removed) => {
+    const card = ownerCard({ ...context, signal: AbortSignal.any([context.signal, removed]) }, id);
+    cards.set(id, card);
+    removed.addEventListener("abort", () => cards.delete(id));
+    return card.element;
+  });
+  const empty = h("div.vacant", {}, nothing());
+  const groups = followSnapshots(context, h("div.groups"), null, (all) => {
+    const byOwner = Map.groupBy(all, ({ identity }) => identity);
+    list.show([...byOwner.keys()].sort().map((id) => ({ id })));
+    byOwner.forEach((snapshots, owner) => cards.get(owner)?.show(snapshots));
+    return all.length > 0 ? list.element : empty;
   });
   return [h("header.title.narrow", {}, h("h1", {}, "Snapshots")), groups];
 }
