@@ -1,13 +1,15 @@
 // The list of recordings, and finding a desktop's own.
 
-import { fill, h } from "../ui/dom.js";
+import { h, KeyedList, redraw } from "../ui/dom.js";
 import { bytes, date, fullName, plural } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
-import { badge, failure, notice, searchBox } from "../ui/widgets.js";
+import { badge, button, failure, notice, searchBox } from "../ui/widgets.js";
+import { keepInAddress, place } from "./address.js";
+import { follow } from "./changes.js";
 
 /** @typedef {import("./fleet.js").Context} Context */
 
-const MAX_LISTED = 500;
+const PAGE_RECORDINGS = 100;
 const RECENT_STEPS = 50;
 
 /**
@@ -31,9 +33,11 @@ export async function recentSteps(context, desktop) {
     if (!recording) {
       return [];
     }
-    const query = { cursor: Math.max(0, recording.steps - RECENT_STEPS) };
+    const query = { cursor: Math.max(0, recording.next_step - RECENT_STEPS), damaged: "skip" };
     const steps = await context.api.all(`recordings/${recording.id}/steps`, query, context.signal);
-    return steps.filter((step) => step.details?.help?.status !== "open").slice(-RECENT_STEPS);
+    return steps
+      .filter((step) => step.kind !== "damaged" && step.details?.help?.status !== "open")
+      .slice(-RECENT_STEPS);
   } catch {
     return [];
   }
@@ -50,11 +54,8 @@ export const summaryOf = ({ started_at, steps, lost_steps, bytes: size }) =>
     .filter(Boolean)
     .join(" · ");
 
-/**
- * @param {Context} context
- * @param {Recording} recording
- */
-const row = ({ fleet }, recording) =>
+/** @param {Recording} recording */
+const row = (recording) =>
   h(
     "li",
     {},
@@ -62,52 +63,77 @@ const row = ({ fleet }, recording) =>
       "a.recording",
       { href: `#/recordings/${recording.id}` },
       h("span.emblem", {}, icon("film")),
-      h("div", {}, h("strong", {}, fullName(recording)), h("small", {}, summaryOf(recording))),
-      !fleet.find(recording.desktop) && badge("stopped", "Desktop deleted"),
+      h("div", {}, h("strong", {}, fullName(recording)), h("small")),
+      badge("stopped", "Desktop deleted"),
       icon("forward"),
     ),
   );
 
+/**
+ * @param {Element} element
+ * @param {Recording} recording
+ */
+function updateRow(element, recording) {
+  const [summary, deleted] = element.querySelectorAll("small, .badge");
+  redraw(summary, summaryOf(recording), () => [summaryOf(recording)]);
+  deleted.toggleAttribute("hidden", !recording.ended_at);
+}
+
 /** @param {Context} context */
 export function recordingsView(context) {
-  const list = h("div.groups", {}, notice("spinner", "Loading…"));
-  /** @type {Recording[]} */
-  let recordings = [];
+  /** @type {KeyedList<Recording>} */
+  const rows = new KeyedList(h("ul.card", { hidden: true }), row);
+  const vacancy = h("div.vacant", {}, notice("spinner", "Loading…"));
+  /** @type {Recording[] | null} */
+  let recordings = null;
+  let most = PAGE_RECORDINGS;
+  const older = button("Show older", null, () => show(PAGE_RECORDINGS));
+  older.hidden = true;
 
-  function show() {
+  function show(more = 0) {
     const filter = search.value.trim().toLowerCase();
-    const found = recordings.filter((each) =>
+    const found = (recordings ?? []).filter((each) =>
       `${fullName(each)} ${each.desktop}`.toLowerCase().includes(filter),
     );
-    const rows = found.slice(0, MAX_LISTED).map((recording) => row(context, recording));
-    const empty = filter
-      ? notice("film", "No recording matches", "Search by owner, name or the desktop's id.")
-      : notice(
-          "film",
-          "No recordings yet",
-          "Each desktop's steps are kept here, with the screen before and after.",
-        );
-    fill(
-      list,
-      rows.length > 0 ? h("ul.card", {}, ...rows) : h("div.vacant", {}, empty),
-      found.length > rows.length &&
-        h("p.hint", {}, `These are the newest ${MAX_LISTED}. Search for others.`),
-    );
-  }
-
-  async function load() {
-    try {
-      recordings = (await context.api.all("recordings", {}, context.signal)).reverse();
-      show();
-    } catch (error) {
-      fill(list, failure("The recordings did not load", error, load));
+    most += more;
+    rows.show(found.slice(0, most));
+    [...rows.element.children].forEach((element, index) => updateRow(element, found[index]));
+    rows.element.toggleAttribute("hidden", found.length === 0);
+    vacancy.hidden = found.length > 0;
+    older.hidden = found.length <= most;
+    if (recordings) {
+      redraw(vacancy, Boolean(filter), () => [
+        filter
+          ? notice("film", "No recording matches", "Search by owner, name or the desktop's id.")
+          : notice(
+              "film",
+              "No recordings yet",
+              "Each desktop's steps are kept here, with the screen before and after.",
+            ),
+      ]);
     }
   }
 
-  const search = searchBox("Find a recording", show);
-  load();
+  const reload = follow(
+    context,
+    ["recordings"],
+    async (signal) => {
+      recordings = (await context.api.all("recordings", {}, signal)).reverse();
+      show();
+    },
+    (error) => {
+      recordings = null;
+      show();
+      redraw(vacancy, String(error), () => [failure("The recordings did not load", error, reload)]);
+    },
+  );
+  const search = searchBox("Find a recording", (find) => {
+    keepInAddress({ find });
+    show();
+  });
+  search.value = place().query.get("find") ?? "";
   return [
     h("header.title.narrow", {}, h("div.heading", {}, h("h1", {}, "Recordings")), search),
-    list,
+    h("div.groups", {}, rows.element, vacancy, older),
   ];
 }

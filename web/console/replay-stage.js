@@ -4,23 +4,34 @@ import { marksOf } from "../live/marks.js";
 import { wordsOf } from "../live/story.js";
 import { fitStage } from "../live/viewer.js";
 import { fill, h } from "../ui/dom.js";
-import { sentence } from "../ui/format.js";
+import { plural, sentence } from "../ui/format.js";
 import { notice } from "../ui/widgets.js";
+
+/** @param {Step} step of the kind "damaged" */
+export const damageTitle = (step) => `${plural(step.details?.steps ?? 1, "step")} cannot be read`;
+
+/**
+ * A restore without an actor was recorded by a release that took its `before` after it.
+ * @param {Step} step
+ * @param {string} when
+ */
+const hasPicture = (step, when) =>
+  step.pictures && !(step.kind === "restored" && !step.actor && when === "before");
 
 /** @param {Step} step */
 function withoutPicture(step) {
+  if (step.kind === "damaged") {
+    return notice("alert", damageTitle(step), "This part of the recording is damaged.");
+  }
   const { icon, title } = wordsOf(step);
   const text =
-    step.kind === "private" ? "Nothing of it was recorded." : "This step has no picture.";
+    step.kind === "private" ? "Nothing of it was recorded." : "No picture of this moment was recorded.";
   return notice(icon, title, text);
 }
 
-/**
- * @param {import("./fleet.js").Context} context
- * @param {string} path
- * @param {import("./player.js").Player} player
- */
-export function replayStage({ api, signal }, path, player) {
+/** @param {import("./player.js").Player} player */
+export function replayStage(player) {
+  const { api, signal } = player.context;
   const canvas = h("canvas", { role: "img" });
   const marks = h("div.marks");
   const cover = h("div.curtain", {}, notice("spinner", "Loading…"));
@@ -34,7 +45,7 @@ export function replayStage({ api, signal }, path, player) {
    */
   async function paint(step, when) {
     const bitmap = await createImageBitmap(
-      await api.blob(`${path}/picture`, { step: step.index, when }, signal),
+      await api.blob(`${player.path}/picture`, { step: step.index, when }, signal),
     );
     Object.assign(canvas, { width: bitmap.width, height: bitmap.height });
     fitStage(stage, bitmap);
@@ -56,7 +67,7 @@ export function replayStage({ api, signal }, path, player) {
       return;
     }
     isLoading = true;
-    const excuse = step.pictures
+    const excuse = hasPicture(step, when)
       ? await paint(step, when).catch((error) => notice("alert", "No picture", sentence(error)))
       : withoutPicture(step);
     isLoading = false;

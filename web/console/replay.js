@@ -1,8 +1,11 @@
 // One recording, step by step.
 
-import { fill, h, onAbort } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { fullName } from "../ui/format.js";
 import { backLink, button, failure, menu, notice } from "../ui/widgets.js";
+import { Refusal } from "./api.js";
+import { follow } from "./changes.js";
+import { download } from "./download.js";
 import { Player } from "./player.js";
 import { summaryOf } from "./recordings.js";
 import { replayStage } from "./replay-stage.js";
@@ -11,110 +14,111 @@ import { timeline } from "./timeline.js";
 
 /** @typedef {import("./fleet.js").Context} Context */
 
-/** A longer recording is replayed in parts of this many steps. */
-const MAX_STEPS = 20000;
-const DOWNLOAD_GRACE_MS = 60000;
-
 /**
  * @param {Context} context
- * @param {Recording} recording
- * @param {string} format
+ * @param {Recording} first
+ * @param {Player | null} player
  */
-async function download({ api }, recording, format) {
-  const href = URL.createObjectURL(await api.blob(`recordings/${recording.id}/export`, { format }));
-  h("a", { href, download: `${recording.identity}-${recording.name}.${format}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_GRACE_MS);
-}
-
-/**
- * @param {Context} context
- * @param {Recording} recording
- * @param {Child[]} buttons
- */
-function title(context, recording, buttons) {
+function title({ api }, first, player) {
+  /** @param {string} format */
+  const save = (format) => () =>
+    download(
+      api,
+      `recordings/${first.id}/export`,
+      { format },
+      `${first.identity}-${first.name}.${format}`,
+    );
   const exports = () => [
-    { label: "Video (MP4)", run: () => download(context, recording, "mp4") },
-    { label: "Steps and pictures (JSON Lines)", run: () => download(context, recording, "jsonl") },
+    { label: "Video (MP4)", run: save("mp4") },
+    { label: "Steps and pictures (JSON Lines)", run: save("jsonl") },
   ];
-  return h(
+  const facts = h("span.hint.facts");
+  const watch = h("a.button", { href: `#/desktops/${first.desktop}` }, "Watch live");
+  const element = h(
     "header.title",
     {},
     h(
       "div.heading",
       {},
       backLink("#/recordings", "All recordings"),
-      h("h1", {}, fullName(recording)),
-      h("span.hint.facts", {}, summaryOf(recording)),
+      h("h1", {}, fullName(first)),
+      facts,
     ),
     h(
       "div.buttons",
       {},
-      ...buttons,
-      context.fleet.find(recording.desktop) &&
-        h("a.button", { href: `#/desktops/${recording.desktop}` }, "Watch live"),
+      player && button("First step", null, () => player.jump(player.firstIndex)),
+      player && button("Last step", null, () => player.jump(player.endIndex - 1)),
+      watch,
       menu("Export", "download", exports, "plain"),
     ),
   );
+  /** @param {Recording} recording */
+  function update(recording) {
+    facts.textContent = summaryOf(recording);
+    watch.hidden = Boolean(recording.ended_at) || !api.may("view");
+    player?.grow(recording.next_step);
+  }
+  update(first);
+  return { element, update };
 }
 
-/**
- * @param {Context} context
- * @param {string} path
- * @param {Player} player
- */
-const theatre = (context, path, player) =>
+/** @param {Player} player */
+const theatre = (player) =>
   h(
     "div.viewer",
     {},
-    h(
-      "section.theatre",
-      { "aria-label": "Replay" },
-      replayStage(context, path, player),
-      timeline(player),
-    ),
-    h("aside.side", {}, stepList(context, path, player)),
+    h("section.theatre", { "aria-label": "Replay" }, replayStage(player), timeline(player)),
+    h("aside.side", {}, stepList(player)),
   );
 
 /**
+ * The count of steps follows the service. New steps are fetched only when the player is moved to
+ * them, so that the time line never shifts under the pointer.
  * @param {Context} context
  * @param {string} id
  */
 export function replayView(context, id) {
-  const { api, signal } = context;
-  const path = `recordings/${id}`;
+  const path = `recordings/${encodeURIComponent(id)}`;
   const element = h("div.contents", {}, notice("spinner", "Loading the recording…"));
-  /** @type {Player | null} */
-  let player = null;
-  const stop = () => player?.seek(player.position);
+  let showing = new AbortController();
+  /** @type {((recording: Recording) => void) | null} */
+  let update = null;
 
-  /** @param {number[]} starts the first step of each part until the one to show */
-  async function load(starts) {
-    try {
-      const steps = await api.all(`${path}/steps`, { cursor: starts.at(-1) }, signal, MAX_STEPS);
-      const recording = await api.get(path, {}, signal);
-      stop();
-      player = steps.length > 0 ? new Player(steps) : null;
-      const paging = [
-        starts.length > 0 && button("Earlier part", "back", () => load(starts.slice(0, -1))),
-        steps.length >= MAX_STEPS &&
-          button("Later part", "forward", () => load([...starts, steps.at(-1).index + 1])),
-      ];
-      fill(
-        element,
-        title(context, recording, paging),
-        player
-          ? theatre(context, path, player)
-          : notice("film", "No steps yet", "They are recorded as they happen."),
-      );
-    } catch (error) {
-      fill(
-        element,
-        failure("The recording did not load", error, () => load(starts)),
-      );
+  /** @param {AbortSignal} signal */
+  async function load(signal) {
+    /** @type {Recording} */
+    const recording = await context.api.get(path, {}, signal);
+    if (update) {
+      update(recording);
+      return;
     }
+    showing = new AbortController();
+    const player = new Player(
+      { ...context, signal: AbortSignal.any([context.signal, showing.signal]) },
+      path,
+    );
+    await player.start();
+    const hasSteps = player.steps.length > 0;
+    const heading = title(context, recording, hasSteps ? player : null);
+    update = hasSteps ? heading.update : null;
+    fill(
+      element,
+      heading.element,
+      hasSteps ? theatre(player) : notice("film", "No steps yet", "They appear as they happen."),
+    );
   }
 
-  onAbort(signal, stop);
-  load([]);
+  const reload = follow(context, ["recordings"], load, (error) => {
+    showing.abort();
+    update = null;
+    const back = h("a.button", { href: "#/recordings" }, "All recordings");
+    fill(
+      element,
+      error instanceof Refusal && error.status === 404
+        ? notice("film", "There is no such recording", "It may have expired or been deleted.", back)
+        : failure("The recording did not load", error, reload),
+    );
+  });
   return [element];
 }

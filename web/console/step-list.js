@@ -1,50 +1,109 @@
-// A replay's steps as a list, with search.
+// A replay's steps as a list, with a search of the whole recording.
 
 import { storyEntry } from "../live/story.js";
 import { fill, h } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
 import { complain } from "../ui/toast.js";
 import { button, notice, searchBox } from "../ui/widgets.js";
+import { damageTitle } from "./replay-stage.js";
 
 const PAGE_STEPS = 200;
 const SEARCH_DELAY_MS = 200;
 
-/**
- * @param {import("./fleet.js").Context} context
- * @param {string} path
- * @param {import("./player.js").Player} player
- */
-export function stepList({ api, signal }, path, player) {
+/** @param {Step} step */
+const entry = (step) =>
+  step.kind === "damaged"
+    ? h(
+        "span.entry",
+        { "data-tone": "failed" },
+        h("span.emblem", {}, icon("alert")),
+        h("span.what", {}, h("strong", {}, damageTitle(step))),
+      )
+    : storyEntry(step);
+
+/** @param {import("./player.js").Player} player */
+export function stepList(player) {
   const element = h("div");
-  const positions = new Map(player.steps.map((step, position) => [step.index, position]));
-  /** The steps that the search found, or all. */
-  let listed = player.steps;
+  /** @param {unknown} error */
+  const report = (error) => player.context.signal.aborted || complain(error);
   /** @type {Map<number, HTMLElement>} */
   let rows = new Map();
+  /**
+   * The part that the rows are of, or null while they are a search's.
+   * @type {Step[] | null}
+   */
+  let part = [];
   let searchTimer = 0;
 
-  /** @param {number} start */
-  function showPage(start) {
+  /**
+   * @param {Step[]} steps
+   * @param {false | (() => unknown)} earlier
+   * @param {false | (() => unknown)} later
+   */
+  function show(steps, earlier, later) {
+    const hadFocus = element.contains(document.activeElement);
     rows = new Map(
-      listed.slice(start, start + PAGE_STEPS).map((step) => {
-        const click = () => player.seek(positions.get(step.index) ?? 0);
-        return [step.index, h("button.step", { type: "button", click }, storyEntry(step))];
+      steps.map((step) => {
+        const click = () => player.jump(step.index).catch(report);
+        return [step.index, h("button.step", { type: "button", click }, entry(step))];
       }),
     );
     fill(
       element,
-      start > 0 && button("Earlier steps", null, () => showPage(start - PAGE_STEPS), "quiet"),
+      earlier && button("Earlier steps", null, earlier, "quiet"),
       h(
         "ol.story",
         { "aria-label": "Steps" },
         ...[...rows.values()].map((row) => h("li", {}, row)),
       ),
-      listed.length === 0 &&
+      steps.length === 0 &&
         notice("film", "No step matches", "Search for typed text, an action or a name."),
-      start + PAGE_STEPS < listed.length &&
-        button("Later steps", null, () => showPage(start + PAGE_STEPS), "quiet"),
+      later && button("Later steps", null, later, "quiet"),
     );
     element.scrollTop = 0;
     markCurrent();
+    if (hadFocus) {
+      (rows.get(player.step.index) ?? [...rows.values()][0])?.focus({ preventScroll: true });
+    }
+  }
+
+  /** @param {number} start a position in the player's part */
+  function showPage(start) {
+    const { steps } = player;
+    const end = start + PAGE_STEPS;
+    /**
+     * @param {number} edge
+     * @param {() => Promise<void>} cross
+     */
+    const leave = (edge, cross) => () => {
+      player.seek(edge);
+      return cross();
+    };
+    part = steps;
+    show(
+      steps.slice(start, end),
+      start > 0 ? () => showPage(start - PAGE_STEPS) : player.hasEarlier && leave(0, back),
+      end < steps.length ? () => showPage(end) : player.hasLater && leave(end, forward),
+    );
+  }
+
+  const back = () => player.back();
+  const forward = () => player.forward();
+
+  /**
+   * @param {string} q
+   * @param {(string | null)[]} cursors of each page of matches, until the one to show
+   */
+  async function showMatches(q, cursors) {
+    const { items, next } = await player.fetch(PAGE_STEPS, { q, cursor: cursors.at(-1) });
+    if (q === search.value.trim()) {
+      part = null;
+      show(
+        items,
+        cursors.length > 1 && (() => showMatches(q, cursors.slice(0, -1))),
+        next !== null && (() => showMatches(q, [...cursors, next])),
+      );
+    }
   }
 
   function markCurrent() {
@@ -57,34 +116,23 @@ export function stepList({ api, signal }, path, player) {
     }
   }
 
-  function follow() {
-    const place = listed.findIndex((step) => step.index === player.step.index);
-    if (rows.has(player.step.index) || (place < 0 && rows.size > 0)) {
-      markCurrent();
+  function followPlayer() {
+    if (part && (part !== player.steps || !rows.has(player.step.index))) {
+      showPage(player.position - (player.position % PAGE_STEPS));
     } else {
-      showPage(Math.max(0, place - (place % PAGE_STEPS)));
-    }
-  }
-
-  /** @param {string} q */
-  async function find(q) {
-    const { steps } = player;
-    const query = { q, cursor: steps[0].index };
-    const found = q ? await api.all(`${path}/steps`, query, signal, steps.length) : steps;
-    if (q === search.value.trim()) {
-      listed = found.filter((step) => positions.has(step.index));
-      rows.clear();
-      follow();
+      markCurrent();
     }
   }
 
   const search = searchBox("Search the steps", (text) => {
     clearTimeout(searchTimer);
-    searchTimer = setTimeout(
-      () => find(text).catch((error) => signal.aborted || complain(error)),
-      SEARCH_DELAY_MS,
-    );
+    if (text) {
+      searchTimer = setTimeout(() => showMatches(text, [null]).catch(report), SEARCH_DELAY_MS);
+    } else {
+      part = [];
+      followPlayer();
+    }
   });
-  player.onChange(follow);
+  player.onChange(followPlayer);
   return h("div.panel", {}, h("header", {}, search), element);
 }

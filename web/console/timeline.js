@@ -2,7 +2,7 @@
 
 import { toneOf } from "../live/story.js";
 import { h, redraw } from "../ui/dom.js";
-import { date, clock } from "../ui/format.js";
+import { clock } from "../ui/format.js";
 import { button, segments } from "../ui/widgets.js";
 
 const MAX_TICKS = 120;
@@ -23,13 +23,14 @@ function ticksOf(steps, each) {
 
 /** @param {import("./player.js").Player} player */
 export function timeline(player) {
-  const { steps } = player;
-  const each = Math.ceil(steps.length / MAX_TICKS);
-  const ticks = ticksOf(steps, each);
+  /** @type {Step[]} */
+  let steps = [];
+  let each = 1;
+  /** @type {HTMLElement[]} */
+  let ticks = [];
   const slider = h("input", {
     type: "range",
     "aria-label": "Time line",
-    max: steps.length - 1,
     input: () => player.seek(slider.valueAsNumber),
   });
   const play = h("span");
@@ -38,12 +39,28 @@ export function timeline(player) {
     player.seek(player.position, choice === "Before" ? "before" : "after"),
   );
 
-  player.onChange(() => {
-    const { position, step, isPlaying } = player;
-    const text = `Step ${position + 1} of ${steps.length}`;
+  // The slider serves the keyboard. Its thumb's stops would not lie on the ticks.
+  const track = h("div.timeline", {}, slider);
+
+  function showPart() {
+    steps = player.steps;
+    each = Math.ceil(steps.length / MAX_TICKS);
+    ticks.forEach((tick) => tick.remove());
+    ticks = ticksOf(steps, each);
+    slider.max = String(steps.length - 1);
+    slider.before(...ticks);
+  }
+
+  function show() {
+    const { position, step, isPlaying, endIndex } = player;
+    if (steps !== player.steps) {
+      showPart();
+    }
+    const number = step.index + 1;
+    const text = `Step ${number.toLocaleString()} of ${Math.max(number, endIndex).toLocaleString()}`;
+    const time = step.time && `${new Date(step.time).toLocaleDateString()} ${clock(step.time)}`;
     slider.valueAsNumber = position;
-    slider.ariaValueText = `${text}, ${date(step.time)}`;
-    where.textContent = `${text} · ${new Date(step.time).toLocaleDateString()} ${clock(step.time)}`;
+    slider.ariaValueText = where.textContent = [text, time].filter(Boolean).join(" · ");
     moment.show(player.when === "before" ? "Before" : "After");
     ticks.forEach((tick, index) =>
       tick.classList.toggle("now", index === Math.floor(position / each)),
@@ -56,10 +73,10 @@ export function timeline(player) {
         "primary",
       ),
     ]);
-  });
+  }
 
-  // The slider serves the keyboard. Its thumb's stops would not lie on the ticks.
-  const track = h("div.timeline", {}, ...ticks, slider);
+  player.onChange(show);
+  player.addEventListener("grow", show);
   /** @param {PointerEvent} event */
   const scrub = (event) => {
     const { left, width } = track.getBoundingClientRect();
@@ -77,8 +94,8 @@ export function timeline(player) {
     {},
     track,
     play,
-    button("Previous step", "back", () => player.seek(player.position - 1), "bare"),
-    button("Next step", "forward", () => player.seek(player.position + 1), "bare"),
+    button("Previous step", "back", () => player.back(), "bare"),
+    button("Next step", "forward", () => player.forward(), "bare"),
     h("div.standing", {}, where),
     moment.element,
   );
