@@ -51,6 +51,7 @@ static bool serve(HdCall *call, GError **error) {
         .provisioner = {hd_call_home(call), hd_call_images(call),
                         .disk_reserve_bytes = DEFAULT_DISK_RESERVE_BYTES},
         .help_webhook = hd_call_option(call, "help-webhook", NULL),
+        .master_key = hd_call_master_key(call),
         .ends_desktops = hd_call_has(call, "end-desktops"),
     };
     HdProvisionerOptions *provisioner = &options.provisioner;
@@ -63,6 +64,7 @@ static bool serve(HdCall *call, GError **error) {
         !hd_call_bytes(call, "disk-reserve", &provisioner->disk_reserve_bytes, error) ||
         !hd_call_seconds(call, "idle-suspend-after", &provisioner->idle_suspend_s, error) ||
         !hd_call_seconds(call, "snapshot-retention", &provisioner->snapshot_retention_s, error) ||
+        !hd_call_seconds(call, "audit-retention", &options.audit_retention_s, error) ||
         !read_recording(call, &options, error) || !read_log(call, &options.log, error) ||
         !hd_accel_choose(hd_call_option(call, "accel", "auto"), &provisioner->accel, error) ||
         !hd_tracking_choose(hd_call_option(call, "write-tracking", "auto"), &provisioner->tracking,
@@ -116,11 +118,12 @@ const HdCommand hd_command_serve = {
         {"no-recording", NULL, "Record nothing new"},
         {"recording-retention", "SECONDS", "Remove recorded steps after this; 30d. 0 keeps them"},
         {"recording-limit", "BYTES", "For each identity's recordings; 2G. 0 is no limit"},
+        {"audit-retention", "SECONDS", "Remove audit entries after this, as 365d; never"},
         {"help-webhook", "URL", "Gets a POST when an agent asks for a person"},
         {"log-format", "NAME", "text or json, one line each on standard error; text"},
         {"log-level", "NAME", "debug, info, warning or error; info. debug shows each request"},
         {"end-desktops", NULL, "Do not serve: suspend every desktop to disk, and exit"}),
-    .uses = HD_USES_HOME | HD_USES_IMAGES,
+    .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_MASTER_KEY,
     .examples = HD_STRINGS("hotdesk serve", "hotdesk serve --home ./data --listen 127.0.0.1:0",
                            "hotdesk serve --pool 4 --idle-suspend-after 30m",
                            "hotdesk serve --end-desktops"),
