@@ -38,8 +38,8 @@ static const char *const system_paths[] = {
     "/dev/kvm",
 };
 
-_Static_assert(COUNT(system_paths) + 3 < HD_CONFINE_MAX_PATHS,
-               "the list holds these, the plan's three and a NULL");
+_Static_assert(COUNT(system_paths) + 3 + HD_CONFINE_MAX_MORE_PATHS < HD_CONFINE_MAX_PATHS,
+               "the list holds these, the plan's own and a NULL");
 
 void hd_confine_list_paths(const HdConfinePlan *plan, const char *paths[HD_CONFINE_MAX_PATHS]) {
     for (size_t i = 0; i < COUNT(system_paths); i++) {
@@ -49,6 +49,10 @@ void hd_confine_list_paths(const HdConfinePlan *plan, const char *paths[HD_CONFI
     *paths++ = plan->own_firmware;
     bool is_inherited = strncmp(plan->program, "/proc/", strlen("/proc/")) == 0;
     *paths++ = plan->program[0] == '/' && !is_inherited ? plan->program : "";
+    for (size_t i = 0; plan->more_paths && i < HD_CONFINE_MAX_MORE_PATHS && plan->more_paths[i];
+         i++) {
+        *paths++ = plan->more_paths[i];
+    }
     *paths = NULL;
 }
 

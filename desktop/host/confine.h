@@ -14,6 +14,7 @@ typedef enum {
 
 enum {
     HD_CONFINE_MAX_PATHS = 32,
+    HD_CONFINE_MAX_MORE_PATHS = 8,
     HD_CONFINE_MAX_FILTER_STEPS = 256,
 };
 
@@ -33,6 +34,7 @@ typedef struct {
     char own_libraries[PATH_MAX];
     char own_firmware[PATH_MAX];
     HdConfineFilter filter;
+    const char *const *more_paths; /* that it may read, with NULL after them; or NULL */
 } HdConfinePlan;
 
 /* Before the fork. Finds `program` on PATH; one that is missing is left for exec to report. The
