@@ -15,6 +15,9 @@ schemas:
       memory_mib: {type: integer}
       cpus: {type: integer}
       snapshot: {type: [string, "null"], description: The parent of its next snapshot.}
+      last_snapshot:
+        type: [string, "null"]
+        description: The snapshot that it last took, or was restored or forked from. It may be deleted.
       forked_from: {type: [string, "null"], description: The snapshot that it was made from.}
       created_at: {$ref: Time}
       restored_at:

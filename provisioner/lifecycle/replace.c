@@ -160,11 +160,14 @@ static bool note_descent(const HdDesktop *desktop, const HdSource *source, GErro
 }
 
 /* Snapshots may have been deleted during the load. A resume stays where it is in the tree. */
-static bool find_place(const HdDesktop *desktop, const HdSource *source, HdId *snapshot_id,
+static bool find_place(const HdDesktop *desktop, const HdSource *source, HdDesktopRecord *record,
                        GError **error) {
-    *snapshot_id = is_resume(desktop, source) ? desktop->record.snapshot_id : source->snapshot_id;
+    bool stays = is_resume(desktop, source);
+    record->snapshot_id = stays ? desktop->record.snapshot_id : source->snapshot_id;
+    record->last_snapshot_id = stays ? desktop->record.last_snapshot_id : source->snapshot_id;
     return !*source->snapshot_id.text ||
-           !hd_snapshot_blame_if_gone(desktop->provisioner, &(HdSnapshot){*snapshot_id}, error);
+           !hd_snapshot_blame_if_gone(desktop->provisioner, &(HdSnapshot){record->snapshot_id},
+                                      error);
 }
 
 HD_WAITS bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *source,
@@ -180,8 +183,8 @@ HD_WAITS bool hd_desktop_replace_machine(HdDesktop *desktop, const HdSource *sou
     HdMachine *machine = layout ? make_machine(desktop, source, volume, error) : NULL;
     bool state_changes = hd_desktop_state(desktop) != hd_status_state(&record.status);
     hd_desktop_write_back_soon(desktop);
-    if (machine && !(find_place(desktop, source, &record.snapshot_id, error) &&
-                     note_descent(desktop, source, error))) {
+    if (machine &&
+        !(find_place(desktop, source, &record, error) && note_descent(desktop, source, error))) {
         hd_provisioner_retire(desktop->provisioner, g_steal_pointer(&machine));
     }
     if (!machine || !commit(desktop, record, machine, g_steal_pointer(&volume), error)) {

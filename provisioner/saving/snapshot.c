@@ -43,19 +43,20 @@ static HdSnapshot describe(const HdDesktop *desktop, const HdState *state,
 
 static bool record_snapshot(HdDesktop *desktop, HdSnapshot *snapshot, GError **error) {
     HdProvisioner *provisioner = desktop->provisioner;
-    HdId before = desktop->record.snapshot_id;
+    HdId before = desktop->record.snapshot_id, last = desktop->record.last_snapshot_id;
     HdSnapshot parent;
     /* A fork into another identity starts a tree of its own. */
     if (hd_snapshot_find(provisioner, before.text, &parent) &&
         g_str_equal(parent.identity_id.text, snapshot->identity_id.text)) {
         snapshot->parent_id = parent.id;
     }
-    desktop->record.snapshot_id = snapshot->id;
+    desktop->record.snapshot_id = desktop->record.last_snapshot_id = snapshot->id;
     hd_database_begin(provisioner->database);
     bool ok = hd_tables_add_snapshot(provisioner->database, snapshot, error) &&
               hd_desktop_store(desktop, error);
     if (!hd_database_end(provisioner->database, ok, error)) {
         desktop->record.snapshot_id = before;
+        desktop->record.last_snapshot_id = last;
         return false;
     }
     return true;

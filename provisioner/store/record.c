@@ -44,6 +44,7 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "machine", TEXT, machine_id),
     FIELD(HdDesktopRecord, "parent_state", TEXT, parent_state_id),
     FIELD(HdDesktopRecord, "snapshot", TEXT, snapshot_id),
+    FIELD(HdDesktopRecord, "last_snapshot", TEXT, last_snapshot_id),
     FIELD(HdDesktopRecord, "forked_from", TEXT, forked_from),
     FIELD(HdDesktopRecord, "restored_ms", INT64, restored_ms),
     FIELD(HdDesktopRecord, "pending", INT, pending),
@@ -150,6 +151,9 @@ json_t *hd_desktop_record_to_json(const HdDesktopRecord *record) {
 bool hd_desktop_record_from_json(const json_t *json, HdDesktopRecord *record, GError **error) {
     *record = (HdDesktopRecord){0};
     read_fields(desktop_fields, json, record);
+    if (!json_object_get(json, "last_snapshot")) {
+        record->last_snapshot_id = record->snapshot_id;
+    }
     record->status = read_status(json, *record->machine_id.text);
     return hd_hardware_from_json(json_object_get(json, "hardware"), &record->hardware, error) &&
            check_settings(&record->settings, error);

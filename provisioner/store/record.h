@@ -53,8 +53,9 @@ typedef struct {
     HdHardware hardware;
     HdStatus status;
     HdId machine_id;
-    HdId parent_state_id; /* that it last saved or loaded, in its own directory */
-    HdId snapshot_id;     /* the parent of its next snapshot */
+    HdId parent_state_id;  /* that it last saved or loaded, in its own directory */
+    HdId snapshot_id;      /* the parent of its next snapshot */
+    HdId last_snapshot_id; /* that it last took or loaded, which may be gone */
     HdId forked_from;
     int64_t restored_ms; /* when it was last restored or reset */
     int pending;         /* of HdPending */
