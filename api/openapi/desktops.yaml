@@ -41,7 +41,9 @@ schemas:
       traffic_since_snapshot:
         type: boolean
         description: It has sent something since the snapshot, which the restore did not undo.
-    optional: *session
+    optional:
+      <<: *session
+      replayed: {type: boolean, description: An earlier request had the same `idempotency_key`.}
   Size:
     required:
       width: {type: integer}

@@ -47,6 +47,7 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "last_snapshot", TEXT, last_snapshot_id),
     FIELD(HdDesktopRecord, "forked_from", TEXT, forked_from),
     FIELD(HdDesktopRecord, "restored_ms", INT64, restored_ms),
+    FIELD(HdDesktopRecord, "labels", TEXT, labels),
     FIELD(HdDesktopRecord, "pending", INT, pending),
     // clang-format off
     HD_DESKTOP_SETTINGS(HD_SETTING_SKIP, SETTING)

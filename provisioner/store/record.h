@@ -4,6 +4,7 @@
 #include "common/id.h"
 #include "desktop/hardware/hardware.h"
 #include "provisioner/lifecycle/phase.h"
+#include "provisioner/store/labels.h"
 #include "provisioner/store/settings.h"
 
 #define HD_KEYBOARD_MAX_BYTES 127
@@ -57,8 +58,9 @@ typedef struct {
     HdId snapshot_id;      /* the parent of its next snapshot */
     HdId last_snapshot_id; /* that it last took or loaded, which may be gone */
     HdId forked_from;
-    int64_t restored_ms; /* when it was last restored or reset */
-    int pending;         /* of HdPending */
+    int64_t restored_ms;                  /* when it was last restored or reset */
+    char labels[HD_LABELS_MAX_BYTES + 1]; /* as JSON, or empty */
+    int pending;                          /* of HdPending */
 #define MEMBER(field, option, value, help, about, maximum, kind, member, shown_as) int64_t member;
     HD_DESKTOP_SETTINGS(HD_SETTING_SKIP, MEMBER)
 #undef MEMBER
@@ -71,7 +73,7 @@ typedef struct {
  * null, is left alone. */
 void hd_desktop_record_apply(HdDesktopRecord *record, const json_t *settings);
 
-/* Adds the NUMBER settings to a desktop as the API shows it. */
+/* Adds the labels and the NUMBER settings to a desktop as the API shows it. */
 void hd_desktop_record_show_settings(const HdDesktopRecord *record, json_t *desktop);
 
 /* The image that callers know it by. */
