@@ -45,6 +45,7 @@ static void spawn(void *data) {
     }
     hd_confine_plan(&start->plan, spec->confine, spec->argv[0], HD_PROCESS_FIRST_FD,
                     (int)spec->fd_count);
+    start->plan.more_paths = spec->more_paths;
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_add(builder, start->plan.program);
     g_strv_builder_addv(builder, (const char **)spec->argv);

@@ -18,8 +18,9 @@ typedef struct {
     int output_fd; /* its standard output and error */
     bool outlives_caller;
     HdConfinement confine;
-    const char *cgroup;   /* to join, or NULL */
-    const char *variable; /* for its environment, as "NAME=value"; or NULL */
+    const char *cgroup;            /* to join, or NULL */
+    const char *variable;          /* for its environment, as "NAME=value"; or NULL */
+    const char *const *more_paths; /* as in HdConfinePlan */
 } HdProcessSpec;
 
 /* Gives -1 on failure. */
