@@ -156,6 +156,16 @@ int64_t hd_identity_tables_count_live_keys(HdDatabase *database, const char *ide
     return next_int(query);
 }
 
+bool hd_identity_tables_has_live_key(HdDatabase *database, const char *identity_id,
+                                     HdPermission permission, int64_t now_ms) {
+    g_autoptr(HdQuery) query =
+        hd_database_query(database,
+                          "SELECT 1 FROM keys WHERE identity_id = ? AND permissions & ? "
+                          "AND revoked_ms = 0 AND (expires_ms = 0 OR expires_ms > ?)",
+                          "sii", identity_id, (int64_t)permission, now_ms);
+    return hd_query_next(query);
+}
+
 bool hd_identity_tables_sweep_keys(HdDatabase *database, const char *identity_id, int64_t now_ms,
                                    int64_t kept, GError **error) {
     return hd_database_run(

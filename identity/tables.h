@@ -30,6 +30,8 @@ bool hd_identity_tables_sweep_keys(HdDatabase *database, const char *identity_id
                                    int64_t kept, GError **error);
 int64_t hd_identity_tables_count_live_keys(HdDatabase *database, const char *identity_id,
                                            int64_t now_ms);
+bool hd_identity_tables_has_live_key(HdDatabase *database, const char *identity_id,
+                                     HdPermission permission, int64_t now_ms);
 
 /* An array of HdKey. */
 GArray *hd_identity_tables_list_keys(HdDatabase *database, const char *identity_id,
