@@ -1,0 +1,121 @@
+// The admin's section, and the choice of its page by the address.
+/// <reference path="types.d.ts" />
+
+import { h } from "../ui/dom.js";
+import { backLink, notice } from "../ui/widgets.js";
+import { identitiesCard, operatorsCard } from "./accounts.js";
+import { erasureCard } from "./erasure.js";
+import { holdsCard } from "./holds.js";
+import { hostCard } from "./host.js";
+import { desktopsCard, identityStatus } from "./identity.js";
+import { imagesCard } from "./images.js";
+import { keysCard } from "./keys.js";
+import { limitsCards } from "./limits.js";
+import { linksCard } from "./links.js";
+import { rulesCard } from "./network.js";
+import { refusalsCard } from "./refusals.js";
+import { secretsCard } from "./secrets.js";
+import { identitySubject } from "./subjects.js";
+
+/** @typedef {import("../console/fleet.js").Context} Context */
+
+/**
+ * The first is the default. Each is at the last word of its title.
+ * @typedef {Record<string, () => Child[]>} Tabs
+ */
+
+/** @param {string} title */
+const slug = (title) => title.toLowerCase().replace(/.* /, "");
+
+const nowhere = () => [notice("alert", "There is no such page")];
+
+/**
+ * @param {string} base
+ * @param {Tabs} tabs
+ * @param {string} [wanted]
+ */
+function tabbed(base, tabs, wanted) {
+  const titles = Object.keys(tabs);
+  const chosen = wanted ? titles.find((title) => slug(title) === wanted) : titles[0];
+  const links = titles.map((title) =>
+    h("a", { href: `${base}/${slug(title)}`, "aria-current": title === chosen && "page" }, title),
+  );
+  return [
+    h("nav.admin-tabs", { "aria-label": "Pages" }, ...links),
+    ...(chosen ? tabs[chosen]() : nowhere()),
+  ];
+}
+
+/**
+ * @param {string} text
+ * @param {Child} [back]
+ * @param {Child} [buttons]
+ */
+const heading = (text, back, buttons) =>
+  h("header.admin-title", {}, h("div.heading", {}, back, h("h1", {}, text)), buttons);
+
+/**
+ * @param {Context} context
+ * @param {string} name
+ * @param {string} [tab]
+ */
+function identityPage(context, name, tab) {
+  const owner = identitySubject(name);
+  const { buttons, banners } = identityStatus(context, owner);
+  /** @type {Tabs} */
+  const tabs = {
+    Access: () => [keysCard(context, owner), secretsCard(context, owner)],
+    Limits: () => limitsCards(context, owner),
+    Network: () => [rulesCard(context, owner), refusalsCard(context, name)],
+    Links: () => [linksCard(context, name)],
+    Desktops: () => [desktopsCard(context, owner)],
+  };
+  return [
+    heading(name, backLink("#/admin/identities", "All identities"), buttons),
+    banners,
+    ...tabbed(`#/admin/identities/${name}`, tabs, tab),
+  ];
+}
+
+/**
+ * @param {Context} context
+ * @param {string} name
+ */
+const operatorPage = (context, name) => [
+  heading(name, backLink("#/admin/operators", "All operators")),
+  keysCard(context, { path: `operators/${encodeURIComponent(name)}`, name }),
+];
+
+/**
+ * @param {Context} context
+ * @param {string} [tab]
+ */
+function overview(context, tab) {
+  /** @type {Tabs} */
+  const tabs = {
+    Identities: () => [identitiesCard(context)],
+    Operators: () => [operatorsCard(context)],
+    Network: () => [refusalsCard(context)],
+    Links: () => [linksCard(context)],
+    Images: () => [imagesCard(context)],
+    "Holds and erasure": () => [holdsCard(context), erasureCard(context)],
+    Host: () => [hostCard(context)],
+  };
+  return [heading("Administration"), ...tabbed("#/admin", tabs, tab)];
+}
+
+/**
+ * @param {Context} context
+ * @param {string} [path] what follows #/admin/
+ */
+export function adminView(context, path = "") {
+  const [tab, name, part] = path.split("/");
+  const page = !name
+    ? overview(context, tab)
+    : tab === "identities"
+      ? identityPage(context, name, part)
+      : tab === "operators"
+        ? operatorPage(context, name)
+        : nowhere();
+  return [h("div.groups", {}, ...page)];
+}
