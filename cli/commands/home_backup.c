@@ -82,6 +82,7 @@ static bool stage_as_service(Source *source, GError **error) {
         .log.level = G_LOG_LEVEL_WARNING,
         .launcher = count > 1 ? words[1] : "qemu",
         .libvirt_uri = count > 3 ? words[3] : NULL,
+        .master_key = hd_call_master_key(source->call),
         .errand = stage_adopted,
         .errand_data = source,
     };
@@ -191,6 +192,7 @@ bool hd_home_backup(HdCall *call, GError **error) {
         !hd_download_finish(output, error)) {
         return false;
     }
+    hd_home_mention_master_key(source.home);
     if (!is_piped) {
         hd_home_print(call, manifest);
     }
