@@ -4,7 +4,8 @@
 #include "session/private.h"
 
 /* `sealed` is JSON under the desktop's key: {digest}, and `outcome` once there is one. In the
- * clear, even the digest would let a short text that was typed be guessed. */
+ * clear, even the digest would let a short text that was typed be guessed. A fork's row has its
+ * snapshot's id as `desktop_id`. */
 static const char *const migrations[] = {
     "CREATE TABLE idempotency_keys ("
     "  desktop_id TEXT NOT NULL, key TEXT NOT NULL, sealed BLOB NOT NULL,"
@@ -16,7 +17,7 @@ static const char *const migrations[] = {
 /* An outcome with its pictures. The hub keeps them oldest first. */
 typedef struct {
     HdId identity_id;
-    HdId desktop_id;
+    HdId subject_id;
     char *key;
     HdOutcome outcome;
     size_t bytes;
@@ -27,22 +28,44 @@ bool hd_idempotency_migrate(HdDatabase *database, GError **error) {
     return hd_database_migrate(database, "session", migrations, error);
 }
 
+HdIdempotency hd_idempotency_new(const char *identity_id, const char *subject_id, const char *key,
+                                 const json_t *deeds) {
+    g_autofree char *text = json_dumps(deeds, JSON_COMPACT | JSON_SORT_KEYS);
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    HdIdempotency request = {identity_id, subject_id, key};
+    g_strlcpy(request.digest, digest, sizeof request.digest);
+    return request;
+}
+
 HdIdempotency hd_idempotency_of(const HdDesktop *desktop, const char *key, const json_t *message) {
     g_autoptr(json_t) deeds =
         json_pack("[O?O?O?]", hd_json_get(message, "actions"), hd_json_get(message, "dialect"),
                   hd_json_get(message, "size"));
-    g_autofree char *text = json_dumps(deeds, JSON_COMPACT | JSON_SORT_KEYS);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-    HdIdempotency request = {hd_desktop_owner_id(desktop), hd_desktop_id(desktop), key};
-    g_strlcpy(request.digest, digest, sizeof request.digest);
-    return request;
+    return hd_idempotency_new(hd_desktop_owner_id(desktop), hd_desktop_id(desktop), key, deeds);
+}
+
+static int compare_keys(const void *left, const void *right) {
+    const HdIdempotency *one = left, *other = right;
+    return !g_str_equal(one->key, other->key) || !g_str_equal(one->subject_id, other->subject_id);
+}
+
+HD_WAITS void hd_idempotency_lock(HdHub *hub, const HdIdempotency *request) {
+    while (g_list_find_custom(hub->locked_keys, request, compare_keys)) {
+        hd_condition_wait(&hub->key_unlocked, HD_NO_DEADLINE);
+    }
+    hub->locked_keys = g_list_prepend(hub->locked_keys, (void *)request);
+}
+
+void hd_idempotency_unlock(HdHub *hub, const HdIdempotency *request) {
+    hub->locked_keys = g_list_remove(hub->locked_keys, request);
+    hd_condition_notify(&hub->key_unlocked);
 }
 
 static const Kept *find_kept(const HdHub *hub, const HdIdempotency *request, int64_t now_ms) {
     for (GList *link = hub->outcomes.tail; link; link = link->prev) {
         const Kept *kept = link->data;
         if (kept->expires_ms > now_ms && g_str_equal(kept->key, request->key) &&
-            g_str_equal(kept->desktop_id.text, request->desktop_id)) {
+            g_str_equal(kept->subject_id.text, request->subject_id)) {
             return kept;
         }
     }
@@ -75,14 +98,21 @@ static HdOutcome copy_outcome(const HdOutcome *outcome) {
 
 /* Part of the stored format, as it is authenticated with the row. */
 static char *context_of(const HdIdempotency *request) {
-    return g_strdup_printf("the idempotency key \"%s\" of %s", request->key, request->desktop_id);
+    return g_strdup_printf("the idempotency key \"%s\" of %s", request->key, request->subject_id);
+}
+
+static bool load_key(HdHub *hub, const HdIdempotency *request, HdCipherKey *key, GError **error) {
+    HdIdentityStore *store = hub->options.identities;
+    return hd_id_is_valid(request->subject_id, "dsk")
+               ? hd_vault_ensure_desktop_key(store, request->identity_id, request->subject_id, key,
+                                             error)
+               : hd_vault_load_data_key(store, request->identity_id, key, error);
 }
 
 /* `outcome` may be NULL. */
 static GBytes *seal(HdHub *hub, const HdIdempotency *request, json_t *outcome, GError **error) {
     g_auto(HdCipherKey) key = {0};
-    if (!hd_vault_ensure_desktop_key(hub->options.identities, request->identity_id,
-                                     request->desktop_id, &key, error)) {
+    if (!load_key(hub, request, &key, error)) {
         return NULL;
     }
     g_autoptr(json_t) row = json_pack("{s:s, s:O*}", "digest", request->digest, "outcome", outcome);
@@ -93,7 +123,7 @@ static GBytes *seal(HdHub *hub, const HdIdempotency *request, json_t *outcome, G
 
 static json_t *unseal(HdHub *hub, const HdIdempotency *request, GBytes *sealed, GError **error) {
     g_auto(HdCipherKey) key = {0};
-    if (!hd_vault_load_desktop_key(hub->options.identities, request->desktop_id, &key, error)) {
+    if (!load_key(hub, request, &key, error)) {
         return NULL;
     }
     g_autofree char *context = context_of(request);
@@ -105,7 +135,7 @@ static GBytes *find_sealed(HdHub *hub, const HdIdempotency *request, int64_t now
     g_autoptr(HdQuery) query = hd_database_query(
         hub->options.database,
         "SELECT sealed FROM idempotency_keys WHERE desktop_id = ? AND key = ? AND expires_ms > ?",
-        "ssi", request->desktop_id, request->key, now_ms);
+        "ssi", request->subject_id, request->key, now_ms);
     return hd_query_next(query) ? hd_query_bytes(query, 0) : NULL;
 }
 
@@ -121,7 +151,7 @@ bool hd_idempotency_recall(HdHub *hub, const HdIdempotency *request, int64_t now
     }
     if (g_strcmp0(json_string_value(json_object_get(row, "digest")), request->digest) != 0) {
         return hd_fail(error, HD_ERROR_IDEMPOTENCY_CONFLICT,
-                       "this idempotency key was used for other actions within the last 10 "
+                       "this idempotency key was used for another request within the last 10 "
                        "minutes: choose a new one");
     }
     json_t *stored = json_object_get(row, "outcome");
@@ -144,7 +174,7 @@ bool hd_idempotency_begin(HdHub *hub, const HdIdempotency *request, int64_t now_
     return sealed &&
            hd_database_run(hub->options.database, error,
                            "REPLACE INTO idempotency_keys VALUES (?, ?, ?, ?)", "ssbi",
-                           request->desktop_id, request->key, g_bytes_get_data(sealed, NULL),
+                           request->subject_id, request->key, g_bytes_get_data(sealed, NULL),
                            g_bytes_get_size(sealed), now_ms + (int64_t)24 * 60 * 60 * 1000);
 }
 
@@ -172,13 +202,13 @@ void hd_idempotency_finish(HdHub *hub, const HdIdempotency *request, const HdOut
                         "UPDATE idempotency_keys SET sealed = ?, expires_ms = ? WHERE desktop_id = "
                         "? AND key = ?",
                         "biss", g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed),
-                        expires_ms, request->desktop_id, request->key) &&
+                        expires_ms, request->subject_id, request->key) &&
         hd_database_changes(database) > 0;
     if (!is_stored || outcome->pictures->len == 0) {
         return;
     }
     Kept *kept = g_new(Kept, 1);
-    *kept = (Kept){hd_id_from(request->identity_id), hd_id_from(request->desktop_id),
+    *kept = (Kept){hd_id_from(request->identity_id), hd_id_from(request->subject_id),
                    g_strdup(request->key),           copy_outcome(outcome),
                    g_bytes_get_size(sealed),         expires_ms};
     for (guint i = 0; i < outcome->pictures->len; i++) {
@@ -209,6 +239,12 @@ void hd_idempotency_finish_bare(HdHub *hub, const HdIdempotency *request, const 
     hd_idempotency_finish(hub, request, &bare, now_ms);
 }
 
+void hd_idempotency_abandon(HdHub *hub, const HdIdempotency *request) {
+    hd_database_run(hub->options.database, NULL,
+                    "DELETE FROM idempotency_keys WHERE desktop_id = ? AND key = ?", "ss",
+                    request->subject_id, request->key);
+}
+
 void hd_idempotency_expire(HdHub *hub, int64_t now_ms) {
     hd_database_run(hub->options.database, NULL,
                     "DELETE FROM idempotency_keys WHERE expires_ms <= ?", "i", now_ms);
@@ -222,7 +258,7 @@ void hd_idempotency_forget(HdHub *hub, const char *desktop_id) {
                     "DELETE FROM idempotency_keys WHERE desktop_id = ?", "s", desktop_id);
     for (GList *link = hub->outcomes.head, *next; link; link = next) {
         next = link->next;
-        if (g_str_equal(((Kept *)link->data)->desktop_id.text, desktop_id)) {
+        if (g_str_equal(((Kept *)link->data)->subject_id.text, desktop_id)) {
             drop_kept(hub, link);
         }
     }

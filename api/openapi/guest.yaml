@@ -8,3 +8,4 @@ schemas:
       timed_out: {type: boolean}
       truncated: {type: boolean}
       pid: {type: integer, description: Of a command in the background.}
+      replayed: {$ref: Replayed}

@@ -12,3 +12,14 @@ schemas:
       method: {type: string, enum: [private_pages, migration, import]}
       created_at: {$ref: Time}
       expires_at: {$ref: TimeOrNull}
+    optional:
+      replayed: {$ref: Replayed}
+  Forks:
+    required:
+      items: {type: array, items: {$ref: Desktop}}
+      next: {$ref: Next}
+    optional:
+      replayed: {$ref: Replayed}
+  Replayed:
+    type: boolean
+    description: Nothing ran, as an earlier request had the same `idempotency_key`.

@@ -1,12 +1,13 @@
 /* Snapshots: taking, restoring, forking and deleting. */
 #include "api/routes/desktop_options.h"
 
+#include "api/idempotency.h"
 #include "api/query.h"
 #include "api/routes/archive.h"
 #include "session/metrics.h"
 #include "session/thumbnail.h"
 
-static HD_WAITS json_t *take(HdContext *context, GError **error) {
+static HD_WAITS json_t *run_take(HdContext *context, bool *has_acted, GError **error) {
     HdSnapshotOptions options = {.label = hd_context_text(context, "label"),
                                  .durable = hd_context_boolean(context, "durable"),
                                  .expires_in_s = hd_context_integer_or(context, "expires_in", -1)};
@@ -24,7 +25,11 @@ static HD_WAITS json_t *take(HdContext *context, GError **error) {
     return hd_snapshot_to_json(context->api->provisioner, &snapshot);
 }
 
-static HD_WAITS json_t *restore(HdContext *context, GError **error) {
+static HD_WAITS json_t *take(HdContext *context, GError **error) {
+    return hd_context_run_once(context, &(HdIdempotentHandler){run_take}, error);
+}
+
+static HD_WAITS json_t *run_restore(HdContext *context, bool *has_acted, GError **error) {
     const char *id = hd_context_text(context, "snapshot");
     bool discard_memory = hd_context_boolean(context, "discard_memory");
     HdSnapshot snapshot;
@@ -48,6 +53,7 @@ static HD_WAITS json_t *restore(HdContext *context, GError **error) {
     if (!ok) {
         return NULL;
     }
+    *has_acted = true;
     g_clear_pointer(&turn, hd_turn_free);
     /* An imported one is dated by its import, and may have been taken at any time before. */
     int64_t taken_ms = snapshot.method == HD_METHOD_IMPORT ? 1 : snapshot.created_ms;
@@ -60,7 +66,11 @@ static HD_WAITS json_t *restore(HdContext *context, GError **error) {
     return reply;
 }
 
-static HD_WAITS json_t *fork_snapshot(HdContext *context, GError **error) {
+static HD_WAITS json_t *restore(HdContext *context, GError **error) {
+    return hd_context_run_once(context, &(HdIdempotentHandler){run_restore}, error);
+}
+
+static HD_WAITS json_t *run_fork(HdContext *context, bool *has_acted, GError **error) {
     int64_t count = hd_context_integer(context, "count");
     HdId owner;
     HdCreate request = {owner.text, .snapshot = &context->snapshot, .settings = context->body};
@@ -79,9 +89,39 @@ static HD_WAITS json_t *fork_snapshot(HdContext *context, GError **error) {
     return json_pack("{s:o, s:n}", "items", items, "next");
 }
 
+/* Only ids are stored, since erasing a fork could not reach anything else. */
+static json_t *list_ids(json_t *reply) {
+    json_t *ids = json_array(), *fork;
+    size_t i;
+    json_array_foreach (json_object_get(reply, "items"), i, fork) {
+        json_array_append(ids, json_object_get(fork, "id"));
+    }
+    return ids;
+}
+
+static json_t *describe_forks(HdContext *context, const json_t *ids) {
+    json_t *items = json_array(), *id;
+    size_t i;
+    json_array_foreach (ids, i, id) {
+        HdDesktop *desktop = hd_provisioner_find(context->api->provisioner, json_string_value(id));
+        if (desktop) {
+            json_array_append_new(items, hd_context_describe(context, desktop));
+        }
+    }
+    return json_pack("{s:o, s:n}", "items", items, "next");
+}
+
+static HD_WAITS json_t *fork_snapshot(HdContext *context, GError **error) {
+    return hd_context_run_once(context, &(HdIdempotentHandler){run_fork, list_ids, describe_forks},
+                               error);
+}
+
 /* So that the record of each new desktop begins with who made it. */
 static void audit_forks(HdContext *context, const json_t *reply, HdAuditEntry *entry,
                         json_t *details) {
+    if (hd_json_get(reply, "replayed")) {
+        return;
+    }
     size_t i;
     const json_t *fork;
     json_array_foreach (json_object_get(reply, "items"), i, fork) {
@@ -140,18 +180,20 @@ const HdRoute hd_snapshot_routes[] = {
             {"durable", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Reply once it would survive a power cut.",
              .fallback = true},
             {"expires_in", HD_TYPE_INTEGER, HD_IS_AUDITED,
-             "Delete it this long from now; 0 is never.", .cap = HD_MAX_LIFETIME_S}),
+             "Delete it this long from now; 0 is never.", .cap = HD_MAX_LIFETIME_S},
+            HD_IDEMPOTENCY_FIELD),
         .status = 201, .reply = HD_REF("Snapshot"),
-        .audit = {.answered = HD_STRINGS("id", "bytes")}},
+        .audit = {.answered = HD_STRINGS("id", "bytes", "replayed")}},
     {"POST", "/v1/desktops/{desktop}/restore", HD_OPERATION("desktop.restore", SNAPSHOT, ANYONE),
         restore,
         "restoreDesktop", "Put a desktop back to a snapshot",
         "It keeps its id, URLs and open sockets.",
         .fields = HD_PARAMETERS(
             {"snapshot", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED},
-            {"discard_memory", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Boot from the snapshot's disk."}),
+            {"discard_memory", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Boot from the snapshot's disk."},
+            HD_IDEMPOTENCY_FIELD),
         .reply = HD_REF("RestoredDesktop"),
-        .audit = {.answered = HD_STRINGS("traffic_since_snapshot")}},
+        .audit = {.answered = HD_STRINGS("traffic_since_snapshot", "replayed")}},
     {"GET", "/v1/snapshots", HD_OPERATION("snapshot.list", VIEW, ANYONE), list,
         "listSnapshots", "List snapshots, oldest first",
         .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"desktop", HD_TYPE_TEXT}),
@@ -171,9 +213,10 @@ const HdRoute hd_snapshot_routes[] = {
             {"count", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .max = HD_FORK_MAX_COUNT,
              .fallback = 1},
             HD_OWNER_FIELD,
+            HD_IDEMPOTENCY_FIELD,
             HD_SETTING_FIELDS),
-        .body_name = "NewForks", .status = 201, .reply = HD_REF("DesktopPage"),
-        .audit = {.on_success = audit_forks}},
+        .body_name = "NewForks", .status = 201, .reply = HD_REF("Forks"),
+        .audit = {.answered = HD_STRINGS("replayed"), .on_success = audit_forks}},
     {"GET", SNAPSHOT "/archive", HD_OPERATION("snapshot.export", NOTHING, ADMIN),
         hd_archive_export_handler,
         "exportSnapshot", "Get a snapshot as one file, for another home",
