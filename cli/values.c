@@ -45,6 +45,19 @@ static json_t *parse_size(const char *text) {
                                      : NULL;
 }
 
+static json_t *parse_labels(const char *text) {
+    g_auto(GStrv) pairs = g_strsplit(g_str_equal(text, "none") ? "" : text, ",", -1);
+    g_autoptr(json_t) labels = json_object();
+    for (GStrv pair = pairs; *pair; pair++) {
+        const char *equals = strchr(*pair, '=');
+        if (!equals || json_object_setn_new(labels, *pair, (size_t)(equals - *pair),
+                                            json_string(equals + 1)) != 0) {
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&labels);
+}
+
 json_t *hd_value_parse(const char *kind, const char *text, const char **expected) {
     static const struct {
         const char *kind;
@@ -55,6 +68,7 @@ json_t *hd_value_parse(const char *kind, const char *text, const char **expected
         {"SECONDS", parse_seconds, "a time such as 90, 15m, 2h or 7d"},
         {"BYTES", parse_bytes, "a size such as 4096, 500M or 20G"},
         {"LIST", parse_list, "words with commas between them"},
+        {"LABELS", parse_labels, "labels such as run=7,team=tax, or none"},
         {"WxH", parse_size, "a size such as 1280x800"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {

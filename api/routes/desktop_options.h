@@ -5,6 +5,7 @@
 #include "desktop/guest/guest.h"
 #include "provisioner/lifecycle/lifecycle.h"
 #include "provisioner/limits/quota.h"
+#include "provisioner/store/labels.h"
 #include "provisioner/store/settings.h"
 
 /* Making a desktop from a snapshot asks for both, by either route. */
@@ -15,8 +16,17 @@
 #define HD_OWNER_FIELD \
     {"identity", HD_TYPE_TEXT, HD_IS_DEFERRED, "Whose it is to be. Only the admin gives this."}
 
+/* They are audited from the reply, as a name is. */
+#define HD_LABELS_FIELD \
+    {"labels", HD_TYPE_OTHER, .about = "To find it by. They replace all that it had.", \
+     .check = hd_labels_check, \
+     .schema = "{\"type\":\"object\",\"maxProperties\":" G_STRINGIFY(HD_LABELS_MAX_COUNT) \
+               ",\"propertyNames\":{\"pattern\":\"" HD_LABEL_NAME_FORM "\"}" \
+               ",\"additionalProperties\":{\"type\":\"string\"}}"}
+
 /* The settings as HdParameter. It comes last in a list, which it ends. */
-#define HD_SETTING_FIELDS HD_DESKTOP_SETTINGS(HD_GUEST_FIELD, HD_NUMBER_FIELD) {NULL}
+#define HD_SETTING_FIELDS \
+    HD_LABELS_FIELD, HD_DESKTOP_SETTINGS(HD_GUEST_FIELD, HD_NUMBER_FIELD) {NULL}
 #define HD_GUEST_FIELD(field, option, value, help, type, ...) \
     {field, type, HD_IS_AUDITED, __VA_ARGS__},
 #define HD_NUMBER_FIELD(field, option, value, help, about, maximum, ...) \

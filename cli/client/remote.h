@@ -3,8 +3,8 @@
  * - In the path, {N} stands for argument N. Every other argument is a field, named as in the usage
  *   but in lower case. A DESKTOP argument is first turned into its id.
  * - Each of the command's own options is a field, with "_" for "-", of the type that its value's
- *   name says: N, BYTES (2G), SECONDS (90, 15m, 2h, 7d), LIST (a,b), WxH, else text. A switch
- *   is true, and --no-NAME makes NAME false.
+ *   name says: N, BYTES (2G), SECONDS (90, 15m, 2h, 7d), LIST (a,b), LABELS (a=1,b=2), WxH, else
+ * text. A switch is true, and --no-NAME makes NAME false.
  * - Fields go in the query of a GET or an upload, and otherwise in the body. */
 #pragma once
 

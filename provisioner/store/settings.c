@@ -30,6 +30,11 @@ void hd_desktop_record_apply(HdDesktopRecord *record, const json_t *settings) {
     if (keyboard) {
         g_strlcpy(record->settings.keyboard, keyboard, sizeof record->settings.keyboard);
     }
+    const json_t *labels = hd_json_get(settings, "labels");
+    if (labels) {
+        g_autofree char *text = hd_json_dump(labels);
+        g_strlcpy(record->labels, text, sizeof record->labels);
+    }
     const json_t *screen = hd_json_get(settings, "screen");
     if (screen) {
         record->settings.screen_width = (int)whole(json_object_get(screen, "width"));
@@ -46,6 +51,7 @@ void hd_desktop_record_apply(HdDesktopRecord *record, const json_t *settings) {
 }
 
 void hd_desktop_record_show_settings(const HdDesktopRecord *record, json_t *desktop) {
+    json_object_set_new(desktop, "labels", hd_labels_parse(record->labels));
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         int64_t number = G_STRUCT_MEMBER(const int64_t, record, numbers[i].offset);
         json_object_set_new(desktop, numbers[i].shown_as,
@@ -56,7 +62,8 @@ void hd_desktop_record_show_settings(const HdDesktopRecord *record, json_t *desk
 }
 
 json_t *hd_settings_shown_schemas(void) {
-    json_t *schemas = json_object();
+    json_t *schemas = json_pack("{s:{s:s, s:{s:s}}}", "labels", "type", "object",
+                                "additionalProperties", "type", "string");
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         json_object_set_new(schemas, numbers[i].shown_as,
                             numbers[i].kind == DEADLINE

@@ -38,5 +38,5 @@
 /* For the rows that a reader of the table passes over. */
 #define HD_SETTING_SKIP(...)
 
-/* For OpenAPI: the schema of each NUMBER, by the name that it is shown as. */
+/* For OpenAPI: the schema of the labels and of each NUMBER, by the name that it is shown as. */
 json_t *hd_settings_shown_schemas(void);
