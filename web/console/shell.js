@@ -1,6 +1,7 @@
 // The frame around every view: navigation, requests for help, and the choice of view by the
 // address's fragment.
 
+import { adminView } from "../admin/admin.js";
 import { fill, h, onAbort, redraw } from "../ui/dom.js";
 import { clock, fullName, plural, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
@@ -42,6 +43,7 @@ const SECTIONS = [
     one: replayView,
   },
   { path: "audit", title: "Audit", needs: "audit", list: auditView },
+  { path: "admin", title: "Admin", needs: "admin", list: adminView, one: adminView },
 ];
 
 /**
