@@ -78,13 +78,16 @@ static HD_WAITS json_t *admit(HdContext *context, const json_t *claims, GError *
     }
     const json_t *groups = hd_json_get(claims, config->groups_claim);
     g_autoptr(GArray) grants = hd_sign_on_config_grants(config, groups);
-    if (grants->len == 0) {
-        hd_error_set(
-            error, HD_ERROR_FORBIDDEN,
-            groups ? "the account %s is in no group (\"%s\") that may use Hotdesk: ask an admin"
-                   : "the provider named no groups for %s: an admin must check that it sends the "
+    if (!groups) {
+        hd_error_set(error, HD_ERROR_FORBIDDEN,
+                     "the provider named no groups for %s: an admin must check that it sends the "
                      "claim \"%s\"",
-            name, config->groups_claim);
+                     name, config->groups_claim);
+        return NULL;
+    }
+    if (grants->len == 0) {
+        hd_error_set(error, HD_ERROR_FORBIDDEN,
+                     "the account %s is in no group that may use Hotdesk: ask an admin", name);
         return NULL;
     }
     int64_t now_ms = hd_clock_now_ms();
