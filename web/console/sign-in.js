@@ -1,18 +1,12 @@
-// Signing in with a token, and staying so.
+// The sign-in page.
 
 import { field } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { sentence } from "../ui/format.js";
-import { recall, remember } from "../ui/storage.js";
-import { brand, whileBusy } from "../ui/widgets.js";
+import { brand, button, whileBusy } from "../ui/widgets.js";
 import { Api, Refusal } from "./api.js";
-
-export const keptToken = () => recall("sessionStorage", "token") ?? recall("localStorage", "token");
-
-export function forgetToken() {
-  remember("sessionStorage", "token", null);
-  remember("localStorage", "token", null);
-}
+import { keepToken } from "./session.js";
+import { goToProvider } from "./sign-on.js";
 
 /** @param {string} token */
 export async function signIn(token) {
@@ -34,25 +28,31 @@ export async function signIn(token) {
 }
 
 /**
- * @param {(api: Api) => void} enter
+ * @param {(api: Api, token: string) => void} enter
+ * @param {string | null} provider what single sign-on is called, if there is any
  * @param {unknown} [reason] why the last sign-in ended
  */
-export function signInPage(enter, reason) {
+export function signInPage(enter, provider, reason) {
   const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
   const stay = h("input", { type: "checkbox" });
   const problem = h("p.problem", { role: "alert" }, reason ? sentence(reason) : null);
-  const confirm = h("button.button.primary", {}, "Sign in");
+  const confirm = h(`button.button.${provider ? "plain" : "primary"}`, {}, "Sign in");
+  /** @param {unknown} error */
+  const explain = (error) => (problem.textContent = sentence(error));
+  const signOn =
+    provider &&
+    button(`Continue with ${provider}`, null, () => goToProvider().catch(explain), "primary");
   /** @param {Event} event */
   const submit = (event) => {
     event.preventDefault();
     whileBusy(confirm, async () => {
       const text = token.value.trim();
       const api = await signIn(text);
-      remember(stay.checked ? "localStorage" : "sessionStorage", "token", text);
-      enter(api);
-    }).catch((error) => (problem.textContent = sentence(error)));
+      keepToken(text, stay.checked);
+      enter(api, text);
+    }).catch(explain);
   };
-  queueMicrotask(() => token.focus());
+  queueMicrotask(() => (signOn || token).focus());
   return h(
     "main",
     {},
@@ -61,10 +61,13 @@ export function signInPage(enter, reason) {
       { submit },
       brand(),
       h("div", {}, h("h1", {}, "Sign in"), h("p", {}, "Watch your agents' desktops, and step in.")),
+      signOn,
+      signOn && problem,
+      signOn && h("div", {}, h("p", {}, "Or sign in with a token.")),
       h("input", { hidden: true, autocomplete: "username", value: "hotdesk" }),
       field("Token", token, "An operator's, or the admin's from admin.token in Hotdesk's home."),
       h("label.check", {}, stay, "Stay signed in on this device"),
-      problem,
+      !signOn && problem,
       confirm,
     ),
   );
