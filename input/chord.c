@@ -64,12 +64,56 @@ bool hd_chord_add(HdChord *chord, const HdLayout *layout, xkb_keysym_t keysym, b
     return true;
 }
 
-/* Takes the names of one chord from the front of `*text`. A `+` where a name is due is a name. */
+static xkb_keysym_t key_named(const char *text, size_t length) {
+    g_autofree char *name = g_strndup(text, length);
+    return hd_key_from_name(name);
+}
+
+static bool is_modifier(xkb_keysym_t keysym) {
+    return (keysym >= XKB_KEY_Shift_L && keysym <= XKB_KEY_Control_R) ||
+           (keysym >= XKB_KEY_Meta_L && keysym <= XKB_KEY_Hyper_R) ||
+           keysym == XKB_KEY_ISO_Level3_Shift;
+}
+
+/* A `+` where a name is due is a name. A `-` after a modifier joins as `+` does, so "ctrl-l" is no
+ * way to write Control_L; but "alt-gr" is one key. */
+static size_t measure_word(const char *text) {
+    size_t length = *text == '+' ? 1 : strcspn(text, "+" SPACES);
+    size_t head = strcspn(text, "-");
+    bool is_joined = head + 1 < length && is_modifier(key_named(text, head)) &&
+                     (!key_named(text, length) || key_named(text + head + 1, length - head - 1));
+    return is_joined ? head : length;
+}
+
+/* Words are one name where they can't be several: "Page Down", since "Page" is no key. So are a
+ * side and a modifier where `may_have_side`, as in "left ctrl", unless the side is written as X
+ * writes the arrow and the modifier is not: "Left ctrl+a". */
+static size_t measure_name(const char *text, bool may_have_side) {
+    size_t first = measure_word(text);
+    size_t all = strcspn(text, "+");
+    if (!key_named(text, first) && key_named(text, all)) {
+        return all;
+    }
+    size_t gap = strspn(text + first, " ");
+    const char *next = text + first + gap;
+    size_t second = gap > 0 && *next != '+' ? measure_word(next) : 0;
+    xkb_keysym_t whole = second > 0 ? key_named(text, first + gap + second) : XKB_KEY_NoSymbol;
+    if (!whole) {
+        return first;
+    }
+    bool has_side = may_have_side && is_modifier(whole) && is_modifier(key_named(next, second)) &&
+                    g_ascii_isupper(*text) == g_ascii_isupper(*next);
+    return has_side || !key_named(text, first) || !key_named(next, second) ? first + gap + second
+                                                                           : first;
+}
+
+/* Takes the names of one chord from the front of `*text`. In "ctrl+left shift+end", "left" is the
+ * arrow: only a chord that begins with a side has more of them. */
 static GPtrArray *take_names(const char **text, GError **error) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (const char *at = *text;; at++) {
         at += strspn(at, SPACES);
-        size_t length = *at == '+' ? 1 : strcspn(at, "+" SPACES);
+        size_t length = measure_name(at, names->len == 0 || strchr(names->pdata[0], ' '));
         if (length == 0) {
             hd_error_set(error, HD_ERROR_UNKNOWN_KEY,
                          "a key's name is missing; write chords as in \"ctrl+a\" or \"ctrl++\"");
@@ -82,8 +126,9 @@ static GPtrArray *take_names(const char **text, GError **error) {
         }
         g_ptr_array_add(names, g_strndup(at, length));
         at += length;
+        bool has_hyphen = *at == '-';
         at += strspn(at, SPACES);
-        if (*at != '+') {
+        if (*at != '+' && !has_hyphen) {
             *text = at;
             return g_steal_pointer(&names);
         }
@@ -111,14 +156,6 @@ static bool add_name(HdChord *chord, const HdLayout *layout, const char *name, b
 GArray *hd_chords_parse(const HdLayout *layout, const char *text, bool allow_characters,
                         GError **error) {
     g_autoptr(GArray) chords = g_array_new(false, true, sizeof(HdChord));
-    HdChord whole = {0};
-    /* "Page Down" is one key, since "Page" is none. */
-    g_autofree char *first_word = g_strndup(text, strcspn(text, SPACES));
-    if (hd_key_from_name(first_word) == XKB_KEY_NoSymbol &&
-        hd_chord_add(&whole, layout, hd_key_from_name(text), false)) {
-        g_array_append_val(chords, whole);
-        return g_steal_pointer(&chords);
-    }
     size_t name_count = 0;
     do {
         g_autoptr(GPtrArray) names = take_names(&text, error);

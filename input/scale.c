@@ -48,6 +48,12 @@ bool hd_scale_to_screen(const HdScale *scale, double x, double y, HdPoint *point
                        "(%g, %g) is off the %dx%d picture, whose last pixel is (%d, %d)", x, y,
                        width, height, width - 1, height - 1);
     }
+    if (x <= 1 && y <= 1 && (x != trunc(x) || y != trunc(y))) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "(%g, %g) looks like fractions of the picture, but points are in pixels of "
+                       "%dx%d: that would be (%d, %d)",
+                       x, y, width, height, scale_down(x, 1, width), scale_down(y, 1, height));
+    }
     point->x = scale_down(x, width, scale->screen_width);
     point->y = scale_down(y, height, scale->screen_height);
     return true;

@@ -24,7 +24,8 @@ typedef struct {
 bool hd_scale_init(HdScale *scale, int screen_width, int screen_height, const json_t *size,
                    GError **error);
 
-/* A point of the picture, on the screen. One off the picture is HD_ERROR_OUT_OF_BOUNDS. */
+/* A point of the picture, on the screen. One off the picture is HD_ERROR_OUT_OF_BOUNDS, and one
+ * that is given in fractions of the picture is refused too. */
 bool hd_scale_to_screen(const HdScale *scale, double x, double y, HdPoint *point, GError **error);
 
 /* A point of the screen, in the picture. */

@@ -69,6 +69,30 @@ static void the_names_that_models_emit_all_map(void **state) {
     }
 }
 
+static void chords_may_have_hyphens_and_names_of_two_words(void **state) {
+    static const char *const cases[][2] = {
+        {"ctrl-s", "+Control_L +s -s -Control_L"},
+        {"ctrl-l", "+Control_L +l -l -Control_L"},
+        {"alt-left", "+Alt_L +Left -Left -Alt_L"},
+        {"Ctrl-Shift-Page-Up", "+Control_L +Shift_L +Prior -Prior -Shift_L -Control_L"},
+        {"ctrl-- - a", "+Control_L +minus -minus -Control_L +minus -minus +a -a"},
+        {"alt-gr", "+Alt_R -Alt_R"},
+        {"ctrl+Page Down", "+Control_L +Next -Next -Control_L"},
+        {"Page Up Down Arrow", "+Prior -Prior +Down -Down"},
+        {"left ctrl+a", "+Control_L +a -a -Control_L"},
+        {"Right Ctrl + Left Shift + Home", "+Control_R +Shift_L +Home -Home -Shift_L -Control_R"},
+        {"Left ctrl+a", "+Left -Left +Control_L +a -a -Control_L"},
+        {"ctrl+left shift+end", "+Control_L +Left -Left -Control_L +Shift_L +End -End -Shift_L"},
+        {"shift left", "+Shift_L -Shift_L +Left -Left"},
+        {"f 1", "+f -f +1 -1"},
+    };
+    g_autoptr(Guest) guest = guest_new("us", WITH_PROGRAM);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        press(guest, cases[i][0]);
+        assert_events(guest, cases[i][1]);
+    }
+}
+
 static void symbols_in_chords_go_through_the_layout(void **state) {
     static const char *const cases[][3] = {
         {"us", "ctrl++", "+Control_L +Shift_L +plus -plus -Shift_L -Control_L"},
@@ -109,6 +133,7 @@ static void a_bad_name_sends_nothing(void **state) {
         {"ctrl+Bogus", "actions[0] (key): unknown key \"Bogus\"; the nearest is \""},
         {"a Entre", "the nearest is \"Enter\""},
         {"crtl+a", "the nearest is \"ctrl\""},
+        {"ctrl-Bogus", "unknown key \"Bogus\""},
         {"ctrl+", "name is missing"},
         {"  ", "name is missing"},
         {"F24", "has no key \"F24\""},
@@ -146,6 +171,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_chord_holds_its_modifier_in_every_dialect),
         cmocka_unit_test(the_names_that_models_emit_all_map),
+        cmocka_unit_test(chords_may_have_hyphens_and_names_of_two_words),
         cmocka_unit_test(symbols_in_chords_go_through_the_layout),
         cmocka_unit_test(a_lone_character_gives_that_character),
         cmocka_unit_test(the_keypad_gives_what_was_named_whatever_num_lock_is),
