@@ -82,6 +82,7 @@ typedef struct {
     bool press_enter;       /* after typing */
     int64_t duration_ms;
     uint32_t window_id; /* 0 if `text` gives the window's title */
+    char *caution;      /* why its model wants a person to confirm it; NULL if it does not */
 } HdAction;
 
 /* A person's key or pointer; see hd_performer_raw_key and hd_performer_raw_pointer. */

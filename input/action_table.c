@@ -59,12 +59,13 @@ static bool read_scroll(const HdParsing *parsing, const HdActionField *field, GE
     const int64_t max = HD_ACTION_NOTCHES_MAX;
     int64_t x = 0;
     int64_t y = 0;
-    if (hd_json_get(fields, "notches_x") || hd_json_get(fields, "notches_y")) {
-        if (!hd_json_read_int(fields, "notches_x", -max, max, &x, error) ||
-            !hd_json_read_int(fields, "notches_y", -max, max, &y, error)) {
-            return false;
-        }
-    } else {
+    if (!hd_json_read_int(fields, "notches_x", -max, max, &x, error) ||
+        !hd_json_read_int(fields, "notches_y", -max, max, &y, error)) {
+        return false;
+    }
+    /* Some models fill in every field, with 0 for those that they do not mean. */
+    bool has_notches = hd_json_get(fields, "notches_x") || hd_json_get(fields, "notches_y");
+    if (!has_notches || (x == 0 && y == 0 && hd_json_get(fields, field->name))) {
         int64_t amount = DEFAULT_NOTCHES;
         if (!hd_field_direction(parsing, field, error) ||
             !hd_json_read_int(fields, field->partner, 0, max, &amount, error)) {
@@ -237,7 +238,7 @@ static const HdActionRow rows[] = {
     {"wait_for_change", {HD_ACTION_WAIT_FOR_CHANGE, DEFAULT_TIMEOUT},
         {REGION(.about = "[x0, y0, x1, y1] to watch. Default: the whole screen."), TIMEOUT},
         SEES | HD_TRAIT_WAITS,
-        "Wait until something on the screen changes, as when a slow job ends."},
+        "Wait until the screen differs from your last picture, as when a slow job ends."},
     {"read_text", {HD_ACTION_READ_TEXT}, {READING}, SEES,
         "Read the text on the screen by OCR, with each word's box [x0, y0, x1, y1]. It "
         "can misread a character, so check figures that matter with zoom.",
@@ -269,7 +270,8 @@ static const HdActionRow rows[] = {
           .shape = HD_SHAPE_INTEGER(1, 4294967295),
           .about = "Its id from list_windows, in place of a title."}},
         ACTS | HD_TRAIT_HARMLESS,
-        "Bring a window to the front and give it the keyboard.",
+        "Bring a window to the front and give it the keyboard. It waits for one that is "
+        "still opening.",
         RESULTS("id": {"type": "integer", "description": "The window that got the focus."})},
     {"ask_human", {HD_ACTION_ASK_HUMAN, DEFAULT_TIMEOUT},
         {HD_STRING_FIELD("message", text, hd_field_short_text, REQUIRED,

@@ -3,6 +3,7 @@
 #include "input/dialect.h"
 
 #define NAME_MAX_BYTES 64
+#define CAUTION_MAX_CHARACTERS 500
 
 static const HdDialect *const dialects[] = {&hd_dialect_native, &hd_dialect_openai,
                                             &hd_dialect_gemini, &hd_dialect_osworld};
@@ -19,6 +20,7 @@ void hd_action_free(HdAction *action) {
     g_free(action->text);
     g_free(action->keys);
     g_free(action->language);
+    g_free(action->caution);
     g_free(action);
 }
 
@@ -129,6 +131,21 @@ static bool read_fields(const Call *call, const HdActionRow *row, const HdScale 
     return refuse_stray_point(call, action, error);
 }
 
+/* Gemini's `safety_decision`, or the first of OpenAI's `pending_safety_checks`. */
+static char *read_caution(const json_t *fields) {
+    const json_t *decision = json_object_get(fields, "safety_decision");
+    const json_t *check = json_array_get(json_object_get(fields, "pending_safety_checks"), 0);
+    const char *verdict = json_string_value(
+        json_is_object(decision) ? json_object_get(decision, "decision") : decision);
+    if (!check && !(verdict && g_ascii_strcasecmp(verdict, "require_confirmation") == 0)) {
+        return NULL;
+    }
+    const char *why = json_string_value(check ? json_object_get(check, "message")
+                                              : json_object_get(decision, "explanation"));
+    why = why && *why ? why : "it gave no reason";
+    return g_utf8_substring(why, 0, MIN(g_utf8_strlen(why, -1), CAUTION_MAX_CHARACTERS));
+}
+
 /* `*name` is set once the action is known to the dialect. */
 static HdAction *parse(const json_t *value, const HdDialect *dialect, const HdScale *scale,
                        const char **name, GError **error) {
@@ -139,7 +156,11 @@ static HdAction *parse(const json_t *value, const HdDialect *dialect, const HdSc
     }
     *name = row->name;
     g_autoptr(HdAction) action = g_new0(HdAction, 1);
-    return read_fields(&call, row, scale, action, error) ? g_steal_pointer(&action) : NULL;
+    if (!read_fields(&call, row, scale, action, error)) {
+        return NULL;
+    }
+    action->caution = read_caution(call.fields);
+    return g_steal_pointer(&action);
 }
 
 HdAction *hd_action_parse(const json_t *value, const HdScale *scale, GError **error) {

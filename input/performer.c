@@ -3,7 +3,13 @@
 #include "input/sources.h"
 #include "input/typing.h"
 
+#include <stdlib.h>
+
 #define CLEAR_FIELD "ctrl+a Delete"
+
+/* Beyond what toolkits, window managers and Windows take for a double click by default. */
+#define DOUBLE_CLICK_MS 550
+#define DOUBLE_CLICK_PIXELS 8
 
 typedef struct {
     HdPerformer *performer;
@@ -68,17 +74,31 @@ static HD_WAITS bool move(Run *run, GError **error) {
     return press_keys(run, error) && go_to_point(run, error);
 }
 
+/* A press soon after another action's click, and near it, would make a double click of the two. */
+static HD_WAITS bool part_from_last_click(Run *run, HdPoint point, GError **error) {
+    const HdLastClick *last = &run->performer->last_click;
+    int64_t left_ms = DOUBLE_CLICK_MS - (g_get_monotonic_time() - last->time_us) / 1000;
+    bool would_merge = left_ms > 0 && last->button == run->action->button &&
+                       abs(point.x - last->point.x) <= DOUBLE_CLICK_PIXELS &&
+                       abs(point.y - last->point.y) <= DOUBLE_CLICK_PIXELS;
+    return !would_merge || run->sink->pause(run->sink->data, left_ms, error);
+}
+
 static HD_WAITS bool click(Run *run, GError **error) {
-    hd_performer_disown(run->performer, HD_INPUT_BUTTON, run->action->button);
-    return move(run, error) && hd_gesture_click(run->devices, run->sink, run->action->button,
-                                                run->action->count, error);
+    const HdAction *action = run->action;
+    hd_performer_disown(run->performer, HD_INPUT_BUTTON, action->button);
+    HdPoint point = action->point_count > 0 ? action->points[0] : run->devices->pointer;
+    return part_from_last_click(run, point, error) && move(run, error) &&
+           hd_gesture_click(run->devices, run->sink, run->action->button, run->action->count,
+                            error);
 }
 
 static HD_WAITS bool drag(Run *run, GError **error) {
     const HdAction *action = run->action;
     size_t start = action->point_count > 1 ? 1 : 0;
     hd_performer_disown(run->performer, HD_INPUT_BUTTON, HD_BUTTON_LEFT);
-    return press_keys(run, error) && (start == 0 || go_to_point(run, error)) &&
+    return part_from_last_click(run, start ? action->points[0] : run->devices->pointer, error) &&
+           press_keys(run, error) && (start == 0 || go_to_point(run, error)) &&
            hd_gesture_drag(run->devices, run->sink, action->points + start,
                            action->point_count - start, error);
 }
@@ -109,18 +129,10 @@ static HD_WAITS bool tap_keys(Run *run, GError **error) {
     return hd_typing_tap(run->devices, run->sink, run->chords, MAX(run->action->count, 1), error);
 }
 
-static HD_WAITS bool click_into_field(Run *run, GError **error) {
-    hd_performer_disown(run->performer, HD_INPUT_BUTTON, HD_BUTTON_LEFT);
-    return go_to_point(run, error) &&
-           hd_gesture_click(run->devices, run->sink, HD_BUTTON_LEFT, 1, error) &&
-           hd_peripherals_sync(run->devices, run->sink, true, error);
-}
-
 static HD_WAITS bool type(Run *run, GError **error) {
     const HdAction *action = run->action;
     size_t enters = 0;
-    return (action->point_count == 0 || click_into_field(run, error)) &&
-           (!action->clear || tap_keys(run, error)) &&
+    return (!action->clear || tap_keys(run, error)) &&
            hd_typing_type(run->devices, run->sink, action->text, &run->typed, error) &&
            (!action->press_enter || hd_typing_type(run->devices, run->sink, "\n", &enters, error));
 }
@@ -183,6 +195,10 @@ static HD_WAITS bool perform(Run *run, GError **error) {
     if (ok || hd_error_is(*error, HD_ERROR_CANCELLED)) {
         ok &= hd_peripherals_sync(run->devices, run->sink, kinds[kind].may_move_focus,
                                   ok ? error : NULL);
+    }
+    if (kind == HD_ACTION_CLICK || kind == HD_ACTION_BUTTON_UP) {
+        run->performer->last_click =
+            (HdLastClick){run->action->button, run->devices->pointer, g_get_monotonic_time()};
     }
     return ok;
 }

@@ -35,7 +35,8 @@ bool hd_performer_check_one(const HdPerformer *performer, const HdAction *action
 
 /* Performs an action that sends input. With the guest program, the guest has processed it on
  * return. However it ends, only what a `_down` action pressed is left down, for `source`.
- * `typed`, unless NULL, gets the number of characters of a `type` action's text that were sent. */
+ * `typed`, unless NULL, gets the number of characters of a `type` action's text that were sent.
+ * The click of a `type` that has a point is the caller's to send first, and to wait for. */
 HD_WAITS bool hd_performer_run(HdPerformer *performer, const HdSink *sink, const HdAction *action,
                                const char *source, size_t *typed, GError **error);
 

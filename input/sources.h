@@ -9,9 +9,17 @@ typedef struct {
     unsigned wheel_mask; /* the wheel's bits in a person's last button mask */
 } HdSourceState;
 
+/* The last click of an action's. */
+typedef struct {
+    HdButton button;
+    HdPoint point;
+    int64_t time_us; /* when the guest had it at the latest; 0 if there was none */
+} HdLastClick;
+
 struct HdPerformer {
     HdPeripherals devices;
     GHashTable *states; /* of HdSourceState, by source; only those that hold something down */
+    HdLastClick last_click;
 };
 
 /* What `source` holds, to be changed. Valid until the next `hd_performer_finish`. */

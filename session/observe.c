@@ -1,5 +1,5 @@
 /* Pictures for requests. */
-#include "session/run.h"
+#include "session/watch.h"
 
 enum {
     MAX_QUIET_MS = 60000,
@@ -31,36 +31,65 @@ static bool read_region(const json_t *observe, const HdScale *scale, HdPictureOp
     return true;
 }
 
-bool hd_observe_options_parse(const json_t *observe, const HdScale *scale, bool after_actions,
-                              HdObserveOptions *look, GError **error) {
-    *look = (HdObserveOptions){
-        {.cursor = true}, after_actions, HD_SETTLE_DEFAULT_QUIET_MS, HD_SETTLE_DEFAULT_TIMEOUT_MS};
-    bool ok =
-        (!observe || json_is_object(observe) || json_is_boolean(observe) ||
-         hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                 "it must be an object, as in {\"format\":\"png\"}")) &&
-        hd_json_allow(
-            observe,
-            HD_STRINGS("format", "quality", "region", "cursor", "settle", "quiet_ms", "timeout_ms"),
-            error) &&
-        hd_picture_options_read(observe, &look->picture, error) &&
-        hd_json_read_bool(observe, "settle", &look->settle, error) &&
-        hd_json_read_int(observe, "quiet_ms", 0, MAX_QUIET_MS, &look->quiet_ms, error) &&
-        hd_json_read_int(observe, "timeout_ms", 0, MAX_TIMEOUT_MS, &look->timeout_ms, error) &&
-        read_region(observe, scale, &look->picture, error);
+static bool read_times(const json_t *object, HdObserveOptions *look, GError **error) {
+    look->has_quiet |= hd_json_get(object, "quiet_ms") != NULL;
+    look->has_timeout |= hd_json_get(object, "timeout_ms") != NULL;
+    return hd_json_read_int(object, "quiet_ms", 0, MAX_QUIET_MS, &look->quiet_ms, error) &&
+           hd_json_read_int(object, "timeout_ms", 0, MAX_TIMEOUT_MS, &look->timeout_ms, error);
+}
+
+static bool read_settle(HdRun *run, const json_t *settle, GError **error) {
+    bool ok = (!settle || json_is_object(settle) || json_is_boolean(settle) ||
+               hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "it must be true, false or an object, as in {\"timeout_ms\":2000}")) &&
+              hd_json_allow(settle, HD_STRINGS("quiet_ms", "timeout_ms"), error) &&
+              read_times(settle, &run->look, error);
+    if (!ok) {
+        g_prefix_error(error, "settle: ");
+    }
+    bool is_off = json_is_false(settle) || run->look.timeout_ms == 0;
+    run->pacing = is_off ? HD_PACING_NONE : settle ? HD_PACING_ALL : HD_PACING_USUAL;
+    return ok;
+}
+
+static bool read_observe(HdRun *run, const json_t *observe, GError **error) {
+    HdObserveOptions *look = &run->look;
+    look->settle = run->actions->len > 0 && run->pacing != HD_PACING_NONE;
+    bool ok = (!observe || json_is_object(observe) || json_is_boolean(observe) ||
+               hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "it must be an object, as in {\"format\":\"png\"}")) &&
+              hd_json_allow(observe,
+                            HD_STRINGS("format", "quality", "region", "cursor", "settle",
+                                       "quiet_ms", "timeout_ms"),
+                            error) &&
+              hd_picture_options_read(observe, &look->picture, error) &&
+              hd_json_read_bool(observe, "settle", &look->settle, error) &&
+              read_times(observe, look, error) &&
+              read_region(observe, &run->scale, &look->picture, error);
     if (!ok) {
         g_prefix_error(error, "observe: ");
     }
     return ok;
 }
 
+bool hd_run_read_looking(HdRun *run, const json_t *message, GError **error) {
+    run->look = (HdObserveOptions){{.cursor = true},
+                                   .quiet_ms = HD_SETTLE_DEFAULT_QUIET_MS,
+                                   .timeout_ms = HD_SETTLE_DEFAULT_TIMEOUT_MS};
+    if (!read_settle(run, hd_json_get(message, "settle"), error)) {
+        return false;
+    }
+    run->pace = run->look;
+    return read_observe(run, hd_json_get(message, "observe"), error);
+}
+
 /* Most agents act in one request and ask for a screenshot in the next, so this waits for whatever
- * input has not been waited for yet. A zoom keeps the screen's own pixels where they fit. */
+ * input has not settled yet. A zoom keeps the screen's own pixels where they fit. */
 HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction *action) {
     const HdScale *scale = &run->scale;
     HdObserveOptions look = run->look;
-    int64_t input_us = run->session->unsettled_since_us;
-    look.settle = input_us > 0 && g_get_monotonic_time() - input_us < look.timeout_ms * 1000;
+    hd_watch_plan_look(run, &look);
+    look.settle |= run->pacing == HD_PACING_ALL && (run->pace.has_quiet || run->pace.has_timeout);
     HdRect region =
         action->kind == HD_ACTION_ZOOM ? hd_region_to_rect(action->region) : (HdRect){0};
     look.picture.region = region;
@@ -81,16 +110,11 @@ HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError
     const HdPictureOptions *options = &look->picture;
     const HdRect *region = hd_rect_is_empty(options->region) ? NULL : &options->region;
     bool settled = false;
-    if (look->settle &&
-        !hd_settle(run->use.machine, screen, &(HdSettle){look->quiet_ms, look->timeout_ms, region},
-                   &run->turn->cancel, &settled, error)) {
-        return NULL;
-    }
-    if (look->settle && run->turn->is_input) {
-        if (settled && session->unsettled_since_us) {
-            hd_screen_forget_beat(screen);
+    if (look->settle) {
+        if (!hd_watch_settle(run, look, region, &settled, error)) {
+            return NULL;
         }
-        session->unsettled_since_us = 0;
+        hd_watch_conclude(run, settled);
     }
     /* Making a picture can take 64 MiB, so those that bypass the queue still take turns. */
     HdLock *looking = &session->looking[run->claim->only_watches];
@@ -110,12 +134,14 @@ HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError
         return NULL;
     }
     g_ptr_array_add(run->outcome.pictures, g_steal_pointer(&picture));
+    hd_watch_note_seen(run, frame);
     int width = options->width ? options->width : region ? region->width : hd_frame_width(frame);
     int height = options->height ? options->height
                  : region        ? region->height
                                  : hd_frame_height(frame);
-    return json_pack("{s:I, s:i, s:i, s:s, s:b, s:b}", "seq", (json_int_t)hd_frame_seq(frame),
+    return json_pack("{s:I, s:i, s:i, s:s, s:b, s:b, s:o*}", "seq", (json_int_t)hd_frame_seq(frame),
                      "width", width, "height", height, "format",
                      hd_picture_format_name(options->format), "changed",
-                     hd_frame_differs(run->first_frame, frame, region), "settled", settled);
+                     hd_frame_differs(run->first_frame, frame, region), "settled", settled, "busy",
+                     look->settle && !settled ? json_true() : NULL);
 }

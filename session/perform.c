@@ -1,21 +1,41 @@
 /* What each kind of action does. */
-#include "session/run.h"
+#include "session/watch.h"
 
 #include "desktop/guest/guest.h"
 #include "desktop/input/devices.h"
+
+enum {
+    /* A window is waited for this long, or up to the limit while the guest is at work. */
+    WINDOW_WAIT_MS = 3000,
+    WINDOW_WAIT_MAX_MS = 20000,
+    WINDOW_POLL_MS = 200,
+};
 
 HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     HdSession *session = run->session;
     HdTurn *turn = run->turn;
     HdDevices devices;
     const char *source = turn->client ? turn->client->input_source : turn->actor.key_id.text;
-    g_clear_pointer(&run->before_input, hd_frame_unref);
-    run->before_input = hd_screen_frame(hd_desktop_screen(session->desktop));
+    g_autoptr(HdFrame) before = hd_screen_frame(hd_desktop_screen(session->desktop));
+    hd_watch_note_seen(run, before);
     bool ok = hd_performer_run(hd_desktop_performer(session->desktop),
                                hd_devices_init(&devices, run->use.machine, &turn->cancel), action,
                                source, &run->typed, error);
-    session->unsettled_since_us = g_get_monotonic_time();
+    hd_watch_after_input(run, action->kind);
     return ok ? json_object() : NULL;
+}
+
+HD_WAITS bool hd_run_enter_field(HdRun *run, const HdAction *action, GError **error) {
+    if (action->point_count == 0) {
+        return true;
+    }
+    HdAction click = {HD_ACTION_CLICK, action->points, 1, .count = 1};
+    g_autoptr(json_t) clicked = hd_run_input(run, &click, error);
+    return clicked && hd_watch_await_input(run, &(HdAction){HD_ACTION_TYPE}, error);
+}
+
+static HD_WAITS json_t *type(HdRun *run, const HdAction *action, GError **error) {
+    return hd_run_enter_field(run, action, error) ? hd_run_input(run, action, error) : NULL;
 }
 
 static HD_WAITS json_t *take_picture(HdRun *run, const HdAction *action, GError **error) {
@@ -47,16 +67,16 @@ static HD_WAITS json_t *wait_a_while(HdRun *run, const HdAction *action, GError 
                                                                               : NULL;
 }
 
-/* A change that the request's own input caused counts, however quickly it came. */
+/* A change that the caller has not seen counts, however early it came. */
 static HD_WAITS json_t *wait_for_change(HdRun *run, const HdAction *action, GError **error) {
     HdScreen *screen = hd_desktop_screen(run->session->desktop);
     HdRect region = hd_region_to_rect(action->region);
     int64_t deadline_us = hd_deadline_after_ms(action->timeout_ms);
-    g_autoptr(HdFrame) before =
-        run->before_input ? g_steal_pointer(&run->before_input) : hd_screen_frame(screen);
+    g_autoptr(HdFrame) before = hd_watch_last_seen(run);
     while (hd_session_may_see(run->session, &run->turn->actor, error)) {
         g_autoptr(HdFrame) now = hd_screen_frame(screen);
         if (hd_frame_differs(before, now, &region)) {
+            hd_watch_note_seen(run, now);
             run->session->unsettled_since_us = g_get_monotonic_time();
             return json_object();
         }
@@ -138,13 +158,40 @@ static const HdWindow *find_window(const GArray *windows, const HdAction *action
     return best > 0 && count == 1 ? found : NULL;
 }
 
+static bool has_match(const GArray *windows, const HdAction *action) {
+    for (guint i = 0; i < windows->len; i++) {
+        if (match(&g_array_index(windows, HdWindow, i), action)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A title may be that of a program that is still starting. Asking often would starve it. */
+static HD_WAITS GArray *await_windows(HdRun *run, const HdAction *action, GError **error) {
+    const HdObserveOptions look = {
+        .quiet_ms = WINDOW_POLL_MS, .timeout_ms = 4L * WINDOW_POLL_MS, .has_quiet = true};
+    int64_t began_us = g_get_monotonic_time();
+    for (bool settled = false;;) {
+        g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
+        int64_t waited_ms = (g_get_monotonic_time() - began_us) / 1000;
+        if (!windows || !action->text || has_match(windows, action) ||
+            waited_ms >= (settled ? WINDOW_WAIT_MS : WINDOW_WAIT_MAX_MS)) {
+            return g_steal_pointer(&windows);
+        }
+        if (!hd_watch_settle(run, &look, NULL, &settled, error)) {
+            return NULL;
+        }
+    }
+}
+
 static HD_WAITS json_t *focus_window(HdRun *run, const HdAction *action, GError **error) {
-    g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
+    g_autoptr(GArray) windows = await_windows(run, action, error);
     const HdWindow *window = windows ? find_window(windows, action, error) : NULL;
     if (!window || !hd_guest_focus(run->use.machine, window->id, error)) {
         return NULL;
     }
-    run->session->unsettled_since_us = g_get_monotonic_time();
+    hd_watch_after_input(run, action->kind);
     return json_pack("{s:I}", "id", (json_int_t)window->id);
 }
 
@@ -160,8 +207,9 @@ static HD_WAITS json_t *ask_human(HdRun *run, const HdAction *action, GError **e
     return g_steal_pointer(&result);
 }
 
-/* Those with HD_TRAIT_INPUT all go to hd_run_input. */
+/* Those that are left out have HD_TRAIT_INPUT, and go to hd_run_input. */
 static json_t *(*const handlers[])(HdRun *run, const HdAction *action, GError **error) = {
+    [HD_ACTION_TYPE] = type,
     [HD_ACTION_TYPE_SECRET] = hd_run_type_secret,
     [HD_ACTION_SCREENSHOT] = take_picture,
     [HD_ACTION_ZOOM] = take_picture,
@@ -190,6 +238,11 @@ HD_WAITS json_t *hd_run_action(HdRun *run, const HdAction *action, GError **erro
                      "a person had control while this request ran: send the rest of it again");
         return NULL;
     }
-    bool is_input = hd_action_has(action, HD_TRAIT_INPUT);
-    return (is_input ? hd_run_input : handlers[action->kind])(run, action, error);
+    bool reaches_guest = acts && action->kind != HD_ACTION_ASK_HUMAN;
+    if (((reaches_guest || action->kind == HD_ACTION_LIST_WINDOWS) &&
+         !hd_watch_await_input(run, action, error)) ||
+        (reaches_guest && !hd_watch_before_input(run, error))) {
+        return NULL;
+    }
+    return (handlers[action->kind] ? handlers[action->kind] : hd_run_input)(run, action, error);
 }

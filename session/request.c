@@ -17,7 +17,6 @@ void hd_outcome_clear(HdOutcome *outcome) {
 static void run_clear(HdRun *run) {
     hd_outcome_clear(&run->outcome);
     g_clear_pointer(&run->first_frame, hd_frame_unref);
-    g_clear_pointer(&run->before_input, hd_frame_unref);
     g_clear_pointer(&run->actions, g_ptr_array_unref);
     hd_use_clear(&run->use);
     g_clear_pointer(&run->turn, hd_turn_free);
@@ -37,7 +36,7 @@ static bool parse(HdRun *run, const json_t *message, GError **error) {
                          hd_json_get(message, "size"), error) &&
            (run->actions =
                 hd_actions_parse(hd_json_get(message, "actions"), dialect, &run->scale, error)) &&
-           hd_observe_options_parse(observe, &run->scale, run->actions->len > 0, &run->look, error);
+           hd_run_read_looking(run, message, error) && hd_run_read_confirm(run, message, error);
 }
 
 /* How many of its actions do more than look. */
@@ -107,8 +106,15 @@ static json_t *failure_to_json(const HdRun *run, const GError *failure) {
     return hd_json_error(run->turn->cancel.reason ? run->turn->cancel.reason : failure);
 }
 
+void hd_run_warn(HdRun *run, const char *sentence) {
+    g_autofree char *earlier = run->warning;
+    run->warning = earlier && strstr(earlier, sentence)
+                       ? g_steal_pointer(&earlier)
+                       : g_strconcat(sentence, earlier ? " " : NULL, earlier, NULL);
+}
+
 /* An action that cannot be recorded is not run. */
-static HD_WAITS json_t *run_audited(HdRun *run, const HdAction *action, GError **failure) {
+HD_WAITS json_t *hd_run_audited(HdRun *run, const HdAction *action, GError **failure) {
     if (!hd_action_acts(action)) {
         return hd_run_action(run, action, failure);
     }
@@ -141,7 +147,9 @@ static HD_WAITS json_t *run_and_emit(HdRun *run, const HdAction *action) {
     }
     g_autoptr(GError) failure = NULL;
     int64_t started_us = g_get_monotonic_time();
-    g_autoptr(json_t) fields = run_audited(run, action, &failure);
+    g_autoptr(json_t) fields = !action->caution || hd_run_confirm(run, action, &failure)
+                                   ? hd_run_audited(run, action, &failure)
+                                   : NULL;
     hd_hub_measure(session->hub, HD_MEASURE_ACTION, HD_STRINGS("action", hd_action_name(action)),
                    hd_outcome_name(failure), started_us);
     json_t *result =
@@ -157,6 +165,10 @@ static HD_WAITS json_t *run_and_emit(HdRun *run, const HdAction *action) {
     }
     json_object_update(result, fields);
     json_object_update_new(result, g_steal_pointer(&run->evidence));
+    g_autofree char *warning = g_steal_pointer(&run->warning);
+    if (warning && fields) {
+        json_object_set_new(result, "warning", json_string(warning));
+    }
     return result;
 }
 
@@ -261,7 +273,8 @@ static HD_WAITS bool run_request(HdSession *session, const HdSessionRequest *req
     const json_t *message = request->message;
     const char *key = NULL;
     if (!hd_json_allow(message,
-                       HD_STRINGS("id", "actions", "observe", "dialect", "size", "idempotency_key"),
+                       HD_STRINGS("id", "actions", "observe", "dialect", "size", "idempotency_key",
+                                  "settle", "confirm"),
                        error) ||
         !hd_json_read_string(message, "idempotency_key", HD_IDEMPOTENCY_KEY_MAX_BYTES, &key,
                              error) ||

@@ -11,7 +11,16 @@ typedef struct {
     bool settle;
     int64_t quiet_ms;
     int64_t timeout_ms;
+    bool has_quiet; /* the caller chose it */
+    bool has_timeout;
 } HdObserveOptions;
+
+/* Which actions first wait for earlier input to settle, by the request's `settle`. */
+typedef enum {
+    HD_PACING_USUAL, /* pictures, readings, and keys after a click */
+    HD_PACING_ALL,
+    HD_PACING_NONE,
+} HdPacing;
 
 typedef struct {
     HdSession *session;
@@ -22,17 +31,30 @@ typedef struct {
     GPtrArray *actions;
     bool observes;
     HdObserveOptions look;
-    HdFrame *first_frame;  /* as the request began */
-    HdFrame *before_input; /* just before its latest input; NULL if it has sent none */
+    HdFrame *first_frame; /* as the request began */
+    HdPacing pacing;
+    HdObserveOptions pace; /* only its times count: those of the waits between actions */
+    bool asks_to_confirm;
+    bool has_sent_input;
     HdOutcome outcome;
     size_t picture_bytes;
     size_t typed;     /* by the latest action */
     json_t *evidence; /* more fields for the result of an action that failed; may be NULL */
+    char *warning;    /* for the latest action's result; may be NULL */
 } HdRun;
 
-/* observe.c. `observe` may be NULL, for the defaults. */
-bool hd_observe_options_parse(const json_t *observe, const HdScale *scale, bool after_actions,
-                              HdObserveOptions *look, GError **error);
+/* request.c. The first adds a sentence to the action's `warning`. The second runs an action, with
+ * its entry in the audit record; `failure` must not be NULL. */
+void hd_run_warn(HdRun *run, const char *sentence);
+HD_WAITS json_t *hd_run_audited(HdRun *run, const HdAction *action, GError **failure);
+
+/* confirm.c. The first reads `confirm`, and may refuse the request by it. The second says whether a
+ * flagged action may run; `error` must not be NULL. */
+bool hd_run_read_confirm(HdRun *run, const json_t *message, GError **error);
+HD_WAITS bool hd_run_confirm(HdRun *run, const HdAction *action, GError **error);
+
+/* observe.c. Reads `settle` and `observe`, once the actions have been. */
+bool hd_run_read_looking(HdRun *run, const json_t *message, GError **error);
 
 /* The options of a `screenshot` or `zoom` action, in the format that the request asks for. */
 HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction *action);
@@ -47,6 +69,10 @@ static inline HdRect hd_region_to_rect(HdRegion region) {
 /* secret.c. The first refuses a request that names a secret which is missing or not its to type. */
 bool hd_run_check_secrets(HdRun *run, GError **error);
 HD_WAITS json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error);
+
+/* perform.c. Clicks at the point of a `type` or a `type_secret`, if it has one, and waits until the
+ * program has acted on that. */
+HD_WAITS bool hd_run_enter_field(HdRun *run, const HdAction *action, GError **error);
 
 /* perform.c. Runs an action that sends input, unchecked and unannounced. */
 HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error);

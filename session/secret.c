@@ -108,11 +108,10 @@ static bool check_keyboard(const Typing *typing, const char *text, GError **erro
  * keyboard meanwhile can get one of them at most. */
 static HD_WAITS bool type_text(Typing *typing, const HdAction *action, const char *text,
                                GError **error) {
-    HdAction click = {.points = action->points, .point_count = action->point_count};
-    bool ok = check_keyboard(typing, text, error) &&
-              (action->point_count == 0 || send_step(typing, click, error)) &&
-              (!action->clear || (check_window(typing, error) &&
-                                  send_step(typing, (HdAction){.clear = true}, error)));
+    bool ok =
+        check_keyboard(typing, text, error) && hd_run_enter_field(typing->run, action, error) &&
+        (!action->clear ||
+         (check_window(typing, error) && send_step(typing, (HdAction){.clear = true}, error)));
     for (const char *next = text; ok && *next; next = g_utf8_next_char(next)) {
         char character[8] = "";
         g_utf8_strncpy(character, next, 1);

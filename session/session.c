@@ -1,4 +1,4 @@
-#include "session/private.h"
+#include "session/watch.h"
 
 static void on_screen_event(HdScreenEvent kind, HdRect box, void *data) {
     HdSession *session = data;
@@ -8,6 +8,7 @@ static void on_screen_event(HdScreenEvent kind, HdRect box, void *data) {
                                   box.width, "height", box.height),
                         NULL);
     } else if (kind == HD_SCREEN_POWER) {
+        hd_watch_forget_frames(session->watch);
         hd_session_emit(session,
                         json_pack("{s:s, s:b}", "event", "display", "on",
                                   hd_screen_is_on(hd_desktop_screen(session->desktop))),
@@ -20,6 +21,7 @@ HdSession *hd_session_new(HdHub *hub, HdDesktop *desktop) {
     session->hub = hub;
     session->desktop = hd_desktop_ref(desktop);
     session->stream = hd_stream_new(hd_desktop_screen(desktop));
+    session->watch = hd_watch_new();
     session->clients = g_ptr_array_new();
     session->press_leases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     hd_screen_listen(hd_desktop_screen(desktop), on_screen_event, session);
@@ -30,6 +32,7 @@ static void session_clear(void *data) {
     HdSession *session = data;
     hd_screen_unlisten(hd_desktop_screen(session->desktop), on_screen_event, session);
     hd_stream_free(session->stream);
+    hd_watch_free(session->watch);
     hd_picture_cache_clear(&session->picture_cache);
     g_ptr_array_unref(session->clients);
     g_hash_table_unref(session->press_leases);

@@ -1,5 +1,5 @@
 /* read_text, wait_for_text and click_text. */
-#include "session/run.h"
+#include "session/watch.h"
 
 enum {
     /* Text that is waited for can be found on a screen that never rests. */
@@ -32,10 +32,9 @@ static HD_WAITS bool await_effect_of_input(HdRun *run, const HdAction *action, i
                                            GError **error) {
     HdObserveOptions look = hd_observe_options_for_action(run, action);
     HdRect region = hd_region_to_rect(action->region);
-    HdSettle options = {look.quiet_ms, MIN(look.timeout_ms, limit_ms), &region};
+    look.timeout_ms = MIN(look.timeout_ms, limit_ms);
     bool settled = false;
-    return !look.settle || hd_settle(run->use.machine, hd_desktop_screen(run->session->desktop),
-                                     &options, &run->turn->cancel, &settled, error);
+    return !look.settle || hd_watch_settle(run, &look, &region, &settled, error);
 }
 
 static HD_WAITS bool read_screen(HdRun *run, const HdAction *action, ScreenText *seen,

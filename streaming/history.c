@@ -14,6 +14,10 @@ enum {
     BEAT_MIN_US = 15000,
     /* Anything slower, such as a clock, must not keep a screen from settling. */
     BEAT_MAX_US = 300000,
+    /* A spinner has been everywhere that it goes within this time, give or take the margin. */
+    ANIMATION_TURN_US = 1000000,
+    ANIMATION_MARGIN = 16,
+    ANIMATION_MIN_FRAMES = 3,
 };
 
 /* Clearly taller than wide, so that a check box is not. */
@@ -77,31 +81,92 @@ static Survey survey_box(const HdFrame *frame, const HdPatch *patch, HdRect box)
     return survey;
 }
 
-static const HdChange *last_touching(const HdHistory *history, HdRect region, bool with_blinks) {
-    for (uint64_t age = 1; age <= MIN(history->count, HD_HISTORY_LENGTH); age++) {
-        const HdChange *change = &history->ring[(history->count - age) % HD_HISTORY_LENGTH];
-        if ((with_blinks || !change->blink) && hd_rect_overlaps(change->box, region)) {
-            return change;
+static size_t length_of(const HdHistory *history) {
+    return MIN(history->count, HD_HISTORY_LENGTH);
+}
+
+/* The latest has the age 1. */
+static const HdChange *change_at(const HdHistory *history, size_t age) {
+    return &history->ring[(history->count - age) % HD_HISTORY_LENGTH];
+}
+
+static bool is_significant(const HdChange *change, HdRect region, const HdAnimations *ignored) {
+    return !change->blink && hd_rect_overlaps(change->box, region) &&
+           !hd_animations_cover(ignored, change->box);
+}
+
+static const HdChange *last_touching(const HdHistory *history, HdRect region) {
+    for (size_t age = 1; age <= length_of(history); age++) {
+        if (hd_rect_overlaps(change_at(history, age)->box, region)) {
+            return change_at(history, age);
         }
     }
     return &history->forgotten;
 }
 
-const HdChange *hd_history_last_significant(const HdHistory *history, HdRect region) {
-    return last_touching(history, region, false);
+const HdChange *hd_history_last_significant(const HdHistory *history, HdRect region,
+                                            const HdAnimations *ignored) {
+    for (size_t age = 1; age <= length_of(history); age++) {
+        if (is_significant(change_at(history, age), region, ignored)) {
+            return change_at(history, age);
+        }
+    }
+    return &history->forgotten;
+}
+
+static HdRect surroundings(HdRect box) {
+    return (HdRect){box.x - ANIMATION_MARGIN, box.y - ANIMATION_MARGIN,
+                    box.width + 2 * ANIMATION_MARGIN, box.height + 2 * ANIMATION_MARGIN};
+}
+
+/* Whether several changes since `from_us` were about as large in the same place, and one of them
+ * came after `since_us`. */
+static bool recurs(const HdHistory *history, HdRect box, int64_t from_us, int64_t since_us) {
+    int times = 0;
+    bool goes_on = false;
+    for (size_t age = 1; age <= length_of(history); age++) {
+        const HdChange *other = change_at(history, age);
+        if (other->time_us >= from_us && hd_rect_contains(surroundings(other->box), box)) {
+            times++;
+            goes_on |= other->time_us >= since_us;
+        }
+    }
+    return goes_on && times >= ANIMATION_MIN_FRAMES;
+}
+
+HdAnimations hd_history_animations(const HdHistory *history, int64_t since_us) {
+    HdAnimations found = {0};
+    int64_t from_us = since_us - ANIMATION_TURN_US;
+    for (size_t age = 1; age <= length_of(history); age++) {
+        const HdChange *change = change_at(history, age);
+        if (change->time_us < from_us || change->blink ||
+            !recurs(history, change->box, from_us, since_us)) {
+            continue;
+        }
+        size_t i = 0;
+        while (i < found.count && !hd_rect_overlaps(found.boxes[i], change->box)) {
+            i++;
+        }
+        if (i < HD_ANIMATIONS_MAX) {
+            found.boxes[i] = hd_rect_union(found.boxes[i], surroundings(change->box));
+            found.count = MAX(found.count, i + 1);
+        }
+    }
+    return found;
 }
 
 /* The median of three pauses, so that one stray change or one late frame does not count. */
-int64_t hd_history_beat_us(const HdHistory *history, HdRect region, uint64_t after_seq) {
+int64_t hd_history_beat_us(const HdHistory *history, HdRect region, const HdAnimations *ignored,
+                           uint64_t after_seq) {
     int64_t pauses_us[3];
     size_t count = 0;
     int64_t later_us = 0;
-    for (uint64_t age = 1; age <= MIN(history->count, HD_HISTORY_LENGTH) && count < 3; age++) {
-        const HdChange *change = &history->ring[(history->count - age) % HD_HISTORY_LENGTH];
+    for (size_t age = 1; age <= length_of(history) && count < 3; age++) {
+        const HdChange *change = change_at(history, age);
         if (change->seq <= after_seq) {
             break;
         }
-        if (!change->blink && hd_rect_overlaps(change->box, region)) {
+        if (is_significant(change, region, ignored)) {
             if (later_us - change->time_us >= BEAT_MIN_US) {
                 pauses_us[count++] = later_us - change->time_us;
             }
@@ -124,7 +189,7 @@ static void classify(const HdHistory *history, const HdFrame *frame, const HdPat
     }
     Survey survey = survey_box(frame, patch, box);
     if (survey.solid) {
-        const HdChange *last = last_touching(history, box, true);
+        const HdChange *last = last_touching(history, box);
         bool undoes = hd_rect_equal(last->box, box) && last->hash_before == survey.hash_after;
         change->blink = undoes || (is_upright(box) && survey.leaves_background);
         change->hash_before = survey.hash_before;
@@ -139,7 +204,7 @@ static void remember_caret(const HdHistory *history, HdFrame *frame, HdRect box)
     }
     HdCaret caret = frame->carets[slot];
     if (!hd_rect_equal(caret.box, box)) {
-        caret = (HdCaret){box, hd_history_last_significant(history, box)->seq};
+        caret = (HdCaret){box, hd_history_last_significant(history, box, NULL)->seq};
     }
     memmove(frame->carets + 1, frame->carets, slot * sizeof caret);
     frame->carets[0] = caret;

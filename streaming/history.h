@@ -5,6 +5,7 @@
  * leaves plain background. The second rule knows a caret's first blink in a new place. */
 #pragma once
 
+#include "streaming/animations.h"
 #include "streaming/patch.h"
 
 #define HD_HISTORY_LENGTH 256
@@ -29,8 +30,14 @@ typedef struct {
 void hd_history_add(HdHistory *history, HdFrame *frame, const HdPatch *patch, HdRect box,
                     int64_t time_us);
 
-/* The last change that touched `region` and was no blink; all zeroes if there was none. */
-const HdChange *hd_history_last_significant(const HdHistory *history, HdRect region);
+/* The last change that touched `region`, and was neither a blink nor covered by `ignored`, which
+ * may be NULL. All zeroes if there was none. */
+const HdChange *hd_history_last_significant(const HdHistory *history, HdRect region,
+                                            const HdAnimations *ignored);
 
 /* As hd_screen_beat_us, of the changes after `after_seq`. */
-int64_t hd_history_beat_us(const HdHistory *history, HdRect region, uint64_t after_seq);
+int64_t hd_history_beat_us(const HdHistory *history, HdRect region, const HdAnimations *ignored,
+                           uint64_t after_seq);
+
+/* As hd_screen_animations. */
+HdAnimations hd_history_animations(const HdHistory *history, int64_t since_us);

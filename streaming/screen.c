@@ -236,11 +236,23 @@ HdFrame *hd_screen_frame(HdScreen *screen) {
 }
 
 int64_t hd_screen_last_change_us(const HdScreen *screen, const HdRect *region) {
-    return hd_history_last_significant(&screen->history, region ? *region : EVERYWHERE)->time_us;
+    return hd_screen_last_change_outside_us(screen, region, NULL);
 }
 
-int64_t hd_screen_beat_us(const HdScreen *screen, const HdRect *region) {
-    return hd_history_beat_us(&screen->history, region ? *region : EVERYWHERE, screen->beat_seq);
+int64_t hd_screen_last_change_outside_us(const HdScreen *screen, const HdRect *region,
+                                         const HdAnimations *ignored) {
+    return hd_history_last_significant(&screen->history, region ? *region : EVERYWHERE, ignored)
+        ->time_us;
+}
+
+int64_t hd_screen_beat_us(const HdScreen *screen, const HdRect *region,
+                          const HdAnimations *ignored) {
+    return hd_history_beat_us(&screen->history, region ? *region : EVERYWHERE, ignored,
+                              screen->beat_seq);
+}
+
+HdAnimations hd_screen_animations(const HdScreen *screen, int64_t since_us) {
+    return hd_history_animations(&screen->history, since_us);
 }
 
 void hd_screen_forget_beat(HdScreen *screen) {

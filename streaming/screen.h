@@ -4,6 +4,7 @@
 
 #include "common/error.h"
 #include "common/task.h"
+#include "streaming/animations.h"
 #include "streaming/frame.h"
 
 #define HD_SCREEN_MAX_SIDE 4096
@@ -57,9 +58,17 @@ HdFrame *hd_screen_frame(HdScreen *screen);
  * caret's blink, or 0. Beyond the last 256 changes, any change counts as touching the region. */
 int64_t hd_screen_last_change_us(const HdScreen *screen, const HdRect *region);
 
+/* The same, without the changes that `ignored` covers. It may be NULL. */
+int64_t hd_screen_last_change_outside_us(const HdScreen *screen, const HdRect *region,
+                                         const HdAnimations *ignored);
+
 /* The usual pause between the latest changes in `region`, if they came one after another as an
  * animation's do, at most 300 ms apart; else 0. */
-int64_t hd_screen_beat_us(const HdScreen *screen, const HdRect *region);
+int64_t hd_screen_beat_us(const HdScreen *screen, const HdRect *region,
+                          const HdAnimations *ignored);
+
+/* The places that have changed again and again from a second before `since_us` on, and after it. */
+HdAnimations hd_screen_animations(const HdScreen *screen, int64_t since_us);
 
 /* The changes so far were answers to input, so their pace is the caller's and no animation's. */
 void hd_screen_forget_beat(HdScreen *screen);

@@ -18,8 +18,12 @@ schemas:
       region: {type: array, items: {type: number}, minItems: 4, maxItems: 4}
       cursor: {type: boolean, default: true}
       settle: {type: boolean, description: Wait for the guest to rest. The default after actions.}
-      quiet_ms: {type: integer, minimum: 0, maximum: 60000, default: 40}
-      timeout_ms: {type: integer, minimum: 0, maximum: 300000, default: 10000}
+      quiet_ms: &quiet {type: integer, minimum: 0, maximum: 60000, default: 40}
+      timeout_ms: &timeout {type: integer, minimum: 0, maximum: 300000, default: 10000}
+  Settle:
+    optional:
+      quiet_ms: *quiet
+      timeout_ms: *timeout
   VendorAction:
     description: An action as the model named by `dialect` emits it.
     type: [object, string]
@@ -37,6 +41,17 @@ schemas:
         anyOf: [{$ref: Observe}, {type: boolean}]
       dialect: {type: string, enum: [anthropic, openai, gemini, osworld], default: anthropic}
       size: {$ref: PictureSize}
+      settle:
+        description: >-
+          True, or the times to use, makes each action wait until the guest has settled after
+          earlier input. False makes none wait. By default only keys do, after a click.
+        anyOf: [{$ref: Settle}, {type: boolean}]
+      confirm:
+        type: string
+        enum: [refuse, ask]
+        description: >-
+          What becomes of an action that its model flagged for a person's confirmation. By default
+          it runs, and its result has a `warning`.
       idempotency_key:
         type: string
         maxLength: 256
@@ -55,6 +70,7 @@ schemas:
       ok: {type: boolean}
     optional:
       error: {$ref: Error}
+      warning: {type: string, description: 'It ran, but perhaps not as it was meant to.'}
   Frame:
     required:
       seq: {type: integer, description: Rises when pixels change.}
@@ -64,6 +80,7 @@ schemas:
       changed: {type: boolean, description: Since the request began.}
       settled: {type: boolean, description: The guest came to rest.}
     optional:
+      busy: {type: boolean, description: 'The guest was waited for, and did not come to rest.'}
       data: {type: string, contentEncoding: base64, description: The picture.}
   TextBox:
     required:

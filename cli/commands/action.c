@@ -171,8 +171,11 @@ const HdCommand hd_commands_action[] = {
         .arguments = "DESKTOP [JSON]",
         .details = "JSON is one action, a list of them, or a whole request. It is read from\n"
                    "standard input if not given. Pictures are printed only with --json.",
-        .options = HD_OPTIONS({"dialect", "DIALECT", "anthropic, openai, gemini or osworld"},
-                              {"idempotency-key", "KEY", "Makes a retry run nothing twice"}),
+        .options =
+            HD_OPTIONS({"dialect", "DIALECT", "anthropic, openai, gemini or osworld"},
+                       {"settle", NULL, "Let the guest finish with each action first"},
+                       {"confirm", "POLICY", "refuse or ask, for actions that a model flagged"},
+                       {"idempotency-key", "KEY", "Makes a retry run nothing twice"}),
         .examples = HD_STRINGS(
             "hotdesk desktop act demo '{\"action\":\"left_click\",\"coordinate\":[640,400]}'",
             "hotdesk desktop act demo --dialect openai < actions.json"),

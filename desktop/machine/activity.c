@@ -24,10 +24,17 @@ static void add_thread(HdActivity *activity, pid_t pid, pid_t thread) {
     activity->waited_us += waited_us;
 }
 
+int hd_activity_open_requests(const HdMachine *machine) {
+    return machine->network && hd_network_awaits_reply(machine->network, g_get_monotonic_time())
+               ? hd_network_open_requests(machine->network)
+               : 0;
+}
+
 HdActivity hd_activity_sample(const HdMachine *machine) {
     HdActivity activity = {.time_us = g_get_monotonic_time()};
     activity.awaits_reply =
         machine->network && hd_network_awaits_reply(machine->network, activity.time_us);
+    activity.open_requests = hd_activity_open_requests(machine);
     add_thread(&activity, machine->pid, machine->pid);
     for (guint i = 0; i < machine->cpu_threads->len; i++) {
         add_thread(&activity, machine->pid, g_array_index(machine->cpu_threads, pid_t, i));

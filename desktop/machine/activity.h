@@ -11,9 +11,13 @@ typedef struct {
     int64_t work_us;   /* that they have run, or waited to run */
     int64_t waited_us; /* the waiting alone */
     bool awaits_reply; /* to something that it sent over the network, right now */
+    int open_requests; /* on the network, if it awaits a reply to any; else 0 */
 } HdActivity;
 
 HdActivity hd_activity_sample(const HdMachine *machine);
+
+/* A sample's `open_requests` alone, which costs next to nothing. */
+int hd_activity_open_requests(const HdMachine *machine);
 
 /* Whether any thread of QEMU's runs, waits to run or waits for the disk right now. */
 bool hd_activity_is_under_way(const HdMachine *machine);

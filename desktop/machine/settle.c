@@ -10,6 +10,7 @@ enum {
     /* An animation has ended when this many of its beats have passed without a change. */
     MISSED_BEATS = 2,
     SAMPLE_MS = 4,
+    HIDDEN_WORK_QUIET_MS = 500,
 };
 
 HdSettler hd_settler_new(int64_t quiet_ms, int idle_ppm, HdActivity now) {
@@ -34,22 +35,34 @@ bool hd_settler_feed(HdSettler *settler, HdActivity now, int64_t changed_us, int
            now.time_us - changed_us >= MISSED_BEATS * beat_us;
 }
 
-static bool judge(HdSettler *settler, HdActivity now, const HdScreen *screen,
-                  const HdRect *region) {
-    return hd_settler_feed(settler, now, hd_screen_last_change_us(screen, region),
-                           hd_screen_beat_us(screen, region));
+static HdActivity without_work(HdActivity now, HdActivity earlier) {
+    now.work_us = earlier.work_us;
+    now.waited_us = earlier.waited_us;
+    return now;
+}
+
+static bool judge(HdSettler *settler, HdActivity now, const HdScreen *screen, const HdRect *region,
+                  const HdBackground *background) {
+    const HdAnimations *ignored = &background->animations;
+    now.awaits_reply &= !background->open_requests || now.open_requests > background->open_requests;
+    return hd_settler_feed(settler, now, hd_screen_last_change_outside_us(screen, region, ignored),
+                           hd_screen_beat_us(screen, region, ignored));
 }
 
 HD_WAITS bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *options,
                         HdCancel *cancel, bool *settled, GError **error) {
+    const HdBackground background = options->background ? *options->background : (HdBackground){0};
+    bool hides_work = hd_background_hides_work(&background);
     int64_t deadline_us = hd_deadline_after_ms(options->timeout_ms);
-    HdSettler settler =
-        hd_settler_new(options->quiet_ms, hd_idle_level_ppm(machine), hd_activity_sample(machine));
+    HdSettler settler = hd_settler_new(
+        hides_work ? MAX(options->quiet_ms, HIDDEN_WORK_QUIET_MS) : options->quiet_ms,
+        MAX(hd_idle_level_ppm(machine), background.use_ppm), hd_activity_sample(machine));
     for (;;) {
         bool is_late = g_get_monotonic_time() >= deadline_us;
-        HdActivity now = hd_activity_sample(machine);
-        *settled =
-            judge(&settler, now, screen, options->region) && !hd_activity_is_under_way(machine);
+        HdActivity now = hides_work ? without_work(hd_activity_sample(machine), settler.began)
+                                    : hd_activity_sample(machine);
+        *settled = judge(&settler, now, screen, options->region, &background) &&
+                   (hides_work || !hd_activity_is_under_way(machine));
         if (*settled || is_late) {
             /* The last thing drawn may still be on its way here. Fetching it is work for QEMU
              * and not the guest's, so only the screen is looked at again. */
@@ -57,7 +70,8 @@ HD_WAITS bool hd_settle(HdMachine *machine, HdScreen *screen, const HdSettle *op
                 return false;
             }
             bool has_stalled = hd_machine_has_stalled(machine); /* it rests, but has not finished */
-            *settled = *settled && !has_stalled && judge(&settler, now, screen, options->region);
+            *settled = *settled && !has_stalled &&
+                       judge(&settler, now, screen, options->region, &background);
             if (*settled || is_late || has_stalled) {
                 return true;
             }

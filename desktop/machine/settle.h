@@ -4,8 +4,7 @@
  * reply from the network. An animation's pauses between frames do not count. */
 #pragma once
 
-#include "common/cancel.h"
-#include "desktop/machine/activity.h"
+#include "desktop/machine/background.h"
 
 #define HD_SETTLE_DEFAULT_QUIET_MS 40
 #define HD_SETTLE_DEFAULT_TIMEOUT_MS 10000
@@ -27,6 +26,8 @@ typedef struct {
     int64_t quiet_ms;
     int64_t timeout_ms;
     const HdRect *region; /* the pixels that count; NULL for all */
+    /* What does not count; may be NULL. If that hides work, a longer quiet time stands in. */
+    const HdBackground *background;
 } HdSettle;
 
 /* Running out of time is no failure: `settled` tells. `screen` is the machine's. */

@@ -100,3 +100,7 @@ int64_t hd_network_sent_ms(const HdNetwork *network) {
 bool hd_network_awaits_reply(const HdNetwork *network, int64_t now_us) {
     return network->gateway && hd_gateway_traffic(network->gateway)->awaited_until_us > now_us;
 }
+
+int hd_network_open_requests(const HdNetwork *network) {
+    return network->gateway ? hd_gateway_traffic(network->gateway)->open_requests : 0;
+}

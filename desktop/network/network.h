@@ -65,3 +65,6 @@ int64_t hd_network_sent_ms(const HdNetwork *network);
 
 /* Whether the guest has lately sent something that has not been answered. */
 bool hd_network_awaits_reply(const HdNetwork *network, int64_t now_us);
+
+/* How many of its connections and lookups have had no reply yet, however long ago they asked. */
+int hd_network_open_requests(const HdNetwork *network);

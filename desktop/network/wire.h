@@ -49,4 +49,5 @@ typedef struct {
 typedef struct {
     _Atomic int64_t sent_ms;          /* when the guest last sent anything out; 0 for never */
     _Atomic int64_t awaited_until_us; /* monotonic: so long the guest counts as awaiting a reply */
+    _Atomic int32_t open_requests;    /* that have had no reply yet, however old they are */
 } HdTraffic;

@@ -1,7 +1,7 @@
 """A model's output, passed on untouched, does what it says; so do the actions that only look."""
 
 import pytest
-from harness import picture
+from harness import picture, refusal, wait_until
 from received_input import action, typing
 
 pytest_plugins = ["received_input"]
@@ -129,3 +129,31 @@ def test_a_title_that_fits_none_or_several_names_the_candidates(spent_logger):
         error = desktop.post("actions", actions=[action("focus_window", title=title)])["error"]
         assert error["code"] == code
         assert '"Event logger"' in error["message"] and '"Event list"' in error["message"]
+
+
+FLAGGED = call("type", text="pay", safety_decision={
+    "decision": "require_confirmation", "explanation": "It sends money."})
+
+
+def test_a_flagged_action_is_refused_or_runs_with_a_warning(logger):
+    steps = typing("a"), FLAGGED
+    refused = refusal(logger.desktop.act, *steps, dialect="gemini", confirm="refuse")
+    assert refused.code == "confirmation_required" and "It sends money." in refused.message
+    assert refusal(logger.desktop.act, typing("a"), confirm="yes").code == "invalid_request"
+    plain, flagged = logger.desktop.act(*steps, dialect="gemini")["results"]
+    assert "warning" not in plain and "confirm" in flagged["warning"]
+    assert logger.events().text == "apay"
+
+
+@pytest.mark.parametrize("answer, typed", [(" Yes", "pay!"), ("yes, but not yet", "")])
+def test_a_flagged_action_runs_only_on_a_persons_yes(logger, service, answer, typed):
+    desktop = logger.desktop
+    with desktop.connect() as socket:
+        request = socket.send(actions=[FLAGGED, typing("!")], dialect="gemini", confirm="ask")
+        (asked,) = wait_until(lambda: desktop.show()["help"], "a person is asked")
+        assert "It sends money." in asked["message"] and "pay" in asked["message"]
+        assert logger.events() == []
+        service.admin.post(f"{desktop.path}/help/{asked['id']}", answer=answer)
+        reply = socket.reply(request)
+    assert logger.events().text == typed
+    assert typed or reply["error"]["code"] == "confirmation_required"

@@ -172,6 +172,19 @@ def test_settling_waits_for_the_server(desktop, server):
     assert reply["frame"]["settled"] and log[-1] == "<closed>"
 
 
+@pytest.mark.full
+def test_a_long_poll_delays_no_action_and_hides_no_other_request(desktop, server):
+    show_erp(desktop, server)
+    poll, request = f"sleep 3 {'p' * 80}", f"sleep 2 {'x' * 80}"
+    desktop.put("ask", f"""exec 3<>/dev/tcp/erp.internal/8000; echo {request} >&3
+        read -r <&3""".encode())
+    bash(desktop, f"""exec 3<>/dev/tcp/erp.internal/8000
+        while echo {poll} >&3; do read -r <&3; done""", background=True)
+    wait_until(lambda: server.await_line(poll).count(poll) > 1, "it has polled again")
+    reply = desktop.act({"action": "type", "text": "bash ask\n"}, observe={"timeout_ms": 60000})
+    assert reply["frame"]["settled"] and server.connections[1] == [request, "<closed>"]
+
+
 def test_the_gateway_is_confined_comes_back_and_leaves_with_its_desktop(service, desktop, server):
     show_erp(desktop, server)
     held = Held(desktop, "erp.internal", 8000)

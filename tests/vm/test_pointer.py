@@ -38,8 +38,22 @@ def test_the_corners_and_random_points_are_hit_exactly(logger):
 
 def test_no_click_of_several_is_merged_with_the_next(logger):
     rounds = count(40, 250)
-    logger.desktop.act(*(click(30 + number, 40, "triple_click") for number in range(rounds)))
+    logger.desktop.act(*(click(30 + number % 2 * 20, 40, "triple_click") for number in range(rounds)))
     assert buttons(logger.events()) == 3 * rounds * [1]
+
+
+def test_two_single_clicks_are_too_far_apart_for_a_double_click(logger):
+    logger.desktop.act(click(70, 70), click(71, 70))
+    logger.desktop.act(drag([70, 71], [90, 90]))
+    first, second, third = (event.time_ms for event in logger.events().of("press"))
+    assert second - first > 500 and third - second > 500
+
+
+def test_fractions_of_the_screen_are_refused(logger):
+    refused = refusal(logger.desktop.act, click(0.42, 0.55))
+    assert refused.code == "invalid_request" and "(537, 440)" in refused.message
+    logger.desktop.act(click(1, 1.0), click(0.5, 20.5))
+    assert [event.point for event in logger.events().of("press")] == [(1, 1), (0, 20)]
 
 
 def test_points_are_exact_and_scaled_on_other_screens(spent_logger):

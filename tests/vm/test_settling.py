@@ -84,16 +84,49 @@ def test_a_longer_quiet_time_covers_a_sleep(socket):
 @pytest.mark.parametrize("period_ms", [10, 100])
 def test_a_screen_that_never_rests_is_unsettled_at_the_time_out(socket, period_ms):
     socket.act(typed(f"{period_ms}l"), *[{"action": "wait_for_change", "region": LAMP}] * 8)
-    for actions in [], [typed("x")]:
-        began = time.monotonic()
-        reply = socket.act(*actions, observe={"settle": True, "timeout_ms": 1000})
-        assert flags(reply) == (True, False)
-        assert time.monotonic() - began >= 1
+    began = time.monotonic()
+    reply = socket.act(observe={"settle": True, "timeout_ms": 1000})
+    assert flags(reply) == (True, False)
+    assert time.monotonic() - began >= 1
     assert socket.type("0l", observe=EXACT)["frame"]["settled"]
 
 
 def test_a_guest_that_is_still_at_work_is_unsettled_at_the_time_out(socket):
     assert flags(socket.type("60000w", observe={"timeout_ms": 500})) == (False, False)
+    (result,) = socket.act({"action": "screenshot"}, observe={"timeout_ms": 200})["results"]
+    assert result["frame"]["busy"]
+
+
+def test_a_screenshot_goes_on_waiting_where_a_picture_gave_up(socket):
+    assert socket.type("1500w", observe={"timeout_ms": 100})["frame"]["busy"]
+    (result,) = socket.act({"action": "screenshot"}, observe=EXACT)["results"]
+    assert colour_in(shown(result), PANEL) == colour_of(1) and "busy" not in result["frame"]
+
+
+def test_a_spinner_from_before_delays_no_action_and_hides_no_work(socket):
+    socket.act(typed("100l"), *[{"action": "wait_for_change", "region": LAMP}] * 12)
+    for generation in 1, 2:
+        reply = socket.type("700w", observe=EXACT)
+        assert colour_in(shown(reply), PANEL) == colour_of(generation)
+        assert reply["frame"]["settled"]
+    assert socket.act(observe=EXACT)["frame"]["settled"]
+
+
+@pytest.mark.full
+def test_a_job_that_never_ends_delays_one_action_and_is_told_of(desktop, socket):
+    desktop.exec("sh", "-c", "while :; do :; done", background=True)
+    assert socket.type("x", observe={"timeout_ms": 5000})["frame"]["busy"]
+    reply = socket.type("w", observe={**EXACT, "timeout_ms": 300_000})
+    assert colour_in(shown(reply), PANEL) == colour_of(1) and reply["frame"]["busy"]
+    desktop.sh("kill $(pgrep -f '^sh -c while')")
+    assert socket.act(observe=EXACT)["frame"]["settled"]
+
+
+def test_a_change_since_the_callers_last_picture_counts_once(desktop, socket, service):
+    at_once = {"action": "wait_for_change", "timeout_ms": 0}
+    look(desktop.seen_by(service.admin), typed("w"))
+    socket.act(at_once)
+    assert socket.ask(actions=[at_once])["error"]["code"] == "timeout"
 
 
 @pytest.mark.parametrize("command", ["xterm -bc", "l3afpad"])

@@ -18,6 +18,7 @@ HdTcpFlow *hd_tcp_flow_new(uint32_t id, const HdPacket *opener, int64_t now_us) 
         .first_sequence = opener->sequence,
         .stack_expects = opener->sequence + 1,
         .awaited_until_us = now_us + HD_AWAIT_REPLY_US,
+        .has_open_request = true,
     };
     flow->opener->size = opener->frame_size;
     memcpy(flow->opener->bytes, opener->frame, opener->frame_size);
@@ -49,6 +50,7 @@ bool hd_tcp_flow_note_from_guest(HdTcpFlow *flow, const HdPacket *packet, int64_
     int64_t until_us = now_us + (is_receipt ? HD_AWAIT_AFTER_RECEIPT_US : HD_AWAIT_REPLY_US);
     if (!flow->server_has_finished) {
         flow->awaited_until_us = MAX(flow->awaited_until_us, until_us);
+        flow->has_open_request |= !is_receipt;
     }
     return true;
 }
@@ -61,6 +63,7 @@ void hd_tcp_flow_note_to_guest(HdTcpFlow *flow, const HdPacket *packet, int64_t 
     if ((packet->tcp_flags & TH_SYN) || is_after(next, flow->guest_expects)) {
         flow->guest_expects = next;
         flow->awaited_until_us = 0;
+        flow->has_open_request = false;
         flow->heard_us = packet->payload_size ? now_us : flow->heard_us;
     }
     flow->server_has_finished |= (packet->tcp_flags & TH_FIN) != 0;

@@ -24,6 +24,7 @@ typedef struct {
 
     int64_t heard_us; /* when the server last sent data */
     int64_t awaited_until_us;
+    bool has_open_request; /* more than a receipt is unanswered, however long ago it went */
 } HdTcpFlow;
 
 HdTcpFlow *hd_tcp_flow_new(uint32_t id, const HdPacket *opener, int64_t now_us);

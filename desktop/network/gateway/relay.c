@@ -241,16 +241,20 @@ static void hear_service(HdPacketRelay *relay) {
     }
 }
 
-static int64_t awaited_until_us(HdPacketRelay *relay) {
+static void publish_waits(HdPacketRelay *relay) {
     GPtrArray *flows = hd_stack_flows(relay->stack);
     int64_t until_us = 0;
+    int32_t open_requests = (int32_t)relay->lookups->len;
     for (guint i = 0; i < flows->len; i++) {
-        until_us = MAX(until_us, ((const HdTcpFlow *)flows->pdata[i])->awaited_until_us);
+        const HdTcpFlow *flow = flows->pdata[i];
+        until_us = MAX(until_us, flow->awaited_until_us);
+        open_requests += flow->has_open_request;
     }
     for (guint i = 0; i < relay->lookups->len; i++) {
         until_us = MAX(until_us, ((const Lookup *)relay->lookups->pdata[i])->awaited_until_us);
     }
-    return until_us;
+    relay->traffic->open_requests = open_requests;
+    relay->traffic->awaited_until_us = until_us;
 }
 
 void hd_packet_relay_turn(HdPacketRelay *relay) {
@@ -275,6 +279,6 @@ void hd_packet_relay_turn(HdPacketRelay *relay) {
     hd_card_flush(relay->card);
     hd_uplink_flush(&relay->uplink);
     if (relay->traffic) {
-        relay->traffic->awaited_until_us = awaited_until_us(relay);
+        publish_waits(relay);
     }
 }

@@ -76,14 +76,22 @@ static void mixed_actions_keep_their_order(void **state) {
     }
 }
 
-static void typing_at_a_point_clicks_clears_and_enters(void **state) {
+static void typing_into_a_field_clears_and_enters(void **state) {
     g_autoptr(Guest) guest = guest_new("us", WITH_PROGRAM);
     assert_true(guest_try(guest, "gemini",
                           "{'name':'type_text_at','args':{'x':500,'y':500,'text':'x'}}", NULL));
-    assert_non_null(strstr(guest->log->str, "-left focus "));
-    assert_events(guest, "@640,400 +left -left +Control_L +a -a -Control_L +Delete -Delete +x -x "
-                         "+Return -Return");
+    assert_events(guest, "+Control_L +a -a -Control_L +Delete -Delete +x -x +Return -Return");
     assert_int_equal(guest->typed, 1);
+}
+
+static void only_a_click_that_would_merge_with_the_last_is_put_off(void **state) {
+    g_autoptr(Guest) guest = guest_new("us", WITH_PROGRAM);
+    guest_do(guest, "{'action':'left_click','coordinate':[50,50]}, {'action':'right_click'},"
+                    "{'action':'right_click','coordinate':[50,59]}");
+    assert_int_equal(guest->paused_ms, 0);
+    int64_t began_us = g_get_monotonic_time();
+    guest_do(guest, "{'action':'left_click'}, {'action':'double_click','coordinate':[54,55]}");
+    assert_true(guest->paused_ms + (g_get_monotonic_time() - began_us) / 1000 > 500);
 }
 
 static void each_notch_is_one_event(void **state) {
@@ -113,7 +121,8 @@ int main(void) {
         cmocka_unit_test(a_drag_moves_while_the_button_is_down),
         cmocka_unit_test(a_drag_passes_through_each_point_of_its_path),
         cmocka_unit_test(mixed_actions_keep_their_order),
-        cmocka_unit_test(typing_at_a_point_clicks_clears_and_enters),
+        cmocka_unit_test(typing_into_a_field_clears_and_enters),
+        cmocka_unit_test(only_a_click_that_would_merge_with_the_last_is_put_off),
         cmocka_unit_test(each_notch_is_one_event),
         cmocka_unit_test(sideways_uses_the_guest_program_or_shift),
     };

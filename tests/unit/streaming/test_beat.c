@@ -11,7 +11,7 @@ static int64_t beat_ms(const int *times_ms, HdRect region, uint64_t after_seq) {
         frame->seq++;
         hd_history_add(history, frame, NULL, LAMP, *times_ms * 1000L);
     }
-    return hd_history_beat_us(history, region, after_seq) / 1000;
+    return hd_history_beat_us(history, region, NULL, after_seq) / 1000;
 }
 
 #define TIMES(...) ((const int[]){__VA_ARGS__, 0})
