@@ -15,6 +15,7 @@
 struct HdCall {
     const HdCommand *command;
     GPtrArray *arguments;
+    GPtrArray *given;   /* each option's name and then its value, as they came */
     GHashTable *values; /* by option name; "" for a switch */
     char *config_path;
     GHashTable *settings; /* the same from that file, or NULL */
@@ -73,12 +74,14 @@ HdCall *hd_call_new(const HdCommand *command) {
     HdCall *call = g_new0(HdCall, 1);
     call->command = command;
     call->arguments = g_ptr_array_new();
+    call->given = g_ptr_array_new();
     call->values = g_hash_table_new(g_str_hash, g_str_equal);
     return call;
 }
 
 void hd_call_free(HdCall *call) {
     g_ptr_array_unref(call->arguments);
+    g_ptr_array_unref(call->given);
     g_hash_table_unref(call->values);
     g_clear_pointer(&call->settings, g_hash_table_unref);
     g_free(call->config_path);
@@ -129,6 +132,8 @@ static bool parse_option(HdCall *call, const char *const **words, GError **error
         }
     }
     g_hash_table_insert(call->values, (void *)option->name, (void *)value);
+    g_ptr_array_add(call->given, (void *)option->name);
+    g_ptr_array_add(call->given, (void *)value);
     return true;
 }
 
@@ -247,6 +252,15 @@ const char *hd_call_option(const HdCall *call, const char *name, const char *fal
     const char *value = g_hash_table_lookup(call->values, name);
     value = value ? value : setting(call, name);
     return value ? value : fallback;
+}
+
+const char *hd_call_repeated(const HdCall *call, const char *name, unsigned index) {
+    for (guint i = 0; i < call->given->len; i += 2) {
+        if (g_str_equal(call->given->pdata[i], name) && index-- == 0) {
+            return call->given->pdata[i + 1];
+        }
+    }
+    return NULL;
 }
 
 bool hd_call_has(const HdCall *call, const char *name) {

@@ -69,6 +69,9 @@ const char *hd_call_argument(const HdCall *call, unsigned index);
 const char *hd_call_option(const HdCall *call, const char *name, const char *fallback);
 bool hd_call_has(const HdCall *call, const char *name);
 
+/* Each value of an option that may be given several times; NULL past the last. */
+const char *hd_call_repeated(const HdCall *call, const char *name, unsigned index);
+
 /* From the command line, else the environment, else NULL. An empty variable is not set. */
 const char *hd_call_option_or_variable(const HdCall *call, const char *name, const char *variable);
 

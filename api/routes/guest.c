@@ -2,6 +2,7 @@
 #include "api/route.h"
 
 #include "api/query.h"
+#include "common/base64.h"
 #include "desktop/guest/files.h"
 #include "desktop/guest/guest.h"
 #include "desktop/guest/qga.h"
@@ -12,6 +13,7 @@ enum {
     MAX_ARGUMENTS = 4096,
     MAX_ARGUMENT_BYTES = 1024 * 1024, /* of them all */
     MAX_WORD_BYTES = 128 * 1024 - 1,  /* Linux's own limit */
+    MAX_AUDITED_VARIABLES = 16,
     DEFAULT_TIMEOUT_MS = 60000,
     MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000,
     DEFAULT_OUTPUT_BYTES = 1024 * 1024,
@@ -56,6 +58,72 @@ static bool check_arguments(const json_t *body, const char *name, GError **error
                    MAX_ARGUMENTS);
 }
 
+static bool check_variables(const json_t *body, const char *name, GError **error) {
+    json_t *variables = hd_json_get(body, name);
+    if (variables && !json_is_object(variables)) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "\"env\" must be an object, as in {\"TZ\": \"UTC\"}");
+    }
+    size_t bytes = 0;
+    const char *key;
+    const json_t *value;
+    json_object_foreach (variables, key, value) {
+        if (!json_is_string(value) || !*key || g_ascii_isdigit(*key) ||
+            key[strspn(key, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")]) {
+            return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                           "env: \"%.80s\" must be a name of letters, digits and _, and have a "
+                           "string as its value",
+                           key);
+        }
+        bytes += strlen(key) + strlen("=") + json_string_length(value);
+    }
+    return bytes <= MAX_WORD_BYTES ||
+           hd_fail(error, HD_ERROR_TOO_LARGE, "\"env\" must take under 128 KiB in all");
+}
+
+static GStrv list_variables(const HdContext *context) {
+    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+    const char *key;
+    const json_t *value;
+    json_object_foreach (json_object_get(context->body, "env"), key, value) {
+        g_autofree char *entry = g_strconcat(key, "=", json_string_value(value), NULL);
+        g_strv_builder_add(list, entry);
+    }
+    return g_strv_builder_end(list);
+}
+
+/* Leaves `*input` NULL if there is none. */
+static bool read_input(const HdContext *context, GBytes **input, GError **error) {
+    const char *text = hd_context_text(context, "stdin");
+    if (!text || !*text) {
+        return true;
+    }
+    *input = hd_context_boolean(context, "base64")
+                 ? hd_base64_decode(text, strlen(text), "stdin", error)
+                 : g_bytes_new(text, strlen(text));
+    return *input && (g_bytes_get_size(*input) <= (size_t)HD_EXEC_INPUT_MAX_BYTES ||
+                      hd_fail(error, HD_ERROR_TOO_LARGE,
+                              "\"stdin\" may have 4 MiB at most: write more to a file"));
+}
+
+/* The variables' values and the input may hold passwords. */
+static void audit_command(const HdContext *context, json_t *details) {
+    const char *key;
+    const json_t *value;
+    g_autoptr(json_t) names = json_array();
+    json_object_foreach (json_object_get(context->body, "env"), key, value) {
+        if (json_array_size(names) < MAX_AUDITED_VARIABLES) {
+            json_array_append_new(names, hd_json_text(key, (gssize)MIN(strlen(key), 64)));
+        }
+    }
+    if (json_array_size(names) > 0) {
+        json_object_set(details, "env", names);
+    }
+    if (json_string_length(json_object_get(context->body, "stdin")) > 0) {
+        json_object_set_new(details, "stdin", json_true());
+    }
+}
+
 static json_t *output_to_json(GBytes *output, bool base64) {
     size_t size = 0;
     const void *data = g_bytes_get_data(output, &size);
@@ -69,9 +137,18 @@ static HD_WAITS json_t *execute(HdContext *context, GError **error) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         argv[i] = json_string_value(json_array_get(list, i));
     }
-    HdExec exec = {argv, hd_context_boolean(context, "background"),
+    g_auto(GStrv) variables = list_variables(context);
+    g_autoptr(GBytes) input = NULL;
+    if (!read_input(context, &input, error)) {
+        return NULL;
+    }
+    HdExec exec = {argv,
+                   hd_context_boolean(context, "background"),
                    hd_context_integer(context, "timeout_ms"),
-                   hd_context_integer(context, "max_output_bytes")};
+                   hd_context_integer(context, "max_output_bytes"),
+                   hd_context_text(context, "cwd"),
+                   *variables ? (const char *const *)variables : NULL,
+                   input};
     bool base64 = hd_context_boolean(context, "base64");
     g_auto(HdUse) use = {0};
     g_auto(HdExecResult) result = {0};
@@ -213,9 +290,18 @@ const HdRoute hd_guest_routes[] = {
              .fallback = DEFAULT_TIMEOUT_MS},
             {"max_output_bytes", HD_TYPE_INTEGER, .min = 1,
              .max = (int64_t)HD_EXEC_OUTPUT_MAX_BYTES, .fallback = DEFAULT_OUTPUT_BYTES},
-            {"base64", HD_TYPE_BOOLEAN, .about = "Give both outputs in base64."}),
+            {"cwd", HD_TYPE_TEXT, HD_IS_AUDITED,
+             "The directory to run it in. A relative one starts at the home.",
+             .max = HD_FILE_PATH_MAX_BYTES},
+            {"env", HD_TYPE_OTHER, .about = "Environment variables to add.",
+             .check = check_variables,
+             .schema = HD_JSON({"type": "object", "additionalProperties": {"type": "string"}})},
+            {"stdin", HD_TYPE_TEXT, .about = "Its standard input, of 4 MiB at most.",
+             .cap = (int64_t)HD_BODY_MAX_BYTES},
+            {"base64", HD_TYPE_BOOLEAN, .about = "`stdin` and both outputs are in base64."}),
         .body_name = "Command", .reply = HD_REF("CommandResult"),
-        .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out")}},
+        .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out"),
+                  .on_start = audit_command}},
     {"PUT", DESKTOP "/files", HD_OPERATION("file.write", FILES, ANYONE), put_file,
         "putFile", "Write a file in the guest",
         "It takes the old file's place once it is whole. Its directory must exist.",

@@ -3,8 +3,14 @@
 #include "cli/client/remote.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "desktop/guest/qga.h"
 
+#include <poll.h>
 #include <unistd.h>
+
+enum {
+    INPUT_PATIENCE_MS = 5000
+};
 
 static void pass_through(const json_t *reply, const char *key, FILE *stream) {
     const json_t *text = json_object_get(reply, key);
@@ -14,9 +20,74 @@ static void pass_through(const json_t *reply, const char *key, FILE *stream) {
     }
 }
 
+static void pass_through_base64(const json_t *reply, const char *key, FILE *stream) {
+    const char *text = json_string_value(json_object_get(reply, key));
+    gsize size = 0;
+    g_autofree guchar *bytes = g_base64_decode(text ? text : "", &size);
+    fwrite(bytes, 1, size, stream);
+    fflush(stream);
+}
+
+/* A script may leave us a pipe that it never writes to or closes. */
+static bool has_input(const HdCall *call) {
+    if (hd_call_has(call, "stdin") || hd_call_has(call, "no-stdin") || isatty(STDIN_FILENO)) {
+        return hd_call_has(call, "stdin");
+    }
+    struct pollfd input = {STDIN_FILENO, POLLIN};
+    if (poll(&input, 1, INPUT_PATIENCE_MS) == 0) {
+        fputs("hotdesk: no input has come, so the command gets none: give --stdin to wait for it, "
+              "or --no-stdin\n",
+              stderr);
+    }
+    return input.revents & POLLIN;
+}
+
+static bool add_input(HdCall *call, json_t *fields, bool as_base64, GError **error) {
+    if (!has_input(call)) {
+        return true;
+    }
+    const size_t max_bytes = (size_t)HD_EXEC_INPUT_MAX_BYTES;
+    g_autofree char *bytes = g_malloc(max_bytes + 1);
+    size_t size = fread(bytes, 1, max_bytes + 1, stdin);
+    if (ferror(stdin)) {
+        return hd_fail_errno(error, "cannot read standard input");
+    }
+    if (size > max_bytes) {
+        return hd_fail(error, HD_ERROR_TOO_LARGE,
+                       "standard input holds more than 4 MiB: copy it in with `hotdesk file put`");
+    }
+    if (!as_base64 && !g_utf8_validate_len(bytes, size, NULL)) {
+        return hd_call_misuse(call, error, "standard input is not UTF-8 text: add --base64");
+    }
+    g_autofree char *text =
+        as_base64 ? g_base64_encode((guchar *)bytes, size) : g_strndup(bytes, size);
+    return size == 0 || hd_remote_set_text(call, fields, "stdin", text, error);
+}
+
+static bool add_variables(HdCall *call, json_t *fields, GError **error) {
+    g_autoptr(json_t) variables = json_object();
+    const char *entry;
+    for (unsigned i = 0; (entry = hd_call_repeated(call, "env", i)); i++) {
+        g_auto(GStrv) parts = g_strsplit(entry, "=", 2);
+        if (!parts[1] || json_object_set_new(variables, parts[0], json_string(parts[1])) != 0) {
+            return hd_call_misuse(call, error, "--env takes NAME=VALUE, in UTF-8");
+        }
+        json_object_set(fields, "env", variables);
+    }
+    return true;
+}
+
 static bool execute(HdCall *call, GError **error) {
     g_autoptr(json_t) fields = hd_remote_options(call, error);
     if (!fields) {
+        return false;
+    }
+    bool as_base64 = !hd_call_has(call, "json") || hd_call_has(call, "base64");
+    json_object_set_new(fields, "base64", json_boolean(as_base64));
+    json_object_set_new(fields, "max_output_bytes",
+                        json_integer((json_int_t)HD_EXEC_OUTPUT_MAX_BYTES));
+    json_object_del(fields, "stdin");
+    if (!add_variables(call, fields, error) || !add_input(call, fields, as_base64, error)) {
         return false;
     }
     json_t *words = json_array();
@@ -30,13 +101,15 @@ static bool execute(HdCall *call, GError **error) {
     if (!reply) {
         return false;
     }
+    bool is_cut = false;
     if (hd_call_has(call, "json")) {
         hd_output_reply(call, reply, NULL);
     } else {
-        pass_through(reply, "stdout", stdout);
-        pass_through(reply, "stderr", stderr);
+        pass_through_base64(reply, "stdout", stdout);
+        pass_through_base64(reply, "stderr", stderr);
         if (json_is_true(json_object_get(reply, "truncated"))) {
-            fputs("hotdesk: the output was cut at the service's limit\n", stderr);
+            is_cut = true;
+            fputs("hotdesk: the output was cut at the service's limit of 4 MiB\n", stderr);
         }
     }
     const json_t *code = hd_json_get(reply, "exit_code");
@@ -44,7 +117,7 @@ static bool execute(HdCall *call, GError **error) {
         return hd_call_has(call, "background") ||
                hd_fail(error, HD_ERROR_INTERNAL, "the command ended without an exit code");
     }
-    json_int_t number = json_integer_value(code);
+    json_int_t number = is_cut && json_integer_value(code) == 0 ? 1 : json_integer_value(code);
     hd_call_set_exit_code(call, number >= 0 && number <= 255 ? (int)number : 255);
     return true;
 }
@@ -109,12 +182,18 @@ const HdCommand hd_commands_guest[] = {
         .summary = "Run a command as the desktop's user",
         .arguments = "DESKTOP COMMAND...",
         .verbatim_after = 1,
-        .details = "Its output and exit code become this command's. No shell reads it. Options go\n"
-                   "before DESKTOP.",
+        .details = "Its output and exit code become this command's, and it gets what is piped in.\n"
+                   "No shell reads it. Options go before DESKTOP.",
         .options = HD_OPTIONS({"background", NULL, "Start it and do not wait"},
-                              {"timeout-ms", "N", "End it after this long"}),
+                              {"timeout-ms", "N", "End it after this long"},
+                              {"cwd", "DIRECTORY", "Where to run it; the home if not given"},
+                              {"env", "NAME=VALUE", "Add a variable; may be given several times"},
+                              {"stdin", NULL, "Wait for input, however late it begins"},
+                              {"no-stdin", NULL, "Give it no input"},
+                              {"base64", NULL, "With --json, allow any bytes in and out"}),
         .examples = HD_STRINGS("hotdesk desktop exec demo ls -l",
                                "hotdesk desktop exec demo sh -c 'echo $HOME'",
+                               "hotdesk desktop exec --cwd /tmp demo tar x < files.tar",
                                "hotdesk desktop exec --background demo xterm"),
         HD_REMOTE_WITH(execute, "POST", "/v1/desktops/{0}/exec"),
     },

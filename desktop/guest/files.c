@@ -35,7 +35,8 @@ struct HdGuestFile {
 
 static HdGuestFile *file_new(HdMachine *machine, const char *path) {
     HdGuestFile *file = g_new(HdGuestFile, 1);
-    *file = (HdGuestFile){hd_machine_ref(machine), .path = g_strdup(path)};
+    *file =
+        (HdGuestFile){hd_machine_ref(machine), .path = path ? hd_qga_path(machine, path) : NULL};
     return file;
 }
 
@@ -48,7 +49,7 @@ static HD_WAITS bool open_handle(HdGuestFile *file, const char *path, const char
 
 HD_WAITS HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {
     g_autoptr(HdGuestFile) file = file_new(machine, path);
-    return open_handle(file, path, "rb", error) ? g_steal_pointer(&file) : NULL;
+    return open_handle(file, file->path, "rb", error) ? g_steal_pointer(&file) : NULL;
 }
 
 HD_WAITS bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
@@ -76,7 +77,7 @@ static void write_note(const HdGuestFile *file) {
 
 HD_WAITS HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path, GError **error) {
     g_autoptr(HdGuestFile) file = file_new(machine, path);
-    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *directory = g_path_get_dirname(file->path);
     HdId id = hd_id_new("put");
     g_autofree char *note_name = g_strconcat(NOTE_PREFIX, id.text, NULL);
     file->note_path = g_build_filename(machine->directory, note_name, NULL);
@@ -85,7 +86,7 @@ HD_WAITS HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path,
         file->draft_path = g_strdup_printf("%s/.%s", directory, id.text);
     }
     write_note(file);
-    if (!open_handle(file, file->draft_path ? file->draft_path : path, "wb", error)) {
+    if (!open_handle(file, file->draft_path ? file->draft_path : file->path, "wb", error)) {
         if (file->draft_path) {
             g_prefix_error(error, "cannot write in %s: ", directory);
         }

@@ -1,5 +1,6 @@
 #include "desktop/guest/qga.h"
 
+#include "common/id.h"
 #include "common/json_shape.h"
 #include "desktop/machine/private.h"
 
@@ -14,6 +15,10 @@ enum {
     GRACE_MS = 30000,
     KILL_WAIT_MS = 5000,
 };
+
+static const char save_input_script[] =
+    "(umask 077; /bin/cat >\"$0\") && exec \"$@\"; /bin/rm -f \"$0\"";
+static const char take_input_script[] = "exec <\"$0\"; /bin/rm -f \"$0\"; exec \"$@\"";
 
 /* The agent's errors all have one class, so only their text tells them apart. */
 static HdErrorCode code_of_agent_error(const char *words) {
@@ -58,15 +63,51 @@ void hd_exec_result_clear(HdExecResult *result) {
     g_clear_pointer(&result->err, g_bytes_unref);
 }
 
-static json_t *runner_arguments(const HdExec *exec) {
-    json_t *list = exec->background
-                       ? json_pack("[ss]", "--background", "--")
-                       : json_pack("[oos]", json_sprintf("%lld", (long long)exec->timeout_ms),
-                                   json_sprintf("%lld", (long long)exec->max_output_bytes), "--");
-    for (const char *const *word = exec->argv; *word; word++) {
+char *hd_qga_path(const HdMachine *machine, const char *path) {
+    bool is_in_home = machine->hardware.profile != HD_PROFILE_COMPATIBLE && path[0] == '~' &&
+                      (path[1] == '/' || path[1] == '\0');
+    return is_in_home ? g_strconcat(".", path + 1, NULL) : g_strdup(path);
+}
+
+static HD_WAITS json_t *start(HdMachine *machine, const char *const *argv, GBytes *input,
+                              bool capture, GError **error) {
+    json_t *list = json_array();
+    for (const char *const *word = argv + 1; *word; word++) {
         json_array_append_new(list, json_string(*word));
     }
-    return json_pack("{s:s, s:o, s:b}", "path", RUNNER, "arg", list, "capture-output", true);
+    g_autofree char *encoded =
+        input ? g_base64_encode(g_bytes_get_data(input, NULL), g_bytes_get_size(input)) : NULL;
+    return hd_qga_ask(machine, "guest-exec",
+                      json_pack("{s:s, s:o, s:b, s:s*}", "path", argv[0], "arg", list,
+                                "capture-output", capture, "input-data", encoded),
+                      error);
+}
+
+/* A desktop keeps the runner of its image, which passes on its own directory and variables but not
+ * its input. So the input goes round it, through a file that is gone before the command starts. */
+static GStrv runner_command(const HdMachine *machine, const HdExec *exec) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (exec->cwd || exec->env) {
+        g_autofree char *cwd = hd_qga_path(machine, exec->cwd ? exec->cwd : ".");
+        g_strv_builder_add_many(words, "/usr/bin/env", "--chdir", cwd, "--", NULL);
+    }
+    if (exec->env) {
+        g_strv_builder_addv(words, (const char **)exec->env);
+    }
+    g_autofree char *spool = g_strconcat("/tmp/.", hd_id_new("inp").text, NULL);
+    if (exec->input) {
+        g_strv_builder_add_many(words, "/bin/sh", "-c", save_input_script, spool, NULL);
+    }
+    g_autofree char *timeout = g_strdup_printf("%lld", (long long)exec->timeout_ms);
+    g_autofree char *limit = g_strdup_printf("%lld", (long long)exec->max_output_bytes);
+    g_strv_builder_addv(words, (const char **)(exec->background
+                                                   ? HD_STRINGS(RUNNER, "--background", "--")
+                                                   : HD_STRINGS(RUNNER, timeout, limit, "--")));
+    if (exec->input) {
+        g_strv_builder_add_many(words, "/bin/sh", "-c", take_input_script, spool, NULL);
+    }
+    g_strv_builder_addv(words, (const char **)exec->argv);
+    return g_strv_builder_end(words);
 }
 
 /* Each poll costs the guest some work, so they thin out as the command goes on. */
@@ -87,6 +128,20 @@ static HD_WAITS json_t *await_exit(HdMachine *machine, json_t *pid, int64_t time
     return NULL;
 }
 
+/* What runs before the runner, such as the change of directory, says why it failed. */
+static bool fail_without_report(const json_t *status, GError **error) {
+    g_autoptr(GBytes) output = hd_qga_decode(status, "err-data");
+    size_t size = 0;
+    const char *text = g_bytes_get_data(output, &size);
+    if (size == 0) {
+        return hd_fail(error, HD_ERROR_GUEST_REFUSED,
+                       "the program that watched the command was killed in the guest");
+    }
+    g_autofree char *words = g_utf8_make_valid(text, (gssize)MIN(size, 500));
+    g_strchomp(words);
+    return hd_fail(error, code_of_agent_error(words), "the guest says: %s", words);
+}
+
 /* The runner's output is one line of JSON, then the command's own. */
 static bool read_report(const json_t *status, HdExecResult *result, GError **error) {
     g_autoptr(GBytes) output = hd_qga_decode(status, "out-data");
@@ -98,8 +153,7 @@ static bool read_report(const json_t *status, HdExecResult *result, GError **err
                                    ? hd_json_parse(text, line_bytes, NULL)
                                    : NULL;
     if (!report) {
-        return hd_fail(error, HD_ERROR_GUEST_REFUSED,
-                       "the program that watched the command was killed in the guest");
+        return fail_without_report(status, error);
     }
     const char *refusal = json_string_value(json_object_get(report, "error"));
     if (refusal) {
@@ -116,25 +170,13 @@ static bool read_report(const json_t *status, HdExecResult *result, GError **err
     return true;
 }
 
-static HD_WAITS json_t *start_bare(HdMachine *machine, const char *const *argv, bool capture,
-                                   GError **error) {
-    json_t *list = json_array();
-    for (const char *const *word = argv + 1; *word; word++) {
-        json_array_append_new(list, json_string(*word));
-    }
-    return hd_qga_ask(
-        machine, "guest-exec",
-        json_pack("{s:s, s:o, s:b}", "path", argv[0], "arg", list, "capture-output", capture),
-        error);
-}
-
 /* Of the two programs, a guest has one. */
 static HD_WAITS void kill_bare(HdMachine *machine, int pid) {
     g_autofree char *number = g_strdup_printf("%d", pid);
-    g_autoptr(json_t) started = start_bare(machine, HD_STRINGS("kill", "-9", number), false, NULL);
+    g_autoptr(json_t) started = start(machine, HD_STRINGS("kill", "-9", number), NULL, false, NULL);
     if (!started) {
         json_decref(
-            start_bare(machine, HD_STRINGS("taskkill", "/F", "/T", "/PID", number), false, NULL));
+            start(machine, HD_STRINGS("taskkill", "/F", "/T", "/PID", number), NULL, false, NULL));
     }
 }
 
@@ -149,7 +191,12 @@ static GBytes *read_output(const json_t *status, const char *key, const HdExec *
 /* For a guest that has nothing of ours. The agent holds the output back until the command ends. */
 static HD_WAITS bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *result,
                                GError **error) {
-    g_autoptr(json_t) started = start_bare(machine, exec->argv, !exec->background, error);
+    if (exec->cwd || exec->env) {
+        return hd_fail(error, HD_ERROR_UNSUPPORTED,
+                       "an imported guest takes neither \"cwd\" nor \"env\": run the command "
+                       "through the guest's own shell");
+    }
+    g_autoptr(json_t) started = start(machine, exec->argv, exec->input, !exec->background, error);
     json_t *pid = json_object_get(started, "pid");
     *result = (HdExecResult){.pid = (int)json_integer_value(pid)};
     if (!started || exec->background) {
@@ -179,7 +226,9 @@ HD_WAITS bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *
     if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
         return exec_bare(machine, exec, result, error);
     }
-    g_autoptr(json_t) started = hd_qga_ask(machine, "guest-exec", runner_arguments(exec), error);
+    g_auto(GStrv) command = runner_command(machine, exec);
+    g_autoptr(json_t) started =
+        start(machine, (const char *const *)command, exec->input, true, error);
     g_autoptr(json_t) status = started ? await_exit(machine, json_object_get(started, "pid"),
                                                     exec->timeout_ms + GRACE_MS, error)
                                        : NULL;

@@ -5,12 +5,16 @@
 #include "desktop/machine/machine.h"
 
 #define HD_EXEC_OUTPUT_MAX_BYTES (4 * 1024 * 1024) /* of each of stdout and stderr */
+#define HD_EXEC_INPUT_MAX_BYTES (4 * 1024 * 1024)
 
 typedef struct {
     const char *const *argv;
     bool background;
     int64_t timeout_ms;
     int64_t max_output_bytes;
+    const char *cwd;        /* NULL for the home */
+    const char *const *env; /* more variables, each NAME=VALUE; may be NULL */
+    GBytes *input;          /* may be NULL */
 } HdExec;
 
 typedef struct {
@@ -27,6 +31,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdExecResult, hd_exec_result_clear)
 
 HD_WAITS bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
                           GError **error);
+
+/* The path for the agent, which starts at the user's home in our images and knows no "~". The
+ * caller frees it. */
+char *hd_qga_path(const HdMachine *machine, const char *path);
 
 HD_WAITS bool hd_qga_set_time(HdMachine *machine, GError **error);
 

@@ -1,9 +1,11 @@
 """Commands in the guest."""
 
 import base64
+import json
+import os
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import refusal, wait_until
+from harness import count, refusal, wait_until
 
 
 def test_a_command_runs_as_the_desktops_user_on_its_display(desktop):
@@ -28,6 +30,35 @@ def test_arguments_outputs_and_exit_codes_come_through_unchanged(desktop):
     text = desktop.exec(*binary)["stdout"]
     assert text.startswith("a") and text.endswith("\ufffdb")
     assert desktop.exec("true", base64=True)["stdout"] == ""
+
+
+def test_a_command_has_its_directory_variables_and_input(desktop, service):
+    desktop.sh("mkdir -- '-a b'")
+    desktop.put("~/-a b/n.txt", b"note")
+    assert desktop.read("~/-a b/n.txt") == desktop.read("/home/user/-a b/n.txt") == b"note"
+    value = "hunter2 $HOME '\n=é"
+    for cwd in "-a b", "~/-a b":
+        script = 'cat n.txt -; printf %s "$V$DISPLAY"'
+        assert desktop.sh(script, cwd=cwd, env={"V": value}, stdin="in\n") == f"notein\n{value}:0"
+    desktop.exec("tee", "late", stdin="hunter2", background=True)
+    desktop.await_file("late", "hunter2")
+    assert desktop.sh("ls -A /tmp | grep -c inp_ || true") == "0\n"
+    record = json.dumps(service.admin.items("/v1/audit", desktop=desktop.id))
+    assert '"env": ["V"]' in record and "hunter2" not in record
+
+    missing = refusal(desktop.exec, "true", cwd="nowhere", stdin="x")
+    assert missing.code == "not_found" and "nowhere" in missing.message
+    assert refusal(desktop.exec, "nothing", env={"A": ""}).code == "guest_refused"
+    for wrong in [{"env": {"A=B": ""}}, {"env": {"A": 1}}, {"env": ["A=1"]},
+                  {"stdin": "a!b", "base64": True}]:
+        assert refusal(desktop.exec, "true", **wrong).code == "invalid_request"
+    assert refusal(desktop.exec, "true", stdin="x" * (4 * 2**20 + 1)).code == "too_large"
+
+    noise = os.urandom(count(100_000, 4 * 2**20))
+    options = "--cwd", "/tmp", "--env", "A=1", "--env", "B=2=3"
+    done = service.cli("desktop", "exec", *options, desktop.id, "sh", "-c",
+                       'cat; echo "$PWD $A $B" >&2', input=noise)
+    assert (done.stdout, done.stderr.splitlines()[-1]) == (noise, b"/tmp 1 2=3")
 
 
 def is_alive(desktop, pid):

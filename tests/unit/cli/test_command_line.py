@@ -99,7 +99,7 @@ def actions(*items, **fields):
         ("operator create m", "POST /v1/operators", {"name": "m"}),
         ("operator delete m", "DELETE /v1/operators/m", b""),
         ("desktop create a/b --screen 8x6 --idle-suspend-after 5", "POST /v1/desktops",
-         {"image": "desktop", "identity": "a", "name": "b", "idle_suspend_after": 5,
+         {"identity": "a", "name": "b", "idle_suspend_after": 5,
           "screen": {"width": 8, "height": 6}}),
         ("desktop create --snapshot s", "POST /v1/desktops", {"snapshot": "s"}),
         ("desktop update a --keyboard de", f"PATCH {DESKTOP}", {"keyboard": "de"}),
@@ -115,7 +115,7 @@ def actions(*items, **fields):
         ("""desktop act a '{"type":"wait"}' --dialect openai""", f"POST {DESKTOP}/actions",
          actions({"type": "wait"}, dialect="openai")),
         ("desktop exec --timeout-ms 5 a ls --help", f"POST {DESKTOP}/exec",
-         {"argv": ["ls", "--help"], "timeout_ms": 5}),
+         {"argv": ["ls", "--help"], "timeout_ms": 5, "base64": True, "max_output_bytes": 4 << 20}),
         ("clipboard set a --json", f"PUT {DESKTOP}/clipboard", {"text": "--json"}),
         ("url create a --holder 'x y'", f"POST {DESKTOP}/urls", {"scope": "view", "holder": "x y"}),
         ("url revoke url_1", "DELETE /v1/urls/url_1", b""),
@@ -217,9 +217,9 @@ def test_failures_are_explained(hotdesk, service):
 
 
 def test_exec_passes_output_and_exit_code_through(hotdesk, service):
-    service.replies = [(200, {"exit_code": 7, "stdout": "a\0b", "stderr": "c\n"})]
+    service.replies = [(200, {"exit_code": 7, "stdout": "YQD/", "stderr": "Ywo="})]
     result = hotdesk("desktop", "exec", ID, "--", "x", code=7)
-    assert (result.stdout, result.stderr) == (b"a\0b", b"c\n")
+    assert (result.stdout, result.stderr) == (b"a\0\xff", b"c\n")
 
 
 def test_files_keep_their_names_and_bytes(hotdesk, service, tmp_path):
