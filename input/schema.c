@@ -20,6 +20,17 @@ void hd_schema_add(json_t *schema, const char *name, const char *shape, const ch
     }
 }
 
+bool hd_schema_requires(const json_t *schema, const char *name) {
+    size_t i;
+    const json_t *required;
+    json_array_foreach (json_object_get(schema, "required"), i, required) {
+        if (g_str_equal(json_string_value(required), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool hd_action_info(size_t index, HdActionInfo *info) {
     const HdActionRow *row = &hd_dialect_native.rows[index];
     *info = (HdActionInfo){row->name, row->about, row->traits, row->results};

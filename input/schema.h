@@ -22,6 +22,8 @@ json_t *hd_schema_new(void);
 void hd_schema_add(json_t *schema, const char *name, const char *shape, const char *description,
                    bool is_required);
 
+bool hd_schema_requires(const json_t *schema, const char *name);
+
 typedef struct {
     const char *name;
     const char *description; /* written for a model */

@@ -19,6 +19,7 @@ static const struct {
     {"too_many_requests", "Pause, then try again with fewer calls at once."},
     {"cancelled", "It may have run in part: take a screenshot before you repeat it."},
     {"rate_limited", "Let that time pass first. Calling again sooner will not help."},
+    {"confirmation_required", "Do not do it in another way: tell the user."},
     {"legal_hold", "It must be kept for now: go on without deleting it."},
     {"frozen", "You have been stopped on purpose: do no more, and tell the user."},
     {"budget_spent", "Trying again now will not help: tell the user."},

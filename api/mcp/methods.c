@@ -56,7 +56,8 @@ static json_t *list_tools(HdMcpExchange *exchange, const HdRpc *rpc) {
     if (hd_json_get(rpc->params, "cursor")) {
         return hd_rpc_error(rpc, HD_RPC_INVALID_PARAMS, "there is only one page: give no cursor");
     }
-    return cacheable(rpc, json_pack("{s:o}", "tools", hd_tools_list(exchange->context)));
+    return cacheable(
+        rpc, json_pack("{s:o}", "tools", hd_tools_list(exchange->context, &exchange->settings)));
 }
 
 typedef struct {

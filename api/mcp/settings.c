@@ -38,8 +38,13 @@ static bool read_one(const HdField *field, HdMcpSettings *settings, GError **err
     if (g_str_equal(field->name, "size")) {
         return read_size(field->value, &settings->size, error);
     }
+    if (g_str_equal(field->name, "tools")) {
+        settings->is_compact = g_str_equal(field->value, "compact");
+        return settings->is_compact || g_str_equal(field->value, "all") ||
+               hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"tools\" must be all or compact");
+    }
     return hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                   "unknown parameter \"%.80s\"; those here are: desktop, image, size",
+                   "unknown parameter \"%.80s\"; those here are: desktop, image, size, tools",
                    field->name);
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     const char *desktop; /* the name or id of the one that tools default to */
     const char *image;   /* that it is made from on first use; NULL for the default */
     HdMcpSize size;      /* that pictures are made to fit */
+    bool is_compact;     /* fewer tools are listed */
 } HdMcpSettings;
 
 bool hd_mcp_settings_read(const HdField *query, HdMcpSettings *settings, GError **error);

@@ -1,5 +1,12 @@
 #include "api/mcp/tool.h"
 
+#include "api/mcp/arguments.h"
+
+/* `batch` stands in for the other actions. A tool that is not listed can still be called. */
+static const char *const compact_tools[] = {
+    "screenshot", "batch", "exec", "read_file", "write_file", "snapshot", "restore", NULL,
+};
+
 static GArray *all_tools(void) {
     GArray *tools = g_array_new(FALSE, FALSE, sizeof(HdTool));
     hd_action_tools_add(tools);
@@ -52,14 +59,47 @@ static HdOperation operation_of(const HdTool *tool, const HdApi *api) {
                                 : hd_routes_find(api->routes, tool->method, tool->path)->operation;
 }
 
-json_t *hd_tools_list(const HdContext *context) {
+/* Bounds are a good part of a schema, and the error for a value that breaks one tells it. */
+static void drop_bounds(json_t *schema) {
+    for (const char *const *bound = HD_STRINGS("minimum", "maximum", "minItems", "maxItems");
+         *bound; bound++) {
+        json_object_del(schema, *bound);
+    }
+    const char *key;
+    json_t *part;
+    json_object_foreach (schema, key, part) {
+        drop_bounds(part);
+    }
+}
+
+static void make_compact(const HdTool *tool, json_t *json) {
+    json_object_del(json, "title");
+    drop_bounds(json_object_get(json, "inputSchema"));
+    if (g_str_equal(tool->name, "batch")) {
+        json_object_set_new(json, "description", hd_action_tools_summary());
+    }
+}
+
+/* A key that only looks has no `batch`, and so keeps the tool of each action that it may use. */
+static bool is_in_compact_set(const HdTool *tool, const HdContext *context) {
+    return g_strv_contains(compact_tools, tool->name) ||
+           (tool->schema && !hd_actor_holds_permission_for(&context->actor, HD_OPERATION_ACT));
+}
+
+json_t *hd_tools_list(const HdContext *context, const HdMcpSettings *settings) {
     g_autoptr(GArray) tools = all_tools();
     json_t *shown = json_array();
     for (guint i = 0; i < tools->len; i++) {
         const HdTool *tool = &g_array_index(tools, HdTool, i);
-        if (hd_actor_holds_permission_for(&context->actor, operation_of(tool, context->api))) {
-            json_array_append_new(shown, tool_to_json(tool));
+        if (!hd_actor_holds_permission_for(&context->actor, operation_of(tool, context->api)) ||
+            (settings->is_compact && !is_in_compact_set(tool, context))) {
+            continue;
         }
+        json_t *json = tool_to_json(tool);
+        if (settings->is_compact) {
+            make_compact(tool, json);
+        }
+        json_array_append_new(shown, json);
     }
     return shown;
 }
@@ -107,7 +147,11 @@ static bool check_arguments(const HdTool *tool, json_t *arguments, GError **erro
             return false;
         }
     }
-    return refuse_nul(arguments, error);
+    if (!refuse_nul(arguments, error)) {
+        return false;
+    }
+    hd_arguments_mend(arguments, schema);
+    return true;
 }
 
 HD_WAITS void hd_tool_run(const HdTool *tool, HdToolCall *call) {

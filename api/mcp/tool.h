@@ -20,7 +20,7 @@ typedef struct {
     bool is_required;
 } HdToolField;
 
-#define HD_TOOL_FIELDS 5
+#define HD_TOOL_FIELDS 8
 #define HD_DESKTOP_ROUTE "/v1/desktops/{desktop}"
 
 typedef struct HdTool HdTool;
@@ -52,11 +52,14 @@ extern const HdTool hd_desktop_tools[];
 /* Appends HdTool: one for each native action, then `batch`. */
 void hd_action_tools_add(GArray *tools);
 
+/* The description of `batch` for a model that is shown no tool for each action. */
+json_t *hd_action_tools_summary(void);
+
 /* A `run` that sends the arguments as they are, and gives the route's reply as it is. */
 HD_WAITS bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error);
 
 /* The `tools` of tools/list, for this caller. */
-json_t *hd_tools_list(const HdContext *context);
+json_t *hd_tools_list(const HdContext *context, const HdMcpSettings *settings);
 
 bool hd_tool_find(const char *name, HdTool *tool);
 

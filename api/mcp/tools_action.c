@@ -1,6 +1,7 @@
 /* A tool for each row of the native actions' table, and `batch` for several at once. */
 #include "api/mcp/tool.h"
 
+#include "api/mcp/arguments.h"
 #include "session/request.h"
 
 /* The boxes of a full screen's words would take more of a model's context than its text. */
@@ -27,9 +28,14 @@ static void report_picture(Report *report, const json_t *frame, const char *rema
     hd_content_add_picture(report->result, type, json_object_get(frame, "data"));
 }
 
+static const char still_busy[] = "The screen, still busy, so look again before you rely on it";
+
 static const char *remark_on(const json_t *frame) {
+    if (json_is_true(json_object_get(frame, "busy"))) {
+        return still_busy;
+    }
     if (!json_is_true(json_object_get(frame, "settled"))) {
-        return "The screen, still busy, so look again before you rely on it";
+        return "The screen, taken without waiting";
     }
     return json_is_true(json_object_get(frame, "changed")) ? "The screen afterwards"
                                                            : "The screen, which has not changed";
@@ -39,7 +45,8 @@ static const char *remark_on(const json_t *frame) {
 static void report_findings(Report *report, const char *label, json_t *outcome) {
     const json_t *frame = json_object_get(outcome, "frame");
     if (frame && !(report->ends_with_picture && hd_json_get(outcome, "error"))) {
-        g_autofree char *remark = g_strconcat(label, "The picture", NULL);
+        g_autofree char *remark = g_strconcat(
+            label, json_is_true(json_object_get(frame, "busy")) ? still_busy : "The picture", NULL);
         report_picture(report, frame, remark);
     }
     if (json_array_size(json_object_get(outcome, "words")) > MAX_WORD_BOXES) {
@@ -96,12 +103,15 @@ static json_t *picture_size(const HdToolCall *call) {
 
 static HD_WAITS json_t *send_actions(const HdTool *tool, HdToolCall *call, json_t *actions,
                                      GError **error) {
-    bool looks = tool->fields[0].name != NULL;
+    bool looks = g_strcmp0(tool->fields[0].name, "screenshot") == 0;
+    json_t *settle = hd_json_get(call->arguments, "settle");
     if (!hd_json_read_bool(call->arguments, "screenshot", &looks, error)) {
         return NULL;
     }
-    g_autoptr(json_t) request = json_pack("{s:s, s:O, s:b, s:o*}", "id", call->id.text, "actions",
-                                          actions, "observe", looks, "size", picture_size(call));
+    g_autoptr(json_t) request = json_pack(
+        "{s:s, s:O, s:b, s:o*, s:O, s:O*}", "id", call->id.text, "actions", actions, "observe",
+        looks, "size", picture_size(call), "settle", settle ? settle : json_true(), "confirm",
+        hd_json_get(call->arguments, "confirm"));
     return hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path}, request, error);
 }
 
@@ -127,10 +137,24 @@ static HD_WAITS bool run_one(const HdTool *tool, HdToolCall *call, GError **erro
     return true;
 }
 
+static void mend_step(json_t *step) {
+    const char *name = json_string_value(json_object_get(step, "action"));
+    HdActionInfo info;
+    for (size_t i = 0; hd_action_info(i, &info); i++) {
+        if (g_strcmp0(info.name, name) == 0) {
+            g_autoptr(json_t) schema = hd_action_schema(i);
+            hd_arguments_mend(step, schema);
+        }
+    }
+}
+
 static HD_WAITS bool run_batch(const HdTool *tool, HdToolCall *call, GError **error) {
     json_t *actions = json_object_get(call->arguments, "actions");
     if (json_array_size(actions) == 0) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"actions\" must list at least one");
+    }
+    for (size_t i = 0; i < MIN(json_array_size(actions), HD_ACTIONS_MAX); i++) {
+        mend_step(json_array_get(actions, i));
     }
     g_autoptr(json_t) reply = send_actions(tool, call, actions, error);
     if (!reply) {
@@ -164,7 +188,7 @@ static json_t *batch_schema(const HdTool *tool) {
     json_t *item = json_pack("{s:s, s:o, s:[s]}", "type", "object", "properties", fields,
                              "required", "action");
     json_t *actions = json_pack("{s:s, s:s, s:o, s:i}", "type", "array", "description",
-                                "Each has a tool's name as \"action\", and that tool's arguments.",
+                                "Each has its name as \"action\", beside its own arguments.",
                                 "items", item, "maxItems", HD_ACTIONS_MAX);
     return json_pack("{s:s, s:{s:o}, s:[s]}", "type", "object", "properties", "actions", actions,
                      "required", "actions");
@@ -184,9 +208,17 @@ static HdToolEffect effect_of(unsigned traits) {
     return traits & HD_TRAIT_HARMLESS ? HD_TOOL_CHANGES : HD_TOOL_ACTS;
 }
 
+// clang-format off
+#define SCREENSHOT {"screenshot", HD_SHAPE_SWITCH, "False skips the picture that follows."}
+#define SETTLE {"settle", HD_JSON({"type": "object", "properties": { \
+        "quiet_ms": {"type": "integer"}, "timeout_ms": {"type": "integer"}}}), \
+    "Wait for quiet_ms (40) of rest, up to timeout_ms (10000; 0 for no wait)."}
+// clang-format on
+
 static const HdTool batch = {
     "batch",
     "Run several actions in order, with one picture at the end: much faster than a call for each. "
+    "Each waits until the programs have finished with the last. "
     "Use it when you need not see the screen in between, as to fill in a form: "
     "[{\"action\":\"left_click\",\"coordinate\":[200,90]},{\"action\":\"type\",\"text\":\"4711\"},"
     "{\"action\":\"key\",\"text\":\"Tab\"}]. All are checked first, and it stops at a failure.",
@@ -194,7 +226,10 @@ static const HdTool batch = {
     "POST",
     HD_DESKTOP_ROUTE "/actions",
     run_batch,
-    {{"screenshot", HD_SHAPE_SWITCH, "False skips the picture that follows."}},
+    {SCREENSHOT,
+     SETTLE,
+     {"confirm", HD_SHAPE_CHOICE("refuse", "ask"),
+      "For an action whose safety_decision requires a person's confirmation."}},
     batch_schema,
     .operation = HD_OPERATION_ACT,
 };
@@ -215,9 +250,41 @@ void hd_action_tools_add(GArray *tools) {
         };
         /* After these, a model's next step would be a screenshot anyway. */
         if (info.traits & (HD_TRAIT_ACTS | HD_TRAIT_WAITS)) {
-            tool.fields[0] = batch.fields[0];
+            tool.fields[0] = (HdToolField)SCREENSHOT;
+            tool.fields[1] = (HdToolField)SETTLE;
+        } else if (!g_str_equal(info.name, "cursor_position")) {
+            tool.fields[0] = (HdToolField)SETTLE;
         }
         g_array_append_val(tools, tool);
     }
     g_array_append_vals(tools, &batch, 1);
+}
+
+static void append_signature(GString *text, const char *name, size_t index) {
+    g_autoptr(json_t) schema = hd_action_schema(index);
+    const char *field, *separator = "";
+    const json_t *property;
+    g_string_append_printf(text, " %s(", name);
+    json_object_foreach (json_object_get(schema, "properties"), field, property) {
+        g_string_append_printf(text, "%s%s%s", separator, field,
+                               hd_schema_requires(schema, field) ? "" : "?");
+        separator = ",";
+    }
+    g_string_append_c(text, ')');
+}
+
+json_t *hd_action_tools_summary(void) {
+    g_autoptr(GString) text = g_string_new(
+        "Use the mouse and keyboard: run one action or several in order, and get a picture of the "
+        "end. Each waits for the last to take effect, and a failure stops the rest. Example: "
+        "[{\"action\":\"left_click\",\"coordinate\":[200,90]},{\"action\":\"key\",\"text\":"
+        "\"ctrl+s\"}]. A coordinate is [x,y] and a region [x0,y0,x1,y1], in pixels of the "
+        "screenshot. With the mouse, text names keys to hold. A duration is in seconds, and "
+        "scrolling in notches. The _text actions use OCR, and type_secret types a stored password "
+        "by its name. The actions, with ? for optional:");
+    HdActionInfo info;
+    for (size_t i = 0; hd_action_info(i, &info); i++) {
+        append_signature(text, info.name, i);
+    }
+    return json_string(text->str);
 }

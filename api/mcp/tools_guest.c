@@ -1,6 +1,8 @@
 /* Tools for commands, files and the clipboard. */
 #include "api/mcp/tool.h"
 
+#include "common/base64.h"
+
 #include <inttypes.h>
 
 /* Under the minute after which most hosts give up on a call. */
@@ -112,24 +114,6 @@ static HD_WAITS bool read_file(const HdTool *tool, HdToolCall *call, GError **er
     return true;
 }
 
-/* GLib skips whatever is not base64, which would write a wrong file without a word. */
-static GBytes *from_base64(const json_t *content, GError **error) {
-    g_autoptr(GString) given = g_string_new(NULL);
-    for (size_t i = 0; i < json_string_length(content); i++) {
-        if (!g_ascii_isspace(json_string_value(content)[i])) {
-            g_string_append_c(given, json_string_value(content)[i]);
-        }
-    }
-    gsize size = 0;
-    g_autofree guchar *data = g_base64_decode(given->str, &size);
-    g_autofree char *again = g_base64_encode(data, size);
-    if (strlen(again) != given->len || !g_str_equal(again, given->str)) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "\"content\" is not base64 with its padding");
-        return NULL;
-    }
-    return g_bytes_new_take(g_steal_pointer(&data), size);
-}
-
 static HD_WAITS bool write_file(const HdTool *tool, HdToolCall *call, GError **error) {
     const char *path = "", *text = "";
     bool is_base64;
@@ -139,7 +123,8 @@ static HD_WAITS bool write_file(const HdTool *tool, HdToolCall *call, GError **e
     }
     const json_t *content = json_object_get(call->arguments, "content");
     g_autoptr(GBytes) bytes =
-        is_base64 ? from_base64(content, error) : g_bytes_new(text, json_string_length(content));
+        is_base64 ? hd_base64_decode(text, json_string_length(content), "content", error)
+                  : g_bytes_new(text, json_string_length(content));
     HdInnerRequest request = {tool->method, tool->path, HD_FIELDS({"path", path}), bytes};
     g_autoptr(json_t) reply = bytes ? hd_tool_call_ask(call, request, NULL, error) : NULL;
     if (reply) {
@@ -159,6 +144,10 @@ const HdTool hd_guest_tools[] = {
         {{"command", HD_SHAPE_TEXT, "A line for sh, as in \"ls *.csv | wc -l\"."},
          {"argv", HD_SHAPE_LIST(HD_SHAPE_TEXT, 1, 4096),
           "In place of command: a program and its arguments, with no shell."},
+         {"cwd", HD_SHAPE_TEXT, "The directory to run it in. Default: the home."},
+         {"env", HD_JSON({"type": "object", "additionalProperties": {"type": "string"}}),
+          "Environment variables to add."},
+         {"stdin", HD_SHAPE_TEXT, "Its standard input."},
          {"background", HD_SHAPE_SWITCH, "Start it and return at once, without its output."},
          {"timeout_ms", HD_SHAPE_INTEGER(1, 86400000),
           "When to kill it. Default: " G_STRINGIFY(EXEC_TIMEOUT_MS) "."}}},

@@ -191,13 +191,16 @@ static json_t *read_settings(HdCall *call, GError **error) {
     const char *desktop = hd_call_option(call, "desktop", NULL);
     const char *image = hd_call_option(call, "image", NULL);
     const char *size = hd_call_option(call, "size", NULL);
+    const char *tools = hd_call_option(call, "tools", NULL);
     g_autoptr(GError) fault = NULL;
-    if (!hd_mcp_settings_read(HD_FIELDS({"desktop", desktop}, {"image", image}, {"size", size}),
-                              &(HdMcpSettings){0}, &fault)) {
+    if (!hd_mcp_settings_read(
+            HD_FIELDS({"desktop", desktop}, {"image", image}, {"size", size}, {"tools", tools}),
+            &(HdMcpSettings){0}, &fault)) {
         hd_call_misuse(call, error, "%s", fault->message);
         return NULL;
     }
-    return json_pack("{s:s*, s:s*, s:s*}", "desktop", desktop, "image", image, "size", size);
+    return json_pack("{s:s*, s:s*, s:s*, s:s*}", "desktop", desktop, "image", image, "size", size,
+                     "tools", tools);
 }
 
 static bool run(HdCall *call, GError **error) {
@@ -236,7 +239,8 @@ const HdCommand hd_commands_mcp[] = {
         .options =
             HD_OPTIONS({"desktop", "NAME", "The desktop that tools default to (default)"},
                        {"image", "IMAGE", "What to make it from, if it is missing (desktop)"},
-                       {"size", "WIDTHxHEIGHT", "Shrink pictures to fit this (1280x800)"}),
+                       {"size", "WIDTHxHEIGHT", "Shrink pictures to fit this (1280x800)"},
+                       {"tools", "SET", "all, or compact to save a model's context (all)"}),
         .uses = HD_USES_HOME | HD_USES_ADDRESS,
         .examples = HD_STRINGS("hotdesk mcp --token \"$TOKEN\"",
                                "hotdesk mcp --desktop ledger --size 1024x768"),

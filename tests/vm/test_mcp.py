@@ -142,6 +142,41 @@ def test_a_wrong_argument_is_explained_and_nothing_is_sent(host, logger):
     assert logger.events() == []
 
 
+def test_loose_arguments_are_understood(host, logger):
+    host.call("left_click", coordinate="[412, 300]", text="", screenshot="false")
+    host.call("focus_window", title="Event logger", id=0, screenshot=False)
+    steps = [action("left_click", coordinate="(20, 30)"), typing(4711, coordinate=[]),
+             action("scroll", scroll_direction="up", scroll_amount="1", notches_x=0, notches_y=0)]
+    host.call("batch", actions=json.dumps(steps), screenshot=False)
+    events = logger.events()
+    assert events.of("press").story == "+1@412,300 +1@20,30 +4@20,30" and events.text == "4711"
+    done = host.call("exec", command='cat; echo "$PWD $A"', argv=[], timeout_ms=0, cwd="/tmp",
+                     env='{"A": "1"}', stdin="in ")
+    assert done.data["stdout"] == "in /tmp 1\n"
+    assert "two numbers" in host.failure("left_click", coordinate="the middle")
+
+
+def test_a_model_chooses_how_long_to_wait_and_is_told_of_a_busy_screen(host, logger):
+    never = {"quiet_ms": 60_000, "timeout_ms": 50}
+    assert "still busy" in host.call("type", text="a", settle=never).text
+    assert "still busy" in host.call("screenshot", settle=never).text
+    assert "without waiting" in host.call("type", text="b", settle={"timeout_ms": 0}).text
+    assert "busy" not in host.call("screenshot", settle={"timeout_ms": 100_000}).text
+    assert logger.events().text == "ab"
+
+
+def test_the_compact_set_is_small_and_has_every_action(driver, host, logger):
+    with driver.connect(logger.desktop.caller, transport="stdio", tools="compact") as compact:
+        tools = compact.tools()
+        # Such JSON has about four bytes a token.
+        assert len(json.dumps(list(tools.values()), separators=(",", ":"))) < 8000
+        step = host.tools()["batch"]["inputSchema"]["properties"]["actions"]["items"]
+        for name in step["properties"]["action"]["enum"]:
+            assert f" {name}(" in tools["batch"]["description"]
+        assert compact.call("batch", actions=[typing("a")]).pictures
+    assert logger.events().text == "a"
+
+
 def test_commands_have_bounded_output(host):
     done = host.call("exec", command="echo $((6 * 7)); echo oh >&2; exit 3").data
     assert (done["exit_code"], done["stdout"], done["stderr"]) == (3, "42\n", "oh\n")

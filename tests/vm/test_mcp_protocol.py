@@ -116,7 +116,7 @@ def test_the_endpoint_wants_a_token_a_post_and_known_settings(agent):
     assert code_of(post(agent, ping, {"MCP-Protocol-Version": "1.0"})) == (400, -32022)
     assert post(agent, ping, {"Origin": "https://elsewhere.example.test"})[0] == 403
     assert agent.raw("GET", "/mcp")[0] == agent.raw("DELETE", "/mcp")[0] == 405
-    for query in ["size=big", "size=5x5", "desktop=a/b", "deskop=a"]:
+    for query in ["size=big", "size=5x5", "desktop=a/b", "deskop=a", "tools=few"]:
         assert code_of(post(agent, ping, path=f"/mcp?{query}")) == (400, "invalid_request")
 
 
