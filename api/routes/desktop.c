@@ -170,9 +170,10 @@ static const HdParameter power_fields[] = {
 const HdRoute hd_desktop_routes[] = {
     {"POST", "/v1/desktops", HD_OPERATION_DESKTOP_CREATE, create,
         "createDesktop", "Make a desktop, or get the one that has this name",
-        "The reply comes once it takes input. One made from another image is a `conflict`.",
+        "The reply comes once it takes input. One made from another `image` is a `conflict`.",
         .fields = HD_PARAMETERS(
-            {"image", HD_TYPE_TEXT, HD_IS_AUDITED, .fallback_text = "desktop"},
+            {"image", HD_TYPE_TEXT, HD_IS_AUDITED,
+             "Without it, a new desktop is of `desktop`, and an existing one may be of any."},
             {"snapshot", HD_TYPE_TEXT, HD_IS_AUDITED, "In place of an image."},
             HD_OWNER_FIELD,
             {"name", HD_TYPE_TEXT, .fallback_text = "default", .schema = HD_REF("Name")},

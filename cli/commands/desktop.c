@@ -37,9 +37,6 @@ static bool create(HdCall *call, GError **error) {
          (parts[0] && parts[1] && !hd_remote_set_text(call, fields, "name", parts[1], error)))) {
         return false;
     }
-    if (!hd_call_has(call, "image") && !hd_call_has(call, "snapshot")) {
-        json_object_set_new(fields, "image", json_string("desktop"));
-    }
     return hd_remote_print(call, hd_remote_send(call, fields, NULL, NULL, error));
 }
 

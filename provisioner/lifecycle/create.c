@@ -22,6 +22,9 @@ static HD_WAITS HdDesktop *find_finished(HdProvisioner *provisioner, const HdCre
 
 static bool check_same_source(const HdDesktop *desktop, const HdCreate *request, GError **error) {
     const HdDesktopRecord *record = &desktop->record;
+    if (!request->snapshot && !request->image) {
+        return true;
+    }
     const char *has = request->snapshot && *record->forked_from.text
                           ? record->forked_from.text
                           : hd_desktop_record_image(record);
@@ -78,6 +81,7 @@ static HD_WAITS HdDesktop *make(HdProvisioner *provisioner, const HdCreate *requ
 
 HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request,
                                       bool *created, GError **error) {
+    const char *image = request->image ? request->image : "desktop";
     *created = false;
     g_autoptr(HdDesktop) desktop = find_finished(provisioner, request);
     g_auto(HdOpenSnapshot) open = {0};
@@ -86,8 +90,7 @@ HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate
             if (!hd_snapshot_open(provisioner, request->snapshot, &open, error)) {
                 return NULL;
             }
-        } else if (!hd_image_source_open(provisioner, request->identity_id, request->image, &open,
-                                         error)) {
+        } else if (!hd_image_source_open(provisioner, request->identity_id, image, &open, error)) {
             return NULL;
         }
         desktop = find_finished(provisioner, request);
@@ -101,7 +104,7 @@ HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate
     if (!desktop && open.state && !request->snapshot &&
         !hd_commit_table_has_state(provisioner->database, open.state->id.text)) {
         hd_error_set(error, HD_ERROR_IMAGE_NOT_FOUND,
-                     "the image '%s' was replaced or deleted meanwhile", request->image);
+                     "the image '%s' was replaced or deleted meanwhile", image);
     } else if (!desktop) {
         g_propagate_error(error, g_steal_pointer(&failure));
     }

@@ -15,7 +15,8 @@ typedef struct {
 } HdCreate;
 
 /* Gives a new reference. If the identity has a desktop of that name and image, gives that one as it
- * is, with `*created` false. */
+ * is, with `*created` false. With neither an image nor a snapshot, any desktop of that name will
+ * do, and a new one is of the image `desktop`. */
 HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate *request,
                                       bool *created, GError **error);
 
