@@ -16,9 +16,30 @@ static bool may_reply(const HdContext *context, GError **error) {
                    route->method, route->path);
 }
 
+/* A list that passed over a filter would give too much, and its caller might go on to delete it. */
+static bool check_filters(const HdContext *context, GError **error) {
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (const HdParameter *filter = context->route->query; filter && filter->name; filter++) {
+        g_ptr_array_add(known, (char *)filter->name);
+    }
+    g_ptr_array_add(known, "limit");
+    g_ptr_array_add(known, "cursor");
+    g_ptr_array_add(known, NULL);
+    for (const HdField *given = hd_request_query(context->request); given->name; given++) {
+        if (given->value && *given->value &&
+            !g_strv_contains((const char *const *)known->pdata, given->name)) {
+            g_autofree char *names = g_strjoinv(", ", (char **)known->pdata);
+            return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                           "unknown parameter \"%.80s\"; those here are: %s", given->name, names);
+        }
+    }
+    return true;
+}
+
 HD_WAITS json_t *hd_context_run(HdContext *context, GError **error) {
     const HdRoute *route = context->route;
     if ((route->fields && !hd_parameters_allow(route->fields, context->body, error)) ||
+        (route->page && !check_filters(context, error)) ||
         (!(route->flags & HD_ROUTE_AUTHORIZES_ITSELF) && !begin(context, error))) {
         return NULL;
     }

@@ -177,13 +177,14 @@ bool hd_tables_remove_snapshot(HdDatabase *database, const HdSnapshot *snapshot,
 GArray *hd_tables_list_snapshots(HdDatabase *database, const HdSnapshotFilter *filter,
                                  int64_t *last) {
     return read_snapshots(
-        hd_database_query(database,
-                          SELECT_SNAPSHOTS
-                          "WHERE (?1 IS NULL OR identity_id = ?1) AND "
-                          "(?2 IS NULL OR desktop_id = ?2) AND position > ?3 AND " HD_SQL_VISIBLE(
-                              "?5") " ORDER BY position LIMIT ?4",
-                          "ssiis", filter->identity_id, filter->desktop_id, filter->after,
-                          (int64_t)filter->limit, filter->visible_ids),
+        hd_database_query(
+            database,
+            SELECT_SNAPSHOTS
+            "WHERE (?1 IS NULL OR identity_id = ?1) AND (?6 IS NULL OR label = ?6) AND "
+            "(?2 IS NULL OR desktop_id = ?2) AND position > ?3 AND " HD_SQL_VISIBLE(
+                "?5") " ORDER BY position LIMIT ?4",
+            "ssiiss", filter->identity_id, filter->desktop_id, filter->after,
+            (int64_t)filter->limit, filter->visible_ids, filter->label),
         last);
 }
 

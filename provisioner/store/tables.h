@@ -36,6 +36,7 @@ typedef struct {
     int64_t after; /* a position from an earlier list */
     int limit;
     const char *visible_ids; /* from hd_actor_visible_ids */
+    const char *label;
 } HdSnapshotFilter;
 
 /* These give an array of HdSnapshot, oldest first. `last` gets the position of its last. */

@@ -21,6 +21,8 @@ def test_asking_twice_gives_the_same_desktop(agent):
     conflict = refusal(agent.create, image="other")
     assert (conflict.status, conflict.code) == (409, "conflict") and id in conflict.message
 
+    assert "nmae" in refusal(agent.get, "/v1/desktops", nmae="default").message
+
     second = agent.create(name="second")
     first_page = agent.get("/v1/desktops", limit=1)
     assert [item["id"] for item in first_page["items"]] == [id] and first_page["next"]
