@@ -283,6 +283,8 @@ static const HdActionRow rows[] = {
         RESULTS("status": {"type": "string", "enum": ["answered", "handed_back"],
                            "description": "Of `ask_human`."},
                 "answer": {"type": ["string", "null"]},
+                "took_control": {"type": "boolean",
+                                 "description": "True if they answered while in control."},
                 "by": {"type": ["string", "null"], "description": "The person who helped."})},
     {NULL},
 };
