@@ -155,6 +155,9 @@ static HD_WAITS json_t *reboot(HdContext *context, GError **error) {
 
 static HD_WAITS json_t *reset(HdContext *context, GError **error) {
     g_autoptr(HdTurn) turn = take_turn(context, "the desktop was reset", error);
+    if (turn) {
+        hd_recorder_expect_restore(context->api->recorder, context->session, &context->actor);
+    }
     return show_if(turn && hd_desktop_reset(context->desktop, error), context);
 }
 
