@@ -36,7 +36,8 @@ def windows(desktop):
 
 
 def focus_terminal(desktop):
-    return action("focus_window", id=next(w["id"] for w in windows(desktop) if w["class"] == "XTerm"))
+    (terminal,) = (window for window in windows(desktop) if window["class"] == "XTerm")
+    return action("focus_window", id=terminal["id"])
 
 
 @pytest.fixture(scope="module")

@@ -38,7 +38,7 @@ def test_the_corners_and_random_points_are_hit_exactly(logger):
 
 def test_no_click_of_several_is_merged_with_the_next(logger):
     rounds = count(40, 250)
-    logger.desktop.act(*(click(30 + number % 2 * 20, 40, "triple_click") for number in range(rounds)))
+    logger.desktop.act(*(click(30 + i % 2 * 20, 40, "triple_click") for i in range(rounds)))
     assert buttons(logger.events()) == 3 * rounds * [1]
 
 
