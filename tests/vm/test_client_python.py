@@ -138,6 +138,34 @@ def test_commands_files_and_clipboard(driven, logger, tmp_path, failing):
     assert driven.exec(["xclip", "-o"]).stdout == driven.get_clipboard() == "Řezáč"
 
 
+def test_a_command_gets_its_setting_and_keeps_its_bytes(driven):
+    done = driven.exec(["sh", "-c", 'cat; echo "$PWD $A" >&2'], cwd="/tmp", env={"A": "é"},
+                       stdin=b"a\0\xff")
+    assert (done.stdout_bytes, done.stdout) == (b"a\0\xff", "a\ufffd\ufffd")
+    assert done.stderr == "/tmp é\n"
+    issued = driven.create_url("view")
+    assert issued.id in [url["id"] for url in driven.list_urls()]
+
+
+def test_a_flagged_action_can_be_refused(driven, logger, failing):
+    flagged = {"text": "x", "safety_decision": {"decision": "require_confirmation"}}
+    with failing("confirmation_required"):
+        driven.act([{"name": "type", "args": flagged}], dialect="gemini", confirm="refuse")
+    assert logger.events() == []
+
+
+def test_an_osworld_step_runs_its_command_and_not_its_input(hotdesk, client, logger):
+    step = {"action_type": "tool_use", "input": action("left_click", coordinate=[100, 100]),
+            "command": "pyautogui.click(150, 150, clicks=2, interval=0.6)\n"}
+    with hotdesk.osworld.DesktopEnv(client.desktop(), "never restored") as env:
+        assert env.step(step)[3] == env.step("pyautogui.hotkey('ctrl', 'T')")[3] == {}
+    events = logger.events()
+    assert events.story == (
+        "+1@150,150 -1@150,150 " * 2 + "+Control_L +Shift_L +T -T -Shift_L -Control_L")
+    first, second = events.of("press")
+    assert second.time_ms - first.time_ms >= 600
+
+
 def test_secrets_and_text(client, driven, spent_logger, service, failing):
     secret = f"/v1/identities/{driven.identity}/secrets/erp"
     service.admin.call("PUT", secret, {"value": "hunter2"})

@@ -141,6 +141,22 @@ def test_commands_files_and_clipboard(owned, logger):
     assert logger.desktop.sh("xclip -o") == "Řezáč"
 
 
+def test_options_are_honoured_or_refused(owned, logger):
+    assert owned(CODE_OF + """
+        const stdin = new Uint8Array([97, 0, 255]);
+        const done = await desktop.exec(["sh", "-c", 'cat; echo "$PWD $A" >&2'],
+                                        { cwd: "/tmp", env: { A: "é" }, stdin });
+        const flagged = { text: "x", safety_decision: { decision: "require_confirmation" } };
+        const issued = await desktop.createUrl("view");
+        return [[...done.stdoutBytes], done.stderr,
+                await codeOf(desktop.exec(["true"], { directory: "/tmp" })),
+                await codeOf(desktop.act([{ name: "type", args: flagged }],
+                                         { dialect: "gemini", confirm: "refuse" })),
+                (await desktop.listUrls()).some((url) => url.id === issued.id)];
+    """) == [[97, 0, 255], "/tmp é\n", "invalid_request", "confirmation_required", True]
+    assert logger.events() == []
+
+
 def test_secrets_and_text(owned, spent_logger, service):
     secret = f"/v1/identities/{spent_logger.desktop.caller.name}/secrets/erp"
     service.admin.call("PUT", secret, {"value": "hunter2"})

@@ -10,6 +10,7 @@ from ._link import Link
 from ._patience import outwait
 from ._values import (
     Button,
+    Confirm,
     Dialect,
     Format,
     Frame,
@@ -44,15 +45,20 @@ class Actions:
         dialect: Dialect | None = None,
         observe: Observe | bool = False,
         idempotency_key: str | None = None,
+        settle: bool | None = None,
+        confirm: Confirm | None = None,
     ) -> Reply:
         """Runs a batch, as a model emitted it. With `observe`, the reply has a picture of the end.
 
+        With `settle`, each action waits until the guest has finished with the last. `confirm` says
+        what becomes of an action that the model flagged for a person's confirmation.
         Give an `idempotency_key` of your own only to stay safe across a restart of your program.
         """
         picture: Json | None = None
         if isinstance(observe, dict) or observe:
             picture = _look_of(**({} if isinstance(observe, bool) else observe))
         message = given(actions=actions, dialect=dialect, observe=picture)
+        message |= given(settle=settle, confirm=confirm)
         reply = await self._request(message, idempotency_key or secrets.token_hex(16))
         if picture and not reply.frame:
             # A service that has restarted knows the outcome, but has lost its picture.

@@ -56,11 +56,11 @@ class Api:
             raise connection_failed(self.url + path, "the reply is not JSON") from None
         return reply
 
-    async def items(self, noun: str, **query: str | None) -> list[Json]:
+    async def items(self, *segments: str, **query: str | None) -> list[Json]:
         found: list[Json] = []
         cursor = None
         while True:
-            page = await self.call("GET", route(noun, cursor=cursor, limit="1000", **query))
+            page = await self.call("GET", route(*segments, cursor=cursor, limit="1000", **query))
             found += page["items"]
             if not (cursor := page["next"]):
                 return found

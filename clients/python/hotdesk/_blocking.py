@@ -154,6 +154,7 @@ class Desktop:
     delete_snapshot = _blocking(AsyncDesktop.delete_snapshot)
     fork = _wrapping(AsyncDesktop.fork, _forks)
     create_url = _blocking(AsyncDesktop.create_url)
+    list_urls = _blocking(AsyncDesktop.list_urls)
     revoke_url = _blocking(AsyncDesktop.revoke_url)
     info = _blocking(AsyncDesktop.info)
     capabilities = _blocking(AsyncDesktop.capabilities)

@@ -83,8 +83,8 @@ class AsyncClient:
     async def list_desktops(self) -> list[Json]:
         return await self._api.items("desktops", identity=self._identity)
 
-    async def list_snapshots(self) -> list[Snapshot]:
-        items = await self._api.items("snapshots", identity=self._identity)
+    async def list_snapshots(self, *, label: str | None = None) -> list[Snapshot]:
+        items = await self._api.items("snapshots", identity=self._identity, label=label)
         return [build(Snapshot, item) for item in items]
 
     async def delete_snapshot(self, snapshot: Snapshot | str) -> None:

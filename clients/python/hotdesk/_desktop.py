@@ -1,10 +1,11 @@
 """A desktop's handle: its socket's actions, and all that needs a token."""
 
 import asyncio
+import base64
 import contextlib
 import io
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +14,7 @@ from ._api import Api, route
 from ._error import HotdeskError
 from ._link import Link
 from ._values import Command, Json, LocalPath, SignedUrl, Size, Snapshot
-from ._values import build, given, id_of, milliseconds
+from ._values import build, command_of, given, id_of, milliseconds
 
 # Each socket gets a URL of its own, so none is ever found expired.
 OWN_URL_LIFETIME_S = 60
@@ -46,15 +47,21 @@ class AsyncDesktop(Actions):
         timeout: float | None = None,
         background: bool = False,
         max_output_bytes: int | None = None,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | str | None = None,
     ) -> Command:
         """Runs a program as the desktop's user, without a shell. Any exit code is a success."""
         if isinstance(argv, str):
             raise TypeError('give a list, such as ["ls", "-l"] or ["sh", "-c", script]')
         limits = given(timeout_ms=milliseconds(timeout), max_output_bytes=max_output_bytes)
-        return build(Command, await self._post("exec", argv=argv, background=background, **limits))
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        setting = limits | given(cwd=cwd, env=dict(env) if env else None)
+        setting |= given(stdin=base64.b64encode(data).decode() if data else None, base64=True)
+        return command_of(await self._post("exec", argv=argv, background=background, **setting))
 
     async def read_file(self, path: str) -> bytes:
-        """A relative path starts at the home of the desktop's user."""
+        """A relative path, or one with ~/, starts at the home of the desktop's user."""
         sink = io.BytesIO()
         await self._api.transfer("GET", self._route("files", path=path), None, sink)
         return sink.getvalue()
@@ -119,6 +126,10 @@ class AsyncDesktop(Actions):
         body = given(scope=scope, expires_in=expires_in, holder=holder)
         issued = await self._api.call("POST", self._route("urls"), body, repeatable=True)
         return build(SignedUrl, issued)
+
+    async def list_urls(self) -> list[Json]:
+        """Those that still open or are connected, without their signatures."""
+        return await self._api.items("desktops", self.id, "urls")
 
     async def revoke_url(self, url: SignedUrl | str) -> None:
         """Takes what `create_url` gave, or its id. Its sockets are closed."""

@@ -9,27 +9,35 @@ from ._error import HotdeskError
 from ._values import Json, given
 
 # These only pace pyautogui. The service paces input by itself.
-IGNORED_KEYWORDS = {"duration", "interval", "tween", "logScreenshot", "_pause"}
+IGNORED_KEYWORDS = {"duration", "tween", "logScreenshot", "_pause"}
+# Clicks that are this far apart are single ones, to GTK and Qt.
+DOUBLE_CLICK_S = 0.4
 BUTTONS = {"primary": "left", "secondary": "right"}
 
 
 def _pointing(action: str, x: Any, y: Any, **fields: Any) -> Json:
     point = x if y is None else (x, y)
     if point is not None:
-        fields["coordinate"] = [round(value) for value in point]
+        is_fraction = all(0 <= value <= 1 for value in point)  # for the service to refuse
+        fields["coordinate"] = [value if is_fraction else round(value) for value in point]
     if "button" in fields:
         fields["button"] = BUTTONS.get(fields["button"], fields["button"])
     return given(action=action, **fields)
 
 
 def _click(
-    x: Any = None, y: Any = None, clicks: int = 1, _: float = 0, button: str = "left"
+    x: Any = None, y: Any = None, clicks: int = 1, interval: float = 0, button: str = "left"
 ) -> list[Json]:
-    return [_pointing("click", x, y, count=clicks, button=button)]
+    if interval < DOUBLE_CLICK_S or clicks < 2:
+        return [_pointing("click", x, y, count=clicks, button=button)]
+    single = _click(x, y, button=button)
+    return single + (_sleep(interval) + single) * min(clicks - 1, 1000)
 
 
-def _clicks(count: int, own: str, x: Any = None, y: Any = None, *, button: str = "") -> list[Json]:
-    return _click(x, y, count, button=button or own)
+def _clicks(
+    count: int, own: str, x: Any = None, y: Any = None, interval: float = 0, button: str = ""
+) -> list[Json]:
+    return _click(x, y, count, interval, button or own)
 
 
 def _button(action: str, x: Any = None, y: Any = None, button: str = "left") -> list[Json]:
@@ -50,19 +58,22 @@ def _scroll(axis: str, sign: int, clicks: int, x: Any = None, y: Any = None) -> 
     return [_pointing("scroll", x, y, **{axis: sign * round(clicks)})]
 
 
-def _press(keys: str | list[str], presses: int = 1, _: float = 0) -> list[Json]:
+def _press(keys: str | list[str], presses: int = 1, interval: float = 0) -> list[Json]:
     if isinstance(keys, str):
         return [{"action": "key", "text": [keys], "repeat": presses}]
     return [{"action": "key", "text": [key]} for key in keys] * min(presses, 1000)
 
 
-def _write(message: str | list[str], _: float = 0) -> list[Json]:
+def _write(message: str | list[str], interval: float = 0) -> list[Json]:
     return [{"action": "type", "text": message}] if isinstance(message, str) else _press(message)
 
 
-def _hotkey(*keys: Any) -> list[Json]:
-    is_list = len(keys) == 1 and not isinstance(keys[0], str)
-    return [{"action": "key", "text": list(keys[0] if is_list else keys)}]
+def _hotkey(*keys: Any, interval: float = 0) -> list[Json]:
+    """pyautogui holds Shift for a capital, where a chord of ours does not."""
+    chord: list[str] = []
+    for key in keys[0] if len(keys) == 1 and not isinstance(keys[0], str) else keys:
+        chord += ["shift", key] if len(key) == 1 and str(key).isupper() else [key]
+    return [{"action": "key", "text": chord}]
 
 
 def _key(action: str, key: str) -> list[Json]:

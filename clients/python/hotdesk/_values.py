@@ -17,6 +17,7 @@ LocalPath = str | os.PathLike[str]
 Button = Literal["left", "middle", "right", "back", "forward"]
 Dialect = Literal["anthropic", "openai", "gemini", "osworld"]
 Format = Literal["png", "jpeg"]
+Confirm = Literal["refuse", "ask"]
 
 
 class Observe(TypedDict, total=False):
@@ -58,10 +59,11 @@ class Picture:
 
 @dataclass(frozen=True)
 class Frame(Picture):
-    """A picture of the screen, or of a region."""
+    """A picture of the screen, or of a region. If `busy`, the guest had not finished in time."""
 
     changed: bool
     settled: bool
+    busy: bool = False
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,8 @@ class ScreenText:
 
 @dataclass(frozen=True)
 class Command:
-    """One that runs in the background has only a `pid`."""
+    """One that runs in the background has only a `pid`. The outputs are text, in which NUL and what
+    is not UTF-8 have become U+FFFD; `stdout_bytes` and `stderr_bytes` are exact."""
 
     exit_code: int | None = None
     stdout: str = ""
@@ -105,6 +108,15 @@ class Command:
     timed_out: bool = False
     truncated: bool = False
     pid: int | None = None
+
+    # No fields, so that `asdict` still gives plain JSON.
+    @property
+    def stdout_bytes(self) -> bytes:
+        return bytes(vars(self).get("_stdout", b""))
+
+    @property
+    def stderr_bytes(self) -> bytes:
+        return bytes(vars(self).get("_stderr", b""))
 
 
 @dataclass(frozen=True)
@@ -135,6 +147,16 @@ def build(kind: type[T], source: Json) -> T:
     """Leaves out the fields that a later service may add."""
     names = getattr(kind, "__dataclass_fields__")
     return kind(**{name: value for name, value in source.items() if name in names})
+
+
+def command_of(reply: Json) -> Command:
+    """The reply's outputs are in base64."""
+    outputs = {name: base64.b64decode(reply[name]) for name in ("stdout", "stderr")}
+    texts = {name: output.decode(errors="replace").replace("\0", "\ufffd")
+             for name, output in outputs.items()}
+    command = build(Command, reply | texts)
+    vars(command).update(_stdout=outputs["stdout"], _stderr=outputs["stderr"])
+    return command
 
 
 def given(**values: Any) -> Json:

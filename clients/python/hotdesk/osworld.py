@@ -99,19 +99,22 @@ class DesktopEnv:
     def step(self, action: Json | str, pause: float = 0) -> tuple[Json, float, bool, Json]:
         """Gives the observation, a reward of 0, whether the agent has ended, and `info`.
 
-        `action` is of the `computer_13` space, pyautogui's code, "WAIT", "DONE" or "FAIL". The
-        picture waits for the guest to settle, so `pause` is seldom needed.
+        `action` is of the `computer_13` space, pyautogui's code (alone or as a `command`), "WAIT",
+        "DONE" or "FAIL". Each action and the picture wait for the guest to settle, so `pause` is
+        seldom needed.
         """
         self.action_history.append(action)
         kind = _kind(action)
         if kind in ("DONE", "FAIL"):
             return self._get_obs(), 0, True, {kind.lower(): True}
         try:
-            is_code = isinstance(action, str) and kind != "WAIT"
-            actions: list[object] = [*translate(kind)] if is_code else [action]
+            is_code = isinstance(action, str) or "command" in action
+            actions: list[object] = [action]
+            if is_code:
+                actions = [kind] if kind == "WAIT" else [*translate(kind)]
             if pause:
                 actions.append({"action": "wait", "duration": pause})
-            reply = self.desktop.act(actions, dialect="osworld", observe=True)
+            reply = self.desktop.act(actions, dialect="osworld", observe=True, settle=True)
         except HotdeskError as failure:
             if failure.code not in AGENT_MISTAKES:
                 raise
@@ -158,4 +161,9 @@ class DesktopEnv:
 
 
 def _kind(action: Json | str) -> str:
-    return action.strip() if isinstance(action, str) else str(action.get("action_type"))
+    """The action's type, or its code. A step that has a `command` runs that, as in OSWorld: its
+    `input` is the model's own, and may be in the pixels of a smaller picture."""
+    if isinstance(action, str):
+        return action.strip()
+    kind = str(action.get("action_type"))
+    return kind if kind in ("WAIT", "DONE", "FAIL") else str(action.get("command", kind)).strip()

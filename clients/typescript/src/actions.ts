@@ -68,9 +68,10 @@ export class Actions {
   ): Promise<Reply & { frame: Frame }>;
   act(actions: readonly (object | string)[], options?: ActOptions): Promise<Reply>;
   async act(actions: readonly (object | string)[], options: ActOptions = {}): Promise<Reply> {
-    const { dialect, signal, idempotencyKey = randomHex(16) } = options;
-    const observe = options.observe && lookOf(options.observe === true ? {} : options.observe);
-    const reply = await this.#request({ actions, dialect, observe }, idempotencyKey, signal);
+    // Unknown options go along, so that the service refuses a misspelt one.
+    const { observe: look, signal, idempotencyKey = randomHex(16), ...rest } = options;
+    const observe = look && lookOf(look === true ? {} : look);
+    const reply = await this.#request({ ...rest, actions, observe }, idempotencyKey, signal);
     if (observe && !reply.frame) {
       // A service that has restarted knows the outcome, but has lost its picture.
       reply.frame = (await this.#request({ observe }, undefined, signal)).frame;

@@ -65,11 +65,11 @@ export class Api {
     }
   }
 
-  async items<T>(noun: string, query: Query): Promise<T[]> {
+  async items<T>(segments: string[], query: Query = {}): Promise<T[]> {
     const found: T[] = [];
     let cursor: string | null = null;
     do {
-      const path = route([noun], { ...query, cursor, limit: "1000" });
+      const path = route(segments, { ...query, cursor, limit: "1000" });
       const page: { items: T[]; next: string | null } = await this.call("GET", path);
       found.push(...page.items);
       cursor = page.next;

@@ -88,11 +88,11 @@ export class Client {
   }
 
   async listDesktops(): Promise<DesktopInfo[]> {
-    return this.#api.items("desktops", { identity: this.#identity });
+    return this.#api.items(["desktops"], { identity: this.#identity });
   }
 
-  async listSnapshots(): Promise<Snapshot[]> {
-    return this.#api.items("snapshots", { identity: this.#identity });
+  async listSnapshots(filter: { label?: string } = {}): Promise<Snapshot[]> {
+    return this.#api.items(["snapshots"], { identity: this.#identity, ...filter });
   }
 
   async deleteSnapshot(snapshot: Snapshot | string): Promise<void> {

@@ -2,9 +2,19 @@
 
 import { Actions } from "./actions.js";
 import { Api, idOf, route } from "./api.js";
+import { fromBase64, toBase64 } from "./base64.js";
 import { HotdeskError, hasCode } from "./error.js";
 import { Link } from "./link.js";
-import type { Command, DesktopInfo, Scope, SignedUrl, Size, Snapshot } from "./values.js";
+import type {
+  Command,
+  DesktopInfo,
+  ExecOptions,
+  IssuedUrl,
+  Scope,
+  SignedUrl,
+  Size,
+  Snapshot,
+} from "./values.js";
 
 /** Each socket gets a URL of its own, so none is ever found expired. */
 const OWN_URL_LIFETIME_S = 60;
@@ -35,17 +45,28 @@ export class Desktop extends Actions implements AsyncDisposable {
   }
 
   /** Runs a program as the desktop's user, without a shell. Any exit code is a success. */
-  async exec(
-    argv: readonly string[],
-    options: { timeoutMs?: number; background?: boolean; maxOutputBytes?: number } = {},
-  ): Promise<Command> {
-    const { timeoutMs, background, maxOutputBytes } = options;
-    const body = { argv, background, timeout_ms: timeoutMs, max_output_bytes: maxOutputBytes };
-    const blank = { stdout: "", stderr: "", timed_out: false, truncated: false };
-    return { ...blank, ...(await this.#post<Command>("exec", body)) };
+  async exec(argv: readonly string[], options: ExecOptions = {}): Promise<Command> {
+    // Unknown options go along, so that the service refuses a misspelt one.
+    const { timeoutMs, maxOutputBytes, stdin, ...rest } = options;
+    const input = typeof stdin === "string" ? new TextEncoder().encode(stdin) : stdin;
+    const result = await this.#post<Command>("exec", {
+      timeout_ms: timeoutMs,
+      max_output_bytes: maxOutputBytes,
+      ...rest,
+      argv,
+      stdin: input && toBase64(input),
+      base64: true,
+    });
+    const out = fromBase64(result.stdout);
+    const err = fromBase64(result.stderr);
+    const blank = { timed_out: false, truncated: false };
+    return Object.defineProperties(
+      { ...blank, ...result, stdout: toText(out), stderr: toText(err) },
+      { stdoutBytes: { value: out }, stderrBytes: { value: err } },
+    );
   }
 
-  /** A relative path starts at the home of the desktop's user. */
+  /** A relative path, or one with ~/, starts at the home of the desktop's user. */
   async readFile(path: string): Promise<Uint8Array<ArrayBuffer>> {
     return new Uint8Array(await this.#file(path, { method: "GET" }, (got) => got.arrayBuffer()));
   }
@@ -101,6 +122,11 @@ export class Desktop extends Actions implements AsyncDisposable {
     { expiresIn, holder }: { expiresIn?: number; holder?: string } = {},
   ): Promise<SignedUrl> {
     return sign(this.#api, this.id, { scope, expires_in: expiresIn, holder });
+  }
+
+  /** Those that still open or are connected. */
+  async listUrls(): Promise<IssuedUrl[]> {
+    return this.#api.items(["desktops", this.id, "urls"]);
   }
 
   /** Takes what `createUrl` gave, or its id. Its sockets are closed. */
@@ -173,6 +199,10 @@ export class Desktop extends Actions implements AsyncDisposable {
   #file<T>(path: string, init: Parameters<Api["transfer"]>[1], read: (got: Response) => Promise<T>) {
     return this.#api.transfer(route(["desktops", this.id, "files"], { path }), init, read);
   }
+}
+
+function toText(output: Uint8Array): string {
+  return new TextDecoder("utf-8", { ignoreBOM: true }).decode(output).replaceAll("\0", "\ufffd");
 }
 
 function sign(api: Api, id: string, body: object): Promise<SignedUrl> {

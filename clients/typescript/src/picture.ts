@@ -1,7 +1,5 @@
+import { toBase64 } from "./base64.js";
 import type { Format } from "./values.js";
-
-/** Few enough to pass as one call's arguments. */
-const PIECE_BYTES = 8192;
 
 export class Picture {
   declare readonly data: Uint8Array<ArrayBuffer>;
@@ -15,11 +13,7 @@ export class Picture {
   }
 
   get base64(): string {
-    let binary = "";
-    for (let start = 0; start < this.data.length; start += PIECE_BYTES) {
-      binary += String.fromCharCode(...this.data.subarray(start, start + PIECE_BYTES));
-    }
-    return btoa(binary);
+    return toBase64(this.data);
   }
 
   get dataUrl(): string {
@@ -31,6 +25,8 @@ export class Picture {
 export interface Frame extends Picture {
   readonly changed: boolean;
   readonly settled: boolean;
+  /** The guest was waited for, and had not finished in time. */
+  readonly busy?: boolean;
 }
 
 /** A rectangle of the live stream, to be drawn at `x`, `y`. `last` ends an update. */

@@ -34,6 +34,21 @@ export interface ActOptions extends Cancellable {
   observe?: Observe | boolean;
   /** Needed only to stay safe across a restart of your own program. */
   idempotencyKey?: string;
+  /** Whether each action waits until the guest has finished with the last. */
+  settle?: boolean;
+  /** What becomes of an action that the model flagged for a person's confirmation. */
+  confirm?: "refuse" | "ask";
+}
+
+export interface ExecOptions {
+  timeoutMs?: number;
+  background?: boolean;
+  maxOutputBytes?: number;
+  /** A relative one starts at the home. */
+  cwd?: string;
+  /** Variables to add. */
+  env?: Record<string, string>;
+  stdin?: string | Uint8Array;
 }
 
 export interface Result {
@@ -43,6 +58,8 @@ export interface Result {
   frame?: Frame;
   /** Of a `type` that was cut short: how many characters went in. */
   typed?: number;
+  /** It ran, but perhaps not as it was meant to. */
+  warning?: string;
   [field: string]: unknown;
 }
 
@@ -81,8 +98,12 @@ export interface GuestWindow {
 export interface Command {
   /** Null for one that runs in the background, which has a `pid`. */
   exit_code: number | null;
+  /** NUL and what is not UTF-8 have become U+FFFD. */
   stdout: string;
   stderr: string;
+  /** The exact output. These two are not enumerable, so that logs and JSON leave them out. */
+  readonly stdoutBytes: Uint8Array;
+  readonly stderrBytes: Uint8Array;
   timed_out: boolean;
   truncated: boolean;
   pid?: number;
@@ -106,6 +127,16 @@ export interface SignedUrl {
   vnc_url: string;
   watch_url: string;
   expires_at: string;
+}
+
+/** A URL that was issued, without its signature. */
+export interface IssuedUrl {
+  id: string;
+  scope: Scope | null;
+  holder: string | null;
+  expires_at: string;
+  connections: number;
+  [field: string]: unknown;
 }
 
 export interface DesktopInfo {
