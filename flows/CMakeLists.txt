@@ -1,1 +1,1 @@
-hotdesk_library(flows USES hd_input)
+hotdesk_library(flows USES hd_input hd_desktop PACKAGES libarchive xlsxwriter)

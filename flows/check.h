@@ -3,7 +3,7 @@
 #pragma once
 
 #include "flows/flow.h"
-#include "flows/sheet.h"
+#include "flows/row.h"
 
 /* What is known of the desktop. All zeroes stands for any. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     const char *keyboard;
 } HdFlowTarget;
 
-/* An error starts with the place of the step, after that of the row if its values are at fault. */
-bool hd_flow_check(const HdFlow *flow, const HdSheet *sheet, const char *sheet_name,
+/* `rows` holds HdRow. An error starts with the place of the step, after that of the row if its
+ * values are at fault. */
+bool hd_flow_check(const HdFlow *flow, const GPtrArray *rows, const char *sheet_name,
                    HdFlowTarget target, GError **error);

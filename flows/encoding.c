@@ -19,8 +19,8 @@ static const Signature *identify(const char *data, size_t size) {
         {START("\0\0\xfe\xff"), "UTF-32BE"},
         {START("\xff\xfe"), "UTF-16LE"},
         {START("\xfe\xff"), "UTF-16BE"},
-        {START("PK\x03\x04"), .other_format = "a workbook or a ZIP archive"},
-        {START("\xd0\xcf\x11\xe0"), .other_format = "an old Excel workbook"},
+        {START("\xd0\xcf\x11\xe0"),
+         .other_format = "an old Excel workbook, or one with a password"},
         {START("\x1f\x8b"), .other_format = "compressed with gzip"},
         {START("%PDF-"), .other_format = "a PDF"},
         {START("")}, /* any other file */
@@ -116,8 +116,8 @@ char *hd_encoding_decode(const char *file_name, GBytes *bytes, const char **enco
     data = data ? data : "";
     const Signature *signature = identify(data, size);
     if (signature->other_format) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "%s is %s: save its sheet as CSV", file_name,
-                     signature->other_format);
+        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "%s is %s: save it as .xlsx or CSV",
+                     file_name, signature->other_format);
         return NULL;
     }
     *encoding = *encoding ? *encoding : signature->encoding;

@@ -1,5 +1,5 @@
-/* An action from YAML. Its schema says what each field is, so `text: 007` and `text: no` stay the
- * text that was written. */
+/* Fields and actions from YAML. An action's schema says what each field is, so `text: 007` and
+ * `text: no` stay the text that was written. */
 #include "flows/flow_private.h"
 #include "input/schema.h"
 
@@ -33,6 +33,34 @@ json_t *hd_field_from_yaml(const HdYaml *node, const json_t *schema, GError **er
     return is_right ? json_loads(node->text, JSON_DECODE_ANY, NULL) : NULL;
 }
 
+bool hd_field_read_switch(const HdYaml *map, const char *key, bool *value, GError **error) {
+    const char *text = *value ? "true" : "false";
+    bool ok = hd_yaml_read_text(map, key, "true|false", "true or false", &text, error);
+    *value = g_str_equal(text, "true");
+    return ok;
+}
+
+bool hd_field_read_pattern(const HdYaml *map, const char *key, bool is_whole, GRegex **pattern,
+                           GError **error) {
+    const HdYaml *node = hd_yaml_get(map, key);
+    if (!node || !hd_yaml_expect(node, HD_YAML_TEXT, error)) {
+        return !node;
+    }
+    /* By itself first, since a stray bracket could pair with those put round it. */
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GRegex) part = g_regex_new(node->text, 0, 0, &failure);
+    g_autofree char *whole = g_strdup_printf("\\A(?:%s)\\z", node->text);
+    *pattern =
+        part && is_whole ? g_regex_new(whole, G_REGEX_DOTALL, 0, &failure) : g_steal_pointer(&part);
+    return *pattern || hd_yaml_fail(node, error, "%s", failure->message);
+}
+
+bool hd_field_read_template(const HdFlowReader *reader, const HdYaml *map, const char *key,
+                            char **template, GError **error) {
+    return hd_yaml_require(map, key, error) &&
+           (*template = hd_flow_template(reader, hd_yaml_get(map, key), error));
+}
+
 static json_t *find_fields(const char *name) {
     HdActionInfo info;
     for (size_t i = 0; hd_action_info(i, &info); i++) {
@@ -58,14 +86,18 @@ static bool allow_fields(const HdYaml *node, json_t *fields, const char *const *
     return hd_yaml_allow(node, (const char *const *)known, error);
 }
 
-static bool admit_values(HdFlow *flow, const char *name, const HdYaml *field, bool has_row,
-                         GError **error) {
+static json_t *read_field(const HdFlowReader *reader, const char *name, const HdYaml *field,
+                          const json_t *schema, GError **error) {
     if (hd_flow_field_takes_values(name, field->key)) {
-        return hd_flow_use_text(flow, field, has_row, error);
+        g_autofree char *template = hd_flow_template(reader, field, error);
+        return template ? json_string(template) : NULL;
     }
-    return !field->text || !strstr(field->text, "{{") ||
-           hd_yaml_fail(field, error, "a row's values cannot go into the '%s' of %s", field->key,
-                        name);
+    if (field->text && strstr(field->text, "{{")) {
+        hd_yaml_blame(field, error, "a row's values cannot go into the '%s' of %s", field->key,
+                      name);
+        return NULL;
+    }
+    return hd_field_from_yaml(field, schema, error);
 }
 
 static void add_defaults(const HdFlow *flow, const json_t *fields, json_t *action) {
@@ -76,8 +108,8 @@ static void add_defaults(const HdFlow *flow, const json_t *fields, json_t *actio
     json_object_update_missing(action, defaults);
 }
 
-json_t *hd_action_from_yaml(HdFlow *flow, const HdYaml *node, const char *name,
-                            const char *const *others, bool has_row, GError **error) {
+json_t *hd_action_from_yaml(const HdFlowReader *reader, const HdYaml *node, const char *name,
+                            const char *const *others, GError **error) {
     g_autoptr(json_t) action = json_pack("{s:s}", "action", name);
     g_autoptr(json_t) fields = find_fields(name);
     /* The check of actions refuses an unknown one, and knows the nearest name. */
@@ -90,12 +122,11 @@ json_t *hd_action_from_yaml(HdFlow *flow, const HdYaml *node, const char *name,
     for (guint i = 0; i < node->children->len; i++) {
         const HdYaml *field = node->children->pdata[i];
         const json_t *schema = json_object_get(fields, field->key);
-        if (schema && (json_object_set_new(action, field->key,
-                                           hd_field_from_yaml(field, schema, error)) < 0 ||
-                       !admit_values(flow, name, field, has_row, error))) {
+        if (schema && json_object_set_new(action, field->key,
+                                          read_field(reader, name, field, schema, error)) < 0) {
             return NULL;
         }
     }
-    add_defaults(flow, fields, action);
+    add_defaults(reader->flow, fields, action);
     return g_steal_pointer(&action);
 }

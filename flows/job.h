@@ -3,7 +3,7 @@
 #pragma once
 
 #include "flows/journal.h"
-#include "flows/player.h"
+#include "flows/remote.h"
 
 typedef enum {
     HD_SETUP_IF_NEEDED, /* unless these rows were begun on this desktop, after their set-up */
@@ -12,15 +12,21 @@ typedef enum {
 } HdSetupRule;
 
 typedef struct {
-    HdPlayer player; /* its flow and its call */
+    const HdFlow *flow;
+    HdFlowRemote remote;
     HdJournal *journal;
-    GPtrArray *rows; /* from hd_plan_make */
+    GPtrArray *rows; /* after hd_plan_make */
     const char *desktop_id;
+    const char *place; /* from hd_row_place */
+    const char *files_directory;
     HdSetupRule setup;
+    int64_t limit;       /* of rows to work on; 0 for all */
     int64_t patience_ms; /* with a service that has gone away */
 
     void (*report)(const char *line, void *data); /* progress, for people */
     bool (*is_stopped)(void *data);               /* asked between rows */
+    /* Asked before each step, and stops the run with false. May be NULL. */
+    bool (*allows)(const char *step, void *data);
     void *data;
 } HdJob;
 

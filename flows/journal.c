@@ -14,43 +14,22 @@ struct HdJournal {
     HdDatabase *database;
 };
 
-static const char *const state_names[HD_ROW_STATES] = {"pending", "running", "done",
-                                                       "failed",  "held",    "skipped"};
-
-/* Part of the stored format, which has no other mark for `is_total`: never reword it. */
-#define STORED_TOTAL "it looks like a total, and was not keyed"
-
+/* Version 1 had only the reason's words to tell a cause by. */
 static const char *const migrations[] = {
     "CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT) STRICT;"
     "CREATE TABLE rows (id TEXT PRIMARY KEY, key TEXT NOT NULL, line INTEGER NOT NULL,"
     "  cells TEXT NOT NULL, state TEXT NOT NULL, reason TEXT, picture TEXT,"
     "  changed_ms INTEGER NOT NULL) STRICT",
+    "ALTER TABLE rows ADD COLUMN cause TEXT;"
+    "ALTER TABLE rows ADD COLUMN lines TEXT;"
+    "ALTER TABLE rows ADD COLUMN read TEXT;"
+    "ALTER TABLE rows ADD COLUMN keyed_on TEXT;"
+    "UPDATE rows SET cause = CASE"
+    "  WHEN reason = 'it looks like a total, and was not keyed' THEN 'total'"
+    "  WHEN reason LIKE 'it may be a correction of %' THEN 'correction'"
+    "  WHEN reason LIKE 'it was keyed when its %' THEN 'changed' END WHERE state = 'held'",
     NULL,
 };
-
-const char *hd_row_state_name(HdRowState state) {
-    return state_names[state];
-}
-
-void hd_row_hold_as_total(HdRow *row) {
-    row->state = HD_ROW_HELD;
-    row->reason = g_strdup(STORED_TOTAL);
-    row->is_total = true;
-}
-
-static void free_row(void *data) {
-    HdRow *row = data;
-    g_free(row->id);
-    g_free(row->key);
-    json_decref(row->values);
-    g_free(row->reason);
-    g_free(row->picture);
-    g_free(row);
-}
-
-GPtrArray *hd_rows_new(void) {
-    return g_ptr_array_new_with_free_func(free_row);
-}
 
 /* The kernel drops the lock when its process ends, however it does. */
 static bool lock(HdJournal *journal, GError **error) {
@@ -99,6 +78,11 @@ static bool check_integrity(const char *path, GError **error) {
                                path);
 }
 
+/* A look does not even migrate a journal, which a run of an earlier release may be using. */
+static bool keeps_changes(const HdJournal *journal) {
+    return journal->mode == HD_JOURNAL_CHANGE || journal->mode == HD_JOURNAL_CREATE;
+}
+
 HdJournal *hd_journal_open(const char *directory, HdJournalMode mode, GError **error) {
     g_autoptr(HdJournal) journal = g_new(HdJournal, 1);
     *journal = (HdJournal){g_strdup(directory), mode, -1};
@@ -113,19 +97,20 @@ HdJournal *hd_journal_open(const char *directory, HdJournalMode mode, GError **e
     if ((!exists && !is_imagined && !make_directory(directory, error)) ||
         (!is_imagined && !lock(journal, error)) || (exists && !check_integrity(path, error)) ||
         !(journal->database = hd_database_open(is_imagined ? ":memory:" : path, error)) ||
-        !hd_database_run(journal->database, error, "PRAGMA synchronous = FULL", "") ||
-        !hd_database_migrate(journal->database, "flows", migrations, error)) {
+        !hd_database_run(journal->database, error, "PRAGMA synchronous = FULL", "")) {
         g_clear_pointer(&journal->database, hd_database_free);
         return NULL;
     }
-    if (mode == HD_JOURNAL_REHEARSE) {
+    if (!keeps_changes(journal)) {
         hd_database_begin(journal->database);
     }
-    return g_steal_pointer(&journal);
+    return hd_database_migrate(journal->database, "flows", migrations, error)
+               ? g_steal_pointer(&journal)
+               : NULL;
 }
 
 void hd_journal_close(HdJournal *journal) {
-    if (journal->database && journal->mode == HD_JOURNAL_REHEARSE) {
+    if (journal->database && !keeps_changes(journal)) {
         hd_database_end(journal->database, false, NULL);
     }
     g_clear_pointer(&journal->database, hd_database_free);
@@ -140,11 +125,28 @@ HdDatabase *hd_journal_database(HdJournal *journal) {
 
 static HdRowState state_named(const char *name) {
     for (HdRowState state = 0; state < HD_ROW_STATES; state++) {
-        if (g_str_equal(name, state_names[state])) {
+        if (g_str_equal(name, hd_row_state_name(state))) {
             return state;
         }
     }
     return HD_ROW_HELD;
+}
+
+static HdRowCause cause_named(const char *name) {
+    for (HdRowCause cause = 0; cause < HD_ROW_CAUSES; cause++) {
+        if (g_strcmp0(name, hd_row_cause_name(cause)) == 0) {
+            return cause;
+        }
+    }
+    return HD_ROW_CAUSE_NONE;
+}
+
+static json_t *load_json(const char *text) {
+    return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+static char *dump_json(const json_t *value) {
+    return value ? hd_json_dump(value) : NULL;
 }
 
 GPtrArray *hd_journal_rows(HdJournal *journal) {
@@ -152,7 +154,8 @@ GPtrArray *hd_journal_rows(HdJournal *journal) {
     bool is_running = is_in_use(journal);
     g_autoptr(HdQuery) query = hd_database_query(
         journal->database,
-        "SELECT id, key, line, cells, state, reason, picture, changed_ms FROM rows ORDER BY line",
+        "SELECT id, key, line, cells, lines, read, state, cause, reason, picture, keyed_on,"
+        "  changed_ms FROM rows ORDER BY line",
         "");
     while (hd_query_next(query)) {
         HdRow *row = g_new(HdRow, 1);
@@ -160,12 +163,15 @@ GPtrArray *hd_journal_rows(HdJournal *journal) {
             g_strdup(hd_query_text(query, 0)),
             g_strdup(hd_query_text(query, 1)),
             hd_query_int(query, 2),
-            json_loads(hd_query_text(query, 3), 0, NULL),
-            state_named(hd_query_text(query, 4)),
-            g_strdup(hd_query_text(query, 5)),
-            g_strdup(hd_query_text(query, 6)),
-            hd_query_int(query, 7),
-            g_strcmp0(hd_query_text(query, 5), STORED_TOTAL) == 0,
+            load_json(hd_query_text(query, 3)),
+            load_json(hd_query_text(query, 4)),
+            load_json(hd_query_text(query, 5)),
+            state_named(hd_query_text(query, 6)),
+            cause_named(hd_query_text(query, 7)),
+            g_strdup(hd_query_text(query, 8)),
+            g_strdup(hd_query_text(query, 9)),
+            g_strdup(hd_query_text(query, 10)),
+            hd_query_int(query, 11),
         };
         if (row->state == HD_ROW_RUNNING && !is_running) {
             g_autofree char *step = row->reason;
@@ -179,18 +185,18 @@ GPtrArray *hd_journal_rows(HdJournal *journal) {
 
 bool hd_journal_store(HdJournal *journal, const HdRow *row, GError **error) {
     g_autofree char *values = hd_json_dump(row->values);
-    return hd_database_run(journal->database, error,
-                           "REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)", "ssissssi", row->id,
-                           row->key, row->line, values, state_names[row->state], row->reason,
-                           row->picture, row->changed_ms);
+    g_autofree char *lines = dump_json(row->lines);
+    g_autofree char *read = dump_json(row->read);
+    return hd_database_run(
+        journal->database, error, "REPLACE INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "ssissssissss", row->id, row->key, row->line, values, hd_row_state_name(row->state),
+        row->reason, row->picture, row->changed_ms, hd_row_cause_name(row->cause), lines, read,
+        row->keyed_on);
 }
 
 bool hd_journal_set_state(HdJournal *journal, HdRow *row, HdRowState state, const char *reason,
                           GError **error) {
-    g_free(row->reason);
-    row->reason = g_strdup(reason);
-    row->state = state;
-    row->is_total = false;
+    hd_row_mark(row, state, HD_ROW_CAUSE_NONE, g_strdup(reason));
     row->changed_ms = hd_clock_now_ms();
     if (state == HD_ROW_RUNNING) {
         g_clear_pointer(&row->picture, g_free);
@@ -223,13 +229,26 @@ bool hd_journal_note(HdJournal *journal, const char *name, const char *value, GE
                            value);
 }
 
+json_t *hd_journal_recall_json(HdJournal *journal, const char *name) {
+    g_autofree char *text = hd_journal_recall(journal, name);
+    json_t *value = load_json(text);
+    return value ? value : json_object();
+}
+
+bool hd_journal_note_json(HdJournal *journal, const char *name, const json_t *value,
+                          GError **error) {
+    g_autofree char *text = dump_json(value);
+    return hd_journal_note(journal, name, text, error);
+}
+
 json_t *hd_journal_row_to_json(const HdJournal *journal, const HdRow *row) {
     g_autofree char *picture =
         row->picture ? g_build_filename(journal->directory, row->picture, NULL) : g_strdup("");
-    return json_pack("{s:o, s:s, s:s, s:o, s:o, s:o, s:O?}", "line",
+    return json_pack("{s:o, s:s, s:s, s:s?, s:o, s:o, s:o, s:O?, s:O?, s:O?}", "line",
                      row->line ? json_integer(row->line) : json_null(), "key", row->key, "state",
-                     state_names[row->state], "reason",
-                     hd_json_text_or_null(row->reason ? row->reason : ""), "picture",
+                     hd_row_state_name(row->state), "cause", hd_row_cause_name(row->cause),
+                     "reason", hd_json_text_or_null(row->reason ? row->reason : ""), "picture",
                      hd_json_text_or_null(picture), "changed_at", hd_json_time(row->changed_ms),
-                     "values", row->values);
+                     "values", row->values, "lines", row->lines, "read",
+                     json_object_size(row->read) ? row->read : NULL);
 }

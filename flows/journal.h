@@ -3,37 +3,11 @@
 #pragma once
 
 #include "common/database.h"
-#include "common/json.h"
+#include "flows/row.h"
 
-typedef enum {
-    HD_ROW_PENDING,
-    HD_ROW_RUNNING,
-    HD_ROW_DONE,
-    HD_ROW_FAILED,
-    HD_ROW_HELD, /* until a person decides */
-    HD_ROW_SKIPPED,
-    HD_ROW_STATES,
-} HdRowState;
-
-const char *hd_row_state_name(HdRowState state);
-
-typedef struct {
-    char *id;     /* made from its key */
-    char *key;    /* for people */
-    int64_t line; /* in the latest sheet; 0 if it is not in that */
-    json_t *values;
-    HdRowState state;
-    char *reason;       /* why it is in that state; for a running row, its step. May be NULL */
-    char *picture;      /* its name in the journal's directory; may be NULL */
-    int64_t changed_ms; /* when its state last did; 0 for never */
-    bool is_total;      /* it is held because it looks like a total, so it was never keyed */
-} HdRow;
-
-/* Changes the row, which has no reason yet, without storing it. */
-void hd_row_hold_as_total(HdRow *row);
-
-/* An array of HdRow that owns them. */
-GPtrArray *hd_rows_new(void);
+/* Facts that are objects: HdFlow's `names`, and HdScope's `run_read`. */
+#define HD_FACT_NAMES "names"
+#define HD_FACT_READ "read"
 
 typedef struct HdJournal HdJournal;
 
@@ -55,7 +29,7 @@ GPtrArray *hd_journal_rows(HdJournal *journal);
 
 bool hd_journal_store(HdJournal *journal, const HdRow *row, GError **error);
 
-/* Changes the row, and stores it. `reason` may be NULL. */
+/* Changes the row, which then has no cause, and stores it. `reason` may be NULL. */
 bool hd_journal_set_state(HdJournal *journal, HdRow *row, HdRowState state, const char *reason,
                           GError **error);
 bool hd_journal_keep_picture(HdJournal *journal, HdRow *row, GBytes *png, GError **error);
@@ -66,6 +40,11 @@ char *hd_journal_write_picture(HdJournal *journal, const char *name, GBytes *png
 /* Facts about the runs, by name. NULL is an absent one. The caller frees what it gets. */
 char *hd_journal_recall(HdJournal *journal, const char *name);
 bool hd_journal_note(HdJournal *journal, const char *name, const char *value, GError **error);
+
+/* The same for objects. An absent one is empty. */
+json_t *hd_journal_recall_json(HdJournal *journal, const char *name);
+bool hd_journal_note_json(HdJournal *journal, const char *name, const json_t *value,
+                          GError **error);
 
 json_t *hd_journal_row_to_json(const HdJournal *journal, const HdRow *row);
 

@@ -1,16 +1,8 @@
 #include "flows/plan.h"
 
-#include <inttypes.h>
+#include "flows/batch.h"
 
-static char *key_columns(const HdFlow *flow) {
-    GString *names = g_string_new(NULL);
-    for (guint i = 0; i < flow->key->len; i++) {
-        g_autofree char *name =
-            hd_sheet_fold_name(flow->columns->pdata[g_array_index(flow->key, guint, i)]);
-        g_string_append_printf(names, "%s%s", i ? ", " : "", name);
-    }
-    return g_string_free(names, FALSE);
-}
+#include <string.h>
 
 static bool any_was_begun(const GPtrArray *rows) {
     for (guint i = 0; i < rows->len; i++) {
@@ -23,7 +15,7 @@ static bool any_was_begun(const GPtrArray *rows) {
 
 static bool keep_key_columns(HdJournal *journal, const HdFlow *flow, const GPtrArray *stored,
                              GError **error) {
-    g_autofree char *now = key_columns(flow);
+    g_autofree char *now = hd_batch_key_columns(flow);
     g_autofree char *before = hd_journal_recall(journal, "key");
     if (before && !g_str_equal(before, now) && any_was_begun(stored)) {
         return hd_fail(error, HD_ERROR_CONFLICT,
@@ -34,77 +26,13 @@ static bool keep_key_columns(HdJournal *journal, const HdFlow *flow, const GPtrA
     return hd_journal_note(journal, "key", now, error);
 }
 
-/* Padding, and how an accent is encoded, change when a file is saved again. */
-static json_t *key_parts(const HdFlow *flow, const HdSheetRow *source) {
-    json_t *parts = json_array();
-    for (guint i = 0; i < flow->key->len; i++) {
-        g_autofree char *part = g_utf8_normalize(source->values[g_array_index(flow->key, guint, i)],
-                                                 -1, G_NORMALIZE_NFC);
-        json_array_append_new(parts, json_string(g_strstrip(part)));
-    }
-    return parts;
-}
-
-static HdRow *new_row(const HdFlow *flow, const HdSheetRow *source) {
-    g_autoptr(json_t) parts = key_parts(flow, source);
-    GString *key = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(parts); i++) {
-        const char *part = json_string_value(json_array_get(parts, i));
-        g_string_append_printf(key, "%s%s", *part && key->len ? " / " : "", part);
-    }
-    HdRow *row = g_new(HdRow, 1);
-    *row = (HdRow){hd_json_dump(parts), g_string_free(key, FALSE), (int64_t)source->line,
-                   json_object()};
-    for (guint i = 0; i < flow->columns->len; i++) {
-        json_object_set_new(row->values, flow->columns->pdata[i], json_string(source->values[i]));
-    }
-    return row;
-}
-
-/* Without a key of the flow's own, rows that are alike are all keyed, and so numbered. */
-static GPtrArray *name_rows(const HdPlanOptions *options, GError **error) {
-    const HdFlow *flow = options->flow;
-    g_autoptr(GPtrArray) rows = hd_rows_new();
-    g_autoptr(GHashTable) alike =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    for (guint i = 0; i < options->sheet->rows->len; i++) {
-        HdRow *row = new_row(flow, &g_array_index(options->sheet->rows, HdSheetRow, i));
-        g_ptr_array_add(rows, row);
-        GPtrArray *twins = g_hash_table_lookup(alike, row->id);
-        if (hd_sheet_is_blank(row->key)) {
-            g_autofree char *columns = key_columns(flow);
-            hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                         "%s:%" PRId64 ": this row has nothing in [%s]: fill that in, or remove "
-                         "the row",
-                         options->sheet_name, row->line, columns);
-            return NULL;
-        }
-        if (twins && flow->has_own_key) {
-            hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                         "%s:%" PRId64 ": line %" PRId64 " has the key \"%s\" too: remove one of "
-                         "them, or add a column to the flow's 'key'",
-                         options->sheet_name, row->line, ((HdRow *)twins->pdata[0])->line,
-                         row->key);
-            return NULL;
-        }
-        if (twins) {
-            g_autofree char *id = row->id;
-            row->id = g_strdup_printf("%s%u", id, twins->len + 1);
-        } else {
-            twins = g_ptr_array_new();
-            g_hash_table_insert(alike, g_strdup(row->id), twins);
-        }
-        g_ptr_array_add(twins, row);
-    }
-    return g_steal_pointer(&rows);
-}
-
-static const char *changed_column(const HdRow *before, const HdRow *now) {
+/* Gives the column, and in `*old` what it held. */
+static const char *changed_column(const json_t *before, json_t *now, const char **old) {
     const char *column;
     json_t *value;
-    json_object_foreach (now->values, column, value) {
-        const char *old = json_string_value(json_object_get(before->values, column));
-        g_autofree char *a = old ? g_utf8_normalize(old, -1, G_NORMALIZE_NFC) : NULL;
+    json_object_foreach (now, column, value) {
+        *old = json_string_value(json_object_get(before, column));
+        g_autofree char *a = *old ? g_utf8_normalize(*old, -1, G_NORMALIZE_NFC) : NULL;
         g_autofree char *b = g_utf8_normalize(json_string_value(value), -1, G_NORMALIZE_NFC);
         if (a && !g_str_equal(g_strstrip(a), g_strstrip(b))) {
             return column;
@@ -113,19 +41,71 @@ static const char *changed_column(const HdRow *before, const HdRow *now) {
     return NULL;
 }
 
-static void carry_over(HdRow *row, const HdRow *before, bool retries_failed) {
-    const char *column = before->state == HD_ROW_DONE ? changed_column(before, row) : NULL;
-    if (before->state == HD_ROW_FAILED && retries_failed) {
+/* As the end of a sentence, or NULL. */
+static char *describe_change(const HdRow *before, const HdRow *now) {
+    const char *old = NULL;
+    const char *column = changed_column(before->values, now->values, &old);
+    size_t count = json_array_size(before->lines);
+    if (!column && before->lines && count != json_array_size(now->lines)) {
+        return g_strdup_printf("it had %zu lines", count);
+    }
+    for (size_t i = 0; !column && i < count; i++) {
+        column =
+            changed_column(json_array_get(before->lines, i), json_array_get(now->lines, i), &old);
+    }
+    return column ? g_strdup_printf("its %s was \"%s\"", column, old) : NULL;
+}
+
+/* A flow of version 1 cannot say where its program saves, so it is only warned. A new desktop each
+ * night is usual, and is no more than pointed out. */
+static void doubt_place(HdRow *row, const HdPlanOptions *options) {
+    const char *now = options->place;
+    if (!now || !row->keyed_on) {
         return;
     }
-    row->state = column ? HD_ROW_HELD : before->state;
-    row->reason = column
-                      ? g_strdup_printf("it was keyed when its %s was \"%s\"", column,
-                                        json_string_value(json_object_get(before->values, column)))
-                      : g_strdup(before->reason);
-    row->is_total = before->is_total;
+    if (g_str_equal(row->keyed_on, now) || options->flow->saves_to_server) {
+        if (row->cause == HD_ROW_CAUSE_RESTORED) {
+            hd_row_mark(row, HD_ROW_DONE, HD_ROW_CAUSE_NONE, NULL);
+        }
+        return;
+    }
+    int id_length = (int)strcspn(row->keyed_on, " ");
+    if (strncmp(row->keyed_on, now, (size_t)id_length) != 0) {
+        hd_row_mark(
+            row, HD_ROW_DONE, HD_ROW_CAUSE_RESTORED,
+            g_strdup_printf("it was keyed on another desktop, %.*s", id_length, row->keyed_on));
+        return;
+    }
+    hd_row_mark(row, options->flow->version > 1 ? HD_ROW_HELD : HD_ROW_DONE, HD_ROW_CAUSE_RESTORED,
+                g_strdup("the desktop went back, by a restore or a reset, after it was keyed"));
+}
+
+static bool starts_afresh(const HdRow *before, bool has_changed, const HdPlanOptions *options) {
+    return (before->state == HD_ROW_FAILED && options->retries_failed) ||
+           (before->state == HD_ROW_REJECTED && has_changed) ||
+           (before->state == HD_ROW_HELD && before->cause == HD_ROW_CAUSE_CORRECTION &&
+            options->is_new_batch) ||
+           (before->state == HD_ROW_PENDING && before->cause == HD_ROW_CAUSE_LEFT);
+}
+
+static void carry_over(HdRow *row, const HdRow *before, const HdPlanOptions *options) {
+    g_autofree char *change = describe_change(before, row);
+    if (starts_afresh(before, change != NULL, options)) {
+        return;
+    }
+    hd_row_mark(row, before->state, before->cause, g_strdup(before->reason));
+    row->read = json_incref(before->read);
     row->picture = g_strdup(before->picture);
+    row->keyed_on = g_strdup(before->keyed_on);
     row->changed_ms = before->changed_ms;
+    bool is_done = before->state == HD_ROW_DONE;
+    if (change && (is_done || hd_row_is_in_doubt(before))) {
+        hd_row_mark(
+            row, HD_ROW_HELD, HD_ROW_CAUSE_CHANGED,
+            g_strdup_printf("it %s keyed when %s", is_done ? "was" : "may have been", change));
+    } else if (is_done) {
+        doubt_place(row, options);
+    }
 }
 
 /* What survives a spreadsheet that drops leading zeros, or a change of case or accents. */
@@ -157,18 +137,40 @@ static void hold_possible_corrections(const GPtrArray *fresh, const GPtrArray *g
         g_autofree char *loose = loose_key(row);
         const HdRow *twin = g_hash_table_lookup(by_loose_key, loose);
         if (twin || is_same_batch) {
-            row->state = HD_ROW_HELD;
-            row->reason =
-                g_strdup_printf("it may be a correction of a keyed row that has left the file, "
-                                "such as \"%s\"",
-                                (twin ? twin : (const HdRow *)gone->pdata[0])->key);
+            hd_row_mark(row, HD_ROW_HELD, HD_ROW_CAUSE_CORRECTION,
+                        g_strdup_printf("it may be a correction of a keyed row that has left the "
+                                        "file, such as \"%s\"",
+                                        (twin ? twin : (const HdRow *)gone->pdata[0])->key));
         }
     }
 }
 
 /* A row that the plan itself held may stand for one that was keyed, but a total does not. */
 static bool may_have_been_keyed(const HdRow *row) {
-    return row->state == HD_ROW_DONE || (row->state == HD_ROW_HELD && !row->is_total);
+    return row->state == HD_ROW_DONE ||
+           (row->state == HD_ROW_HELD && row->cause != HD_ROW_CAUSE_TOTAL);
+}
+
+/* A total comes with every batch, so it tells nothing of which this is. Gives whether the row does
+ * show that the batch is the last one. */
+static bool match_row(HdRow *row, const HdRow *before, const HdPlanOptions *options) {
+    bool is_total = row->cause == HD_ROW_CAUSE_TOTAL;
+    /* The flow has rules now, by which this is data. */
+    bool was_taken_for_total =
+        before && before->state == HD_ROW_HELD && before->cause == HD_ROW_CAUSE_TOTAL && !is_total;
+    if (before && !was_taken_for_total) {
+        carry_over(row, before, options);
+    }
+    if (is_total && (!before || (before->state == HD_ROW_DONE && row->state == HD_ROW_HELD &&
+                                 !before->keyed_on))) {
+        hd_row_mark(row, HD_ROW_HELD, HD_ROW_CAUSE_TOTAL,
+                    g_strdup("it looks like a total, and was not keyed"));
+    } else if (row->state == HD_ROW_PENDING) {
+        row->cause = HD_ROW_CAUSE_NONE;
+    } else if (is_total && row->state != HD_ROW_HELD && !row->keyed_on) {
+        row->cause = HD_ROW_CAUSE_TOTAL;
+    }
+    return before && before->line > 0 && !is_total;
 }
 
 static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
@@ -183,21 +185,22 @@ static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
         HdRow *row = rows->pdata[i];
         const HdRow *before = g_hash_table_lookup(unclaimed, row->id);
         g_hash_table_remove(unclaimed, row->id);
-        if (before) {
-            carry_over(row, before, options->retries_failed);
-            is_same_batch |= before->line > 0;
-        } else if (g_array_index(options->sheet->rows, HdSheetRow, i).is_total) {
-            hd_row_hold_as_total(row);
-        } else {
+        is_same_batch |= match_row(row, before, options);
+        if (!before && row->state == HD_ROW_PENDING) {
             g_ptr_array_add(fresh, row);
         }
     }
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
-    for (guint i = 0; i < stored->len && !options->is_new_batch; i++) {
+    for (guint i = 0; i < stored->len; i++) {
         HdRow *row = stored->pdata[i];
-        if (row->line > 0 && may_have_been_keyed(row) &&
-            g_hash_table_contains(unclaimed, row->id)) {
+        if (row->line == 0 || !g_hash_table_contains(unclaimed, row->id)) {
+            continue;
+        }
+        if (may_have_been_keyed(row) && !options->is_new_batch) {
             g_ptr_array_add(gone, row);
+        } else if (row->state == HD_ROW_PENDING && (options->is_new_batch || !is_same_batch)) {
+            hd_row_mark(row, HD_ROW_PENDING, HD_ROW_CAUSE_LEFT,
+                        g_strdup("another file came before it was keyed"));
         }
     }
     hold_possible_corrections(fresh, gone, is_same_batch);
@@ -218,16 +221,14 @@ static bool store_rows(HdJournal *journal, const GPtrArray *stored, const GPtrAr
     return ok;
 }
 
-GPtrArray *hd_plan_make(HdJournal *journal, const HdPlanOptions *options, GError **error) {
-    g_autoptr(GPtrArray) rows = name_rows(options, error);
-    if (!rows) {
-        return NULL;
-    }
+bool hd_plan_make(HdJournal *journal, const GPtrArray *rows, const HdPlanOptions *options,
+                  GError **error) {
     g_autoptr(GPtrArray) stored = hd_journal_rows(journal);
     match_rows(rows, stored, options);
     HdDatabase *database = hd_journal_database(journal);
     hd_database_begin(database);
     bool ok = keep_key_columns(journal, options->flow, stored, error) &&
+              hd_journal_note_json(journal, HD_FACT_NAMES, options->flow->names, error) &&
               store_rows(journal, stored, rows, error);
-    return hd_database_end(database, ok, error) ? g_steal_pointer(&rows) : NULL;
+    return hd_database_end(database, ok, error);
 }

@@ -3,16 +3,15 @@
 
 #include "flows/flow.h"
 #include "flows/journal.h"
-#include "flows/sheet.h"
 
 typedef struct {
     const HdFlow *flow;
-    const HdSheet *sheet;
-    const char *sheet_name;
+    const char *place; /* from hd_row_place; NULL if the desktop is unknown */
     bool retries_failed;
     bool is_new_batch; /* an unknown row is new, and no correction of one that has gone */
 } HdPlanOptions;
 
-/* Stores the sheet's rows, all or none, and gives an HdRow for each, in its order. Those that are
- * pending are to be keyed. */
-GPtrArray *hd_plan_make(HdJournal *journal, const HdPlanOptions *options, GError **error);
+/* Gives each of the rows, from hd_batch_make, its state, and stores all or none. Those that are
+ * then pending are to be keyed. */
+bool hd_plan_make(HdJournal *journal, const GPtrArray *rows, const HdPlanOptions *options,
+                  GError **error);

@@ -1,17 +1,41 @@
 /* What the commands of flows share. */
 #pragma once
 
-#include "cli/command.h"
-#include "flows/journal.h"
+#include "cli/client/client.h"
+#include "flows/job.h"
 
-/* Rows were held or have failed, and the rest are done. */
+#include <gio/gio.h>
+
+/* Rows are open, and the rest are done. */
 #define HD_EXIT_NEEDS_PERSON 3
 
 /* --journal, else the directory that is named after the first argument, the flow. */
 char *hd_flow_journal_directory(const HdCall *call);
 
-/* Prints the rows that a person should see to, or all of them, and how many are in each state.
- * Gives how many need that person. */
-unsigned hd_flow_print_report(const HdCall *call, HdJournal *journal, bool lists_all);
+/* Prints the rows that a person should see to, or all of them, and how many are in each state, and
+ * writes --results. `*open` is how many need that person. A `limit` above 0 is how many pending
+ * rows are listed. */
+bool hd_flow_report(const HdCall *call, HdJournal *journal, bool lists_all, int64_t limit,
+                    unsigned *open, GError **error);
 
 bool hd_flow_run(HdCall *call, GError **error);
+bool hd_flow_decide(HdCall *call, GError **error);
+
+/* flow_desktop.c. The desktop of a run. Start from zeroes and `call`. */
+typedef struct {
+    HdCall *call;
+    HdCaller *caller; /* NULL after the service went away */
+    char *id;
+    json_t *shown; /* by the API, when it was found */
+    GSocket *lock;
+} HdFlowDesktop;
+
+bool hd_flow_desktop_find(HdFlowDesktop *desktop, const char *name, GError **error);
+HdFlowRemote hd_flow_desktop_remote(HdFlowDesktop *desktop);
+
+/* Fails unless its identity has every secret that the flow types. */
+bool hd_flow_desktop_check_secrets(HdFlowDesktop *desktop, const HdFlow *flow, GError **error);
+
+/* Keeps the other runs on this host away from it, until it is cleared. */
+bool hd_flow_desktop_claim(HdFlowDesktop *desktop, GError **error);
+void hd_flow_desktop_clear(HdFlowDesktop *desktop);

@@ -4,7 +4,8 @@
 
 void fuzz(GBytes *input) {
     GError *error = NULL;
-    g_autoptr(HdSheet) sheet = hd_sheet_read("rows.csv", input, HD_STRINGS("a", "b"), NULL, &error);
+    g_autoptr(HdSheet) sheet =
+        hd_sheet_read(&(HdSheetOptions){"rows.csv", HD_STRINGS("a", "b")}, input, &error);
     check_outcome(sheet != NULL, &error);
     for (guint i = 0; sheet && i < sheet->rows->len; i++) {
         GStrv values = g_array_index(sheet->rows, HdSheetRow, i).values;

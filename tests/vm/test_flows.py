@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 FLOW = """\
 version: 1
 key: File
@@ -43,3 +45,23 @@ def test_a_row_that_reads_back_wrong_is_not_saved_and_the_next_is(service, deskt
     assert (tmp_path / wrong["picture"]).read_bytes().startswith(b"\x89PNG")
     assert desktop.sh("ls *.txt") == "right.txt\n"
     assert desktop.read("right.txt").decode() == TEXT.replace("\r", "")
+
+
+@pytest.mark.full
+def test_a_field_is_read_into_a_name_and_typed_again(service, desktop, tmp_path):
+    desktop.put("number.txt", "Nº 0042/ä".encode())
+    (tmp_path / "flow.yaml").write_text("""\
+version: 2
+timeout_ms: 120000
+setup:
+  - {action: type, text: "l3afpad number.txt\\n"}
+  - {action: wait_for_text, text: Options}
+  - {action: read_field, into: Voucher, pattern: '\\d.*'}
+  - {action: type, text: "[{{Voucher}}]"}
+  - {action: key, text: ctrl+s}
+""")
+
+    run = service.cli("flow", "run", "flow.yaml", "--desktop", desktop.id, "--json", cwd=tmp_path)
+
+    assert json.loads(run.stdout)["read"] == {"Voucher": "0042/ä"}
+    desktop.await_file("number.txt", "[0042/ä]")

@@ -1,114 +1,17 @@
-"""The commands of flows, against a stand-in for the service that notes what is typed."""
+"""The commands of flows, against a stand-in for the service."""
 
-import base64
-import http.server
-import json
-import os
 import signal
 import sqlite3
-import subprocess
-import threading
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[3]
-HOTDESK = Path(os.environ.get("HOTDESK_BUILD", ROOT / "build-asan")).resolve() / "hotdesk"
-DESKTOP = "dsk_" + "a" * 20
-FLOW = f"""\
-version: 1
-desktop: {DESKTOP}
-key: Code
-setup:
-  - {{action: type, text: setup}}
-row:
-  - {{action: type, text: "{{{{Code}}}}={{{{Name}}}}"}}
-  - {{action: wait_for_text, text: "{{{{Name}}}}"}}
-  - {{action: key, text: ctrl+s, saves: true}}
-  - {{action: wait_for_text, text: "saved {{{{Name}}}}"}}
-recover:
-  - {{action: type, text: recover}}
-"""
-
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-    def answer(self, reply, status=200):
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(json.dumps(reply).encode())
-
-    def do_GET(self):
-        self.answer({"screen": {"width": 1280, "height": 800}, "keyboard": "us"})
-
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        action = request.get("actions", [{}])[0]
-        fate = self.server.fates.pop(action.get("text"), None)
-        if fate == "rate_limited":
-            return self.answer({"error": {"code": fate, "message": "", "retry_after_ms": 1}}, 429)
-        if action.get("action") == "type":
-            self.server.typed.append(action["text"])
-        fate = fate() if callable(fate) else fate
-        if fate != "drop":
-            self.answer({"ok": not fate, "error": {"code": fate, "message": "it went wrong"},
-                         "frame": {"data": base64.b64encode(b"picture").decode()}})
-
-
-class Job(http.server.ThreadingHTTPServer):
-    """`fates` says, by an action's text, what happens to it once."""
-
-    def __init__(self, directory):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.directory, self.typed, self.fates = directory, [], {}
-        self.write_flow(FLOW)
-
-    def write_flow(self, text):
-        (self.directory / "f.yaml").write_text(text)
-
-    def start(self, *arguments):
-        env = {**os.environ, "HOTDESK_URL": f"127.0.0.1:{self.server_port}", "HOTDESK_TOKEN": "t"}
-        return subprocess.Popen([HOTDESK, "flow", *arguments], cwd=self.directory, env=env,
-                                text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-
-    def command(self, *arguments, code=0):
-        process = self.start(*arguments)
-        output, errors = process.communicate(timeout=120)
-        assert process.returncode == code, errors
-        return output, errors
-
-    def run(self, rows, *options, code=0):
-        """Gives what was typed."""
-        (self.directory / "r.csv").write_text("Code,Name\n" + "\n".join(rows.split(" ")))
-        self.typed.clear()
-        self.process = self.start("run", "f.yaml", "--rows", "r.csv", *options)
-        self.output, self.errors = self.process.communicate(timeout=120)
-        assert self.process.returncode == code, self.errors
-        return " ".join(self.typed)
-
-    def rows(self):
-        report = json.loads(self.command("report", "f.yaml", "--json")[0])
-        return {row["key"]: row for row in report["items"]}
-
-    def states(self):
-        return " ".join(row["state"] for row in self.rows().values())
-
-    def decide(self, *arguments, code=0):
-        return self.command("decide", "f.yaml", *arguments, code=code)[1]
-
-    def kill(self):
-        self.process.kill()
-        return "drop"
+from flow_service import FLOW, Job
 
 
 @pytest.fixture
 def job(tmp_path):
     with Job(tmp_path) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
-        server.shutdown()
 
 
 def test_rows_are_keyed_once_with_their_values_as_written(job):
@@ -270,3 +173,89 @@ def test_a_mistake_in_the_flow_is_reported_with_its_line_before_anything_is_keye
 def test_a_mistake_in_a_row_is_reported_with_its_line_before_anything_is_keyed(job, row, words):
     assert job.run("1,a " + row, code=1) == ""
     assert "hotdesk: r.csv:3: " in job.errors and words in job.errors
+
+
+def test_a_row_whose_value_pressed_return_is_held_and_never_retried(job):
+    job.write_flow(FLOW.replace('text: "{{Name}}"', "text: form").replace(" {{Name}}", ""))
+    job.fates["form"] = "timeout"
+    assert job.run('1,"a\nb"', code=3) == "setup 1=a\nb" and job.states() == "held"
+    assert job.run('1,"a\nb"', "--retry-failed", code=3) == ""
+
+
+def test_a_total_is_never_keyed_and_does_not_join_two_nights(job):
+    job.run("A1,a Total,1", code=3)
+    assert job.run("B7,b B8,c Total,2", code=3) == "setup B7=b B8=c"
+    job.decide("retry", "--all-held")
+    assert job.run("C1,d Total,3") == "setup C1=d" and job.states() == "done skipped"
+
+
+def test_a_new_batch_releases_the_rows_that_were_held_as_corrections(job):
+    job.run("1,a 2,b")
+    assert job.run("1,a 3,c", code=3) == ""
+    assert job.run("1,a 3,c", "--new-batch") == "3=c"
+
+
+def test_open_rows_of_an_earlier_file_count_until_somebody_decides(job):
+    job.fates["a"] = "timeout"
+    job.run("1,a 2,b", "--limit", "1", code=3)
+    assert job.run("3,c", code=3).endswith("3=c") and job.states() == "failed pending done"
+    job.decide("skip", "--key", "2")
+    job.decide("retry", "--key", "1")
+    assert job.run("3,c", code=3) == "" and "earlier file" in job.output
+    assert job.run("1,a") == "1=a"
+
+
+def test_two_runs_cannot_share_a_desktop(job):
+    seen = []
+    job.fates["1=a"] = lambda: seen.append(
+        job.command("run", "f.yaml", "--rows", "r.csv", "--journal", "other", code=1)[1])
+    assert job.run("1,a") == "setup 1=a" and "another run is using the desktop" in seen[0]
+
+
+def test_a_run_says_that_the_desktop_went_back(job):
+    job.run("1,a")
+    job.restored_at = "2030-01-01T00:00:00Z"
+    assert job.run("1,a") == "" and "went back" in job.output
+    job.fates["2=b"] = lambda: setattr(job, "restored_at", "2030-01-02T00:00:00Z")
+    assert job.run("1,a 2,b 3,c", code=1) == "2=b" and "during the run" in job.errors
+    assert job.states() == "done held pending"
+
+
+def test_a_row_that_the_desktop_refused_from_the_start_stays_pending(job):
+    job.fates["2=b"] = "not_running"
+    assert job.run("1,a 2,b", code=1) == "setup 1=a" and job.states() == "done pending"
+    assert job.run("1,a 2,b") == "2=b"
+
+
+def test_a_dry_run_checks_secrets_and_shows_how_the_encoding_reads(job):
+    secret = FLOW.replace("type, text: setup", "type_secret, name: password")
+    job.write_flow(secret.replace("password", "pin"))
+    job.run("1,a", "--dry-run", code=1)
+    assert 'f.yaml:5: clerk has no secret "pin"' in job.errors
+    (job.directory / "r.csv").write_bytes("Code,Name\n1,Dvořák\n".encode("windows-1250"))
+    for start, name in [("version: 1", "Dvoøák"), ("version: 2\nencoding: cp1250", "Dvořák")]:
+        job.write_flow(secret.replace("version: 1", start))
+        output, errors = job.command("run", "f.yaml", "--rows", "r.csv", "--dry-run")
+        assert name in output and f'this reads "{name}"' in errors
+
+
+def test_what_a_step_reads_without_a_name_is_reported(job):
+    job.write_flow(FLOW.replace("recover:", "  - {action: read_text}\n"
+                                "  - {action: ask_human, message: Right}\nrecover:"))
+    job.readings = ["No. 17\n", {"status": "answered", "answer": "no"}]
+    job.run("1,a")
+    assert job.rows()["1"]["read"] == {"read_text at f.yaml:11": "No. 17",
+                                       "ask_human at f.yaml:12": "no"}
+
+
+def test_a_journal_of_version_1_keeps_its_causes_and_a_look_leaves_it_alone(job):
+    job.run("1,a 2,b")
+    job.run("1,a 3,c Total,1", code=3)
+    database = sqlite3.connect(job.directory / "f.journal/journal.db", isolation_level=None)
+    for column in ("cause", "lines", "read", "keyed_on"):
+        database.execute(f"ALTER TABLE rows DROP COLUMN {column}")
+    database.execute("UPDATE versions SET version = 1")
+    assert [row["cause"] for row in job.rows().values()] == [None, "correction", "total"]
+    assert database.execute("SELECT version FROM versions").fetchall() == [(1,)]
+    database.close()
+    assert job.run("1,a 3,c Total,1", "--new-batch", code=3) == "3=c"

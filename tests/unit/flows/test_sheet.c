@@ -11,10 +11,15 @@ static char *read_as(const char *data, size_t size, const char *const *wanted,
                      const char *encoding) {
     g_autoptr(GBytes) bytes = g_bytes_new(data, size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(HdSheet) sheet = hd_sheet_read("a.csv", bytes, wanted, encoding, &error);
+    g_autoptr(HdSheet) sheet =
+        hd_sheet_read(&(HdSheetOptions){"a.csv", wanted, encoding}, bytes, &error);
     GString *text = g_string_new(sheet ? "" : error->message);
     for (guint i = 0; sheet && i < sheet->rows->len; i++) {
         const HdSheetRow *row = &g_array_index(sheet->rows, HdSheetRow, i);
+        if (row->misshape) {
+            g_string_printf(text, "a.csv:%zu: %s", row->line, row->misshape);
+            break;
+        }
         g_autofree char *values = g_strjoinv("|", row->values);
         g_string_append_printf(text, "%zu:%s;", row->line, values);
     }
@@ -76,7 +81,7 @@ static void one_column_has_no_separator_and_a_title_may_share_its_name(void **st
 static void what_is_in_doubt_is_refused_with_its_line(void **state) {
     static const Case cases[] = {
         {BYTES(""), "a.csv is empty"},
-        {BYTES("PK\x03\x04"), "a.csv is a workbook"},
+        {BYTES("\xd0\xcf\x11\xe0"), "a.csv is an old Excel workbook"},
         {BYTES("Title\nCode;Nom\n"), "a.csv:2: the header must name the column \"Full name\"; it"},
         {BYTES("Code,Full name,code\n"), "a.csv:1: the header must name the column \"Code\" only"},
         {BYTES("Code,Full name\n1,Smith, Ann\n"), "a.csv:2: this row has more cells"},

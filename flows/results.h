@@ -1,0 +1,10 @@
+/* A journal's rows as a table for a spreadsheet, in which no text becomes a formula. */
+#pragma once
+
+#include "flows/journal.h"
+
+/* Fails unless the name ends in .csv or .xlsx, and its directory can be written. */
+bool hd_results_check_path(const char *path, GError **error);
+
+/* Replaces the file whole or not at all. `rows` holds HdRow. */
+bool hd_results_write(const char *path, HdJournal *journal, const GPtrArray *rows, GError **error);
