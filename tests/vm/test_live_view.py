@@ -334,7 +334,7 @@ def test_a_new_owners_key_covers_no_error(browser, service):
     page.see('"bad name" is not valid', "dialog:modal")
     assert page.evaluate("document.querySelectorAll('dialog').length") == 1
     page.press("Cancel", "dialog")
-    page.see("The key of newcomer")
+    page.see("The new key of newcomer")
     page.finish("400", "404.*/thumbnail")
 
 

@@ -1,6 +1,7 @@
 // The admin's form for a new desktop.
 
-import { copyField, field, openDialog, select } from "../ui/dialog.js";
+import { showKey } from "../admin/keys.js";
+import { field, openDialog, select } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { fullName } from "../ui/format.js";
 import { toast } from "../ui/toast.js";
@@ -19,7 +20,7 @@ export async function openCreateDialog({ api, fleet }) {
   const image = select(images.map((each) => [each.name, each.name]));
   /**
    * Shown once this form has closed, so that they cover no error.
-   * @type {Parameters<typeof showToken>[0][]}
+   * @type {Admin.NewKey[]}
    */
   const newKeys = [];
   const made = h("p", { hidden: true });
@@ -49,19 +50,6 @@ export async function openCreateDialog({ api, fleet }) {
     ],
     verb: "Create",
     submit,
-    closed: () => newKeys.splice(0).forEach(showToken),
-  });
-}
-
-/** @param {{name: string, token: string, access_key_id: string, secret_access_key: string}} key */
-function showToken(key) {
-  openDialog({
-    title: `The key of ${key.name}`,
-    body: [
-      h("p", {}, "Give it to the agent. It is shown only this once."),
-      copyField("Token", key.token),
-      copyField("Access key id", key.access_key_id),
-      copyField("Secret access key", key.secret_access_key),
-    ],
+    closed: () => newKeys.splice(0).forEach(showKey),
   });
 }
