@@ -172,6 +172,11 @@ bool hd_key_get(HdIdentityStore *store, const char *key_id, HdKey *key) {
     return hd_identity_tables_get_key(store->database, key_id, key);
 }
 
+bool hd_key_any_is_admin(HdIdentityStore *store, const char *identity_id, int64_t now_ms) {
+    return hd_identity_tables_has_live_key(store->database, identity_id, HD_PERMISSION_ADMIN,
+                                           now_ms);
+}
+
 bool hd_key_owner(HdIdentityStore *store, const char *key_id, HdIdentity *owner) {
     HdKey key;
     return hd_identity_tables_get_key(store->database, key_id, &key) &&

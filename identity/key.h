@@ -45,6 +45,9 @@ bool hd_key_enrol(HdIdentityStore *store, const HdActor *creator, HdIdentityKind
                   const char *name, HdKeyOptions options, int64_t now_ms, HdIdentity *identity,
                   HdNewKey *created, GError **error);
 
+/* Whether a live key of this operator holds the admin's role. */
+bool hd_key_any_is_admin(HdIdentityStore *store, const char *identity_id, int64_t now_ms);
+
 /* Both give false if there is no such key. */
 bool hd_key_get(HdIdentityStore *store, const char *key_id, HdKey *key);
 bool hd_key_owner(HdIdentityStore *store, const char *key_id, HdIdentity *owner);

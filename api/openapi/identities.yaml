@@ -10,6 +10,7 @@ schemas:
     optional:
       quota: {$ref: Quota, description: Not in lists.}
       frozen_at: {$ref: TimeOrNull, description: Of an agent.}
+      is_admin: {type: boolean, description: Whether a live key or session of an operator holds the role.}
   Actor:
     required:
       kind: {$ref: IdentityKind}

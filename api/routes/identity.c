@@ -102,7 +102,14 @@ static json_t *list_identities(HdContext *context, GError **error) {
 }
 
 static json_t *list_operators(HdContext *context, GError **error) {
-    return list(context, HD_IDENTITY_OPERATOR, error);
+    json_t *page = list(context, HD_IDENTITY_OPERATOR, error), *person;
+    size_t i;
+    json_array_foreach (json_object_get(page, "items"), i, person) {
+        const char *id = json_string_value(json_object_get(person, "id"));
+        bool is_admin = hd_key_any_is_admin(context->api->identities, id, hd_clock_now_ms());
+        json_object_set_new(person, "is_admin", json_boolean(is_admin));
+    }
+    return page;
 }
 
 static json_t *quota_to_json(HdQuota quota) {
