@@ -53,7 +53,8 @@ bool hd_context_audit_new_desktop(HdContext *context, const json_t *described, H
         return false;
     }
     entry->target = (HdTarget){hd_desktop_owner_id(desktop), hd_desktop_id(desktop)};
-    for (const char *const *name = HD_STRINGS("name", "image", "image_version"); *name; name++) {
+    for (const char *const *name = HD_STRINGS("name", "image", "image_version", "labels"); *name;
+         name++) {
         json_object_set(details, *name, json_object_get(described, *name));
     }
     return true;
