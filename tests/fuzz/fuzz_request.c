@@ -28,14 +28,14 @@ void fuzz(GBytes *input) {
                        &error)) {
         return;
     }
-    HdObserveOptions look;
-    check_outcome(
-        hd_observe_options_parse(hd_json_get(message, "observe"), &scale, true, &look, &error),
-        &error);
     const char *dialect = json_string_value(hd_json_get(message, "dialect"));
     g_autoptr(GPtrArray) actions =
         hd_actions_parse(hd_json_get(message, "actions"), dialect, &scale, &error);
     check_outcome(actions != NULL, &error);
+    if (actions) {
+        HdRun run = {.scale = scale, .actions = actions};
+        check_outcome(hd_run_read_looking(&run, message, &error), &error);
+    }
     for (guint i = 0; actions && i < actions->len; i++) {
         check_action(actions->pdata[i], layout);
     }
