@@ -131,5 +131,5 @@ def test_what_cannot_run_is_refused_with_the_reason(desktop):
         assert refused.status in (400, 413) and "argv" in refused.message
     assert refusal(desktop.exec, "echo", "a\0b").status == 400
     for name, value in [("timeout_ms", 0), ("max_output_bytes", 5 << 20), ("background", "yes"),
-                        ("stdin", "x")]:
+                        ("input", "x")]:
         assert name in refusal(desktop.exec, "true", **{name: value}).message
