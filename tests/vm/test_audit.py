@@ -139,7 +139,7 @@ def test_an_agent_reads_only_its_own(service, desktop, news):
 
 @pytest.mark.parametrize("query", [
     {"since": "yesterday"}, {"until": "2026-13-01"}, {"outcome": "good"}, {"order": "up"},
-    {"cursor": "-1"}, {"desktop": "books"}, {"limit": "0"}, {"identiy": "demo"}])
+    {"cursor": "-1"}, {"desktop": "unmade"}, {"limit": "0"}, {"identiy": "demo"}])
 def test_a_bad_filter_is_named(service, query):
     refused = refusal(service.admin.get, "/v1/audit", **query)
     assert refused.status == 400 and next(iter(query)) in refused.message
