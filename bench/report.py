@@ -20,6 +20,7 @@ import recording
 import scale
 import snapshots
 import viewers
+import wall
 from goals import Results, judge
 from harness import BUILD
 from measuring import Figures
@@ -36,8 +37,9 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "viewers": viewers.measure,
     "recording": lambda rounds: recording.measure(100 * rounds),
     "scale": scale.measure,
+    "wall": wall.measure,
 }
-ONLY_BY_NAME = {"scale"}  # it takes longer than all the others
+ONLY_BY_NAME = {"scale", "wall"}  # each takes minutes
 
 
 def summarise(samples: list[float] | float) -> dict[str, float]:
