@@ -137,7 +137,8 @@ static void audit_forks(HdContext *context, const json_t *reply, HdAuditEntry *e
 }
 
 static json_t *list(HdContext *context, GError **error) {
-    HdSnapshotFilter filter = {.desktop_id = hd_request_parameter(context->request, "desktop")};
+    HdSnapshotFilter filter = {.label = hd_context_parameter(context, "label"),
+                               .desktop_id = hd_request_parameter(context->request, "desktop")};
     HdId owner;
     if (!hd_context_page_limit(context, &filter.limit, error) ||
         !hd_context_list_owner(context, &owner, error) ||
@@ -196,7 +197,8 @@ const HdRoute hd_snapshot_routes[] = {
         .audit = {.answered = HD_STRINGS("traffic_since_snapshot", "replayed")}},
     {"GET", "/v1/snapshots", HD_OPERATION("snapshot.list", VIEW, ANYONE), list,
         "listSnapshots", "List snapshots, oldest first",
-        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"desktop", HD_TYPE_TEXT}),
+        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"desktop", HD_TYPE_TEXT},
+                               {"label", HD_TYPE_TEXT}),
         .page = "Snapshot"},
     {"GET", SNAPSHOT, SNAPSHOT_GET, show,
         "getSnapshot", "Show a snapshot",

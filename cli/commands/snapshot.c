@@ -48,7 +48,8 @@ const HdCommand hd_commands_snapshot[] = {
     {
         .name = "snapshot list",
         .summary = "List snapshots",
-        .options = HD_OPTIONS({"identity", "IDENTITY", "Only this identity's"}),
+        .options = HD_OPTIONS({"identity", "IDENTITY", "Only this identity's"},
+                              {"label", "TEXT", "Only those with this label"}),
         .examples = HD_STRINGS("hotdesk snapshot list"),
         HD_REMOTE("GET", "/v1/snapshots",
                   HD_STRINGS("id", "identity", "parent", "bytes", "created_at", "label")),
