@@ -81,6 +81,7 @@ static HD_WAITS void convert(void *data) {
         G_N_ELEMENTS(conversion->fds),
         conversion->log_fd,
         .confine = HD_CONFINE_FULLY,
+        .variable = "GSETTINGS_BACKEND=memory",
         /* It does not start without its settings and a font. */
         .more_paths = HD_STRINGS("/usr/share/glib-2.0/schemas", "/etc/fonts", "/usr/share/fonts",
                                  "/usr/share/fontconfig", "/var/cache/fontconfig"),
@@ -102,9 +103,10 @@ static HD_WAITS void convert(void *data) {
                      "to a new workbook, or save them as CSV",
                      how);
     } else if (status > 0 || reports_damage(conversion->log_fd)) {
+        const char *last_line = strrchr(words, '\n');
         hd_error_set(error, HD_ERROR_DAMAGED,
-                     "it is damaged, or no .xlsx workbook: save it again. ssconvert said:\n%s",
-                     words);
+                     "it is damaged, or no .xlsx workbook: save it again. ssconvert said: %s",
+                     last_line ? last_line + 1 : words);
     } else {
         conversion->ok = true;
     }

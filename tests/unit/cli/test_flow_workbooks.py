@@ -129,6 +129,9 @@ def test_a_damaged_workbook_is_refused_and_not_read_in_part(job):
     rewrite(path, lambda xml: xml)
     path.write_bytes(path.read_bytes().replace(b"<v>1999</v>", b"<v>1998</v>"))
     assert "damaged" in read(job, None, code=1)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("rows.csv", "Code,Value")
+    assert "no .xlsx workbook" in read(job, None, code=1) and "CRITICAL" not in job.errors
     path.write_bytes(whole[:len(whole) // 2])
     assert "damaged" in read(job, None, code=1)
 
