@@ -120,6 +120,8 @@ def test_keys_and_urls_open_what_they_did(home):
     home.running.await_file("by-url", "signed\n")
     with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
         Socket(home.revoked_url["ws_url"])
+    listed = {url["id"]: url for url in home.running.caller.items(f"{home.running.path}/urls")}
+    assert listed[home.url["id"]]["scope"] is None and home.revoked_url["id"] not in listed
 
 
 def test_secrets_are_typed(home):
