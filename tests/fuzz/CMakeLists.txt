@@ -21,7 +21,7 @@ set(parsers
     common/nearest.c common/task.c common/yaml.c
     desktop/guest/*.c desktop/hardware/hardware.c desktop/host/socket.c desktop/machine/channel.c
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
-    desktop/network/policy.c desktop/network/rules.c
+    desktop/network/policy.c desktop/network/rules*.c
     flows/*.c
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/partitions.c images/recipe*.c
