@@ -4,7 +4,7 @@ add_compile_options(-O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 include_directories(${PROJECT_SOURCE_DIR})
 
 pkg_check_modules(guest_packages REQUIRED IMPORTED_TARGET
-                  glib-2.0 jansson x11 xi xkbfile xrandr xres xtst)
+                  glib-2.0 jansson x11 xfixes xi xkbfile xrandr xres xtst)
 file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.c)
 add_executable(hotdesk-guest ${daemon_sources})
 target_link_libraries(hotdesk-guest PkgConfig::guest_packages)

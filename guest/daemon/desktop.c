@@ -23,6 +23,7 @@ static void handle_event(const XEvent *event, void *data) {
     HdDesktop *desktop = data;
     hd_barrier_handle(desktop->barrier, event);
     hd_selection_handle(desktop->selection, event);
+    hd_clipboard_manager_handle(desktop->clipboard_manager, event);
     desktop->locks_changed |= event->type == desktop->keyboard_event &&
                               ((const XkbEvent *)event)->any.xkb_type == XkbStateNotify;
 }
@@ -35,6 +36,7 @@ HdDesktop *hd_desktop_connect(void) {
     }
     desktop->barrier = hd_barrier_new(desktop->display);
     desktop->selection = hd_selection_new(desktop->display);
+    desktop->clipboard_manager = hd_clipboard_manager_new(desktop->display, desktop->selection);
     desktop->typist = hd_typist_new(desktop->display);
     Display *x = desktop->display->x;
     XkbQueryExtension(x, NULL, &desktop->keyboard_event, NULL, NULL, NULL);
@@ -45,6 +47,7 @@ HdDesktop *hd_desktop_connect(void) {
 
 void hd_desktop_free(HdDesktop *desktop) {
     hd_typist_free(desktop->typist);
+    hd_clipboard_manager_free(desktop->clipboard_manager);
     hd_selection_free(desktop->selection);
     hd_barrier_free(desktop->barrier);
     hd_display_free(desktop->display);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "guest/daemon/barrier.h"
+#include "guest/daemon/clipboard_manager.h"
 #include "guest/daemon/selection.h"
 #include "guest/daemon/typist.h"
 
@@ -9,6 +10,7 @@ typedef struct {
     HdDisplay *display;
     HdBarrier *barrier;
     HdSelection *selection;
+    HdClipboardManager *clipboard_manager;
     HdTypist *typist;
     int keyboard_event; /* the type of XKB's events */
     bool watches_locks; /* the host wants to hear of their next change */

@@ -8,35 +8,62 @@
 #define STEP_TIMEOUT_MS 5000
 #define TOTAL_TIMEOUT_MS 20000
 
-typedef struct {
+typedef enum {
+    AWAITS_UTF8,
+    AWAITS_LATIN1,
+    AWAITS_CHUNK,
+    IS_WHOLE,
+    IS_TOO_LARGE,
+} Stage;
+
+struct HdPaste {
     HdDisplay *display;
-    Window window;
-    int64_t deadline_us;
+    Window window; /* its own, so that a late answer is never taken for the next reading's */
+    Stage stage;
     GString *text;
     Atom type; /* None while the owner has refused */
-} Paste;
+};
 
-static bool is_answer(const XEvent *event, const void *data) {
-    const Paste *paste = data;
-    return event->type == SelectionNotify && event->xselection.requestor == paste->window;
+static void ask_for(HdPaste *paste, const char *target) {
+    HdDisplay *display = paste->display;
+    XConvertSelection(display->x, hd_display_atom(display, "CLIPBOARD"),
+                      hd_display_atom(display, target), hd_display_atom(display, PROPERTY),
+                      paste->window, CurrentTime);
 }
 
-static bool is_chunk(const XEvent *event, const void *data) {
-    const Paste *paste = data;
-    return event->type == PropertyNotify && event->xproperty.window == paste->window &&
-           event->xproperty.state == PropertyNewValue;
+HdPaste *hd_paste_begin(HdDisplay *display) {
+    HdPaste *paste = g_new(HdPaste, 1);
+    *paste =
+        (HdPaste){display, XCreateSimpleWindow(display->x, display->window, 0, 0, 1, 1, 0, 0, 0),
+                  AWAITS_UTF8, g_string_new(NULL)};
+    XSelectInput(display->x, paste->window, PropertyChangeMask);
+    ask_for(paste, "UTF8_STRING");
+    return paste;
 }
 
-static bool wait_for(Paste *paste, HdEventMatch match, GError **error) {
-    int64_t step_deadline_us = hd_deadline_us(STEP_TIMEOUT_MS);
-    XEvent event;
-    return hd_display_wait(paste->display, match, paste, MIN(step_deadline_us, paste->deadline_us),
-                           &event) ||
-           hd_fail(error, "the application that owns the clipboard does not answer; copy again");
+void hd_paste_free(HdPaste *paste) {
+    XDestroyWindow(paste->display->x, paste->window);
+    g_string_free(paste->text, TRUE);
+    g_free(paste);
 }
 
-/* Appends the property to the text, and deletes it, which asks the owner for more. */
-static bool take_property(Paste *paste, GError **error) {
+bool hd_paste_is_over(const HdPaste *paste) {
+    return paste->stage >= IS_WHOLE;
+}
+
+static bool is_step(const XEvent *event, const void *data) {
+    const HdPaste *paste = data;
+    if (paste->stage == AWAITS_CHUNK) {
+        return event->type == PropertyNotify && event->xproperty.window == paste->window &&
+               event->xproperty.state == PropertyNewValue;
+    }
+    return !hd_paste_is_over(paste) && event->type == SelectionNotify &&
+           event->xselection.requestor == paste->window;
+}
+
+/* Appends the property to the text, and deletes it, which asks the owner for more. False if that
+ * would be too much. */
+static bool take_property(HdPaste *paste) {
     HdDisplay *display = paste->display;
     g_auto(HdProperty) value =
         hd_property_get(display, paste->window, PROPERTY, HD_MAX_CLIPBOARD_BYTES);
@@ -46,31 +73,29 @@ static bool take_property(Paste *paste, GError **error) {
         return true;
     }
     if (value.cut || paste->text->len + value.count > HD_MAX_CLIPBOARD_BYTES) {
-        return hd_fail(error, "the clipboard holds more than the limit of %d bytes",
-                       HD_MAX_CLIPBOARD_BYTES);
+        return false;
     }
     g_string_append_len(paste->text, (const char *)value.data, (gssize)value.count);
     return true;
 }
 
-static bool fetch(Paste *paste, const char *target, GError **error) {
-    HdDisplay *display = paste->display;
-    XConvertSelection(display->x, hd_display_atom(display, "CLIPBOARD"),
-                      hd_display_atom(display, target), hd_display_atom(display, PROPERTY),
-                      paste->window, CurrentTime);
-    if (!wait_for(paste, is_answer, error) || !take_property(paste, error)) {
+bool hd_paste_handle(HdPaste *paste, const XEvent *event) {
+    if (!is_step(event, paste)) {
         return false;
     }
-    if (paste->type != hd_display_atom(display, "INCR")) {
-        return true;
+    size_t before_bytes = paste->text->len;
+    if (!take_property(paste)) {
+        paste->stage = IS_TOO_LARGE;
+    } else if (paste->stage == AWAITS_CHUNK) {
+        bool goes_on = paste->text->len > before_bytes || paste->type == None;
+        paste->stage = goes_on ? AWAITS_CHUNK : IS_WHOLE;
+    } else if (paste->type == None && paste->stage == AWAITS_UTF8) {
+        ask_for(paste, "STRING");
+        paste->stage = AWAITS_LATIN1;
+    } else {
+        bool is_chunked = paste->type == hd_display_atom(paste->display, "INCR");
+        paste->stage = is_chunked ? AWAITS_CHUNK : IS_WHOLE;
     }
-    size_t before_bytes = 0;
-    do {
-        before_bytes = paste->text->len;
-        if (!wait_for(paste, is_chunk, error) || !take_property(paste, error)) {
-            return false;
-        }
-    } while (paste->text->len > before_bytes || paste->type == None);
     return true;
 }
 
@@ -82,7 +107,12 @@ static bool is_text(HdDisplay *display, Atom type) {
     return text;
 }
 
-static json_t *to_json(const Paste *paste) {
+json_t *hd_paste_text(const HdPaste *paste, GError **error) {
+    if (paste->stage == IS_TOO_LARGE) {
+        hd_fail(error, "the clipboard holds more than the limit of %d bytes",
+                HD_MAX_CLIPBOARD_BYTES);
+        return NULL;
+    }
     if (!is_text(paste->display, paste->type)) {
         return json_string("");
     }
@@ -103,13 +133,16 @@ static json_t *to_json(const Paste *paste) {
 }
 
 json_t *hd_paste(HdDisplay *display, GError **error) {
-    /* A window for each reading, so that a late answer is never taken for the next one's. */
-    Window window = XCreateSimpleWindow(display->x, display->window, 0, 0, 1, 1, 0, 0, 0);
-    XSelectInput(display->x, window, PropertyChangeMask);
-    g_autoptr(GString) text = g_string_new(NULL);
-    Paste paste = {display, window, hd_deadline_us(TOTAL_TIMEOUT_MS), text};
-    bool fetched = fetch(&paste, "UTF8_STRING", error) &&
-                   (paste.type != None || fetch(&paste, "STRING", error));
-    XDestroyWindow(display->x, window);
-    return fetched ? to_json(&paste) : NULL;
+    g_autoptr(HdPaste) paste = hd_paste_begin(display);
+    int64_t deadline_us = hd_deadline_us(TOTAL_TIMEOUT_MS);
+    while (!hd_paste_is_over(paste)) {
+        int64_t step_deadline_us = hd_deadline_us(STEP_TIMEOUT_MS);
+        XEvent event;
+        if (!hd_display_wait(display, is_step, paste, MIN(step_deadline_us, deadline_us), &event)) {
+            hd_fail(error, "the application that owns the clipboard does not answer; copy again");
+            return NULL;
+        }
+        hd_paste_handle(paste, &event);
+    }
+    return hd_paste_text(paste, error);
 }

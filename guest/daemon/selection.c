@@ -17,6 +17,7 @@ typedef struct {
 struct HdSelection {
     HdDisplay *display;
     GBytes *text;
+    GBytes *inherited; /* CLIPBOARD's text in its place, or NULL */
     Time owned_since;
     /* A ring: a reader that stalls is forgotten when its entry comes round again. */
     Transfer transfers[MAX_TRANSFERS];
@@ -51,6 +52,7 @@ void hd_selection_free(HdSelection *selection) {
         g_bytes_unref(selection->transfers[i].content);
     }
     g_bytes_unref(selection->text);
+    g_bytes_unref(selection->inherited);
     g_free(selection);
 }
 
@@ -105,7 +107,8 @@ static void send_chunk(HdSelection *selection, Transfer *transfer) {
 }
 
 /* False if we don't offer `target`. */
-static bool convert(HdSelection *selection, Window requestor, Atom property, Atom target) {
+static bool convert(HdSelection *selection, Window requestor, Atom property, Atom target,
+                    GBytes *text) {
     Display *x = selection->display->x;
     Atom targets[TARGET_COUNT];
     XInternAtoms(x, (char **)target_names, TARGET_COUNT, False, targets);
@@ -116,16 +119,28 @@ static bool convert(HdSelection *selection, Window requestor, Atom property, Ato
         XChangeProperty(x, requestor, property, XA_INTEGER, 32, PropModeReplace,
                         (unsigned char *)&selection->owned_since, 1);
     } else if (target == targets[TARGET_UTF8] || target == targets[TARGET_MIME_UTF8]) {
-        send_content(selection, requestor, property, target, selection->text);
+        send_content(selection, requestor, property, target, text);
     } else if (target == targets[TARGET_ANY_TEXT]) {
-        send_content(selection, requestor, property, targets[TARGET_UTF8], selection->text);
+        send_content(selection, requestor, property, targets[TARGET_UTF8], text);
     } else if (target == targets[TARGET_LATIN1]) {
-        g_autoptr(GBytes) latin1 = to_latin1(selection->text);
+        g_autoptr(GBytes) latin1 = to_latin1(text);
         send_content(selection, requestor, property, target, latin1);
     } else {
         return false;
     }
     return true;
+}
+
+void hd_selection_notify(HdDisplay *display, const XSelectionRequestEvent *request, Atom property) {
+    XEvent notice = {.xselection = {
+                         .type = SelectionNotify,
+                         .requestor = request->requestor,
+                         .selection = request->selection,
+                         .target = request->target,
+                         .property = property,
+                         .time = request->time,
+                     }};
+    XSendEvent(display->x, request->requestor, False, NoEventMask, &notice);
 }
 
 static void serve(HdSelection *selection, const XSelectionRequestEvent *request) {
@@ -135,20 +150,15 @@ static void serve(HdSelection *selection, const XSelectionRequestEvent *request)
     if (abandoned) {
         g_clear_pointer(&abandoned->content, g_bytes_unref);
     }
-    bool converted = convert(selection, request->requestor, property, request->target);
-    XEvent notice = {.xselection = {
-                         .type = SelectionNotify,
-                         .requestor = request->requestor,
-                         .selection = request->selection,
-                         .target = request->target,
-                         .property = converted ? property : None,
-                         .time = request->time,
-                     }};
-    XSendEvent(selection->display->x, request->requestor, False, NoEventMask, &notice);
+    bool is_inherited = selection->inherited && request->selection != XA_PRIMARY;
+    bool converted = convert(selection, request->requestor, property, request->target,
+                             is_inherited ? selection->inherited : selection->text);
+    hd_selection_notify(selection->display, request, converted ? property : None);
 }
 
 void hd_selection_handle(HdSelection *selection, const XEvent *event) {
-    if (event->type == SelectionRequest) {
+    if (event->type == SelectionRequest &&
+        event->xselectionrequest.owner == selection->display->window) {
         serve(selection, &event->xselectionrequest);
     } else if (event->type == PropertyNotify && event->xproperty.state == PropertyDelete) {
         Transfer *transfer =
@@ -170,9 +180,21 @@ bool hd_selection_offer(HdSelection *selection, const char *text, size_t length,
     selection->owned_since = hd_display_time(display);
     g_bytes_unref(selection->text);
     selection->text = g_bytes_new(text, length);
+    g_clear_pointer(&selection->inherited, g_bytes_unref);
     XSetSelectionOwner(display->x, XA_PRIMARY, display->window, selection->owned_since);
     XSetSelectionOwner(display->x, clipboard, display->window, selection->owned_since);
     bool owned = XGetSelectionOwner(display->x, clipboard) == display->window;
     XUngrabServer(display->x);
     return owned || hd_fail(error, "the X server did not hand over the clipboard");
+}
+
+void hd_selection_inherit(HdSelection *selection, const char *text, size_t length, Time since) {
+    HdDisplay *display = selection->display;
+    Atom clipboard = hd_display_atom(display, "CLIPBOARD");
+    if (XGetSelectionOwner(display->x, clipboard) == None) {
+        g_bytes_unref(selection->inherited);
+        selection->inherited = g_bytes_new(text, length);
+        selection->owned_since = since;
+        XSetSelectionOwner(display->x, clipboard, display->window, since);
+    }
 }

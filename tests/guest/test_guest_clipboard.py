@@ -1,9 +1,11 @@
 import signal
 import subprocess
+import sys
 
 import pytest
 from guest_harness import PATIENCE_S, Refused, eventually
 from Xlib import X
+from Xlib.protocol import request
 
 LIMIT_BYTES = 2 << 20
 KEY_SHIFT, KEY_CONTROL, KEY_INSERT, KEY_V = 50, 37, 118, 55
@@ -77,10 +79,10 @@ def test_a_hung_owner_is_an_error_and_others_are_served_meanwhile(guest, copy, x
     owner = copy(b"theirs")
     eventually(lambda: x.get_selection_owner(x.intern_atom("CLIPBOARD")) != ours)
     owner.send_signal(signal.SIGSTOP)
-    request = guest.send("clipboard_get")
+    reading = guest.send("clipboard_get")
     assert paste("primary") == b"ours"
     with pytest.raises(Refused, match="does not answer"):
-        guest.receive(request)
+        guest.receive(reading)
 
 
 @pytest.mark.parametrize("kind, chord", [("xterm", (KEY_SHIFT, KEY_INSERT)),
@@ -92,3 +94,43 @@ def test_each_paste_gets_the_text_set_before_it(guest, launch, press, kind, chor
         guest.call("clipboard_set", text=text)
         press(*chord)
     application.expect("".join(texts))
+
+
+def owner_of(x):
+    return x.get_selection_owner(x.intern_atom("CLIPBOARD"))
+
+
+@pytest.mark.parametrize("text", ["Größe 漢\n", "é漢" * 400_000], ids=["small", "large"])
+def test_copied_text_outlives_its_program(guest, copy, x, text):
+    guest.call("clipboard_set", text="older")
+    ours = owner_of(x)
+    owner = copy(text.encode())
+    eventually(lambda: owner_of(x) != ours)
+    assert guest.call("clipboard_get") == {"text": text}
+    owner.kill()
+    eventually(lambda: owner_of(x) == ours)
+    assert (paste(), paste("primary")) == (text.encode(), b"older")
+    guest.call("clipboard_set", text="newer")
+    assert paste() == b"newer"
+
+
+def test_a_clipboard_that_was_emptied_stays_empty(guest, copy, x):
+    guest.call("hello")
+    owner = copy(b"password")
+    assert guest.call("clipboard_get") == {"text": "password"}
+    request.SetSelectionOwner(display=x.display, window=X.NONE, time=X.CurrentTime,
+                              selection=x.intern_atom("CLIPBOARD"))
+    x.sync()
+    owner.wait()
+    assert guest.call("clipboard_get") == {"text": ""}
+
+
+def test_a_toolkit_that_copies_and_quits_at_once_leaves_its_text(guest):
+    guest.call("hello")
+    subprocess.run([sys.executable, "-c", """import gi
+gi.require_version("Gtk", "3.0")
+from gi.repository import Gdk, Gtk
+clipboard = Gtk.Clipboard.get(Gdk.SELECTION_CLIPBOARD)
+clipboard.set_text("last words", -1)
+clipboard.store()"""], check=True, timeout=PATIENCE_S)
+    eventually(lambda: guest.call("clipboard_get") == {"text": "last words"})

@@ -24,7 +24,8 @@ compile() {
     mkdir "$root/programs"
     flags="-std=gnu11 -O2 -D_GNU_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -I. -s"
     daemon=$(cd "$root" && echo guest/daemon/*.c)
-    libraries=$(with_compiler pkgconf --cflags --libs glib-2.0 jansson x11 xi xkbfile xrandr xres xtst)
+    libraries=$(with_compiler pkgconf --cflags --libs glib-2.0 jansson \
+        x11 xfixes xi xkbfile xrandr xres xtst)
     with_compiler gcc $flags -o programs/hotdesk-guest $daemon -Wl,--as-needed $libraries
     # Static, because the dynamic loader would be most of its start-up under emulation.
     with_compiler gcc $flags -o programs/hotdesk-run guest/run/main.c -static
