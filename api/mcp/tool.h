@@ -21,6 +21,8 @@ typedef struct {
 } HdToolField;
 
 #define HD_TOOL_FIELDS 8
+#define HD_TOOL_RETRY_FIELD                                                                        \
+    { "idempotency_key", HD_SHAPE_TEXT, "A retry with the same one runs nothing twice." }
 #define HD_DESKTOP_ROUTE "/v1/desktops/{desktop}"
 
 typedef struct HdTool HdTool;

@@ -4,11 +4,12 @@
 #define PAGE_ITEMS "25"
 
 static HD_WAITS bool list(const HdTool *tool, HdToolCall *call, GError **error) {
-    const char *cursor = NULL;
-    if (!hd_json_read_string(call->arguments, "cursor", 1024, &cursor, error)) {
+    const char *cursor = NULL, *label = NULL;
+    if (!hd_json_read_string(call->arguments, "cursor", 1024, &cursor, error) ||
+        !hd_json_read_string(call->arguments, "label", 4096, &label, error)) {
         return false;
     }
-    const HdField *query = HD_FIELDS({"limit", PAGE_ITEMS}, {"cursor", cursor});
+    const HdField *query = HD_FIELDS({"limit", PAGE_ITEMS}, {"cursor", cursor}, {"label", label});
     g_autoptr(json_t) page =
         hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path, query}, NULL, error);
     if (page) {
@@ -56,16 +57,20 @@ const HdTool hd_desktop_tools[] = {
     {"snapshot", "Save the desktop's whole state, open programs and disk included, in a moment. "
                  "Take one before a risky step, and keep its id for restore.",
         HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/snapshots",
-        hd_tool_relay, {{"label", HD_SHAPE_TEXT, "A few words to know it by."}}},
+        hd_tool_relay, {{"label", HD_SHAPE_TEXT, "A few words to know it by."},
+                        HD_TOOL_RETRY_FIELD}},
     {"restore", "Put the desktop back to a snapshot. All that has happened on it since is lost, "
                 "but what it sent to other machines is not undone.",
         HD_TOOL_DESTROYS, "POST", HD_DESKTOP_ROUTE "/restore",
-        hd_tool_relay, {SNAPSHOT}},
+        hd_tool_relay, {SNAPSHOT, HD_TOOL_RETRY_FIELD}},
     {"fork", "Make new desktops from a snapshot, to try several things side by side. Pass a "
              "fork's name as \"desktop\" to other tools, and call delete_desktop when it is done.",
         HD_TOOL_CHANGES, "POST", "/v1/snapshots/{snapshot}/fork",
         relay_to_snapshot,
-        {SNAPSHOT, {"count", "{\"type\":\"integer\",\"minimum\":1}", "How many. Default: 1."}}},
+        {SNAPSHOT, {"count", "{\"type\":\"integer\",\"minimum\":1}", "How many. Default: 1."},
+         {"labels", HD_JSON({"type": "object", "additionalProperties": {"type": "string"}}),
+          "Names and texts to find them by."},
+         HD_TOOL_RETRY_FIELD}},
     {"list_snapshots", "List your snapshots, oldest first, with their ids and labels.",
         HD_TOOL_READS, "GET", "/v1/snapshots", list, {CURSOR}},
     {"delete_snapshot", "Delete a snapshot for good. What was made from it is not harmed.",
@@ -74,7 +79,8 @@ const HdTool hd_desktop_tools[] = {
     {"list_desktops", "List your desktops, with each one's name and state, who has control, and "
                       "its capabilities: which of exec, files, clipboard, windows and unicode (typing "
                       "what the keyboard lacks) work in it.",
-        HD_TOOL_READS, "GET", "/v1/desktops", list, {CURSOR}},
+        HD_TOOL_READS, "GET", "/v1/desktops", list,
+        {{"label", HD_SHAPE_TEXT, "Only those with this label, as NAME=VALUE."}, CURSOR}},
     {"start_desktop", "Boot a desktop that was shut down or has failed. It may take a minute.",
         HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/start",
         hd_tool_relay},

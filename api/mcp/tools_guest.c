@@ -150,7 +150,8 @@ const HdTool hd_guest_tools[] = {
          {"stdin", HD_SHAPE_TEXT, "Its standard input."},
          {"background", HD_SHAPE_SWITCH, "Start it and return at once, without its output."},
          {"timeout_ms", HD_SHAPE_INTEGER(1, 86400000),
-          "When to kill it. Default: " G_STRINGIFY(EXEC_TIMEOUT_MS) "."}}},
+          "When to kill it. Default: " G_STRINGIFY(EXEC_TIMEOUT_MS) "."},
+         HD_TOOL_RETRY_FIELD}},
     {"read_file", "Read a file on the desktop, or a part of it. Gives a line about the part, then "
                   "its content: text if it is UTF-8, else base64. If next_offset is not null there "
                   "is more: pass it as offset.",

@@ -58,12 +58,29 @@ static int compare_positions(const void *left, const void *right) {
                                                 : strcmp(one->id.text, other->id.text);
 }
 
+static bool check_selectors(const HdContext *context, GError **error) {
+    bool ok = true;
+    for (const HdField *field = hd_request_query(context->request); ok && field->name; field++) {
+        ok = !g_str_equal(field->name, "label") || hd_label_selector_check(field->value, error);
+    }
+    return ok;
+}
+
+static bool has_labels(const HdContext *context, const HdDesktop *desktop) {
+    bool has = true;
+    for (const HdField *field = hd_request_query(context->request); has && field->name; field++) {
+        has = !g_str_equal(field->name, "label") ||
+              hd_labels_match(hd_desktop_record(desktop)->labels, field->value);
+    }
+    return has;
+}
+
 static json_t *list(HdContext *context, GError **error) {
     const char *name = hd_request_parameter(context->request, "name");
     const char *cursor = hd_request_parameter(context->request, "cursor");
     int limit;
     HdId owner;
-    if (!hd_context_page_limit(context, &limit, error) ||
+    if (!hd_context_page_limit(context, &limit, error) || !check_selectors(context, error) ||
         !hd_context_list_owner(context, &owner, error)) {
         return NULL;
     }
@@ -74,7 +91,7 @@ static json_t *list(HdContext *context, GError **error) {
         g_autofree char *position = position_of(desktop);
         if ((!*owner.text || g_str_equal(hd_desktop_owner_id(desktop), owner.text)) &&
             (!name || g_str_equal(hd_desktop_record(desktop)->name, name)) &&
-            g_strcmp0(position, cursor) > 0 &&
+            g_strcmp0(position, cursor) > 0 && has_labels(context, desktop) &&
             hd_actor_may_see(&context->actor, hd_desktop_owner_id(desktop), HD_PERMISSION_VIEW)) {
             g_ptr_array_add(found, desktop);
         }
@@ -191,7 +208,10 @@ const HdRoute hd_desktop_routes[] = {
         .audit = {.on_success = audit_creation}},
     {"GET", "/v1/desktops", HD_OPERATION("desktop.list", VIEW, ANYONE), list,
         "listDesktops", "List desktops, oldest first",
-        .query = HD_PARAMETERS({"identity", HD_TYPE_TEXT}, {"name", HD_TYPE_TEXT}),
+        .query = HD_PARAMETERS(
+            {"identity", HD_TYPE_TEXT}, {"name", HD_TYPE_TEXT},
+            {"label", HD_TYPE_TEXT,
+             .about = "NAME=VALUE, or NAME for any value. If it is repeated, all must match."}),
         .page = "Desktop"},
     {"GET", DESKTOP, HD_OPERATION_DESKTOP_GET, show,
         "getDesktop", "Show a desktop",
@@ -199,7 +219,7 @@ const HdRoute hd_desktop_routes[] = {
     {"PATCH", DESKTOP, HD_OPERATION("desktop.update", ACT, ANYONE), update,
         "updateDesktop", "Change a desktop's settings, without a boot",
         .fields = HD_PARAMETERS(HD_SETTING_FIELDS), .body_name = "DesktopSettings",
-        .reply = HD_REF("Desktop")},
+        .reply = HD_REF("Desktop"), .audit = {.answered = HD_STRINGS("labels")}},
     {"DELETE", DESKTOP, HD_OPERATION("desktop.delete", ACT, ANYONE), delete_desktop,
         "deleteDesktop", "Delete a desktop, and keep its snapshots",
         .reply = HD_REF("Deleted"), .audit = {.is_urgent = true}},

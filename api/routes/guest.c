@@ -1,6 +1,7 @@
 /* Commands, files and the clipboard. */
 #include "api/route.h"
 
+#include "api/idempotency.h"
 #include "api/query.h"
 #include "common/base64.h"
 #include "desktop/guest/files.h"
@@ -17,7 +18,8 @@ enum {
     DEFAULT_TIMEOUT_MS = 60000,
     MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000,
     DEFAULT_OUTPUT_BYTES = 1024 * 1024,
-    TRANSFER_BYTES = 1024 * 1024, /* what a file's pieces take on their way */
+    STORED_OUTPUT_BYTES = 16 * 1024, /* of each stream, for a retry */
+    TRANSFER_BYTES = 1024 * 1024,    /* what a file's pieces take on their way */
 };
 
 #define MAX_FILE_BYTES ((int64_t)16 * 1024 * 1024 * 1024)
@@ -131,7 +133,7 @@ static json_t *output_to_json(GBytes *output, bool base64) {
     return base64 ? json_string(encoded) : hd_json_text(data, (gssize)size);
 }
 
-static HD_WAITS json_t *execute(HdContext *context, GError **error) {
+static HD_WAITS json_t *run_command(HdContext *context, bool *has_acted, GError **error) {
     const json_t *list = json_object_get(context->body, "argv");
     g_autofree const char **argv = g_new0(const char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -153,8 +155,11 @@ static HD_WAITS json_t *execute(HdContext *context, GError **error) {
     g_auto(HdUse) use = {0};
     g_auto(HdExecResult) result = {0};
     if (!hd_claim_add(&context->claim, 2 * (size_t)exec.max_output_bytes, error) ||
-        !reach_guest(context, &use, error) || !hd_qga_exec(use.machine, &exec, &result, error) ||
-        !may_go_on(context, error)) {
+        !reach_guest(context, &use, error)) {
+        return NULL;
+    }
+    *has_acted = true;
+    if (!hd_qga_exec(use.machine, &exec, &result, error) || !may_go_on(context, error)) {
         return NULL;
     }
     if (exec.background) {
@@ -166,6 +171,26 @@ static HD_WAITS json_t *execute(HdContext *context, GError **error) {
                      output_to_json(result.out, base64), "stderr",
                      output_to_json(result.err, base64), "timed_out", result.timed_out, "truncated",
                      result.truncated);
+}
+
+/* Cuts where neither a character nor a group of base64 is split. */
+static json_t *shorten_output(json_t *reply) {
+    json_t *shortened = NULL;
+    for (const char *const *name = HD_STRINGS("stdout", "stderr"); *name; name++) {
+        const json_t *output = json_object_get(reply, *name);
+        if (json_string_length(output) > STORED_OUTPUT_BYTES) {
+            const char *text = json_string_value(output);
+            const char *end = g_utf8_find_prev_char(text, text + STORED_OUTPUT_BYTES + 1);
+            shortened = shortened ? shortened : json_copy(reply);
+            json_object_set_new(shortened, *name, json_stringn(text, (size_t)(end - text)));
+            json_object_set_new(shortened, "truncated", json_true());
+        }
+    }
+    return shortened ? shortened : json_incref(reply);
+}
+
+static HD_WAITS json_t *execute(HdContext *context, GError **error) {
+    return hd_context_run_once(context, &(HdIdempotentHandler){run_command, shorten_output}, error);
 }
 
 static const char *read_path(const HdContext *context, GError **error) {
@@ -298,9 +323,10 @@ const HdRoute hd_guest_routes[] = {
              .schema = HD_JSON({"type": "object", "additionalProperties": {"type": "string"}})},
             {"stdin", HD_TYPE_TEXT, .about = "Its standard input, of 4 MiB at most.",
              .cap = (int64_t)HD_BODY_MAX_BYTES},
-            {"base64", HD_TYPE_BOOLEAN, .about = "`stdin` and both outputs are in base64."}),
+            {"base64", HD_TYPE_BOOLEAN, .about = "`stdin` and both outputs are in base64."},
+            HD_IDEMPOTENCY_FIELD),
         .body_name = "Command", .reply = HD_REF("CommandResult"),
-        .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out"),
+        .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out", "replayed"),
                   .on_start = audit_command}},
     {"PUT", DESKTOP "/files", HD_OPERATION("file.write", FILES, ANYONE), put_file,
         "putFile", "Write a file in the guest",

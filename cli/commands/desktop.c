@@ -6,7 +6,9 @@
 
 /* It comes last in a list of options, which it ends. */
 // clang-format off
-#define SETTING_OPTIONS HD_DESKTOP_SETTINGS(SETTING_OPTION, SETTING_OPTION) {NULL}
+#define SETTING_OPTIONS \
+    {"labels", "LABELS", "To find it by, as run=7,team=tax; or none"}, \
+    HD_DESKTOP_SETTINGS(SETTING_OPTION, SETTING_OPTION) {NULL}
 #define SETTING_OPTION(field, option, value, help, ...) {option, value, help},
 // clang-format on
 #define FORCE_OPTION                                                                               \
@@ -98,7 +100,8 @@ const HdCommand hd_commands_desktop[] = {
     {
         .name = "desktop list",
         .summary = "List desktops",
-        .options = HD_OPTIONS({"identity", "IDENTITY", "Only this identity's"}),
+        .options = HD_OPTIONS({"identity", "IDENTITY", "Only this identity's"},
+                              {"label", "NAME[=VALUE]", "Only those with this label"}),
         .examples = HD_STRINGS("hotdesk desktop list", "hotdesk desktop list --identity demo"),
         HD_REMOTE("GET", "/v1/desktops",
                   HD_STRINGS("id", "identity", "name", "state", "image", "screen", "reason")),
@@ -112,7 +115,7 @@ const HdCommand hd_commands_desktop[] = {
     },
     {
         .name = "desktop update",
-        .summary = "Change a desktop's keyboard, screen or lifetime",
+        .summary = "Change a desktop's keyboard, screen, labels or lifetime",
         .arguments = "DESKTOP",
         .options = HD_OPTIONS(SETTING_OPTIONS),
         .examples = HD_STRINGS("hotdesk desktop update demo --screen 1366x768 --keyboard fr"),
@@ -141,7 +144,8 @@ const HdCommand hd_commands_desktop[] = {
         .summary = "Put a desktop back to a snapshot",
         .arguments = "DESKTOP SNAPSHOT",
         .details = "It keeps its id, its URLs and its open sockets.",
-        .options = HD_OPTIONS(DISCARD_OPTION),
+        .options = HD_OPTIONS(DISCARD_OPTION,
+                              {"idempotency-key", "KEY", "Makes a retry run nothing twice"}),
         .examples = HD_STRINGS("hotdesk desktop restore demo \"$snapshot\""),
         HD_REMOTE("POST", "/v1/desktops/{0}/restore"),
     },

@@ -196,9 +196,14 @@ def test_leaving_deletes_only_what_is_temporary(client, driven):
     assert client.list_snapshots() == snapshots
     forks[1].delete()
     with client.desktop(temporary=True, keyboard="de", expires_in=600) as fresh:
-        saved = fresh.snapshot(durable=False)
+        saved = fresh.snapshot(durable=False, idempotency_key="once")
+        assert fresh.snapshot(durable=False, idempotency_key="once") == saved
+        fresh.set_labels({"run": "7", "team": "a&b"})
         assert fresh.info()["keyboard"] == "de" and "exec" in fresh.capabilities()
-    with client.fork(saved, screen=(1024, 768)) as (fork,):
+        assert [it["id"] for it in client.list_desktops(labels={"run": "7", "team": "a&b"})] == [
+            fresh.id]
+    with client.fork(saved, screen=(1024, 768), labels={"run": "8"}) as (fork,):
+        assert fork.info()["labels"] == {"run": "8"}
         assert fork.screenshot().width == 1024
     client.delete_snapshot(saved)
     driven.close()

@@ -216,8 +216,19 @@ def test_a_command_whose_reply_is_lost_is_not_run_again(client, proxy, terminal,
     running = background(client.exec, "sh", "-c", "echo ran >> runs")
     terminal.desktop.await_file("runs", "ran\n")
     proxy.cut()
-    assert code_of(running) == "outcome_unknown"
+    running.result(PATIENCE_S)
     assert terminal.desktop.read("runs") == b"ran\n"
+
+
+def test_a_command_is_in_doubt_while_the_service_is_away(client, proxy, terminal, background):
+    client.open(proxy.url, terminal.desktop.caller.token, seconds=1)
+    proxy.loses_replies = True
+    running = background(client.exec, "sh", "-c", "echo ran >> runs")
+    terminal.desktop.await_file("runs", "ran\n")
+    proxy.refuses = True
+    proxy.cut()
+    assert code_of(running) == "outcome_unknown"
+    proxy.refuses = False
 
 
 @pytest.mark.full

@@ -185,8 +185,14 @@ def test_snapshots_forks_and_what_leaving_deletes(owned, logger):
         await desktop.writeFile("mark", "before");
         const snapshot = await desktop.snapshot("marked", { durable: false });
         await desktop.writeFile("mark", "after");
-        const forks = await desktop.fork(1);
-        await desktop.restore(snapshot);
+        const forks = await desktop.fork(1, { labels: { run: "7", team: "a&b" } });
+        await desktop.setLabels({ run: "7" });
+        const found = await client.listDesktops({ labels: { run: "7", team: "a&b" } });
+        if (found.map((one) => one.id).join() !== forks[0].id) throw new Error("it found others");
+        await desktop.restore(snapshot, { idempotencyKey: "once" });
+        await desktop.writeFile("later", "kept");
+        await desktop.restore(snapshot, { idempotencyKey: "once" });
+        await desktop.readFile("later");
         const fresh = await client.desktop({ temporary: true, keyboard: "de", expiresIn: 600 });
         if (!(await fresh.capabilities()).includes("exec")) throw new Error("it lacks exec");
         const seen = [await mark(desktop), await mark(forks[0]), (await fresh.info()).keyboard,

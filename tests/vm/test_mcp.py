@@ -221,7 +221,11 @@ def test_snapshot_restore_and_fork(driver, agent):
         host.call("write_file", path="state", content="before")
         saved = host.call("snapshot", label="safe").data["id"]
         host.call("write_file", path="state", content="after")
-        (fork,) = host.call("fork", snapshot=saved).data["items"]
+        for _ in range(2):
+            forked = host.call("fork", snapshot=saved, labels={"try": "1"}, idempotency_key="once")
+        (fork,) = forked.data["items"]
+        found = host.call("list_desktops", label="try=1").data["items"]
+        assert [item["id"] for item in found] == [fork["id"]]
         assert host.call("read_file", path="state", desktop=fork["name"]).texts[1] == "before"
         assert host.call("read_file", path="state").texts[1] == "after"
         host.call("delete_desktop", desktop=fork["id"])

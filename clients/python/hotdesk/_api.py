@@ -5,6 +5,8 @@ import io
 import json
 import os
 import re
+import secrets
+import time
 from typing import BinaryIO
 from urllib.parse import quote, urlencode
 
@@ -14,16 +16,18 @@ from ._patience import Patience, outwait
 from ._values import Json, encode
 
 DEFAULT_URL = "http://127.0.0.1:7480"
+# The service remembers an idempotency key for ten minutes.
+RESEND_WITHIN_S = 9 * 60
 
 
-def route(*segments: str, **query: str | None) -> str:
+def route(*segments: str, **query: str | list[str] | None) -> str:
     for segment in segments:
         # Escaping is not enough: a server decodes "..%2F" before it resolves the path.
         if not re.fullmatch(r"[A-Za-z0-9_-]+", segment):
             raise HotdeskError("invalid_request", f"{segment!r} is not an id")
     path = "/v1/" + "/".join(segments)
     pairs = {name: value for name, value in query.items() if value is not None}
-    return f"{path}?{urlencode(pairs, quote_via=quote)}" if pairs else path
+    return f"{path}?{urlencode(pairs, doseq=True, quote_via=quote)}" if pairs else path
 
 
 class Api:
@@ -49,14 +53,19 @@ class Api:
     ) -> Json:
         source = None if body is None else io.BytesIO(encode(body))
         sink = io.BytesIO()
-        await self.transfer(method, path, source, sink, repeatable=repeatable)
+        has_key = bool(body and body.get("idempotency_key"))
+        await self.transfer(method, path, source, sink, repeatable=repeatable, has_key=has_key)
         try:
             reply: Json = json.loads(sink.getvalue())
         except ValueError:
             raise connection_failed(self.url + path, "the reply is not JSON") from None
         return reply
 
-    async def items(self, *segments: str, **query: str | None) -> list[Json]:
+    async def post_once(self, path: str, body: Json) -> Json:
+        """For a route that takes an idempotency key. One is made up unless `body` has it."""
+        return await self.call("POST", path, {"idempotency_key": secrets.token_hex(16)} | body)
+
+    async def items(self, *segments: str, **query: str | list[str] | None) -> list[Json]:
         found: list[Json] = []
         cursor = None
         while True:
@@ -73,6 +82,7 @@ class Api:
         sink: BinaryIO,
         *,
         repeatable: bool = False,
+        has_key: bool = False,
     ) -> None:
         """An address that never answered is more likely wrong than down, so it fails at once."""
         if not path.startswith("/") or not is_graphic(path):
@@ -86,22 +96,25 @@ class Api:
             "Content-Type": "application/octet-stream" if "/files?" in path else "application/json",
         }
         may_have_run = False
+        resend_until = time.time() + RESEND_WITHIN_S
         while True:
+            was_in_doubt = may_have_run
             try:
                 connection = await Connection.open(method, self.url + path, headers)
                 may_have_run = method != "GET" and not repeatable
                 await self._exchange(connection, source, size, sink)
                 return
             except HotdeskError as refusal:
-                may_have_run = False
+                may_have_run = was_in_doubt
                 if not await outwait(refusal):
                     raise
             except OSError as failure:
                 if failure.filename:
                     raise
                 if may_have_run:
-                    raise outcome_unknown(failure) from failure
-                if not await patience.pause():
+                    if not (has_key and await patience.pause() and time.time() < resend_until):
+                        raise outcome_unknown(failure) from failure
+                elif not await patience.pause():
                     raise connection_failed(self.url, failure) from failure
 
     async def _exchange(

@@ -157,6 +157,7 @@ class Desktop:
     list_urls = _blocking(AsyncDesktop.list_urls)
     revoke_url = _blocking(AsyncDesktop.revoke_url)
     info = _blocking(AsyncDesktop.info)
+    set_labels = _blocking(AsyncDesktop.set_labels)
     capabilities = _blocking(AsyncDesktop.capabilities)
     suspend = _blocking(AsyncDesktop.suspend)
     start = _blocking(AsyncDesktop.start)

@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ._api import Api, route
@@ -49,7 +49,7 @@ class AsyncClient:
         """The identity's desktop of this name ("default"), which is made on first use and kept.
 
         With `temporary`, a new desktop instead, which is deleted when it is closed. `settings` are
-        further fields of the route, such as `expires_in`.
+        further fields of the route, such as `labels` or `expires_in`.
         """
         if temporary and name is not None:
             raise ValueError("a temporary desktop takes no name, so that it is never one you kept")
@@ -80,8 +80,10 @@ class AsyncClient:
         body = self._settings(keyboard, screen, settings) | {"count": count}
         return await fork(self._api, snapshot, body, size, temporary)
 
-    async def list_desktops(self) -> list[Json]:
-        return await self._api.items("desktops", identity=self._identity)
+    async def list_desktops(self, *, labels: Mapping[str, str] | None = None) -> list[Json]:
+        """With `labels`, only the desktops that have them all."""
+        wanted = [f"{name}={value}" for name, value in (labels or {}).items()]
+        return await self._api.items("desktops", identity=self._identity, label=wanted)
 
     async def list_snapshots(self, *, label: str | None = None) -> list[Snapshot]:
         items = await self._api.items("snapshots", identity=self._identity, label=label)

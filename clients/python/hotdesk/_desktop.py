@@ -7,7 +7,7 @@ import io
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from ._actions import Actions
 from ._api import Api, route
@@ -50,6 +50,7 @@ class AsyncDesktop(Actions):
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
         stdin: bytes | str | None = None,
+        idempotency_key: str | None = None,
     ) -> Command:
         """Runs a program as the desktop's user, without a shell. Any exit code is a success."""
         if isinstance(argv, str):
@@ -58,7 +59,8 @@ class AsyncDesktop(Actions):
         data = stdin.encode() if isinstance(stdin, str) else stdin
         setting = limits | given(cwd=cwd, env=dict(env) if env else None)
         setting |= given(stdin=base64.b64encode(data).decode() if data else None, base64=True)
-        return command_of(await self._post("exec", argv=argv, background=background, **setting))
+        setting |= given(argv=argv, background=background, idempotency_key=idempotency_key)
+        return command_of(await self._api.post_once(self._route("exec"), setting))
 
     async def read_file(self, path: str) -> bytes:
         """A relative path, or one with ~/, starts at the home of the desktop's user."""
@@ -93,24 +95,37 @@ class AsyncDesktop(Actions):
         await self._api.call("PUT", self._route("clipboard"), {"text": text}, repeatable=True)
 
     async def snapshot(
-        self, label: str | None = None, *, durable: bool = True, expires_in: int | None = None
+        self,
+        label: str | None = None,
+        *,
+        durable: bool = True,
+        expires_in: int | None = None,
+        idempotency_key: str | None = None,
     ) -> Snapshot:
         """Saves memory and disk. The snapshot outlives the desktop."""
-        taken = await self._post("snapshots", label=label, durable=durable, expires_in=expires_in)
-        return build(Snapshot, taken)
+        body = given(
+            label=label, durable=durable, expires_in=expires_in, idempotency_key=idempotency_key
+        )
+        return build(Snapshot, await self._api.post_once(self._route("snapshots"), body))
 
-    async def restore(self, snapshot: Snapshot | str) -> None:
-        await self._post("restore", snapshot=id_of(snapshot))
+    async def restore(
+        self, snapshot: Snapshot | str, *, idempotency_key: str | None = None
+    ) -> None:
+        body = given(snapshot=id_of(snapshot), idempotency_key=idempotency_key)
+        await self._api.post_once(self._route("restore"), body)
 
     async def delete_snapshot(self, snapshot: Snapshot | str) -> None:
         """This harms neither its children nor the desktops that were made from it."""
         await self._api.call("DELETE", route("snapshots", id_of(snapshot)))
 
-    async def fork(self, count: int = 1, *, temporary: bool = True) -> "AsyncForks":
+    async def fork(
+        self, count: int = 1, *, temporary: bool = True, labels: Mapping[str, str] | None = None
+    ) -> "AsyncForks":
         """New desktops that go on from this moment. No snapshot is left behind."""
         moment = await self.snapshot(durable=False, expires_in=3600)
         try:
-            return await fork(self._api, moment, {"count": count}, self.size, temporary)
+            body = given(count=count, labels=dict(labels) if labels else None)
+            return await fork(self._api, moment, body, self.size, temporary)
         finally:
             with contextlib.suppress(HotdeskError):  # then it expires
                 await self.delete_snapshot(moment)
@@ -138,6 +153,10 @@ class AsyncDesktop(Actions):
     async def info(self) -> Json:
         """The desktop as it is now: `state`, `screen`, `control` and more."""
         return await self._api.call("GET", self._route())
+
+    async def set_labels(self, labels: Mapping[str, str]) -> None:
+        """They replace all that it had."""
+        await self._api.call("PATCH", self._route(), {"labels": dict(labels)}, repeatable=True)
 
     async def capabilities(self) -> list[str]:
         """What the guest can do now, of "exec", "files", "clipboard", "windows" and "unicode"."""
@@ -182,8 +201,8 @@ class AsyncDesktop(Actions):
     def _route(self, *rest: str, **query: str) -> str:
         return route("desktops", self.id, *rest, **query)
 
-    async def _post(self, verb: str, **body: Any) -> Json:
-        return await self._api.call("POST", self._route(verb), given(**body))
+    async def _post(self, verb: str) -> Json:
+        return await self._api.call("POST", self._route(verb), {})
 
     async def _sign(self) -> str:
         try:
@@ -212,7 +231,7 @@ class AsyncForks(list[AsyncDesktop]):
 async def fork(
     api: Api, snapshot: Snapshot | str, body: Json, size: Size | None, temporary: bool
 ) -> AsyncForks:
-    made = await api.call("POST", route("snapshots", id_of(snapshot), "fork"), body)
+    made = await api.post_once(route("snapshots", id_of(snapshot), "fork"), body)
     return AsyncForks(AsyncDesktop(api, about, size, temporary) for about in made["items"])
 
 

@@ -2,13 +2,17 @@
 
 import { HotdeskError, connectionFailed, outcomeUnknown, refusalOf } from "./error.js";
 import { Patience, outwait } from "./patience.js";
-import { setting } from "./platform.js";
+import { randomHex, setting } from "./platform.js";
+import type { Retryable } from "./values.js";
 
 const DEFAULT_URL = "http://127.0.0.1:7480";
 /** Node's names for failures that come before anything is sent. Browsers give none. */
 const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CERT/;
 
-type Query = Record<string, string | null | undefined>;
+/** The service remembers an idempotency key for ten minutes. */
+const RESEND_WITHIN_MS = 9 * 60 * 1000;
+
+type Query = Record<string, string | string[] | null | undefined>;
 
 export function route(segments: string[], query: Query = {}): string {
   // Escaping is not enough: a server decodes "..%2F" before it resolves the path.
@@ -17,7 +21,7 @@ export function route(segments: string[], query: Query = {}): string {
     throw new HotdeskError("invalid_request", `${JSON.stringify(segments[wrong])} is not an id`);
   }
   const pairs = Object.entries(query).flatMap(([name, value]) =>
-    typeof value === "string" ? [`${name}=${encodeURIComponent(value)}`] : [],
+    [value ?? []].flat().map((one) => `${name}=${encodeURIComponent(one)}`),
   );
   const path = `/v1/${segments.join("/")}`;
   return pairs.length > 0 ? `${path}?${pairs.join("&")}` : path;
@@ -57,12 +61,19 @@ export class Api {
 
   async call<T>(method: string, path: string, body?: object, repeatable = false): Promise<T> {
     const init = { method, body: body && JSON.stringify(body) };
-    const text = await this.transfer(path, init, (response) => response.text(), repeatable);
+    const hasKey = Boolean(body && "idempotency_key" in body && body.idempotency_key);
+    const text = await this.transfer(path, init, (got) => got.text(), repeatable, hasKey);
     try {
       return JSON.parse(text) as T;
     } catch {
       throw connectionFailed(this.#url + path, "the reply is not JSON");
     }
+  }
+
+  /** For a route that takes an idempotency key. One is made up unless `fields` has it. */
+  async postOnce<T>(path: string, fields: Retryable & Record<string, unknown>): Promise<T> {
+    const { idempotencyKey = randomHex(16), ...rest } = fields;
+    return this.call("POST", path, { idempotency_key: idempotencyKey, ...rest });
   }
 
   async items<T>(segments: string[], query: Query = {}): Promise<T[]> {
@@ -83,6 +94,7 @@ export class Api {
     init: { method: string; body?: BodyInit },
     read: (response: Response) => Promise<T>,
     repeatable = false,
+    hasKey = false,
   ): Promise<T> {
     if (!path.startsWith("/")) {
       throw new TypeError("a path starts with a slash");
@@ -92,6 +104,8 @@ export class Api {
       Authorization: `Bearer ${this.#token}`,
       "Content-Type": path.includes("/files?") ? "application/octet-stream" : "application/json",
     };
+    const resendUntil = Date.now() + RESEND_WITHIN_MS;
+    let mayHaveRun = false;
     for (;;) {
       try {
         const response = await (this.ownFetch ?? fetch)(this.#url + path, { ...init, headers });
@@ -108,10 +122,12 @@ export class Api {
           throw failure;
         }
         const code = (failure as { cause?: { code?: string } }).cause?.code ?? "";
-        if (init.method !== "GET" && !repeatable && !UNSENT.test(code)) {
-          throw outcomeUnknown(failure);
-        }
-        if (!(await patience.pause())) {
+        mayHaveRun ||= init.method !== "GET" && !repeatable && !UNSENT.test(code);
+        if (mayHaveRun) {
+          if (!(hasKey && (await patience.pause()) && Date.now() < resendUntil)) {
+            throw outcomeUnknown(failure);
+          }
+        } else if (!(await patience.pause())) {
           throw connectionFailed(this.#url, failure);
         }
       }

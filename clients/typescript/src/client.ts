@@ -6,7 +6,7 @@ import { HotdeskError } from "./error.js";
 import { Link } from "./link.js";
 import { RECONNECT_TIMEOUT_MS } from "./patience.js";
 import { randomHex } from "./platform.js";
-import type { DesktopInfo, Size, Snapshot } from "./values.js";
+import type { DesktopInfo, Labels, Retryable, Size, Snapshot } from "./values.js";
 
 export interface ConnectOptions {
   /** Pictures are scaled to this width and height, and coordinates are in their pixels. */
@@ -36,6 +36,7 @@ export interface ForkOptions extends Pick<ConnectOptions, "size"> {
   /** Seconds. */
   idleSuspendAfter?: number;
   keepSnapshots?: number;
+  labels?: Labels;
 }
 
 export interface DesktopOptions extends ForkOptions {
@@ -82,13 +83,19 @@ export class Client {
   }
 
   /** New desktops that go on from a snapshot: all of them, or none. */
-  async fork(snapshot: Snapshot | string, count = 1, options: ForkOptions = {}): Promise<Forks> {
+  async fork(
+    snapshot: Snapshot | string,
+    count = 1,
+    options: ForkOptions & Retryable = {},
+  ): Promise<Forks> {
     const { size, temporary = true, ...rest } = options;
     return fork(this.#api, snapshot, { ...this.#settings(rest), count }, size, temporary);
   }
 
-  async listDesktops(): Promise<DesktopInfo[]> {
-    return this.#api.items(["desktops"], { identity: this.#identity });
+  /** With `labels`, only the desktops that have them all. */
+  async listDesktops({ labels = {} }: { labels?: Labels } = {}): Promise<DesktopInfo[]> {
+    const label = Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+    return this.#api.items(["desktops"], { identity: this.#identity, label });
   }
 
   async listSnapshots(filter: { label?: string } = {}): Promise<Snapshot[]> {

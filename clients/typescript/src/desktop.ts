@@ -10,6 +10,8 @@ import type {
   DesktopInfo,
   ExecOptions,
   IssuedUrl,
+  Labels,
+  Retryable,
   Scope,
   SignedUrl,
   Size,
@@ -49,7 +51,7 @@ export class Desktop extends Actions implements AsyncDisposable {
     // Unknown options go along, so that the service refuses a misspelt one.
     const { timeoutMs, maxOutputBytes, stdin, ...rest } = options;
     const input = typeof stdin === "string" ? new TextEncoder().encode(stdin) : stdin;
-    const result = await this.#post<Command>("exec", {
+    const result = await this.#api.postOnce<Command>(this.#route("exec"), {
       timeout_ms: timeoutMs,
       max_output_bytes: maxOutputBytes,
       ...rest,
@@ -92,13 +94,15 @@ export class Desktop extends Actions implements AsyncDisposable {
   /** Saves memory and disk. The snapshot outlives the desktop. `expiresIn` is in seconds. */
   async snapshot(
     label?: string,
-    { durable, expiresIn }: { durable?: boolean; expiresIn?: number } = {},
+    options: Retryable & { durable?: boolean; expiresIn?: number } = {},
   ): Promise<Snapshot> {
-    return this.#post("snapshots", { label, durable, expires_in: expiresIn });
+    const { durable, expiresIn, idempotencyKey } = options;
+    const fields = { label, durable, expires_in: expiresIn, idempotencyKey };
+    return this.#api.postOnce(this.#route("snapshots"), fields);
   }
 
-  async restore(snapshot: Snapshot | string): Promise<void> {
-    await this.#post("restore", { snapshot: idOf(snapshot) });
+  async restore(snapshot: Snapshot | string, { idempotencyKey }: Retryable = {}): Promise<void> {
+    await this.#api.postOnce(this.#route("restore"), { snapshot: idOf(snapshot), idempotencyKey });
   }
 
   /** This harms neither its children nor the desktops that were made from it. */
@@ -107,10 +111,13 @@ export class Desktop extends Actions implements AsyncDisposable {
   }
 
   /** New desktops that go on from this moment. No snapshot is left behind. */
-  async fork(count = 1, { temporary = true }: { temporary?: boolean } = {}): Promise<Forks> {
+  async fork(
+    count = 1,
+    { temporary = true, labels }: { temporary?: boolean; labels?: Labels } = {},
+  ): Promise<Forks> {
     const moment = await this.snapshot(undefined, { durable: false, expiresIn: 3600 });
     try {
-      return await fork(this.#api, moment, { count }, this.size, temporary);
+      return await fork(this.#api, moment, { count, labels }, this.size, temporary);
     } finally {
       await this.deleteSnapshot(moment).catch(() => "then it expires");
     }
@@ -136,6 +143,11 @@ export class Desktop extends Actions implements AsyncDisposable {
 
   async info(): Promise<DesktopInfo> {
     return this.#api.call("GET", this.#route());
+  }
+
+  /** They replace all that it had. */
+  async setLabels(labels: Labels): Promise<void> {
+    await this.#api.call("PATCH", this.#route(), { labels }, true);
   }
 
   /** What the guest can do now, of "exec", "files", "clipboard", "windows" and "unicode". */
@@ -226,7 +238,7 @@ export async function fork(
   temporary: boolean,
 ): Promise<Forks> {
   const path = route(["snapshots", idOf(snapshot), "fork"]);
-  const { items } = await api.call<{ items: About[] }>("POST", path, body);
+  const { items } = await api.postOnce<{ items: About[] }>(path, { ...body });
   const desktops = items.map((about) => new Desktop(api, about, size, temporary));
   const close = async () => {
     const closings = desktops.map((desktop) => desktop.close());

@@ -40,7 +40,14 @@ export interface ActOptions extends Cancellable {
   confirm?: "refuse" | "ask";
 }
 
-export interface ExecOptions {
+export interface Retryable {
+  /** Give one of your own only to stay safe across a restart of your program. */
+  idempotencyKey?: string;
+}
+
+export type Labels = Record<string, string>;
+
+export interface ExecOptions extends Retryable {
   timeoutMs?: number;
   background?: boolean;
   maxOutputBytes?: number;
@@ -149,5 +156,6 @@ export interface DesktopInfo {
   reason: string | null;
   screen: { width: number; height: number };
   capabilities: string[];
+  labels: Labels;
   [field: string]: unknown;
 }
