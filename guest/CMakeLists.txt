@@ -9,5 +9,9 @@ file(GLOB daemon_sources CONFIGURE_DEPENDS daemon/*.c)
 add_executable(hotdesk-guest ${daemon_sources})
 target_link_libraries(hotdesk-guest PkgConfig::guest_packages)
 
+file(GLOB data_sources CONFIGURE_DEPENDS data/*.c)
+add_executable(hotdesk-data ${data_sources} daemon/port.c daemon/request.c)
+target_link_libraries(hotdesk-data PkgConfig::guest_packages)
+
 add_executable(hotdesk-run run/main.c)
 target_link_options(hotdesk-run PRIVATE -static)

@@ -90,18 +90,10 @@ static bool perform(HdDesktop **desktop, const json_t *request, json_t *reply, G
 }
 
 static void answer(HdPort *port, HdDesktop **desktop, const json_t *request) {
-    json_t *id = json_object_get(request, "id");
-    if (!json_is_integer(id)) {
-        return;
-    }
-    g_autoptr(json_t) reply = json_pack("{sO}", "id", id);
+    g_autoptr(json_t) reply = json_pack("{sO}", "id", json_object_get(request, "id"));
     g_autoptr(GError) error = NULL;
-    if (!perform(desktop, request, reply, &error)) {
-        g_autofree char *message = g_utf8_make_valid(error->message, -1);
-        json_decref(reply);
-        reply = json_pack("{sOss}", "id", id, "error", message);
-    }
-    hd_port_send(port, reply);
+    bool done = perform(desktop, request, reply, &error);
+    hd_port_reply(port, reply, done ? NULL : error);
 }
 
 static void report_locks(HdPort *port, HdDesktop *desktop) {

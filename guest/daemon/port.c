@@ -19,6 +19,8 @@ struct HdPort {
     size_t input_end;
     GString *line;
     bool line_too_long;
+    json_t *incomplete;   /* a request whose payload is arriving in `line` */
+    size_t awaited_bytes; /* of that payload and its newline */
     GString *output;
     size_t sent_bytes;
 };
@@ -29,14 +31,14 @@ static int open_when_present(const char *name) {
         return (int)number;
     }
     int fd;
-    while ((fd = open(name, O_RDWR | O_NOCTTY)) < 0 && errno == ENOENT) {
+    while ((fd = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 && errno == ENOENT) {
         g_usleep(OPEN_RETRY_US);
     }
     return fd;
 }
 
 HdPort *hd_port_open(const char *name, GError **error) {
-    int edges_fd = epoll_create1(0);
+    int edges_fd = epoll_create1(EPOLL_CLOEXEC);
     int fd = open_when_present(name);
     struct epoll_event interest = {.events = EPOLLIN | EPOLLET};
     if (fd < 0 || fcntl(fd, F_SETFL, O_NONBLOCK) != 0 ||
@@ -50,7 +52,7 @@ HdPort *hd_port_open(const char *name, GError **error) {
     port->edges_fd = edges_fd;
     port->watched = EPOLLIN;
     port->line = g_string_new(NULL);
-    port->output = g_string_new(NULL);
+    port->output = g_string_new("\n"); /* ends a line that an earlier process left unfinished */
     return port;
 }
 
@@ -116,26 +118,52 @@ static bool extend_line(HdPort *port) {
     return newline != NULL;
 }
 
-json_t *hd_port_receive(HdPort *port) {
-    take_edge(port);
-    if (!flush(port)) {
+static json_t *take_line(HdPort *port) {
+    if (!extend_line(port)) {
         return NULL;
     }
-    while (port->input_start < port->input_end || fill(port)) {
-        if (!extend_line(port)) {
-            continue;
-        }
-        g_autoptr(json_t) value = NULL;
-        if (!port->line_too_long) {
-            value = json_loadb(port->line->str, port->line->len, JSON_ALLOW_NUL, NULL);
-        }
-        empty(&port->line);
-        port->line_too_long = false;
-        if (json_is_object(value)) {
-            return g_steal_pointer(&value);
+    g_autoptr(json_t) request =
+        port->line_too_long ? NULL
+                            : json_loadb(port->line->str, port->line->len, JSON_ALLOW_NUL, NULL);
+    empty(&port->line);
+    port->line_too_long = false;
+    json_int_t bytes = json_integer_value(json_object_get(request, "bytes"));
+    if (!json_is_integer(json_object_get(request, "id"))) {
+        return NULL;
+    }
+    if (bytes > 0 && bytes <= HD_PORT_MAX_PAYLOAD_BYTES) {
+        port->incomplete = g_steal_pointer(&request);
+        port->awaited_bytes = bytes + 1;
+    }
+    return g_steal_pointer(&request);
+}
+
+/* A payload that was cut ends in a new host's filler, and not in a newline. */
+static json_t *take_payload(HdPort *port) {
+    size_t count = MIN(port->input_end - port->input_start, port->awaited_bytes);
+    g_string_append_len(port->line, port->input + port->input_start, (gssize)count);
+    port->input_start += count;
+    port->awaited_bytes -= count;
+    if (port->awaited_bytes > 0) {
+        return NULL;
+    }
+    g_autoptr(json_t) request = g_steal_pointer(&port->incomplete);
+    size_t size = port->line->len - 1;
+    bool is_whole = port->line->str[size] == '\n';
+    json_object_set_new(request, "payload", json_stringn_nocheck(port->line->str, size));
+    empty(&port->line);
+    return is_whole ? g_steal_pointer(&request) : NULL;
+}
+
+json_t *hd_port_receive(HdPort *port) {
+    take_edge(port);
+    json_t *request = NULL;
+    if (flush(port)) {
+        while (!request && (port->input_start < port->input_end || fill(port))) {
+            request = port->incomplete ? take_payload(port) : take_line(port);
         }
     }
-    return NULL;
+    return request;
 }
 
 static int append_output(const char *text, size_t length, void *output) {
@@ -143,15 +171,36 @@ static int append_output(const char *text, size_t length, void *output) {
     return 0;
 }
 
-void hd_port_send(HdPort *port, const json_t *reply) {
-    json_dump_callback(reply, append_output, port->output, JSON_COMPACT);
+void hd_port_send(HdPort *port, json_t *message) {
+    g_autoptr(json_t) payload = json_incref(json_object_get(message, "payload"));
+    size_t size = json_string_length(payload);
+    if (payload) {
+        json_object_del(message, "payload");
+        json_object_set_new(message, "bytes", json_integer((json_int_t)size));
+    }
+    json_dump_callback(message, append_output, port->output, JSON_COMPACT);
     if (port->output->len >= MAX_LINE_BYTES) {
         g_string_printf(port->output,
                         "{\"id\":%" JSON_INTEGER_FORMAT
                         ",\"error\":\"the reply is longer than the limit of %d bytes\"}",
-                        json_integer_value(json_object_get(reply, "id")), MAX_LINE_BYTES);
+                        json_integer_value(json_object_get(message, "id")), MAX_LINE_BYTES);
     }
     g_string_append_c(port->output, '\n');
+    if (size > 0) {
+        g_string_append_len(port->output, json_string_value(payload), (gssize)size);
+        g_string_append_c(port->output, '\n');
+    }
+}
+
+bool hd_port_is_sending(const HdPort *port) {
+    return port->output->len > 0;
+}
+
+void hd_port_reply(HdPort *port, json_t *reply, const GError *error) {
+    g_autofree char *words = error ? g_utf8_make_valid(error->message, -1) : NULL;
+    g_autoptr(json_t) failure =
+        error ? json_pack("{sOss}", "id", json_object_get(reply, "id"), "error", words) : NULL;
+    hd_port_send(port, error ? failure : reply);
 }
 
 int hd_port_wake_fd(const HdPort *port) {

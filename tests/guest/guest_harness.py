@@ -40,6 +40,7 @@ class Guest:
             fd = theirs.fileno()
             self.process = spawn([BUILD / "hotdesk-guest", str(fd)], pass_fds=[fd], **options)
         self.lines = self.socket.makefile("rb")
+        assert self.lines.readline() == b"\n"
         self.next_id = 2**53 - 100_000
 
     def send(self, op, **fields):

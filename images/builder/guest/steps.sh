@@ -27,6 +27,8 @@ compile() {
     libraries=$(with_compiler pkgconf --cflags --libs glib-2.0 jansson \
         x11 xfixes xi xkbfile xrandr xres xtst)
     with_compiler gcc $flags -o programs/hotdesk-guest $daemon -Wl,--as-needed $libraries
+    data=$(cd "$root" && echo guest/data/*.c guest/daemon/port.c guest/daemon/request.c)
+    with_compiler gcc $flags -o programs/hotdesk-data $data -Wl,--as-needed $libraries
     # Static, because the dynamic loader would be most of its start-up under emulation.
     with_compiler gcc $flags -o programs/hotdesk-run guest/run/main.c -static
     pack "$1" "$root/programs"
