@@ -1,8 +1,8 @@
 #include "snapshots/template.h"
 
 #include "common/file.h"
+#include "desktop/guest/exec.h"
 #include "desktop/guest/guest.h"
-#include "desktop/guest/qga.h"
 #include "desktop/host/host_memory.h"
 #include "desktop/input/devices.h"
 #include "desktop/machine/idle.h"
@@ -39,7 +39,7 @@ static HD_WAITS void await_rest(HdMachine *machine, int64_t needed_ms) {
 static HD_WAITS void warm_up(HdMachine *machine) {
     hd_devices_tap_shift(machine, NULL); /* on which every X client reads the keymap anew */
     g_auto(HdExecResult) result = {0};
-    hd_qga_exec(machine, &(HdExec){HD_STRINGS("sync"), false, EXEC_TIMEOUT_MS, 1}, &result, NULL);
+    hd_guest_exec(machine, &(HdExec){HD_STRINGS("sync"), false, EXEC_TIMEOUT_MS, 1}, &result, NULL);
 }
 
 static bool store_nothing(void *data, GError **error) {

@@ -4,9 +4,9 @@
 #include "api/idempotency.h"
 #include "api/query.h"
 #include "common/base64.h"
+#include "desktop/guest/exec.h"
 #include "desktop/guest/files.h"
 #include "desktop/guest/guest.h"
-#include "desktop/guest/qga.h"
 #include "session/audit.h"
 #include "session/limits.h"
 
@@ -159,7 +159,7 @@ static HD_WAITS json_t *run_command(HdContext *context, bool *has_acted, GError 
         return NULL;
     }
     *has_acted = true;
-    if (!hd_qga_exec(use.machine, &exec, &result, error) || !may_go_on(context, error)) {
+    if (!hd_guest_exec(use.machine, &exec, &result, error) || !may_go_on(context, error)) {
         return NULL;
     }
     if (exec.background) {

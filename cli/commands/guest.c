@@ -3,7 +3,7 @@
 #include "cli/client/remote.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "desktop/guest/qga.h"
+#include "desktop/guest/exec.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -67,7 +67,7 @@ static int of_port(const HdPort *port, int stock) {
 }
 
 int hd_capabilities_of(const HdMachine *machine) {
-    return of_port(&machine->qga, OF_AGENT) |
+    return of_port(&machine->qga, OF_AGENT) | of_port(&machine->data, OF_AGENT) |
            (machine->x.is_lost ? 0 : of_port(&machine->guest, OF_PROTOCOL_1));
 }
 

@@ -1,6 +1,8 @@
 #include "desktop/guest/files.h"
 
 #include "common/file.h"
+#include "desktop/guest/data.h"
+#include "desktop/guest/exec.h"
 #include "desktop/guest/qga.h"
 #include "desktop/machine/private.h"
 
@@ -27,6 +29,7 @@ static const char replace_script[] =
 
 struct HdGuestFile {
     HdMachine *machine;
+    bool is_raw; /* open in hotdesk-data, and not in the agent */
     json_t *handle;
     char *path;
     char *draft_path; /* while a draft exists */
@@ -35,16 +38,26 @@ struct HdGuestFile {
 
 static HdGuestFile *file_new(HdMachine *machine, const char *path) {
     HdGuestFile *file = g_new(HdGuestFile, 1);
-    *file =
-        (HdGuestFile){hd_machine_ref(machine), .path = path ? hd_qga_path(machine, path) : NULL};
+    *file = (HdGuestFile){hd_machine_ref(machine), hd_data_is_running(machine),
+                          .path = path ? hd_qga_path(machine, path) : NULL};
     return file;
+}
+
+/* The two programs take the same fields. */
+static HD_WAITS json_t *ask(const HdGuestFile *file, const char *operation, json_t *fields,
+                            GError **error) {
+    g_autofree char *command = g_strconcat("guest-file-", operation, NULL);
+    return file->is_raw ? hd_data_ask(file->machine, operation, fields, COMMAND_TIMEOUT_MS, error)
+                        : hd_qga_ask(file->machine, command, fields, error);
 }
 
 static HD_WAITS bool open_handle(HdGuestFile *file, const char *path, const char *mode,
                                  GError **error) {
-    file->handle = hd_qga_ask(file->machine, "guest-file-open",
-                              json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
-    return file->handle != NULL;
+    g_autoptr(json_t) result =
+        ask(file, "open", json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
+    const json_t *handle = file->is_raw ? json_object_get(result, "handle") : result;
+    file->handle = result ? json_integer(json_integer_value(handle)) : NULL;
+    return result != NULL;
 }
 
 HD_WAITS HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {
@@ -53,24 +66,26 @@ HD_WAITS HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, G
 }
 
 HD_WAITS bool hd_guest_file_seek(HdGuestFile *file, int64_t offset, GError **error) {
-    g_autoptr(json_t) result = hd_qga_ask(file->machine, "guest-file-seek",
-                                          json_pack("{s:O, s:I, s:s}", "handle", file->handle,
-                                                    "offset", (json_int_t)offset, "whence", "set"),
-                                          error);
+    g_autoptr(json_t) result = ask(file, "seek",
+                                   json_pack("{s:O, s:I, s:s}", "handle", file->handle, "offset",
+                                             (json_int_t)offset, "whence", "set"),
+                                   error);
     return result != NULL;
 }
 
 HD_WAITS GBytes *hd_guest_file_read(HdGuestFile *file, GError **error) {
-    g_autoptr(json_t) result = hd_qga_ask(
-        file->machine, "guest-file-read",
-        json_pack("{s:O, s:i}", "handle", file->handle, "count", HD_FILE_CHUNK_BYTES), error);
-    return result ? hd_qga_decode(result, "buf-b64") : NULL;
+    g_autoptr(json_t) result =
+        ask(file, "read",
+            json_pack("{s:O, s:i}", "handle", file->handle, "count", HD_DATA_PIECE_BYTES), error);
+    return !result        ? NULL
+           : file->is_raw ? hd_data_payload(result)
+                          : hd_qga_decode(result, "buf-b64");
 }
 
 /* An upload goes on without its note, as when the host's disk is full. */
 static void write_note(const HdGuestFile *file) {
-    g_autoptr(json_t) note =
-        json_pack("{s:s*, s:O*}", "draft", file->draft_path, "handle", file->handle);
+    g_autoptr(json_t) note = json_pack("{s:s*, s:O*, s:b}", "draft", file->draft_path, "handle",
+                                       file->handle, "raw", file->is_raw);
     g_autofree char *text = note ? hd_json_dump(note) : g_strdup("");
     g_file_set_contents_full(file->note_path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
 }
@@ -97,28 +112,38 @@ HD_WAITS HdGuestFile *hd_guest_file_create(HdMachine *machine, const char *path,
     return g_steal_pointer(&file);
 }
 
-HD_WAITS bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size,
-                                  GError **error) {
-    g_autofree char *encoded = g_base64_encode(data, size);
-    g_autoptr(json_t) result =
-        hd_qga_ask(file->machine, "guest-file-write",
-                   json_pack("{s:O, s:s}", "handle", file->handle, "buf-b64", encoded), error);
+static HD_WAITS bool write_piece(HdGuestFile *file, const char *data, size_t size, GError **error) {
+    g_autofree char *encoded = file->is_raw ? NULL : g_base64_encode((const guchar *)data, size);
+    json_t *content = file->is_raw ? json_stringn_nocheck(data, size) : json_string(encoded);
+    g_autoptr(json_t) result = ask(file, "write",
+                                   json_pack("{s:O, s:o}", "handle", file->handle,
+                                             file->is_raw ? "payload" : "buf-b64", content),
+                                   error);
     return result &&
            (json_integer_value(json_object_get(result, "count")) == (json_int_t)size ||
             hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest wrote only part of %s", file->path));
 }
 
+HD_WAITS bool hd_guest_file_write(HdGuestFile *file, const void *data, size_t size,
+                                  GError **error) {
+    bool ok = true;
+    for (size_t done = 0; ok && done < size; done += HD_DATA_PIECE_BYTES) {
+        ok = write_piece(file, (const char *)data + done, MIN(size - done, HD_DATA_PIECE_BYTES),
+                         error);
+    }
+    return ok;
+}
+
 static HD_WAITS bool close_handle(HdGuestFile *file, GError **error) {
     g_autoptr(json_t) result =
-        hd_qga_ask(file->machine, "guest-file-close",
-                   json_pack("{s:o}", "handle", g_steal_pointer(&file->handle)), error);
+        ask(file, "close", json_pack("{s:o}", "handle", g_steal_pointer(&file->handle)), error);
     return result != NULL;
 }
 
 static HD_WAITS bool run(HdGuestFile *file, const char *const *argv, GError **error) {
     HdExec exec = {argv, false, COMMAND_TIMEOUT_MS, COMMAND_OUTPUT_BYTES};
     g_auto(HdExecResult) result = {0};
-    if (!hd_qga_exec(file->machine, &exec, &result, error)) {
+    if (!hd_guest_exec(file->machine, &exec, &result, error)) {
         return false;
     }
     size_t size = 0;
@@ -154,6 +179,7 @@ HD_WAITS void hd_guest_file_sweep(HdMachine *machine) {
         g_autoptr(GBytes) text = hd_file_read(file->note_path, NOTE_MAX_BYTES, NULL);
         g_autoptr(json_t) note =
             text ? hd_json_parse(g_bytes_get_data(text, NULL), g_bytes_get_size(text), NULL) : NULL;
+        file->is_raw = json_is_true(json_object_get(note, "raw"));
         file->handle = json_incref(json_object_get(note, "handle"));
         file->draft_path = g_strdup(json_string_value(json_object_get(note, "draft")));
     }

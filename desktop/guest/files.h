@@ -4,7 +4,6 @@
 
 #include "desktop/machine/machine.h"
 
-#define HD_FILE_CHUNK_BYTES (256 * 1024)
 #define HD_FILE_PATH_MAX_BYTES 4095
 
 typedef struct HdGuestFile HdGuestFile;

@@ -1,36 +1,8 @@
-/* Commands and files, through the stock qemu-guest-agent. In our images it runs as the desktop's
+/* Calls to the stock qemu-guest-agent. In our images it runs as the desktop's
  * user. Its answers are untrusted. */
 #pragma once
 
 #include "desktop/machine/machine.h"
-
-#define HD_EXEC_OUTPUT_MAX_BYTES (4 * 1024 * 1024) /* of each of stdout and stderr */
-#define HD_EXEC_INPUT_MAX_BYTES (4 * 1024 * 1024)
-
-typedef struct {
-    const char *const *argv;
-    bool background;
-    int64_t timeout_ms;
-    int64_t max_output_bytes;
-    const char *cwd;        /* NULL for the home */
-    const char *const *env; /* more variables, each NAME=VALUE; may be NULL */
-    GBytes *input;          /* may be NULL */
-} HdExec;
-
-typedef struct {
-    int pid; /* of a background command, for which nothing else is set */
-    int exit_code;
-    bool timed_out;
-    bool truncated;
-    GBytes *out;
-    GBytes *err;
-} HdExecResult;
-
-void hd_exec_result_clear(HdExecResult *result);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdExecResult, hd_exec_result_clear)
-
-HD_WAITS bool hd_qga_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
-                          GError **error);
 
 /* The path for the agent, which starts at the user's home in our images and knows no "~". The
  * caller frees it. */
@@ -44,3 +16,6 @@ HD_WAITS json_t *hd_qga_ask(HdMachine *machine, const char *command, json_t *arg
 
 /* The bytes in a base64 field of a result; none if it is absent. */
 GBytes *hd_qga_decode(const json_t *result, const char *key);
+
+/* Gives the guest's own words of a failure their code. Returns false. */
+bool hd_qga_fail_with_words(GError **error, const char *words);

@@ -56,7 +56,8 @@ static const char *const common_devices[] = {
 };
 
 const char *hd_command_socket_name(HdInherited socket) {
-    static const char *const names[] = {"qmp", "agent", "guest", "network"};
+    static const char *const names[HD_INHERIT_COUNT] = {"qmp", "agent", "guest",
+                                                        "network", [HD_INHERIT_DATA] = "data"};
     return names[socket];
 }
 
@@ -135,9 +136,14 @@ static void add_compatible_parts(GStrvBuilder *command, const HdHardware *hardwa
     add_devices(command, compatible_devices);
 }
 
+static void add_socket(GStrvBuilder *command, HdInherited socket) {
+    add(command, "-chardev", "socket,id=%s,fd=%d,server=on,wait=off",
+        hd_command_socket_name(socket), HD_PROCESS_FIRST_FD + (int)socket);
+}
+
 static void add_list_2(GStrvBuilder *command, const HdHardware *hardware) {
-    /* For bulk data. A port's backend is no part of a state, so it can be given one later. */
-    add(command, "-device", "virtserialport,nr=3,id=data,name=org.hotdesk.data.0");
+    add_socket(command, HD_INHERIT_DATA);
+    add(command, "-device", "virtserialport,nr=3,id=data,chardev=data,name=org.hotdesk.data.0");
     if (hardware->profile == HD_PROFILE_COMPATIBLE) {
         /* These descriptors tell Windows to suspend an idle keyboard, which then drops keys. */
         add(command, "-global", "usb-kbd.msos-desc=off");
@@ -162,8 +168,7 @@ static void add_computer(GStrvBuilder *command, const HdHardware *hardware) {
 
 static void add_backends(GStrvBuilder *command, const HdHardware *hardware) {
     for (HdInherited socket = HD_INHERIT_MONITOR; socket <= HD_INHERIT_GUEST; socket++) {
-        add(command, "-chardev", "socket,id=%s,fd=%d,server=on,wait=off",
-            hd_command_socket_name(socket), HD_PROCESS_FIRST_FD + (int)socket);
+        add_socket(command, socket);
     }
     add(command, "-mon", "chardev=qmp,mode=control");
     add(command, "-chardev", "ringbuf,id=console,size=16384");

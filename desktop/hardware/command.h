@@ -29,6 +29,7 @@ typedef enum {
     HD_INHERIT_VIDEO_BIOS,
     HD_INHERIT_VARIABLES,
     HD_INHERIT_PRELOAD, /* the library of desktop/tracking/preload */
+    HD_INHERIT_DATA,    /* a listening socket */
     HD_INHERIT_COUNT,
 } HdInherited;
 
@@ -39,7 +40,8 @@ typedef struct {
     int variables_fd; /* writable and as large as a layer, with the variables at its end */
 } HdFirmwareFiles;
 
-/* A socket's file name in the machine's directory, which is also its id in QEMU. */
+/* A socket's file name in the machine's directory, which is also its id in QEMU. NULL for what is
+ * no socket. */
 const char *hd_command_socket_name(HdInherited socket);
 
 /* The machine starts paused, with an empty disk. With `incoming` it waits for a saved state. */

@@ -5,7 +5,9 @@
 #include "desktop/host/socket.h"
 
 #include <glib-unix.h>
+#include <linux/sockios.h>
 #include <sodium.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 enum {
@@ -32,6 +34,9 @@ struct HdChannel {
     bool is_closed;
     GString *line;
     bool dropping_line;
+    json_t *incomplete;   /* a reply whose payload is arriving in `line` */
+    size_t awaited_bytes; /* of that payload */
+    int64_t sent_bytes;
     bool needs_reset;
     HdLock writing;
     GSList *calls;
@@ -47,6 +52,10 @@ typedef struct {
 static void take_bytes(HdChannel *channel, const char *bytes, size_t count);
 
 void hd_channel_interrupt(HdChannel *channel) {
+    if (channel->incomplete) { /* whose rest may never come */
+        g_clear_pointer(&channel->incomplete, json_decref);
+        g_string_truncate(channel->line, 0);
+    }
     for (GSList *item = channel->calls; item; item = item->next) {
         Call *call = item->data;
         call->interrupted = true;
@@ -69,18 +78,53 @@ static void parse(void *data) {
     }
 }
 
-static void deliver(HdChannel *channel, json_t *message) {
+static Call *find_call(const HdChannel *channel, const json_t *message) {
     const json_t *id = json_object_get(message, "id");
-    if (json_is_object(message) && !id && channel->on_event) {
-        channel->on_event(message, channel->data);
-    }
     for (GSList *item = channel->calls; item && json_is_integer(id); item = item->next) {
         Call *call = item->data;
         if (call->id == json_integer_value(id) && !call->reply) {
-            call->reply = json_incref(message);
-            hd_condition_notify(&call->answered);
+            return call;
         }
     }
+    return NULL;
+}
+
+static void answer(Call *call, json_t *reply) {
+    if (call) {
+        call->reply = json_incref(reply);
+        hd_condition_notify(&call->answered);
+    }
+}
+
+/* Only an awaited reply is believed about its payload. Any other line may itself be part of one
+ * that a snapshot has cut. */
+static void deliver(HdChannel *channel, json_t *message) {
+    if (json_is_object(message) && !json_object_get(message, "id") && channel->on_event) {
+        channel->on_event(message, channel->data);
+    }
+    Call *call = find_call(channel, message);
+    json_int_t bytes = json_integer_value(json_object_get(message, "bytes"));
+    if (call && bytes > 0 && (size_t)bytes <= channel->peer->max_received_payload_bytes) {
+        channel->incomplete = json_incref(message);
+        channel->awaited_bytes = (size_t)bytes;
+    } else if (bytes == 0 || channel->peer->max_received_payload_bytes == 0) {
+        answer(call, message);
+    }
+}
+
+/* Gives how many of the bytes belong to the payload. */
+static size_t take_payload(HdChannel *channel, const char *bytes, size_t count) {
+    count = MIN(count, channel->awaited_bytes);
+    g_string_append_len(channel->line, bytes, (gssize)count);
+    channel->awaited_bytes -= count;
+    if (channel->awaited_bytes == 0) {
+        g_autoptr(GString) payload = channel->line;
+        g_autoptr(json_t) reply = g_steal_pointer(&channel->incomplete);
+        channel->line = g_string_new(NULL);
+        json_object_set_new(reply, "payload", json_stringn_nocheck(payload->str, payload->len));
+        answer(find_call(channel, reply), reply);
+    }
+    return count;
 }
 
 static gboolean on_readable(int fd, GIOCondition condition, void *data) {
@@ -115,6 +159,12 @@ static HD_WAITS void take_long_line(void *data) {
 
 static void take_bytes(HdChannel *channel, const char *bytes, size_t count) {
     while (count > 0) {
+        if (channel->incomplete) {
+            size_t taken = take_payload(channel, bytes, count);
+            bytes += taken;
+            count -= taken;
+            continue;
+        }
         const char *newline = memchr(bytes, '\n', count);
         size_t length = newline ? (size_t)(newline - bytes) : count;
         if (channel->line->len + length > channel->peer->max_line_bytes) {
@@ -153,8 +203,11 @@ HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_e
     return channel;
 }
 
-bool hd_channel_is_busy(const HdChannel *channel) {
-    return channel->calls != NULL;
+int64_t hd_channel_delivered_bytes(const HdChannel *channel) {
+    int unread_bytes = 0;
+    return ioctl(channel->fd, SIOCOUTQ, &unread_bytes) == 0 && unread_bytes == 0
+               ? channel->sent_bytes
+               : -1;
 }
 
 int hd_channel_fd(const HdChannel *channel) {
@@ -173,18 +226,40 @@ void hd_channel_free(HdChannel *channel) {
     g_rc_box_release(channel);
 }
 
-static HD_WAITS void send_request(HdChannel *channel, const json_t *request, int fd,
+static GString *encode(const HdChannel *channel, json_t *request) {
+    GString *text = g_string_new(NULL);
+    if (channel->needs_reset) {
+        size_t filler_bytes = channel->peer->max_sent_payload_bytes;
+        memset(g_string_set_size(text, filler_bytes)->str, '#', filler_bytes);
+        g_string_append(text, channel->peer->reset);
+    }
+    g_autoptr(json_t) payload = json_incref(json_object_get(request, "payload"));
+    size_t size = json_string_length(payload);
+    g_assert(size <= channel->peer->max_sent_payload_bytes);
+    if (payload) {
+        json_object_del(request, "payload");
+        json_object_set_new(request, "bytes", json_integer((json_int_t)size));
+    }
+    g_autofree char *line = hd_json_dump(request);
+    g_string_append_c(g_string_append(text, line), '\n');
+    if (size > 0) {
+        g_string_append_c(g_string_append_len(text, json_string_value(payload), (gssize)size),
+                          '\n');
+    }
+    return text;
+}
+
+static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd,
                                   int64_t deadline_us) {
     g_autoptr(HdLock) held = hd_lock_acquire(&channel->writing);
-    g_autofree char *body = hd_json_dump(request);
-    g_autofree char *text =
-        g_strconcat(channel->needs_reset ? channel->peer->reset : "", body, "\n", NULL);
-    size_t size = strlen(text), sent = 0;
+    g_autoptr(GString) text = encode(channel, request);
+    size_t size = text->len, sent = 0;
     while (sent < size) {
         ssize_t count =
-            hd_socket_send_with_fd(channel->fd, text + sent, size - sent, sent == 0 ? fd : -1);
+            hd_socket_send_with_fd(channel->fd, text->str + sent, size - sent, sent == 0 ? fd : -1);
         if (count >= 0) {
             sent += (size_t)count;
+            channel->sent_bytes += count;
         } else if (errno != EAGAIN) {
             hang_up(channel);
             break;

@@ -1,6 +1,9 @@
 /* Requests and replies as lines of JSON on a socket, matched by "id". QEMU's monitor, the guest
  * agent and our guest program all speak this way. The peer is untrusted: lines that are too long or
- * make no sense are dropped. */
+ * make no sense are dropped.
+ *
+ * With a peer that takes payloads, a message's string "payload" may hold any bytes. They travel raw
+ * after the line, which gives their number as "bytes", and a newline follows them. */
 #pragma once
 
 #include "common/json.h"
@@ -15,6 +18,9 @@ typedef struct {
     /* Sent before the first request and after a failed one, to make the peer drop a half-read
      * request. A restored guest may hold one. */
     const char *reset;
+    /* Of a request and of a reply; 0 if it takes none. The reset then begins with enough filler to
+     * spoil a half-read payload. */
+    size_t max_sent_payload_bytes, max_received_payload_bytes;
 } HdChannelPeer;
 
 /* Gets each object that has no id. */
@@ -33,8 +39,8 @@ HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, in
 /* Fails the calls under way, whose replies will not come. */
 void hd_channel_interrupt(HdChannel *channel);
 
-/* Whether a call is under way. */
-bool hd_channel_is_busy(const HdChannel *channel);
+/* Rises with all that is sent. -1 while the peer has some of it still to read. */
+int64_t hd_channel_delivered_bytes(const HdChannel *channel);
 
 /* Borrowed. */
 int hd_channel_fd(const HdChannel *channel);

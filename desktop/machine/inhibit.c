@@ -14,6 +14,9 @@ void hd_machine_inhibit(HdMachine *machine, const GError *reason) {
         hd_task_start(pause_machine, hd_machine_ref(machine));
         hd_channel_interrupt(machine->qga.channel);
         hd_channel_interrupt(machine->guest.channel);
+        if (machine->data.channel) {
+            hd_channel_interrupt(machine->data.channel);
+        }
     }
     g_clear_error(&machine->inhibition);
     machine->inhibition = g_error_copy(reason);

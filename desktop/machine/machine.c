@@ -3,6 +3,7 @@
 
 #include "common/file.h"
 #include "desktop/display/dump.h"
+#include "desktop/guest/data.h"
 #include "desktop/host/process.h"
 #include "desktop/host/socket.h"
 #include "desktop/machine/monitor.h"
@@ -13,7 +14,7 @@
 
 enum {
     MIB = 1024 * 1024,
-    DESCRIPTORS_EACH = 9, /* its process, channels, display and gateway */
+    DESCRIPTORS_EACH = 10, /* its process, channels, display and gateway */
     SPARE_DESCRIPTORS = 64,
 };
 
@@ -25,6 +26,12 @@ static const HdChannelPeer qga_peer = {"the guest agent", HD_ERROR_GUEST_UNAVAIL
                                        "\xff"};
 static const HdChannelPeer guest_peer = {"the guest program", HD_ERROR_GUEST_UNAVAILABLE, 16 * MIB,
                                          "\n"};
+static const HdChannelPeer data_peer = {"the guest's data program",
+                                        HD_ERROR_GUEST_UNAVAILABLE,
+                                        4096,
+                                        "#\n",
+                                        HD_DATA_PIECE_BYTES,
+                                        10 * MIB};
 
 static HdMachine *machine_new(const HdMachineHost *host, HdId id, const HdHardware *hardware) {
     HdMachine *machine = g_rc_box_new0(HdMachine);
@@ -48,6 +55,7 @@ static void machine_clear(void *data) {
     g_clear_pointer(&machine->monitor, hd_channel_free);
     g_clear_pointer(&machine->qga.channel, hd_channel_free);
     g_clear_pointer(&machine->guest.channel, hd_channel_free);
+    g_clear_pointer(&machine->data.channel, hd_channel_free);
     hd_fd_close(&machine->process_fd);
     hd_fd_close(&machine->incoming_fd);
     g_array_unref(machine->cpu_threads);
@@ -128,6 +136,10 @@ static bool connect_channels(HdMachine *machine, GError **error) {
         machine->guest.channel =
             connect_channel(machine, HD_INHERIT_GUEST, &guest_peer, on_guest_event, error);
     }
+    if (machine->guest.channel && machine->hardware.devices_version >= 2) {
+        machine->data.channel = connect_channel(machine, HD_INHERIT_DATA, &data_peer, NULL, error);
+        return machine->data.channel != NULL;
+    }
     return machine->guest.channel != NULL;
 }
 
@@ -157,10 +169,10 @@ static HD_WAITS bool launch(HdMachine *machine, int memory_fd, const HdFirmwareF
                         .log_fd = log};
     hd_autofd int preload = log >= 0 ? hd_userfault_open_preload(error) : -1;
     bool ok = preload >= 0;
-    for (HdInherited socket = 0; socket < HD_INHERIT_MEMORY; socket++) {
+    for (HdInherited socket = 0; socket < HD_INHERIT_COUNT; socket++) {
         const char *name = hd_command_socket_name(socket);
-        request.fds[socket] = ok ? hd_socket_listen(machine->directory, name, error) : -1;
-        ok = request.fds[socket] >= 0;
+        request.fds[socket] = ok && name ? hd_socket_listen(machine->directory, name, error) : -1;
+        ok = ok && (!name || request.fds[socket] >= 0);
     }
     request.fds[HD_INHERIT_MEMORY] = memory_fd;
     request.fds[HD_INHERIT_PRELOAD] = preload;
@@ -173,8 +185,10 @@ static HD_WAITS bool launch(HdMachine *machine, int memory_fd, const HdFirmwareF
     HdLauncher *launcher = machine->host->launcher;
     pid_t pid =
         ok && connect_channels(machine, error) ? launcher->start(launcher, &request, error) : -1;
-    for (HdInherited socket = 0; socket < HD_INHERIT_MEMORY; socket++) {
-        hd_fd_close(&request.fds[socket]);
+    for (HdInherited socket = 0; socket < HD_INHERIT_COUNT; socket++) {
+        if (hd_command_socket_name(socket)) {
+            hd_fd_close(&request.fds[socket]);
+        }
     }
     return pid > 0 && watch_process(machine, pid, error);
 }

@@ -16,6 +16,7 @@ static const char *text_at(const json_t *object, const char *key) {
 static void set_port(HdMachine *machine, const char *name, bool open) {
     HdPort *port = g_str_equal(name, "agent")   ? &machine->qga
                    : g_str_equal(name, "guest") ? &machine->guest
+                   : g_str_equal(name, "data")  ? &machine->data
                                                 : NULL;
     if (!port || !port->channel) {
         return;

@@ -13,7 +13,9 @@ HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *
         json_decref(request);
         hd_error_set(error, HD_ERROR_GUEST_UNAVAILABLE,
                      "this needs %s, which is not running in the guest",
-                     port == &machine->qga ? "qemu-guest-agent" : "hotdesk-guest");
+                     port == &machine->qga    ? "qemu-guest-agent"
+                     : port == &machine->data ? "hotdesk-data"
+                                              : "hotdesk-guest");
         return NULL;
     }
     json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);
@@ -26,4 +28,15 @@ HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *
         hd_machine_check_uninhibited(machine, error);
     }
     return reply;
+}
+
+int64_t hd_machine_delivered_bytes(const HdMachine *machine) {
+    const HdChannel *channels[] = {machine->qga.channel, machine->guest.channel,
+                                   machine->data.channel};
+    int64_t sum = 0;
+    for (size_t i = 0; sum >= 0 && i < G_N_ELEMENTS(channels); i++) {
+        int64_t bytes = channels[i] ? hd_channel_delivered_bytes(channels[i]) : 0;
+        sum = bytes < 0 ? -1 : sum + bytes;
+    }
+    return sum;
 }

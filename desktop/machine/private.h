@@ -36,6 +36,7 @@ struct HdMachine {
     HdChannel *monitor;
     HdPort qga;
     HdLock asking_qga;
+    HdPort data; /* with no channel on device list 1 */
     HdPort guest;
     uint64_t lock_doubts;    /* rises with whatever may have changed Caps Lock or Num Lock */
     uint64_t locks_known_at; /* its value when the guest last told them; 0 for never */
@@ -69,6 +70,9 @@ HD_WAITS void hd_machine_learn_fate(HdMachine *machine);
 
 /* fate.c. Waits for the end of a process that is dying, and reports its fate. */
 HD_WAITS bool hd_machine_fail_with_fate(HdMachine *machine, GError **error);
+
+/* port.c. As hd_channel_delivered_bytes, for all of the ports together. */
+int64_t hd_machine_delivered_bytes(const HdMachine *machine);
 
 /* port.c. Takes `request`, and gives the whole reply of the program behind the port. */
 HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request,

@@ -17,6 +17,7 @@ struct HdTracker {
     HdMemory *memory;
     HdTracking mechanism;
     bool is_tracking; /* each page that may have changed is marked, or the kernel will report it */
+    int64_t delivered_bytes; /* to the guest's ports, before the pause */
 };
 
 typedef struct {
@@ -60,6 +61,7 @@ HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
     tracker->mechanism = tracker->is_tracking ? machine->tracked_by : machine->host->tracking;
     machine->tracked_since = (HdId){0};
     hd_task_offload(open_memory, tracker);
+    tracker->delivered_bytes = hd_machine_delivered_bytes(machine);
     return tracker->memory ? g_steal_pointer(&tracker) : NULL;
 }
 
@@ -127,8 +129,10 @@ HD_WAITS bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, voi
         return !(tracker->is_tracking || may_hold_much(tracker)) ||
                offload(read_ahead_by_userfault, step);
     }
-    return tracker->mechanism == HD_TRACKING_OFF || !may_hold_much(tracker) ||
-           offload(read_ahead_by_soft_dirty, step);
+    bool ok = tracker->mechanism == HD_TRACKING_OFF || !may_hold_much(tracker) ||
+              offload(read_ahead_by_soft_dirty, step);
+    tracker->delivered_bytes = hd_machine_delivered_bytes(tracker->machine);
+    return ok;
 }
 
 static void mark_and_clear(void *data) {
@@ -144,11 +148,10 @@ HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error) {
         return true;
     }
     bool ok = offload(mark_and_clear, (Step){tracker, .error = error});
-    /* QEMU copies what we send to a port into the memory of a paused guest too. That guest cannot
-     * answer, so any call that may have written between the two steps is still under way. */
-    const HdMachine *machine = tracker->machine;
-    tracker->is_tracking =
-        !hd_channel_is_busy(machine->qga.channel) && !hd_channel_is_busy(machine->guest.channel);
+    /* QEMU copies what we send to a port into the memory of a paused guest too, and may have done
+     * so between the two steps. */
+    tracker->is_tracking = tracker->delivered_bytes >= 0 &&
+                           tracker->delivered_bytes == hd_machine_delivered_bytes(tracker->machine);
     return ok;
 }
 

@@ -10,7 +10,8 @@ static void on_event(const json_t *message, void *data) {
 }
 
 static HD_WAITS void call(void *input) {
-    static const HdChannelPeer peer = {"the guest", HD_ERROR_GUEST_UNAVAILABLE, 200, "\xff"};
+    static const HdChannelPeer peer = {"the guest", HD_ERROR_GUEST_UNAVAILABLE, 200, "\xff", 0,
+                                       200};
     int ends[2];
     g_assert(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) == 0);
     hd_autofd int guest = ends[1];

@@ -1,7 +1,8 @@
-/* What the guest's agent and program reply. The first byte picks the question, and the parts that
- * follow stand in for the channel, one for each reply. */
+/* What the guest's agent and program reply. The first byte picks the question and the port, and the
+ * parts that follow stand in for the channel, one for each reply. */
 #include "common/task.h"
 #include "desktop/guest/capabilities.h"
+#include "desktop/guest/exec.h"
 #include "desktop/guest/files.h"
 #include "desktop/guest/guest.h"
 #include "desktop/guest/qga.h"
@@ -33,7 +34,7 @@ void hd_machine_unref(HdMachine *machine) {
 
 static HD_WAITS bool run_command(HdMachine *machine, GError **error) {
     g_auto(HdExecResult) result = {0};
-    return hd_qga_exec(machine, &(HdExec){HD_STRINGS("true"), false, 1000, 1000}, &result, error);
+    return hd_guest_exec(machine, &(HdExec){HD_STRINGS("true"), false, 1000, 1000}, &result, error);
 }
 
 static HD_WAITS bool read_file(HdMachine *machine, GError **error) {
@@ -80,7 +81,7 @@ static HD_WAITS void ask(void *input) {
     guint8 choice = *(const guint8 *)g_bytes_get_data(input, NULL);
     g_autoptr(GPtrArray) replies = split_parts(input);
     g_ptr_array_remove_index(replies, 0);
-    HdMachine machine = {.listener_data = replies};
+    HdMachine machine = {.listener_data = replies, .data.open = choice >> 7};
     GError *error = NULL;
     check_outcome(questions[choice % G_N_ELEMENTS(questions)](&machine, &error), &error);
 }

@@ -3,7 +3,7 @@
  * or an import of tests/vm/foreign_disk.py.
  * Usage: capture_oracle IMAGES_DIRECTORY IMAGE SCRATCH_DIRECTORY TRACKING GENERATIONS */
 #include "common/file.h"
-#include "desktop/guest/qga.h"
+#include "desktop/guest/exec.h"
 #include "desktop/host/socket.h"
 #include "images/image.h"
 #include "snapshots/capture.h"
@@ -217,8 +217,8 @@ static HD_WAITS bool run_generation(Trial *trial, GError **error) {
 static HD_WAITS bool start_churn(HdMachine *machine, GError **error) {
     if (hd_machine_hardware(machine)->profile == HD_PROFILE_VIRTIO) {
         g_auto(HdExecResult) started = {0};
-        return hd_qga_exec(machine, &(HdExec){HD_STRINGS("sh", "-c", CHURN), true}, &started,
-                           error);
+        return hd_guest_exec(machine, &(HdExec){HD_STRINGS("sh", "-c", CHURN), true}, &started,
+                             error);
     }
     bool ok = true;
     for (const char *const *key = HD_STRINGS("shift-1", "c", "h", "u", "r", "n", "ret"); ok && *key;

@@ -41,7 +41,7 @@ def test_desktops_survive_a_restart_whatever_the_descriptor_limit(service, agent
             each.sh("true")
         except Refusal as error:
             refused.append(error.message)
-    assert len(refused) == total - 4 and all("open files" in message for message in refused)
+    assert len(refused) == total - 3 and all("open files" in message for message in refused)
     assert "open files" in refusal(desktop.restore, snapshot).message
 
     restart_under(service, count("32:", "1024:"))

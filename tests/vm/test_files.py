@@ -2,7 +2,10 @@
 
 import hashlib
 import http.client
+import os
 import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import resident
 from harness import count, refusal, wait_until
@@ -93,9 +96,10 @@ def test_an_aborted_download_leaves_nothing_open(desktop):
     download = begin(desktop, "GET", "large")
     with download.getresponse() as response:
         assert response.read(1000) == bytes(1000)
-        assert "large" in desktop.sh("ls -l /proc/$(pidof qemu-ga)/fd")
+        assert "large" in desktop.sh("ls -l /proc/$(pidof hotdesk-data)/fd")
     download.close()
-    wait_until(lambda: "large" not in desktop.sh("ls -l /proc/$(pidof qemu-ga)/fd"), "it is shut")
+    wait_until(lambda: "large" not in desktop.sh("ls -l /proc/$(pidof hotdesk-data)/fd"),
+               "it is shut")
 
 
 def test_a_full_disk_fails_the_upload_and_keeps_the_old_file(desktop):
@@ -103,3 +107,27 @@ def test_a_full_disk_fails_the_upload_and_keeps_the_old_file(desktop):
     desktop.sh("cd /dev/shm; fallocate -l $(($(df -B1 --output=avail . | tail -1) - 8192)) rest")
     assert "No space left" in refusal(desktop.put, "/dev/shm/ledger", bytes(20000)).message
     assert desktop.sh("cd /dev/shm; cat ledger; ls -A") == "oldledger\nrest\n"
+
+
+def test_a_fork_from_the_middle_of_transfers_moves_files_whole(agent, desktop):
+    content, is_done = os.urandom(3_000_000), threading.Event()
+    desktop.put("first", content)
+
+    def keep_moving(move):
+        while not is_done.is_set():
+            move()
+
+    with ThreadPoolExecutor() as pool:
+        moving = [pool.submit(keep_moving, lambda: desktop.put("second", content)),
+                  pool.submit(keep_moving, lambda: desktop.read("first"))]
+        try:
+            snapshots = [desktop.snapshot(durable=False) for _ in range(count(3, 20))]
+        finally:
+            is_done.set()
+        for it in moving:
+            it.result()
+    for snapshot in snapshots[1:]:
+        (fork,) = agent.fork(snapshot)
+        fork.put("third", content[::-1])
+        assert fork.read("first") == content and fork.read("third") == content[::-1]
+        fork.delete()

@@ -46,5 +46,5 @@ def test_keys_go_up_at_once_and_the_draft_goes_at_the_next_start(
     service.start()
     story = Events.parse(desktop.read("events").decode()).story
     assert story.endswith("-A -Shift_L") and "-1@900,600" in story
-    assert ".put_" not in desktop.sh("ls -A; ls -l /proc/$(pidof qemu-ga)/fd")
+    assert ".put_" not in desktop.sh("ls -A; ls -l /proc/$(pidof hotdesk-data)/fd")
     assert desktop.read("ledger") == b"as it was"

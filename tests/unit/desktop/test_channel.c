@@ -9,7 +9,8 @@ enum {
     MAX_LINE_BYTES = 300000
 };
 
-static const HdChannelPeer peer = {"the peer", HD_ERROR_GUEST_UNAVAILABLE, MAX_LINE_BYTES, ""};
+static const HdChannelPeer peer = {"the peer", HD_ERROR_GUEST_UNAVAILABLE, MAX_LINE_BYTES, "", 0,
+                                   100};
 
 typedef struct {
     const char *answer; /* with ID for the request's id; NULL hangs up */
@@ -58,6 +59,17 @@ static void stale_broken_and_overlong_lines_are_passed_over(void **state) {
     json_decref(exchange.reply);
 }
 
+static void only_an_awaited_reply_of_a_bounded_size_brings_a_payload(void **state) {
+    Exchange exchange = {
+        "{\"id\":-1,\"bytes\":90}\n{\"id\":ID,\"bytes\":101}\n{\"id\":ID,\"bytes\":-1}\n"
+        "{\"id\":ID,\"bytes\":5}\n{}\n\xff\n\n",
+        60000};
+    hd_task_run(call, &exchange);
+    assert_string_equal(json_string_value(json_object_get(exchange.reply, "payload")),
+                        "{}\n\xff\n");
+    json_decref(exchange.reply);
+}
+
 static void long_lines_keep_their_place_among_short_ones(void **state) {
     g_autofree char *padding = g_strnfill(MAX_LINE_BYTES - 100, ' ');
     const char *const forms[][2] = {
@@ -96,6 +108,7 @@ static void silence_and_hanging_up_are_told_apart(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stale_broken_and_overlong_lines_are_passed_over),
+        cmocka_unit_test(only_an_awaited_reply_of_a_bounded_size_brings_a_payload),
         cmocka_unit_test(long_lines_keep_their_place_among_short_ones),
         cmocka_unit_test(a_line_that_is_nested_too_deep_is_passed_over),
         cmocka_unit_test(silence_and_hanging_up_are_told_apart),

@@ -1,0 +1,224 @@
+#include "desktop/guest/exec.h"
+
+#include "common/id.h"
+#include "common/json_shape.h"
+#include "desktop/guest/data.h"
+#include "desktop/guest/qga.h"
+#include "desktop/machine/private.h"
+
+/* The agent can neither limit nor end a command, so ours run under this (guest/). */
+#define RUNNER "/usr/local/bin/hotdesk-run"
+
+enum {
+    POLL_MIN_MS = 5,
+    POLL_MAX_MS = 250,
+    /* How long past its time-out a command may take to be killed and reported. */
+    GRACE_MS = 30000,
+    KILL_WAIT_MS = 5000,
+};
+
+static const char save_input_script[] =
+    "(umask 077; /bin/cat >\"$0\") && exec \"$@\"; /bin/rm -f \"$0\"";
+static const char take_input_script[] = "exec <\"$0\"; /bin/rm -f \"$0\"; exec \"$@\"";
+
+void hd_exec_result_clear(HdExecResult *result) {
+    g_clear_pointer(&result->out, g_bytes_unref);
+    g_clear_pointer(&result->err, g_bytes_unref);
+}
+
+static json_t *list_words(const char *const *words) {
+    json_t *list = json_array();
+    for (; *words; words++) {
+        json_array_append_new(list, json_string(*words));
+    }
+    return list;
+}
+
+static char *encode(GBytes *input) {
+    return input ? g_base64_encode(g_bytes_get_data(input, NULL), g_bytes_get_size(input)) : NULL;
+}
+
+static HD_WAITS json_t *start(HdMachine *machine, const char *const *argv, GBytes *input,
+                              bool capture, GError **error) {
+    g_autofree char *encoded = encode(input);
+    return hd_qga_ask(machine, "guest-exec",
+                      json_pack("{s:s, s:o, s:b, s:s*}", "path", argv[0], "arg",
+                                list_words(argv + 1), "capture-output", capture, "input-data",
+                                encoded),
+                      error);
+}
+
+/* A desktop keeps the runner of its image, which passes on its own directory and variables but not
+ * its input. So the input goes round it, through a file that is gone before the command starts. */
+static GStrv runner_command(const HdMachine *machine, const HdExec *exec) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    if (exec->cwd || exec->env) {
+        g_autofree char *cwd = hd_qga_path(machine, exec->cwd ? exec->cwd : ".");
+        g_strv_builder_add_many(words, "/usr/bin/env", "--chdir", cwd, "--", NULL);
+    }
+    if (exec->env) {
+        g_strv_builder_addv(words, (const char **)exec->env);
+    }
+    g_autofree char *spool = g_strconcat("/tmp/.", hd_id_new("inp").text, NULL);
+    if (exec->input) {
+        g_strv_builder_add_many(words, "/bin/sh", "-c", save_input_script, spool, NULL);
+    }
+    g_autofree char *timeout = g_strdup_printf("%lld", (long long)exec->timeout_ms);
+    g_autofree char *limit = g_strdup_printf("%lld", (long long)exec->max_output_bytes);
+    g_strv_builder_addv(words, (const char **)(exec->background
+                                                   ? HD_STRINGS(RUNNER, "--background", "--")
+                                                   : HD_STRINGS(RUNNER, timeout, limit, "--")));
+    if (exec->input) {
+        g_strv_builder_add_many(words, "/bin/sh", "-c", take_input_script, spool, NULL);
+    }
+    g_strv_builder_addv(words, (const char **)exec->argv);
+    return g_strv_builder_end(words);
+}
+
+/* Each poll costs the guest some work, so they thin out as the command goes on. */
+static HD_WAITS json_t *await_exit(HdMachine *machine, json_t *pid, int64_t timeout_ms,
+                                   GError **error) {
+    int64_t start_us = g_get_monotonic_time();
+    for (int64_t waited_ms = 0; waited_ms < timeout_ms;) {
+        hd_task_sleep_ms(CLAMP(waited_ms / 8, POLL_MIN_MS, POLL_MAX_MS));
+        g_autoptr(json_t) status =
+            hd_qga_ask(machine, "guest-exec-status", json_pack("{s:O?}", "pid", pid), error);
+        if (!status || json_is_true(json_object_get(status, "exited"))) {
+            return g_steal_pointer(&status);
+        }
+        waited_ms = (g_get_monotonic_time() - start_us) / 1000;
+    }
+    hd_error_set(error, HD_ERROR_TIMEOUT,
+                 "the command outlasted its time-out and could not be ended");
+    return NULL;
+}
+
+/* What runs before the runner, such as the change of directory, says why it failed. */
+static bool fail_without_report(GBytes *output, GError **error) {
+    size_t size = 0;
+    const char *text = g_bytes_get_data(output, &size);
+    if (size == 0) {
+        return hd_fail(error, HD_ERROR_GUEST_REFUSED,
+                       "the program that watched the command was killed in the guest");
+    }
+    g_autofree char *words = g_utf8_make_valid(text, (gssize)MIN(size, 500));
+    return hd_qga_fail_with_words(error, g_strchomp(words));
+}
+
+/* The runner's output is one line of JSON, then the command's own. */
+static bool read_report(const HdExecResult *runner, HdExecResult *result, GError **error) {
+    GBytes *output = runner->out;
+    size_t size = 0;
+    const char *text = g_bytes_get_data(output, &size);
+    const char *newline = size ? memchr(text, '\n', size) : NULL;
+    size_t line_bytes = newline ? (size_t)(newline - text) + 1 : 0;
+    g_autoptr(json_t) report = hd_json_measure(text, line_bytes, NULL, NULL)
+                                   ? hd_json_parse(text, line_bytes, NULL)
+                                   : NULL;
+    if (!report) {
+        return fail_without_report(runner->err, error);
+    }
+    const char *refusal = json_string_value(json_object_get(report, "error"));
+    if (refusal) {
+        return hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest says: %.500s", refusal);
+    }
+    *result = (HdExecResult){
+        .pid = (int)json_integer_value(json_object_get(report, "pid")),
+        .exit_code = (int)json_integer_value(json_object_get(report, "exit_code")),
+        .timed_out = json_is_true(json_object_get(report, "timed_out")),
+        .truncated = json_is_true(json_object_get(report, "truncated")),
+        .out = g_bytes_new_from_bytes(output, line_bytes, size - line_bytes),
+        .err = g_bytes_ref(runner->err),
+    };
+    return true;
+}
+
+/* Of the two programs, a guest has one. */
+static HD_WAITS void kill_bare(HdMachine *machine, int pid) {
+    g_autofree char *number = g_strdup_printf("%d", pid);
+    g_autoptr(json_t) started = start(machine, HD_STRINGS("kill", "-9", number), NULL, false, NULL);
+    if (!started) {
+        json_decref(
+            start(machine, HD_STRINGS("taskkill", "/F", "/T", "/PID", number), NULL, false, NULL));
+    }
+}
+
+static GBytes *read_output(const json_t *status, const char *key, const HdExec *exec,
+                           bool *truncated) {
+    g_autoptr(GBytes) whole = hd_qga_decode(status, key);
+    size_t size = MIN(g_bytes_get_size(whole), (size_t)exec->max_output_bytes);
+    *truncated |= size < g_bytes_get_size(whole);
+    return g_bytes_new_from_bytes(whole, 0, size);
+}
+
+/* For a guest that has nothing of ours. The agent holds the output back until the command ends. */
+static HD_WAITS bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                               GError **error) {
+    if (exec->cwd || exec->env) {
+        return hd_fail(error, HD_ERROR_UNSUPPORTED,
+                       "an imported guest takes neither \"cwd\" nor \"env\": run the command "
+                       "through the guest's own shell");
+    }
+    g_autoptr(json_t) started = start(machine, exec->argv, exec->input, !exec->background, error);
+    json_t *pid = json_object_get(started, "pid");
+    *result = (HdExecResult){.pid = (int)json_integer_value(pid)};
+    if (!started || exec->background) {
+        return started != NULL;
+    }
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(json_t) status = await_exit(machine, pid, exec->timeout_ms, &failure);
+    if (hd_error_is(failure, HD_ERROR_TIMEOUT) && result->pid > 0) {
+        result->timed_out = true;
+        kill_bare(machine, result->pid);
+        status = await_exit(machine, pid, KILL_WAIT_MS, NULL);
+    } else if (!status) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return false;
+    }
+    const json_t *code = json_object_get(status, "exitcode");
+    const json_t *signal = json_object_get(status, "signal");
+    result->exit_code = code ? (int)json_integer_value(code)
+                             : 128 + (signal ? (int)(json_integer_value(signal) & 0x7f) : SIGKILL);
+    result->out = read_output(status, "out-data", exec, &result->truncated);
+    result->err = read_output(status, "err-data", exec, &result->truncated);
+    return true;
+}
+
+static HD_WAITS bool run_by_agent(HdMachine *machine, const char *const *argv, const HdExec *exec,
+                                  HdExecResult *runner, GError **error) {
+    g_autoptr(json_t) started = start(machine, argv, exec->input, true, error);
+    g_autoptr(json_t) status = started ? await_exit(machine, json_object_get(started, "pid"),
+                                                    exec->timeout_ms + GRACE_MS, error)
+                                       : NULL;
+    runner->out = hd_qga_decode(status, "out-data");
+    runner->err = hd_qga_decode(status, "err-data");
+    return status != NULL;
+}
+
+static HD_WAITS bool run_by_data(HdMachine *machine, const char *const *argv, const HdExec *exec,
+                                 HdExecResult *runner, GError **error) {
+    g_autofree char *input = encode(exec->input);
+    g_autoptr(json_t) reply = hd_data_ask(
+        machine, "run", json_pack("{s:o, s:s*}", "argv", list_words(argv), "input", input),
+        exec->timeout_ms + GRACE_MS, error);
+    g_autoptr(GBytes) both = hd_data_payload(reply);
+    size_t size = g_bytes_get_size(both);
+    size_t out_bytes =
+        MIN((size_t)json_integer_value(json_object_get(reply, "stdout_bytes")), size);
+    runner->out = g_bytes_new_from_bytes(both, 0, out_bytes);
+    runner->err = g_bytes_new_from_bytes(both, out_bytes, size - out_bytes);
+    return reply != NULL;
+}
+
+HD_WAITS bool hd_guest_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                            GError **error) {
+    if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
+        return exec_bare(machine, exec, result, error);
+    }
+    g_auto(GStrv) command = runner_command(machine, exec);
+    const char *const *argv = (const char *const *)command;
+    g_auto(HdExecResult) runner = {0};
+    return (hd_data_is_running(machine) ? run_by_data(machine, argv, exec, &runner, error)
+                                        : run_by_agent(machine, argv, exec, &runner, error)) &&
+           read_report(&runner, result, error);
+}
