@@ -59,6 +59,9 @@ GOALS = [
          "user_download_64_mib_ms", 0.8),
     Goal("upload, to QEMU's user network", "network", "upload_64_mib_ms", "user_upload_64_mib_ms",
          0.8),
+    Goal("file in, to the guest's curl", "guest_access", "put_ms", "curl_in_ms", 1 / 2),
+    Goal("file out, to the guest's curl", "guest_access", "get_ms", "curl_out_ms", 1 / 2),
+    Goal("exec of true, to the release", "guest_access", "exec_ms", "released_exec_ms", 3),
     Goal("recorded action, to one that is not", "recording", "with_ms", "without_ms", 1 / 1.1),
     # Ten times the job should cost each item no more. The allowance is for noise.
     *(Goal(f"tenfold: {name}", "scale", f"{name}_large", f"{name}_small", 1 / 1.5) for name in (

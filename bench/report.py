@@ -10,6 +10,7 @@ from typing import Callable
 
 import acting
 import chart
+import guest_access
 import heavy
 import idle
 import imported
@@ -34,6 +35,7 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "idle": idle.measure,
     "long_line": long_line.measure,
     "network": network.measure,
+    "guest_access": guest_access.measure,
     "viewers": viewers.measure,
     "recording": lambda rounds: recording.measure(100 * rounds),
     "scale": scale.measure,
