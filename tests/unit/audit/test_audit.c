@@ -1,6 +1,8 @@
 #include "audit/audit.h"
+#include "audit/retention.h"
 #include "audit/tables.h"
 #include "common/task.h"
+#include "identity/legal_hold.h"
 #include "tests/unit/identity/home.h"
 
 #include <float.h>
@@ -185,6 +187,29 @@ static void looking_is_recorded_once_for_each_actor_and_desktop(void **state) {
     assert_found((HdAuditFilter){0}, "1 2 3 4");
 }
 
+static HD_WAITS void expire_all(void *unused) {
+    assert_true(hd_audit_expire(audit, INT64_MAX, NULL));
+}
+
+static void expiry_spares_attempts_on_held_desktops_and_the_erasures_that_they_need(void **state) {
+    Home *home = *state;
+    Member other = home_enrol(home, HD_IDENTITY_AGENT, "other", 0);
+    const char *owner = home->clerk.actor.identity.id.text;
+    const char *other_id = other.actor.identity.id.text;
+    assert_true(hd_audit_add(audit, &(HdAuditEntry){NULL, "exec", {owner, DESKTOP}}, NULL));
+    hd_audit_refuse(audit, &(HdAuditEntry){&other.actor, "exec", {owner, DESKTOP}});
+    assert_true(hd_audit_add(audit, &(HdAuditEntry){&other.actor, "key.create"}, NULL));
+    assert_true(hd_audit_add(audit, &(HdAuditEntry){NULL, "identity.erased", {other_id}}, NULL));
+    json_decref(hd_legal_hold_place(home->store, (HdTarget){owner}, "", NOON_MS, NULL));
+    hd_task_run(expire_all, NULL);
+    assert_found((HdAuditFilter){0}, "1 2 4 5");
+
+    assert_true(hd_legal_hold_release(home->store, owner, NULL));
+    hd_task_run(expire_all, NULL);
+    hd_task_run(expire_all, NULL);
+    assert_found((HdAuditFilter){0}, "7");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         audit_test(an_entry_that_cannot_be_stored_fails),
@@ -194,6 +219,7 @@ int main(void) {
         audit_test(what_an_agent_tries_on_anothers_desktop_is_filed_under_itself),
         audit_test(a_flood_of_refusals_is_counted_and_hides_no_identitys),
         audit_test(looking_is_recorded_once_for_each_actor_and_desktop),
+        audit_test(expiry_spares_attempts_on_held_desktops_and_the_erasures_that_they_need),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
