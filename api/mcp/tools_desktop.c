@@ -72,7 +72,8 @@ const HdTool hd_desktop_tools[] = {
           "Names and texts to find them by."},
          HD_TOOL_RETRY_FIELD}},
     {"list_snapshots", "List your snapshots, oldest first, with their ids and labels.",
-        HD_TOOL_READS, "GET", "/v1/snapshots", list, {CURSOR}},
+        HD_TOOL_READS, "GET", "/v1/snapshots", list,
+        {{"label", HD_SHAPE_TEXT, "Only those with this label."}, CURSOR}},
     {"delete_snapshot", "Delete a snapshot for good. What was made from it is not harmed.",
         HD_TOOL_DESTROYS, "DELETE", "/v1/snapshots/{snapshot}",
         relay_to_snapshot, {SNAPSHOT}},
@@ -91,6 +92,8 @@ const HdTool hd_desktop_tools[] = {
                    "who has it can watch, so give it to the user alone.",
         HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/urls", share_view,
         {{"expires_in", HD_SHAPE_INTEGER(1, 604800), "Seconds to open it in. Default: 900."}}},
+    {"list_urls", "List the desktop's links that still open or are in use, and who holds each.",
+        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/urls", list, {CURSOR}},
     {"list_secrets", "List the names of your stored passwords and one-time codes, for type_secret, "
                      "and the window that each may be typed into.",
         HD_TOOL_READS, "GET", "/v1/identities/{identity}/secrets",

@@ -232,9 +232,12 @@ def test_snapshot_restore_and_fork(driver, agent):
         host.call("restore", snapshot=saved)
         assert host.call("read_file", path="state").texts[1] == "before"
         assert [item["label"] for item in host.call("list_snapshots").data["items"]] == ["safe"]
+        assert host.call("list_snapshots", label="other").data["items"] == []
+        assert len(host.call("list_snapshots", label="safe").data["items"]) == 1
         host.call("delete_snapshot", snapshot=saved)
         assert host.call("start_desktop").data["state"] == "running"
         assert "scope=view" in host.call("share_view").data["watch_url"]
+        assert [url["scope"] for url in host.call("list_urls").data["items"]] == ["view"]
     assert len(agent.items("/v1/desktops")) == 1 and agent.items("/v1/snapshots") == []
 
 
