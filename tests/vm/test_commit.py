@@ -43,7 +43,8 @@ def test_a_desktop_keeps_its_version_whatever_the_image_does(service, agent, des
     assert agent.name.encode() in service.cli("image", "list").stdout
     old = agent.create(image=name, name="old")
     assert (old.created["image"], old.created["image_version"]) == (name, image["version"])
-    assert agent.create(image=name, name="old").id == old.id
+    assert agent.create(image=name, name="old").id == agent.create(name="old").id == old.id
+    assert old.id.encode() in service.cli("desktop", "create", f"{agent.name}/old").stdout
     assert old.sh("hostname") != desktop.sh("hostname")
     snapshot = old.snapshot()
 
