@@ -4,6 +4,8 @@ import contextlib
 import json
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from socket import create_server
 
 import pytest
 from console_page import Browser, Page, button
@@ -350,6 +352,15 @@ def test_a_key_with_only_recordings_gets_those_alone(browser, service, books):
     page.finish()
 
 
+@pytest.mark.full
+def test_an_admin_who_signed_on_gets_the_admins_section(browser, service, payroll):
+    page = browser.open(f"{service.url}/#/admin")
+    log_in(page, "ada")
+    assert "Admin" in tabs_of(page)
+    page.see("payroll", within="main")
+    page.call("close")
+
+
 def test_expiry_ends_sockets_and_every_tab(browser, service, books):
     page = browser.open(f"{service.url}/#/desktops/{books.id}")
     log_in(page, "walt")
@@ -375,6 +386,27 @@ def test_a_public_client_with_settings_of_its_own(provider, service, tmp_path, a
         nina = finish(own, answer)
         assert [item["name"] for item in own.admin.items("/v1/operators")] == ["Nina_Ng"]
         wait_until(lambda: nina.raw("GET", "/v1/whoami")[0] == 401, "the session has expired")
+
+
+@pytest.mark.full
+def test_a_wrong_client_secret_is_named(provider, service, tmp_path):
+    with provider.service(tmp_path, {"client_secret": "another"}) as own:
+        assert "invalid_client" in refusal(sign_on, own, "ada").message
+
+
+@pytest.mark.full
+def test_a_silent_provider_holds_up_few_sign_ins_and_nothing_else(provider, service, tmp_path):
+    with create_server(("127.0.0.1", 0), backlog=32) as silent, ThreadPoolExecutor(17) as pool:
+        issuer = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        with provider.service(tmp_path, issuer=issuer) as own:
+            start = Caller(own, None).post
+            calls = as_completed([pool.submit(refusal, start, "/v1/sign-on/start")
+                                  for _ in range(17)])
+            assert next(calls).result().status == 429
+            assert own.admin.get("/v1/whoami")["role"] == "admin"
+            assert ["Timeout" in call.result().message for call in calls] == [True] * 16
+            silent.close()
+            assert "cannot be reached" in refusal(start, "/v1/sign-on/start").message
 
 
 @pytest.mark.parametrize("change, message", [
