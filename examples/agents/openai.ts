@@ -10,21 +10,19 @@ const MAX_TURNS = 50;
 const model = process.env.MODEL ?? "gpt-5.4";
 const task = process.argv[2] ?? "Find out which Linux kernel this desktop runs.";
 
-/** Runs a call's actions untouched. A mistake goes back to the model, beside the picture. */
+/** Runs a call's actions. A mistake goes back to the model, beside the picture, unless that would
+ * acknowledge a safety check that nobody may have confirmed. */
 async function perform(desktop: Desktop, call: OpenAI.Responses.ResponseComputerToolCall) {
   const checks = call.pending_safety_checks ?? [];
-  if (checks.length > 0) {
-    const question = `${checks.map((check) => check.message).join(" ")} Answer "yes" to go on.`;
-    if ((await desktop.askHuman(question, { timeoutMs: 600_000 })) !== "yes") {
-      throw new Error("The safety check was not confirmed.");
-    }
-  }
   const notes: Input = [];
-  const actions = call.actions ?? (call.action ? [call.action] : []);
+  const [first = { type: "screenshot" }, ...rest] = call.actions ?? [call.action];
+  // With its checks, the first action waits for a person's yes, and the others wait for it.
+  const actions = [{ ...first, pending_safety_checks: checks }, ...rest] as object[];
   const { frame } = await desktop
-    .act(actions, { dialect: "openai", observe: true })
+    .act(actions, { dialect: "openai", observe: true, settle: true, confirm: "ask" })
     .catch(async (error: unknown) => {
-      if (!(error instanceof HotdeskError) || error.code === "connection_failed") {
+      const isMistake = error instanceof HotdeskError && error.code !== "connection_failed";
+      if (!isMistake || checks.length > 0) {
         throw error;
       }
       notes.push({ role: "user", content: `That failed: ${error.message}` });
