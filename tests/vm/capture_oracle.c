@@ -24,6 +24,7 @@ enum {
     SPELL_MS = 300,
     FRAME_BYTES = 1400,
     MAX_SPELLS = 2000,
+    KVM_CLOCK_PAGES = 2,
     FEW_PAGES = 10,
     EXIT_SKIPPED = 77,
 
@@ -39,6 +40,7 @@ typedef struct {
     HdBase *base;
     HdMachine *machine;
     HdVolume *volume;
+    int card_fd; /* open for as long as the machine runs: QEMU 7.2 can crash at a hang-up */
     HdId parent;
     HdCaptureReport report; /* of the last capture */
     bool refuses_volume;
@@ -62,19 +64,20 @@ static HD_WAITS bool dump_memory(HdMachine *machine, int dump, GError **error) {
 }
 
 /* Holds the state against QEMU's dump of the machine's memory. `allowed` pages may differ. */
-static HD_WAITS bool agrees_with_dump(const Trial *trial, const HdState *state, int allowed,
-                                      GError **error) {
+static HD_WAITS bool agrees_with_dump(const Trial *trial, const HdState *state, const char *when,
+                                      int allowed, GError **error) {
     const HdTemplate *template = trial->base->template;
     hd_autofd int dump = memfd_create("dump", MFD_CLOEXEC);
     bool ok = dump_memory(trial->machine, dump, error);
     for (uint32_t number = 0; ok && number < template->page_count; number++) {
         char content[HD_PAGE_BYTES];
         const HdPage *page = hd_state_find_page(state, number);
-        ok = hd_fd_read_at(dump, content, sizeof content, (off_t)number * HD_PAGE_BYTES, "the dump",
-                           error) &&
-             (hd_checksum_page(content) == (page ? page->checksum : template->checksums[number]) ||
-              (number >= FIRST_LEGACY_PAGE && number <= LAST_LEGACY_PAGE) || allowed-- > 0 ||
-              hd_fail(error, HD_ERROR_DAMAGED, "page %u differs from QEMU's dump", number));
+        ok =
+            hd_fd_read_at(dump, content, sizeof content, (off_t)number * HD_PAGE_BYTES, "the dump",
+                          error) &&
+            (hd_checksum_page(content) == (page ? page->checksum : template->checksums[number]) ||
+             (number >= FIRST_LEGACY_PAGE && number <= LAST_LEGACY_PAGE) || allowed-- > 0 ||
+             hd_fail(error, HD_ERROR_DAMAGED, "page %u differs from QEMU's dump %s", number, when));
     }
     return ok;
 }
@@ -85,10 +88,18 @@ static HD_WAITS bool replace_machine(Trial *trial, const HdState *state, GError 
         hd_machine_end(trial->machine);
         hd_machine_unref(trial->machine);
         hd_volume_free(trial->volume);
+        hd_fd_close(&trial->card_fd);
     }
     trial->volume = hd_volume_new(template, trial->scratch, state ? state->layers : NULL);
     trial->machine = hd_load_prepare(&trial->host, trial->base, &template->state->hardware, error);
-    return trial->machine && hd_volume_grow(trial->volume, error) &&
+    if (!trial->machine) {
+        return false;
+    }
+    g_autofree char *directory =
+        g_build_filename(trial->scratch, hd_machine_id(trial->machine), NULL);
+    trial->card_fd =
+        hd_socket_connect(directory, hd_command_socket_name(HD_INHERIT_NETWORK), error);
+    return trial->card_fd >= 0 && hd_volume_grow(trial->volume, error) &&
            hd_load(trial->machine, trial->base, state, trial->volume, error);
 }
 
@@ -103,15 +114,11 @@ static HD_WAITS bool adopt_machine(Trial *trial, GError **error) {
 
 /* Lets the guest work for a spell, while its network card gets broadcasts of noise. */
 static HD_WAITS void let_work(Trial *trial) {
-    g_autofree char *directory =
-        g_build_filename(trial->scratch, hd_machine_id(trial->machine), NULL);
-    hd_autofd int card =
-        hd_socket_connect(directory, hd_command_socket_name(HD_INHERIT_NETWORK), NULL);
     for (int64_t until_us = hd_deadline_after_ms(SPELL_MS); g_get_monotonic_time() < until_us;) {
         guint8 frame[4 + FRAME_BYTES] = {0, 0, FRAME_BYTES >> 8, FRAME_BYTES & 0xff};
         memset(frame + 4, 0xff, 6);
         randombytes_buf(frame + 10, FRAME_BYTES - 6);
-        send(card, frame, sizeof frame, MSG_DONTWAIT);
+        send(trial->card_fd, frame, sizeof frame, MSG_DONTWAIT);
         hd_task_sleep_ms(5);
     }
 }
@@ -205,13 +212,15 @@ static HD_WAITS bool run_generation(Trial *trial, GError **error) {
     trial->parent = hd_id_from(NULL);
     g_autoptr(HdState) oracle = capture(trial, true, true, error);
     trial->parent = quick->id;
-    /* At a load, QEMU writes the new generation id into the guest's memory. */
-    int rewritten_pages = quick->hardware.profile == HD_PROFILE_COMPATIBLE;
+    /* At a load, QEMU writes the new generation id into the guest's memory, and KVM its clocks. */
+    int rewritten_pages = (quick->hardware.profile == HD_PROFILE_COMPATIBLE) +
+                          (quick->hardware.accel == HD_ACCEL_KVM ? KVM_CLOCK_PAGES : 0);
     return oracle && same_pages(quick, oracle, error) &&
            (hash_small_blocks(quick) == hash_small_blocks(oracle) ||
             hd_fail(error, HD_ERROR_DAMAGED, "the devices' memory differs")) &&
-           agrees_with_dump(trial, quick, 0, error) && replace_machine(trial, quick, error) &&
-           agrees_with_dump(trial, quick, rewritten_pages, error);
+           agrees_with_dump(trial, quick, "at the capture", 0, error) &&
+           replace_machine(trial, quick, error) &&
+           agrees_with_dump(trial, quick, "after a load", rewritten_pages, error);
 }
 
 static HD_WAITS bool start_churn(HdMachine *machine, GError **error) {
