@@ -186,6 +186,14 @@ def test_a_person_stays_one_operator_until_that_is_deleted(provider, service):
     assert sign_on(service, "zoe").get("/v1/whoami")["name"] == "zoe@example.test"
 
 
+def test_the_change_feed_tells_only_of_a_persons_identities(service, books, payroll):
+    fay = sign_on(service, "fay")
+    for name, is_told in ("payroll", False), ("books", True):
+        cursor = fay.get("/v1/events")["next"]
+        service.admin.call("PUT", f"/v1/identities/{name}/quota", {"desktops": 9})
+        assert ("identities" in fay.get("/v1/events", cursor=cursor)["changed"]) == is_told
+
+
 def test_no_route_shows_an_identity_outside_a_persons_groups(service, description, books, payroll):
     fay = sign_on(service, "fay")
     payroll.post("commit", name="payroll-image")
