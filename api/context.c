@@ -1,5 +1,7 @@
 #include "api/audit.h"
 
+#include "common/nearest.h"
+
 enum {
     DEFAULT_PAGE_ITEMS = 100
 };
@@ -16,7 +18,21 @@ static bool may_reply(const HdContext *context, GError **error) {
                    route->method, route->path);
 }
 
-/* A list that passed over a filter would give too much, and its caller might go on to delete it. */
+static bool resembles_a_filter(const HdRouteList *lists, const char *name) {
+    HdNearest nearest = {name};
+    for (; lists->routes; lists++) {
+        for (const HdRoute *route = lists->routes; route->method; route++) {
+            for (const HdParameter *filter = route->query; route->page && filter && filter->name;
+                 filter++) {
+                hd_nearest_offer_if_close(&nearest, filter->name);
+            }
+        }
+    }
+    return nearest.name != NULL;
+}
+
+/* A list that passed over a filter would give too much, and its caller might go on to delete it.
+ * Other parameters, such as one that defeats a cache, must stay harmless. */
 static bool check_filters(const HdContext *context, GError **error) {
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     for (const HdParameter *filter = context->route->query; filter && filter->name; filter++) {
@@ -27,7 +43,8 @@ static bool check_filters(const HdContext *context, GError **error) {
     g_ptr_array_add(known, NULL);
     for (const HdField *given = hd_request_query(context->request); given->name; given++) {
         if (given->value && *given->value &&
-            !g_strv_contains((const char *const *)known->pdata, given->name)) {
+            !g_strv_contains((const char *const *)known->pdata, given->name) &&
+            resembles_a_filter(context->api->routes, given->name)) {
             g_autofree char *names = g_strjoinv(", ", (char **)known->pdata);
             return hd_fail(error, HD_ERROR_INVALID_REQUEST,
                            "unknown parameter \"%.80s\"; those here are: %s", given->name, names);

@@ -22,6 +22,8 @@ def test_asking_twice_gives_the_same_desktop(agent):
     assert (conflict.status, conflict.code) == (409, "conflict") and id in conflict.message
 
     assert "nmae" in refusal(agent.get, "/v1/desktops", nmae="default").message
+    assert "event" in refusal(agent.get, "/v1/desktops", event="act").message
+    assert agent.items("/v1/desktops", _="1799") == agent.items("/v1/desktops")
 
     second = agent.create(name="second")
     first_page = agent.get("/v1/desktops", limit=1)
