@@ -25,6 +25,7 @@ def assert_carried(agent, imported):
     fork.await_file("seen", "memory disk\n")
 
 
+@pytest.mark.full
 def test_an_archive_opens_on_a_host_without_the_image(service, snapshot, own_service, tmp_path):
     other = own_service("--pool", "0", "--images", tmp_path / "images")
     agent, archive = other.identity(), tmp_path / "snapshot.hotdesk"

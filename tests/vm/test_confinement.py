@@ -195,7 +195,7 @@ def test_a_missing_layer_is_reported_and_the_others_hold(tmp_path, canaries, cal
         assert carried_out(open_monitor(service, machine), canaries) == set()
 
 
-@pytest.mark.parametrize("launcher", ["qemu", "libvirt"])
+@pytest.mark.parametrize("launcher", ["qemu", pytest.param("libvirt", marks=pytest.mark.full)])
 def test_where_mounts_are_refused_no_namespace_is_entered(ordinary_command, commons, canaries,
                                                           launcher):
     """Under Ubuntu's AppArmor, a process that has tried one can no longer open its descriptors."""

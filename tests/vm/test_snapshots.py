@@ -154,6 +154,7 @@ def test_a_damaged_snapshot_is_refused_and_the_desktop_runs_on(service, agent, d
     assert len(agent.items("/v1/desktops")) == 1
 
 
+@pytest.mark.full
 def test_a_snapshot_that_this_qemu_cannot_load_still_boots_from_its_disk(service, desktop):
     desktop.sh("echo kept > note; sync")
     snapshot = desktop.snapshot()
