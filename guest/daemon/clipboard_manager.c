@@ -4,6 +4,8 @@
 
 #include <X11/extensions/Xfixes.h>
 
+#define COPY_TIMEOUT_MS 5000
+
 struct HdClipboardManager {
     HdDisplay *display;
     HdSelection *selection;
@@ -68,6 +70,21 @@ static void answer_farewell(HdClipboardManager *manager) {
     }
 }
 
+static bool is_idle(const XEvent *unused, const void *data) {
+    const HdClipboardManager *manager = data;
+    return !manager->copy || hd_paste_is_over(manager->copy);
+}
+
+void hd_clipboard_manager_await_copy(HdClipboardManager *manager) {
+    XSync(manager->display->x, False); /* which brings the news of a new owner */
+    hd_display_dispatch(manager->display);
+    XEvent event;
+    if (!is_idle(NULL, manager)) {
+        hd_display_wait(manager->display, is_idle, manager, hd_deadline_us(COPY_TIMEOUT_MS),
+                        &event);
+    }
+}
+
 void hd_clipboard_manager_handle(HdClipboardManager *manager, const XEvent *event) {
     if (event->type == manager->owner_event) {
         follow_owner(manager, (const XFixesSelectionNotifyEvent *)event);
@@ -78,7 +95,7 @@ void hd_clipboard_manager_handle(HdClipboardManager *manager, const XEvent *even
     } else if (manager->copy) {
         hd_paste_handle(manager->copy, event);
     }
-    if (!manager->copy || hd_paste_is_over(manager->copy)) {
+    if (is_idle(event, manager)) {
         answer_farewell(manager);
     }
 }

@@ -168,7 +168,11 @@ bool hd_operation_screen(HdDesktop *desktop, const json_t *request, json_t *repl
 
 bool hd_operation_clipboard_get(HdDesktop *desktop, const json_t *request, json_t *reply,
                                 GError **error) {
-    json_t *text = let_keys_take_effect(desktop, error) ? hd_paste(desktop->display, error) : NULL;
+    if (!let_keys_take_effect(desktop, error)) {
+        return false;
+    }
+    hd_clipboard_manager_await_copy(desktop->clipboard_manager);
+    json_t *text = hd_paste(desktop->display, error);
     if (!text) {
         return false;
     }
