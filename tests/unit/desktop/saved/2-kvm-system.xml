@@ -79,8 +79,10 @@
     <qemu:arg value='virtserialport,nr=2,id=guest,chardev=guest,name=org.hotdesk.guest.0'/>
     <qemu:arg value='-device'/>
     <qemu:arg value='isa-serial,chardev=console'/>
+    <qemu:arg value='-chardev'/>
+    <qemu:arg value='socket,id=data,fd=12,server=on,wait=off'/>
     <qemu:arg value='-device'/>
-    <qemu:arg value='virtserialport,nr=3,id=data,name=org.hotdesk.data.0'/>
+    <qemu:arg value='virtserialport,nr=3,id=data,chardev=data,name=org.hotdesk.data.0'/>
     <qemu:arg value='-incoming'/>
     <qemu:arg value='defer'/>
   </qemu:commandline>
