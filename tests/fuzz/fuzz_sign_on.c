@@ -5,7 +5,8 @@
 void fuzz(GBytes *input) {
     GError *error = NULL;
     g_autoptr(HdSignOnConfig) config = hd_sign_on_config_parse("sign-on.yaml", input, &error);
-    if (!check_outcome(config != NULL, &error)) {
+    check_outcome(config != NULL, &error);
+    if (!config) {
         return;
     }
     g_assert(hd_sign_on_is_safe_url(config->issuer));

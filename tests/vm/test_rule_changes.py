@@ -1,4 +1,4 @@
-"""Adding and removing single network rules. tests/vm/test_admin_console.py tries them in a guest."""
+"""Adding and removing single network rules. test_admin_console.py tries them in a guest."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor
