@@ -3,9 +3,11 @@ service. The first desktops are busy, so that the tiles in sight stream all the 
 
 import argparse
 import contextlib
+import os
 import statistics
 import tempfile
 import time
+from pathlib import Path
 
 from console_page import Browser, Page
 from harness import Desktop, Service, wait_until
@@ -15,6 +17,7 @@ from resident import cpu_seconds
 DESKTOPS, BUSY = 100, 12
 WINDOW = {"width": 1440, "height": 900}
 ROUND_S = 3
+LOWEST_PRIORITY = 19
 SCROLL_PIXELS_PER_S = 1500
 TICKER = "while :; do echo $RANDOM{,,,,,,,,,,,,}; read -t 0.25; done\n"
 
@@ -58,7 +61,21 @@ def make_desktops(service: Service, count: int, busy: int) -> list[Desktop]:
         desktop.exec("true")  # it has then caught up with its clock and name
     for desktop in desktops[:busy]:
         desktop.type(TICKER)
+    for desktop in desktops:
+        yield_processors(service.pid_of(desktop))
     return desktops
+
+
+def yield_processors(pid: int) -> None:
+    """A person's browser has a computer of its own, and here it shares one with all the guests."""
+    for thread in os.listdir(f"/proc/{pid}/task"):
+        with contextlib.suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(thread), LOWEST_PRIORITY)
+    # Where the kernel groups processes by session, only the group's priority counts.
+    group = Path(f"/proc/{pid}/autogroup")
+    if group.exists():
+        group.write_text(str(LOWEST_PRIORITY))
+        time.sleep(0.1)  # it takes ten such changes a second from a user
 
 
 def await_pictures(page: Page) -> None:
