@@ -11,15 +11,14 @@ from typing import Callable
 import acting
 import chart
 import guest_access
-import heavy
 import idle
-import imported
 import long_line
 import network
 import pictures
 import recording
 import scale
 import snapshots
+import tracking
 import viewers
 import wall
 from goals import Results, judge
@@ -30,8 +29,7 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "pictures": pictures.measure,
     "acting": acting.measure,
     "snapshots": snapshots.measure,
-    "heavy": heavy.measure,
-    "imported": imported.measure,
+    "tracking": tracking.measure,
     "idle": idle.measure,
     "long_line": long_line.measure,
     "network": network.measure,

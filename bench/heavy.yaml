@@ -1,7 +1,0 @@
-# The heavy guest of the benchmarks.
-version: 1
-name: bench-heavy
-base: desktop
-
-packages:
-  - chromium
