@@ -28,7 +28,8 @@ static bool resembles_a_filter(const HdRouteList *lists, const char *name) {
             }
         }
     }
-    return nearest.name != NULL;
+    /* One or two characters are close to any short name. */
+    return nearest.name && (strlen(name) > 2 || nearest.distance == 0);
 }
 
 /* A list that passed over a filter would give too much, and its caller might go on to delete it.
