@@ -8,6 +8,7 @@
 
 typedef struct HdChanges HdChanges;
 typedef struct HdEraser HdEraser;
+typedef struct HdJobs HdJobs;
 typedef struct HdRouteList HdRouteList;
 typedef struct HdSignOn HdSignOn;
 
@@ -22,6 +23,7 @@ typedef struct {
     HdRecorder *recorder;
     HdEraser *eraser;
     HdChanges *changes;
+    HdJobs *jobs;
     const HdAddress *public_address; /* NULL: wherever each request says that it was sent */
     HdEdge *edge;
     HdSignOn *sign_on; /* NULL without single sign-on */
