@@ -54,6 +54,7 @@
     ROW(BUILD_FAILED, "build_failed", 500)                                                         \
     ROW(UNSUPPORTED, "unsupported", 501)                                                           \
     ROW(MACHINE_FAILED, "machine_failed", 502)                                                     \
+    ROW(PORT_UNREACHABLE, "port_unreachable", 502)                                                 \
     ROW(GUEST_UNAVAILABLE, "guest_unavailable", 503)                                               \
     ROW(UNAVAILABLE, "unavailable", 503)                                                           \
     ROW(OUT_OF_MEMORY, "out_of_memory", 503)                                                       \
