@@ -15,8 +15,11 @@ import { liveDesktop } from "./source.js";
 
 const TILE_WIDTH = 640;
 const TILE_FPS = 4;
-/** A tile that only scrolls by gets no URL and no socket. */
-const DWELL_MS = 150;
+/** Tiles connect once the page has stood still for this long, so those that scroll by never do. */
+const REST_MS = 150;
+
+let scrolledMs = 0;
+addEventListener("scroll", () => (scrolledMs = performance.now()), { capture: true });
 
 /** @param {Status} status */
 function standing({ help, control, state }) {
@@ -33,7 +36,7 @@ function standing({ help, control, state }) {
  */
 function tile(context, desktop) {
   let isVisible = false;
-  let dwelling = 0;
+  let resting = 0;
   const { live, follow } = liveDesktop(context, desktop.id, "view", () => isVisible);
   const status = () => live.status ?? desktop;
   const wish = () => {
@@ -71,14 +74,21 @@ function tile(context, desktop) {
       doing.textContent = [title, (quote ?? aside)?.slice(0, 200)].filter(Boolean).join(": ");
     }
   });
-  watchVisibility(element, context.signal, (visible) => {
-    clearTimeout(dwelling);
-    dwelling = setTimeout(() => {
-      isVisible = visible;
-      follow();
-    }, DWELL_MS);
-  });
-  onAbort(context.signal, () => clearTimeout(dwelling));
+  /** @param {boolean} visible */
+  function applyAtRest(visible) {
+    const sinceMs = performance.now();
+    clearTimeout(resting);
+    resting = setTimeout(() => {
+      if (scrolledMs > sinceMs) {
+        applyAtRest(visible);
+      } else {
+        isVisible = visible;
+        follow();
+      }
+    }, REST_MS);
+  }
+  watchVisibility(element, context.signal, applyAtRest);
+  onAbort(context.signal, () => clearTimeout(resting));
   return element;
 }
 

@@ -46,7 +46,7 @@ function wordsFor({ status, link, isLate, ending, isHidden, displayIsOn }) {
   if (status?.state === "failed") {
     return ["alert", "Failed", reason];
   }
-  if (link !== "open") {
+  if (link === "connecting") {
     return ["spinner", "Connecting…"];
   }
   if (isHidden) {
