@@ -1,10 +1,8 @@
 """The console's wall of desktops in Chromium: how evenly it draws, and what it asks of the
 service. The first desktops are busy, so that the tiles in sight stream all the time."""
 
-import argparse
 import contextlib
 import os
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -50,16 +48,16 @@ FRAMES = """(async (durationMs, pixelsPerS) => {
 })(%d, %d)"""
 
 
-def make_desktops(service: Service, count: int, busy: int) -> list[Desktop]:
+def make_desktops(service: Service) -> list[Desktop]:
     agent = service.identity()
     first = agent.create(image="desktop")
     plain = first.snapshot()
     desktops = [first]
-    while len(desktops) < count:
-        desktops += agent.fork(plain, min(10, count - len(desktops)))
+    while len(desktops) < DESKTOPS:
+        desktops += agent.fork(plain, min(10, DESKTOPS - len(desktops)))
     for desktop in desktops:
         desktop.exec("true")  # it has then caught up with its clock and name
-    for desktop in desktops[:busy]:
+    for desktop in desktops[:BUSY]:
         desktop.type(TICKER)
     for desktop in desktops:
         yield_processors(service.pid_of(desktop))
@@ -124,10 +122,10 @@ def measure_changes(samples: Samples, page: Page, desktops: list[Desktop], round
                     f"{running} of"), "the wall counts it")
 
 
-def measure(rounds: int, count: int = DESKTOPS, busy: int = BUSY) -> Figures:
+def measure(rounds: int) -> Figures:
     samples = Samples()
     with tempfile.TemporaryDirectory() as home, Service(home, "--pool", "0") as service:
-        desktops = make_desktops(service, count, busy)
+        desktops = make_desktops(service)
         with contextlib.closing(Browser()) as browser:
             page = browser.open(service.url, viewport=WINDOW)
             measure_page(samples, service, page, ROUND_S * rounds)
@@ -135,21 +133,3 @@ def measure(rounds: int, count: int = DESKTOPS, busy: int = BUSY) -> Figures:
             measure_changes(samples, page, desktops, rounds)
             page.finish()
     return samples.values
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--desktops", type=int, default=DESKTOPS)
-    parser.add_argument("--busy", type=int, default=BUSY, help="how many of them keep printing")
-    parser.add_argument("--rounds", type=int, default=7)
-    arguments = parser.parse_args()
-    figures = measure(arguments.rounds, arguments.desktops, arguments.busy)
-    print(f"{'':28} {'median':>10} {'p95':>10}")
-    for name, figure in figures.items():
-        values = sorted(figure) if isinstance(figure, list) else [figure]
-        p95 = values[len(values) * 95 // 100]
-        print(f"{name:28} {statistics.median(values):10.1f} {p95:10.1f}")
-
-
-if __name__ == "__main__":
-    main()
