@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+import time
 
 import pytest
 from console_page import Browser, button
 from harness import Caller, Service, Socket, refusal, wait_until
 from servers import Held, Server, attempt, bash
 from storage import IMAGES
+from test_secrets import SEED, totp
 
 HTML = "<img src=x onerror=alert(1)><marquee>"
 DIALOG = "dialog[open] >> nth=-1"
@@ -72,7 +74,7 @@ def confirm(page, verb):
 
 def complains(page, verb, sentence):
     page.press(verb, DIALOG)
-    page.see(sentence, DIALOG)
+    page.wait(f"{DIALOG} >> .problem:has-text({json.dumps(sentence)})")
 
 
 def pick(page, label, option):
@@ -190,6 +192,27 @@ def test_the_guest_gets_a_secret_that_the_page_never_shows(visit, desktop):
     page.see("There is no secret.")
     assert b"not_found" in desktop.caller.raw("POST", f"{desktop.path}/actions",
                                               {"actions": [secret]})[2]
+
+
+def test_a_totp_seed_is_stored_and_the_guest_gets_its_code(visit, desktop):
+    page = visit(f"identities/{desktop.caller.name}/access")
+    page.press("New secret")
+    page.fill("Name", "code")
+    pick(page, "Kind", "TOTP seed")
+    page.fill("Value", "not a seed!")
+    complains(page, "Store", "base32")
+    assert "totp_seed" not in page.call("textContent", "dialog .problem")
+    page.fill("Value", f"otpauth://totp/erp?secret={SEED}")
+    confirm(page, "Store")
+    page.see("TOTP seed", row("code"))
+    first = int(time.time()) // 30
+    desktop.act({"action": "type", "text": ">code echo "},
+                {"action": "type_secret", "name": "code", "press_enter": True})
+    typed = wait_until(lambda: desktop.sh("cat code || true").strip(), "the guest has the code")
+    assert typed in map(totp, range(first, int(time.time()) // 30 + 1))
+    assert SEED not in page.call("content")
+    page.choose("Change code", "Delete")
+    confirm(page, "Delete")
 
 
 def test_a_quota_and_limits_hold_and_keep_what_another_admin_set(visit, service, agent):

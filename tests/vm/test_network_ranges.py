@@ -5,6 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
+from console_page import Browser
 from harness import wait_until
 from namespaces import NameServer, ServiceWithNames, inside, linked
 from servers import Server, attempt, bash
@@ -124,3 +125,22 @@ def test_the_record_has_each_connection_and_why_it_was_refused(world):
         ("network.lookup", "refused", {"host": "other.test", "reason": "no_rule"}),
     ):
         assert wanted in found
+
+
+@pytest.mark.full
+def test_the_console_allows_a_private_or_host_address_with_a_warning(world):
+    world.allow("*.example.test:3200")
+    with contextlib.closing(Browser()) as browser:
+        page = browser.open(f"{world.service.url}/#/admin/network")
+        page.sign_in(world.service.admin.token)
+        for name, warning in [("inner.example.test", "this address of your private network"),
+                              ("self.example.test", "a port of the host itself")]:
+            assert world.reaches(name) == "refused"
+            page.press(f"Allow this ({name}:3200)")
+            page.see(warning, "dialog")
+            assert page.call("inputValue", "dialog input") == f"{NAMES[name]}:3200"
+            page.press("Allow", "dialog")
+            page.see("Rule added", f"li:has-text('{name}:3200')")
+            assert world.reaches(name) == "reached"
+        assert world.reaches(PRIVATE[0], 3300) == "refused"
+        page.finish()
