@@ -15,6 +15,8 @@ interface Me {
   name: string;
   key_id: string;
   permissions: string[];
+  /** Null unless some permissions reach only some identities. */
+  grants: { identities: string; permissions: string[] }[] | null;
   is_session: boolean;
   expires_at: string | null;
 }

@@ -314,6 +314,24 @@ def test_two_people_share_a_browser_and_signing_out_ends_every_tab(browser, serv
     page.call("close")
 
 
+def test_the_console_offers_each_groups_commands_on_its_identities_only(
+        browser, service, books, payroll):
+    page = browser.open(service.url)
+    page.sign_in(sign_on(service, "walt").token)
+    page.wait("nav")
+    for desktop, may_act in [(books, True), (payroll, False)]:
+        page.evaluate(f"location.hash = '#/desktops/{desktop.id}'")
+        page.see("The agent has control" if may_act else "View only")
+        page.press("Snapshots", ".panel")
+        page.wait(".snapshot")
+        page.press("More commands")
+        offered = [button(name) for name in ["Take control", "Replay", "Restore"]]
+        offered += ["role=button[name='Snapshot's]", "role=menuitem[name='Suspend']"]
+        assert [page.has(each) for each in offered] == [may_act] * len(offered)
+        page.keys("Escape")
+    page.finish("thumbnail")
+
+
 def test_signing_out_of_a_pasted_token_ends_every_tab(browser, service, books):
     maria = service.operator()
     place = f"{service.url}/#/desktops/{books.id}"

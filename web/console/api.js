@@ -20,6 +20,13 @@ function unreachable() {
   throw new Refusal(0, "the service cannot be reached");
 }
 
+/**
+ * @param {string} name
+ * @param {string} pattern in which * stands for any text
+ */
+const fits = (name, pattern) =>
+  new RegExp(`^${pattern.replaceAll(".", "\\.").replace(/\*+/g, ".*")}$`).test(name);
+
 /** @typedef {Record<string, string | number | null | undefined>} Query */
 
 export class Api {
@@ -30,6 +37,7 @@ export class Api {
     name: "",
     key_id: "",
     permissions: [],
+    grants: null,
     is_session: false,
     expires_at: null,
   };
@@ -45,9 +53,17 @@ export class Api {
     this.#token = token;
   }
 
-  /** @param {string} permission */
-  may(permission) {
-    const { role, permissions } = this.me;
+  /**
+   * @param {string} permission
+   * @param {{identity: string}} [thing] without it, on anything at all
+   */
+  may(permission, thing) {
+    const { role, permissions, grants } = this.me;
+    if (grants && thing) {
+      return grants.some(
+        (grant) => grant.permissions.includes(permission) && fits(thing.identity, grant.identities),
+      );
+    }
     // The home's own token has the role without listing it.
     return permissions.includes(permission) || (permission === "admin" && role === "admin");
   }

@@ -27,7 +27,7 @@ async function change({ api, fleet }, desktop, verb) {
  * @returns {MenuItem | false}
  */
 export function wakeCommand(context, desktop) {
-  if (!context.api.may("act") || hasScreen(desktop)) {
+  if (!context.api.may("act", desktop) || hasScreen(desktop)) {
     return false;
   }
   return desktop.state === "suspended"
@@ -66,7 +66,7 @@ function openDeleteDialog({ api, fleet }, desktop) {
  * @returns {(MenuItem | false)[]}
  */
 export function desktopCommands(context, desktop) {
-  const mayAct = context.api.may("act");
+  const mayAct = context.api.may("act", desktop);
   return [
     { label: "Share a link", icon: "link", run: () => openShareDialog(context, desktop) },
     wakeCommand(context, desktop),

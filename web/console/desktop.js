@@ -56,10 +56,10 @@ export function desktopView(context, id) {
     const back = h("a.button", { href: "#/desktops" }, "All desktops");
     return [notice("desktop", "There is no such desktop", "It may have been deleted.", back)];
   }
-  const { live } = liveDesktop(context, id, api.may("act") ? "assist" : "view");
+  const { live } = liveDesktop(context, id, api.may("act", desktop) ? "assist" : "view");
   const current = () => ({ ...desktop, state: live.status?.state ?? desktop.state });
 
-  const recorded = api.may("recordings") ? () => recentSteps(context, id) : undefined;
+  const recorded = api.may("recordings", desktop) ? () => recentSteps(context, id) : undefined;
   const panes = {
     Activity: activityList(live, recorded),
     Snapshots: snapshotPanel(context, desktop),
@@ -76,8 +76,8 @@ export function desktopView(context, id) {
   const buttons = h(
     "div.buttons",
     {},
-    api.may("recordings") && button("Replay", "film", () => openReplay(context, id)),
-    api.may("snapshot") && button("Snapshot", "camera", snapshot),
+    api.may("recordings", desktop) && button("Replay", "film", () => openReplay(context, id)),
+    api.may("snapshot", desktop) && button("Snapshot", "camera", snapshot),
     button("Share", "link", () => openShareDialog(context, desktop)),
     menu("More commands", "more", () => desktopCommands(context, current())),
   );

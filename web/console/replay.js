@@ -56,7 +56,7 @@ function title({ api }, first, player) {
   /** @param {Recording} recording */
   function update(recording) {
     facts.textContent = summaryOf(recording);
-    watch.hidden = Boolean(recording.ended_at) || !api.may("view");
+    watch.hidden = Boolean(recording.ended_at) || !api.may("view", recording);
     player?.grow(recording.next_step);
   }
   update(first);

@@ -27,7 +27,7 @@ const LIFETIMES = [
  * @param {Desktop} desktop
  */
 export function openShareDialog({ api }, desktop) {
-  const scope = select(api.may("act") ? SCOPES : SCOPES.slice(0, 1));
+  const scope = select(api.may("act", desktop) ? SCOPES : SCOPES.slice(0, 1));
   const lifetime = select(LIFETIMES);
   const holder = h("input", { maxlength: 128, placeholder: "Optional" });
 

@@ -75,7 +75,7 @@ function rails({ lane, arrival, hasChildren }) {
 function snapshotRow(context, { row, origin, mark }, targetId) {
   const { snapshot } = row;
   const commands =
-    context.api.may("snapshot") &&
+    context.api.may("snapshot", snapshot) &&
     h(
       "div.buttons",
       {},
