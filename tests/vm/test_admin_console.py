@@ -56,14 +56,14 @@ def visit(tab):
     def go(place):
         tab.evaluate("document.querySelectorAll('dialog').forEach((each) => each.close())")
         tab.evaluate(f"location.hash = {json.dumps('#/admin/' + place)}")
-        tab.wait(f'.admin-tabs [aria-current][href^="#/admin/{place}"]')
+        tab.wait(f'.tabs [aria-current][href^="#/admin/{place}"]')
         return tab
 
     return go
 
 
 def row(text):
-    return f".admin-rows li:has-text({json.dumps(text)})"
+    return f".rows li:has-text({json.dumps(text)})"
 
 
 def confirm(page, verb):
@@ -156,7 +156,7 @@ def test_the_keyboard_alone_makes_an_admin_and_deletes_them(visit, service):
     page.keys("Enter")
     page.wait(row("aaron"), "detached")
     assert refusal(aaron.get, "/v1/whoami").status == 401
-    page.wait(".admin-card h2:focus")
+    page.wait(".titled-card h2:focus")
     former = service.operator("former", permissions=["admin"])
     page.see("Admin", row(former.name))
     service.admin.delete(f"/v1/keys/{former.key['access_key_id']}")
@@ -249,12 +249,12 @@ def test_freezing_stops_the_agent_until_it_is_undone(visit, desktop):
     assert desktop.show()["state"] == "running"
     confirm(page, "Freeze")
     assert refusal(desktop.show).code == "frozen"
-    page.see(HTML, ".admin-banners")
+    page.see(HTML, ".banners")
     page.see("Suspended", row(desktop.id))
     page.press("Unfreeze")
     confirm(page, "Unfreeze")
     assert desktop.sh("echo awake") == "awake\n"
-    page.wait(".admin-banners > div", "detached")
+    page.wait(".banners > div", "detached")
 
 
 def test_a_refused_connection_is_allowed_and_closed_again(visit, service, desktop):
@@ -389,8 +389,8 @@ def test_every_page_fits_a_phone_and_is_closed_to_others(browser, service, deskt
     for place in ["identities", "operators", "network", "links", "images", "erasure", "host",
                   f"{own}/access", f"{own}/limits", f"{own}/network", f"{own}/desktops"]:
         page.evaluate(f"location.hash = '#/admin/{place}'")
-        page.wait(f'.admin-tabs [aria-current][href="#/admin/{place}"]')
-        page.wait(".admin-card .spinner", "detached")
+        page.wait(f'.tabs [aria-current][href="#/admin/{place}"]')
+        page.wait(".titled-card .spinner", "detached")
         assert not page.has(".notice")
         assert page.evaluate("""[...document.querySelectorAll('main *')]
             .filter((each) => each.getBoundingClientRect().right > 390).length""") == 0, place
@@ -414,7 +414,7 @@ def test_long_lists_reach_their_end(visit, desktop):
         page.press("Show more")
     page.wait(row(oldest["id"]))
     page.fill("Find a link", "oldest")
-    wait_until(lambda: page.evaluate("document.querySelectorAll('.admin-rows li').length") == 1,
+    wait_until(lambda: page.evaluate("document.querySelectorAll('.rows li').length") == 1,
                "only one link is shown")
     desktop.caller.delete(f"{desktop.path}/urls")
     page.see("No link is open.")

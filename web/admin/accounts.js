@@ -1,11 +1,11 @@
 // The lists of agents' identities and of operators.
 
+import { command, listCard } from "../console/cards.js";
 import { field, openDialog } from "../ui/dialog.js";
 import { date, plural } from "../ui/format.js";
+import { askFirst, checkedName, wordInput } from "../ui/forms.js";
 import { badge, button } from "../ui/widgets.js";
-import { askFirst, checkedName, wordInput } from "./forms.js";
 import { newKeyFields, showKey } from "./keys.js";
-import { command, listCard } from "./panel.js";
 import { desktopsOf } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
@@ -60,7 +60,7 @@ export const identitiesCard = (context) =>
 /**
  * @param {Context} context
  * @param {Admin.Identity} operator
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function operatorRow({ api }, { id, name, created_at, is_admin }) {
   const isMe = name === api.me.name;

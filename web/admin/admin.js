@@ -1,6 +1,7 @@
 // The admin's section, and the choice of its page by the address.
 /// <reference path="types.d.ts" />
 
+import { pageTitle } from "../console/cards.js";
 import { h } from "../ui/dom.js";
 import { backLink, notice } from "../ui/widgets.js";
 import { identitiesCard, operatorsCard } from "./accounts.js";
@@ -41,18 +42,10 @@ function tabbed(base, tabs, wanted) {
     h("a", { href: `${base}/${slug(title)}`, "aria-current": title === chosen && "page" }, title),
   );
   return [
-    h("nav.admin-tabs", { "aria-label": "Pages" }, ...links),
+    h("nav.tabs", { "aria-label": "Pages" }, ...links),
     ...(chosen ? tabs[chosen]() : nowhere()),
   ];
 }
-
-/**
- * @param {string} text
- * @param {Child} [back]
- * @param {Child} [buttons]
- */
-const heading = (text, back, buttons) =>
-  h("header.admin-title", {}, h("div.heading", {}, back, h("h1", {}, text)), buttons);
 
 /**
  * @param {Context} context
@@ -71,7 +64,7 @@ function identityPage(context, name, tab) {
     Desktops: () => [desktopsCard(context, owner)],
   };
   return [
-    heading(name, backLink("#/admin/identities", "All identities"), buttons),
+    pageTitle(name, backLink("#/admin/identities", "All identities"), buttons),
     banners,
     ...tabbed(`#/admin/identities/${name}`, tabs, tab),
   ];
@@ -82,7 +75,7 @@ function identityPage(context, name, tab) {
  * @param {string} name
  */
 const operatorPage = (context, name) => [
-  heading(name, backLink("#/admin/operators", "All operators")),
+  pageTitle(name, backLink("#/admin/operators", "All operators")),
   keysCard(context, { path: `operators/${encodeURIComponent(name)}`, name }),
 ];
 
@@ -101,7 +94,7 @@ function overview(context, tab) {
     "Holds and erasure": () => [holdsCard(context), erasureCard(context)],
     Host: () => [hostCard(context)],
   };
-  return [heading("Administration"), ...tabbed("#/admin", tabs, tab)];
+  return [pageTitle("Administration"), ...tabbed("#/admin", tabs, tab)];
 }
 
 /**

@@ -1,13 +1,13 @@
 // Erasure. It always begins with a dry run.
 
+import { card } from "../console/cards.js";
 import { field, openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { plural } from "../ui/format.js";
+import { wordInput } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
 import { button } from "../ui/widgets.js";
-import { wordInput } from "./forms.js";
 import { subjectOf } from "./holds.js";
-import { card } from "./panel.js";
 import { subjectField } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
@@ -33,7 +33,7 @@ function drawPlan({ identity, desktops, snapshots, images, recordings, quarantin
     "The details of their audit entries",
   ];
   const attributes = { tabindex: 0, "aria-label": "What would be erased" };
-  return h("ul.admin-plan", attributes, ...lines.map((line) => line && h("li", {}, line)));
+  return h("ul.plan", attributes, ...lines.map((line) => line && h("li", {}, line)));
 }
 
 /**

@@ -1,12 +1,12 @@
 // Legal holds.
 
+import { command, listCard } from "../console/cards.js";
 import { field, openDialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { date } from "../ui/format.js";
+import { askFirst } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
 import { badge, button } from "../ui/widgets.js";
-import { askFirst } from "./forms.js";
-import { command, listCard } from "./panel.js";
 import { desktopSubject, identitySubject, subjectField } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
@@ -52,7 +52,7 @@ export async function openHoldDialog(context, subject) {
 /**
  * @param {Context} context
  * @param {Admin.Hold} hold
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function row(context, hold) {
   const { path, name } = subjectOf(context, hold);

@@ -1,7 +1,7 @@
 // The host's capacity.
 
+import { figure, figuresCard } from "../console/cards.js";
 import { bytes, plural } from "../ui/format.js";
-import { figure, figuresCard } from "./panel.js";
 
 /** @param {Admin.Capacity} host */
 function memory(host) {

@@ -1,5 +1,6 @@
 // One identity as a whole: whether it is frozen or held, and its desktops.
 
+import { listCard } from "../console/cards.js";
 import { follow } from "../console/changes.js";
 import { field, openDialog } from "../ui/dialog.js";
 import { h, redraw } from "../ui/dom.js";
@@ -8,7 +9,6 @@ import { toast } from "../ui/toast.js";
 import { badge, button, menu, stateBadge } from "../ui/widgets.js";
 import { openEraseDialog } from "./erasure.js";
 import { openHoldDialog } from "./holds.js";
-import { listCard } from "./panel.js";
 import { desktopSubject } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
@@ -75,7 +75,7 @@ export function identityStatus(context, owner) {
   const freeze = button("Freeze", "pause", () => openFreezeDialog(context, owner));
   const more = dataMenu(context, owner, () => (location.hash = "#/admin/identities"));
   const buttons = h("div.buttons", { hidden: true }, freeze, more);
-  const banners = h("div.admin-banners", { role: "status" });
+  const banners = h("div.banners", { role: "status" });
 
   /**
    * @param {string} tone

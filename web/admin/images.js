@@ -1,12 +1,12 @@
 // Images: committing, granting, deleting and pruning them.
 
+import { listCard } from "../console/cards.js";
 import { field, openDialog, select } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { bytes, capital, date, fullName, plural } from "../ui/format.js";
+import { askFirst, checkbox, checkedName, wordInput } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
 import { badge, button, menu } from "../ui/widgets.js";
-import { askFirst, checkbox, checkedName, wordInput } from "./forms.js";
-import { listCard } from "./panel.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
 
@@ -69,7 +69,7 @@ async function openGrantsDialog({ api }, { name, identity, grants = [] }) {
     body: [
       h("p", {}, "They get all that is in the image. Desktops stay when a grant is taken back."),
       boxes.length > 0
-        ? h("fieldset.admin-choices", {}, legend, ...boxes.map(({ element }) => element))
+        ? h("fieldset.choices", {}, legend, ...boxes.map(({ element }) => element))
         : h("p", {}, "There is no other identity."),
     ],
     verb: "Save",
@@ -98,7 +98,7 @@ async function openPruneDialog({ api }) {
 /**
  * @param {Context} context
  * @param {Admin.Image} image
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function row(context, image) {
   const { name, identity, pool, grants = [] } = image;

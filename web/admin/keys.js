@@ -1,12 +1,12 @@
 // The keys of an identity or an operator.
 
+import { listCard } from "../console/cards.js";
 import { copyField, field, openDialog, select } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { date } from "../ui/format.js";
+import { askFirst, checkbox } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
 import { badge, button, menu } from "../ui/widgets.js";
-import { askFirst, checkbox } from "./forms.js";
-import { listCard } from "./panel.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
 
@@ -60,7 +60,7 @@ function keyFields(offered, key) {
   }
 
   const legend = h("legend", {}, "Permissions");
-  const choices = h("fieldset.admin-choices", {}, legend, ...boxes.map(({ element }) => element));
+  const choices = h("fieldset.choices", {}, legend, ...boxes.map(({ element }) => element));
   function showRole() {
     const isAdmin = boxes.some(({ name, input }) => name === "admin" && input.checked);
     boxes.forEach(({ name, input }) => (input.disabled = isAdmin && name !== "admin"));
@@ -170,7 +170,7 @@ function ending({ revoked_at, expires_at }) {
  * @param {Context} context
  * @param {Admin.Key} key
  * @param {Admin.Key[]} keys
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function row(context, key, keys) {
   const { access_key_id: id, created_by: maker } = key;

@@ -1,11 +1,11 @@
 // An identity's quota, its running time and its rate of actions.
 
+import { command, figure, figuresCard } from "../console/cards.js";
 import { field, openDialog, select } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { bytes, date, plural } from "../ui/format.js";
+import { checkbox } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
-import { checkbox } from "./forms.js";
-import { command, figure, figuresCard } from "./panel.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
 

@@ -1,9 +1,9 @@
 // The links that were issued and still work.
 
+import { command, listCard } from "../console/cards.js";
 import { date, plural } from "../ui/format.js";
+import { askFirst } from "../ui/forms.js";
 import { badge } from "../ui/widgets.js";
-import { askFirst } from "./forms.js";
-import { command, listCard } from "./panel.js";
 import { desktopSubject } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
@@ -14,7 +14,7 @@ const SCOPES = { view: "Watch link", assist: "Assist link", control: "Control li
 /**
  * @param {Context} context
  * @param {Admin.Link} link
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function row(context, { id, desktop, scope, holder, signed_by, expires_at, connections }) {
   const title = `${SCOPES[scope ?? ""] ?? "Link"}${holder ? ` for ${holder}` : ""}`;

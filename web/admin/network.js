@@ -1,15 +1,15 @@
 // The network rules of an identity, and of those of its desktops that have their own.
 
+import { command, listCard } from "../console/cards.js";
 import { field, openDialog, select } from "../ui/dialog.js";
 import { fullName } from "../ui/format.js";
+import { askFirst, wordInput } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
 import { badge, button } from "../ui/widgets.js";
-import { askFirst, wordInput } from "./forms.js";
-import { command, listCard } from "./panel.js";
 import { desktopsOf, desktopSubject, identitySubject } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
-/** @typedef {import("./panel.js").Row} Row */
+/** @typedef {import("../console/cards.js").Row} Row */
 
 /**
  * Each rule and service, as it is added and removed.

@@ -1,11 +1,11 @@
 // The connections that guests were refused, from the audit record, and the rules that would allow
 // them.
 
+import { command, listCard } from "../console/cards.js";
 import { h } from "../ui/dom.js";
 import { date, plural } from "../ui/format.js";
 import { badge, button } from "../ui/widgets.js";
 import { loadRules, openRuleDialog } from "./network.js";
-import { command, listCard } from "./panel.js";
 import { desktopSubject } from "./subjects.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
@@ -70,7 +70,7 @@ function warning({ host, port, reason }, rule) {
  * @param {Context} context
  * @param {Refused} refused
  * @param {string[]} rules those that hold for its desktop now
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function row(context, refused, rules) {
   const { identity, desktop, host, port, protocol, reason } = refused;

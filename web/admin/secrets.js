@@ -1,12 +1,12 @@
 // An identity's secrets. The service never gives a value back.
 
+import { listCard } from "../console/cards.js";
 import { field, openDialog, select } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { date } from "../ui/format.js";
+import { askFirst, checkedName, wordInput } from "../ui/forms.js";
 import { toast } from "../ui/toast.js";
 import { button, menu } from "../ui/widgets.js";
-import { askFirst, checkedName, wordInput } from "./forms.js";
-import { listCard } from "./panel.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
 
@@ -57,7 +57,7 @@ function openSetDialog({ api }, owner, old) {
  * @param {Context} context
  * @param {Admin.Subject} owner
  * @param {Admin.Secret} secret
- * @returns {import("./panel.js").Row}
+ * @returns {import("../console/cards.js").Row}
  */
 function row(context, owner, secret) {
   const { name, window, window_class } = secret;

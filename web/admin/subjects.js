@@ -3,7 +3,7 @@
 import { field } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { fullName } from "../ui/format.js";
-import { checkedName, wordInput } from "./forms.js";
+import { checkedName, wordInput } from "../ui/forms.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
 

@@ -21,6 +21,9 @@ const BY_CODE = {
   url_revoked: "this link was revoked: ask for a new one",
 };
 
+/** Such a message is for the author of that flow or sheet, and quotes it, so all of it stays. */
+export const ABOUT_A_FILE = /^[^:\n]*\.(?:ya?ml|csv|xlsx)\b/i;
+
 /** JSON, a command, an option, a route, a header, a field or an event. */
 const PROTOCOL = /[{`]|\s--[a-z]|\/v1\/|Authorization|"\w+" event|(?:with|another|longer) "\w+"/;
 
@@ -58,6 +61,7 @@ export function explain(error) {
     return "this page met something that it did not expect: reload it, and try again";
   }
   const { code = "", message = String(error) } = /** @type {Partial<Problem>} */ (Object(error));
-  const words = BY_CODE[code] ?? withoutProtocol(message);
+  const words =
+    BY_CODE[code] ?? (ABOUT_A_FILE.test(message) ? message : withoutProtocol(message));
   return code === "internal" ? `something went wrong in the service: ${words}` : words;
 }

@@ -1,6 +1,6 @@
 // Times, sizes and counts, in the reader's own locale.
 
-import { explain } from "./errors.js";
+import { ABOUT_A_FILE, explain } from "./errors.js";
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const DATE = new Intl.DateTimeFormat(undefined, {
@@ -21,6 +21,9 @@ export const date = (time) => DATE.format(new Date(time));
  */
 export const plural = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @param {...(string | number | false | null | undefined)} facts those that are given */
+export const listed = (...facts) => facts.filter(Boolean).join(" · ");
+
 /** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
@@ -29,7 +32,8 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
  * @param {unknown} error
  */
 export function sentence(error) {
-  return capital(explain(error)).replace(/(?<![.?!])$/, ".");
+  const words = explain(error);
+  return (ABOUT_A_FILE.test(words) ? words : capital(words)).replace(/(?<![.?!])$/, ".");
 }
 
 /** @param {number} count */

@@ -1,14 +1,15 @@
-// The cards that the admin's views are made of. Each follows the service by itself.
+// Cards of figures and of lists. Each follows the service by itself.
 
-import { follow } from "../console/changes.js";
 import { fill, h, KeyedList, redraw } from "../ui/dom.js";
-import { clock } from "../ui/format.js";
+import { clock, listed } from "../ui/format.js";
 import { button, failure, notice, searchBox } from "../ui/widgets.js";
+import { follow } from "./changes.js";
 
-/** @typedef {import("../console/fleet.js").Context} Context */
+/** @typedef {import("./fleet.js").Context} Context */
 
 /**
- * One line of a list. `commands` are drawn anew only when something else of it changes.
+ * One line of a list. Its parts are drawn anew only when its words change, and its link never is,
+ * so that it can be pressed while its figures move.
  * @typedef {{id: string, title: string, href?: string, facts?: (string | false | null)[],
  *   badges?: (HTMLElement | false)[], commands?: (HTMLElement | false)[], isNested?: boolean}} Row
  */
@@ -23,6 +24,14 @@ import { button, failure, notice, searchBox } from "../ui/widgets.js";
 const ROWS_AT_A_TIME = 100;
 
 /**
+ * @param {string} text
+ * @param {Child} [back]
+ * @param {Child} [buttons]
+ */
+export const pageTitle = (text, back, buttons) =>
+  h("header.page-title", {}, h("div.heading", {}, back, h("h1", {}, text)), buttons);
+
+/**
  * @param {string} title
  * @param {string | undefined} hint
  * @param {Child[]} buttons
@@ -31,7 +40,7 @@ const ROWS_AT_A_TIME = 100;
 export function card(title, hint, buttons, ...body) {
   const heading = h("div", {}, h("h2", { tabindex: -1 }, title), hint && h("p.hint", {}, hint));
   const header = h("header", {}, heading, h("div.buttons", {}, ...buttons));
-  return h("section.card.admin-card", { "aria-label": title }, header, ...body);
+  return h("section.card.titled-card", { "aria-label": title }, header, ...body);
 }
 
 /**
@@ -109,7 +118,7 @@ function followingCard(context, source, content, show) {
  * @param {Source<Data> & {draw: (data: Data) => Child[]}} source
  */
 export function figuresCard(context, source) {
-  const content = h("div.admin-figures");
+  const content = h("div.figures");
   return followingCard(context, { ...source, isMeasured: true }, content, (data) =>
     redraw(content, data, () => source.draw(data)),
   ).element;
@@ -134,17 +143,17 @@ export function figure(label, value, { note, part, whole } = {}) {
 }
 
 /** @param {Row} row */
-const drawRow = ({ title, href, facts = [], badges = [], commands = [], isNested }) =>
+const emptyRow = ({ title, href, isNested }) =>
   h(
     "li",
     { "data-nested": isNested },
     h(
       "div",
       {},
-      h("div", {}, href ? h("a", { href }, title) : h("strong", {}, title), ...badges),
-      h("small", {}, facts.filter(Boolean).join(" · ")),
+      h("div", {}, href ? h("a", { href }, title) : h("strong", {}, title), h("span.contents")),
+      h("small"),
     ),
-    h("div.buttons", {}, ...commands),
+    h("div.buttons"),
   );
 
 /** @param {Row} row */
@@ -152,9 +161,24 @@ const textOf = ({ title, facts = [], badges = [] }) =>
   [title, ...facts, ...badges.map((each) => each && each.textContent)].filter(Boolean).join(" ");
 
 /**
- * A card with a list. `search` labels a box that narrows it.
+ * @param {Element} element
+ * @param {Row} row
+ */
+function fillRow(element, row) {
+  const { facts = [], badges = [], commands = [] } = row;
+  const words = [textOf(row), commands.map((each) => each && each.textContent)];
+  const parts = { ".contents": badges, small: [listed(...facts)], ".buttons": commands };
+  for (const [selector, children] of Object.entries(parts)) {
+    redraw(/** @type {Element} */ (element.querySelector(selector)), words, () => children);
+  }
+}
+
+/**
+ * A card with a list. `search` labels a box that narrows it. `load` gives all rows, or else
+ * `isPaged`, and the first `most` will do.
  * @param {Context} context
- * @param {Source<Row[]> & {empty: string, search?: string, footer?: Child}} source
+ * @param {Omit<Source<Row[]>, "load"> & {empty: string, search?: string, footer?: Child,
+ *   isPaged?: boolean, load: (signal: AbortSignal, most: number) => Promise<Row[]>}} source
  */
 export function listCard(context, source) {
   /** @type {Row[]} */
@@ -162,16 +186,17 @@ export function listCard(context, source) {
   let wanted = "";
   let most = ROWS_AT_A_TIME;
   /** @type {KeyedList<Row>} */
-  const list = new KeyedList(h("ul.admin-rows"), drawRow);
-  const vacancy = h("p.admin-note");
+  const list = new KeyedList(h("ul.rows"), emptyRow);
+  const vacancy = h("p.note");
   const more = button("Show more", null, () => {
     most += ROWS_AT_A_TIME;
-    draw();
+    return source.isPaged ? followed.reload() : draw();
   });
 
   function draw() {
     const found = rows.filter((row) => textOf(row).toLowerCase().includes(wanted));
-    list.show(found.slice(0, most).map((row) => ({ ...row, id: `${row.id} ${textOf(row)}` })));
+    list.show(found.slice(0, most).map((row) => ({ ...row, id: `${row.id} ${row.title}` })));
+    [...list.element.children].forEach((element, index) => fillRow(element, found[index]));
     vacancy.textContent = rows.length > 0 ? "Nothing matches." : source.empty;
     vacancy.hidden = found.length > 0;
     more.hidden = found.length <= most;
@@ -185,10 +210,13 @@ export function listCard(context, source) {
     });
   const content = h("div", {}, list.element, vacancy, h("footer", {}, more, source.footer));
   const buttons = [search, ...(source.buttons ?? [])];
-  return followingCard(context, { ...source, buttons }, content, (loaded) => {
+  /** @param {AbortSignal} signal */
+  const load = (signal) => source.load(signal, most + 1);
+  const followed = followingCard(context, { ...source, buttons, load }, content, (loaded) => {
     rows = loaded;
     draw();
   });
+  return followed;
 }
 
 /**

@@ -1,8 +1,8 @@
-// The fields and questions that the admin's dialogs share.
+// The fields and questions that dialogs share.
 
-import { openDialog } from "../ui/dialog.js";
-import { h } from "../ui/dom.js";
-import { toast } from "../ui/toast.js";
+import { openDialog } from "./dialog.js";
+import { h } from "./dom.js";
+import { toast } from "./toast.js";
 
 /** @param {Record<string, string | number | boolean | null>} [attributes] */
 export const wordInput = (attributes) =>
@@ -22,7 +22,7 @@ export const wordInput = (attributes) =>
 export function checkbox(label, checked, hint) {
   const input = h("input", { type: "checkbox", checked });
   const text = h("span", {}, label, hint && h("small", {}, ` ${hint}`));
-  return { input, element: h("label.admin-check", {}, input, text) };
+  return { input, element: h("label.choice", {}, input, text) };
 }
 
 /**
