@@ -88,8 +88,8 @@ static bool choose_method(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
     bool can_read = capture->device_memory && (capture->parent || !*request->parent_id.text);
     /* A long pause is nothing to a guest that stays paused. */
-    bool migrates =
-        !can_read || (!request->stay_paused && hd_tracker_needs_long_pause(capture->tracker));
+    bool migrates = !can_read || (!request->stay_paused && hd_migration_is_live(request->machine) &&
+                                  hd_tracker_needs_long_pause(capture->tracker));
     capture->report->by_migration =
         migrates && (!request->admit_migration ||
                      request->admit_migration(request->data, can_read ? NULL : error));

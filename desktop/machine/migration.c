@@ -54,7 +54,16 @@ static HD_WAITS bool start(HdMachine *machine, bool outgoing, int fd, GError **e
                            json_pack("{s:s}", "uri", "fd:migration"), error);
 }
 
+/* Before QEMU 9, TCG misses writes to pages that were in its TLB when their dirty bits were
+ * cleared, and the saved guest has stale pages. */
+bool hd_migration_is_live(const HdMachine *machine) {
+    return machine->hardware.accel == HD_ACCEL_KVM;
+}
+
 HD_WAITS bool hd_migration_start_out(HdMachine *machine, int fd, GError **error) {
+    if (!hd_migration_is_live(machine) && !hd_machine_tell(machine, "stop", NULL, error)) {
+        return false;
+    }
     /* By default QEMU sends no faster than 128 MiB/s. */
     return hd_machine_tell(machine, "migrate-set-parameters",
                            json_pack("{s:I, s:i}", "max-bandwidth", (json_int_t)1 << 40,

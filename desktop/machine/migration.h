@@ -3,7 +3,10 @@
 
 #include "desktop/machine/machine.h"
 
-/* Starts a live migration into `fd`. */
+/* Whether the guest may run while its memory is sent. */
+bool hd_migration_is_live(const HdMachine *machine);
+
+/* Starts a migration into `fd`, after pausing a guest that may not run meanwhile. */
 HD_WAITS bool hd_migration_start_out(HdMachine *machine, int fd, GError **error);
 
 /* Returns when the guest is paused and its disk flushed, with only the last of its state to send.

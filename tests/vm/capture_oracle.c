@@ -223,11 +223,27 @@ static HD_WAITS bool run_generation(Trial *trial, GError **error) {
            agrees_with_dump(trial, quick, "after a load", rewritten_pages, error);
 }
 
+static HD_WAITS bool start_script(HdMachine *machine, const char *script, GError **error) {
+    g_auto(HdExecResult) started = {0};
+    return hd_guest_exec(machine, &(HdExec){HD_STRINGS("sh", "-c", script), true}, &started, error);
+}
+
+/* A program that has the processor to itself keeps its pages in the TLB, where an emulator can
+ * overlook writes. This one ends during the migration, so that nothing writes them again. */
+static HD_WAITS bool migrate_a_lone_writer(Trial *trial, GError **error) {
+    if (!replace_machine(trial, NULL, error) ||
+        !hd_machine_tell(trial->machine, "cont", NULL, error) ||
+        !start_script(trial->machine, "timeout 0.4 dd if=/dev/zero of=/dev/null bs=8k", error)) {
+        return false;
+    }
+    g_autoptr(HdState) state = capture(trial, true, true, error);
+    trial->parent = hd_id_from(NULL);
+    return state && agrees_with_dump(trial, state, "after a migration", 0, error);
+}
+
 static HD_WAITS bool start_churn(HdMachine *machine, GError **error) {
     if (hd_machine_hardware(machine)->profile == HD_PROFILE_VIRTIO) {
-        g_auto(HdExecResult) started = {0};
-        return hd_guest_exec(machine, &(HdExec){HD_STRINGS("sh", "-c", CHURN), true}, &started,
-                             error);
+        return start_script(machine, CHURN, error);
     }
     bool ok = true;
     for (const char *const *key = HD_STRINGS("shift-1", "c", "h", "u", "r", "n", "ret"); ok && *key;
@@ -250,9 +266,13 @@ static HD_WAITS void run_trial(void *data) {
         directory ? hd_template_open(image->disk_path, directory, error) : NULL;
     g_autoptr(HdBase) base = template ? hd_base_new(template, (HdSaved){0}, error) : NULL;
     trial->base = base;
-    bool ok = base && replace_machine(trial, NULL, error) &&
-              hd_machine_tell(trial->machine, "cont", NULL, error) &&
-              start_churn(trial->machine, error);
+    bool ok = base != NULL;
+    bool runs_commands = ok && template->state->hardware.profile == HD_PROFILE_VIRTIO;
+    for (int i = 0; ok && runs_commands && i < trial->generations / 2; i++) {
+        ok = migrate_a_lone_writer(trial, error);
+    }
+    ok = ok && replace_machine(trial, NULL, error) &&
+         hd_machine_tell(trial->machine, "cont", NULL, error) && start_churn(trial->machine, error);
     while (ok && trial->generations_agreed < trial->generations && run_generation(trial, error)) {
         trial->generations_agreed++;
     }

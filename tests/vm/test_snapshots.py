@@ -48,7 +48,8 @@ def test_a_large_change_is_read_while_the_guest_runs_and_is_promoted(own_service
     service = own_service("--pool", "0", "--write-tracking", tracking)
     agent = service.identity()
     desktop = agent.create()
-    method = "migration" if "off" in (tracking, best_tracking()) else "private_pages"
+    migrates = "off" in (tracking, best_tracking()) and desktop.show()["accel"] == "kvm"
+    method = "migration" if migrates else "private_pages"
     desktop.sh("head -c 1M /dev/urandom > /tmp/seed; for i in $(seq 300); do cat /tmp/seed; done"
                " > /dev/shm/large", timeout_ms=600000)
     digest = "cd /dev/shm; tail -c 2M large | cksum; head -c 2M large | cksum; wc -c large"
