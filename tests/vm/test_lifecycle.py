@@ -13,7 +13,7 @@ from storage import await_no_strays
 
 LAUNCHERS = ["qemu", "libvirt"]
 # A boot is slow, so only the full run tries each way to one under each launcher.
-BOOTS = count([("qemu", "reboot"), ("libvirt", "guest")],
+BOOTS = count([("libvirt", "guest")],
               [(launcher, how) for launcher in LAUNCHERS for how in ("reboot", "start", "guest")])
 
 # For what asks nothing of a launcher that the other tests do not.
