@@ -11,6 +11,7 @@ enum {
     MAX_COUNTED_STATES = 10000,
 };
 
+#define IN_USE_US ((int64_t)60 * G_USEC_PER_SEC)
 #define UNUSED_US ((int64_t)10 * 60 * G_USEC_PER_SEC)
 
 /* Nearer than the first, a load is as quick as it gets. Past the second, one load is too slow. */
@@ -58,6 +59,7 @@ typedef struct {
     HdId state_id;
     char *directory;
     HdId lineage_id;
+    int64_t own_bytes; /* that the state has beyond the template */
     HdBase *base;
     GError **error;
 } Build;
@@ -125,7 +127,8 @@ HD_WAITS HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache,
     return nearest ? hd_cached_base_ref(nearest) : NULL;
 }
 
-static void drop_least_used(HdTemplateCache *cache) {
+/* The least used promoted base, if there are more than `kept`. */
+static HdCachedBase *find_surplus(const HdTemplateCache *cache, guint kept) {
     HdCachedBase *oldest = NULL;
     guint promoted = 0;
     for (guint i = 0; i < cache->bases->len; i++) {
@@ -135,9 +138,7 @@ static void drop_least_used(HdTemplateCache *cache) {
             oldest = !oldest || cached->used_at_us < oldest->used_at_us ? cached : oldest;
         }
     }
-    if (promoted > MAX_PROMOTED) {
-        drop(cache, oldest);
-    }
+    return promoted > kept ? oldest : NULL;
 }
 
 static int64_t base_bytes(const HdTemplateCache *cache) {
@@ -150,9 +151,12 @@ static HD_WAITS void promote(void *data) {
     G_GNUC_UNUSED g_autofree char *directory = build->directory;
     HdTemplateCache *cache = build->cache;
     g_auto(HdAdmission) admission = {0};
-    if (hd_admit(cache->provisioner, 2 * base_bytes(cache), &admission, NULL) &&
+    if (hd_admit(cache->provisioner, 2 * base_bytes(cache) + build->own_bytes, &admission, NULL) &&
         find_or_build(build)) {
-        drop_least_used(cache);
+        HdCachedBase *surplus = find_surplus(cache, MAX_PROMOTED);
+        if (surplus) {
+            drop(cache, surplus);
+        }
         hd_template_cache_fill(cache);
     }
     /* The snapshot may have been deleted meanwhile. */
@@ -161,14 +165,47 @@ static HD_WAITS void promote(void *data) {
     }
 }
 
+static Build *plan_promotion(HdTemplateCache *cache, const char *identity_id, const HdState *state,
+                             const char *directory) {
+    Build *build = g_new(Build, 1);
+    *build = (Build){cache,
+                     hd_id_from(identity_id),
+                     state->id,
+                     g_strdup(directory),
+                     hd_lineage_of_state(cache->provisioner->database, state),
+                     (int64_t)state->pages->len * HD_PAGE_BYTES};
+    return build;
+}
+
+static HD_WAITS int64_t distance_bytes_of(HdTemplateCache *cache, const char *identity_id,
+                                          const HdState *state) {
+    int64_t distance_bytes = 0;
+    g_autoptr(HdCachedBase) nearest =
+        hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, NULL);
+    return distance_bytes;
+}
+
+/* It takes no base that is in use, or many large desktops would copy all their memory at each
+ * snapshot. */
+HD_WAITS bool hd_template_cache_bring_near(HdTemplateCache *cache, const char *identity_id,
+                                           const HdState *state, const char *directory) {
+    hd_lock_release(hd_lock_acquire(&cache->building)); /* which may be the base that it needs */
+    if (distance_bytes_of(cache, identity_id, state) < FAR_BYTES) {
+        return true;
+    }
+    const HdCachedBase *surplus = find_surplus(cache, MAX_PROMOTED - 1);
+    if (!surplus || g_get_monotonic_time() - surplus->used_at_us > IN_USE_US) {
+        promote(plan_promotion(cache, identity_id, state, directory));
+    }
+    return find(cache, state->id.text, identity_id) != NULL;
+}
+
 /* A promotion copies all memory once. It is made when the loads so far have copied as much, so it
  * never costs more than twice the best choice in hindsight. */
 HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,
                                              const HdState *state, const char *directory,
                                              unsigned count) {
-    int64_t distance_bytes = 0;
-    g_autoptr(HdCachedBase) nearest =
-        hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, NULL);
+    int64_t distance_bytes = distance_bytes_of(cache, identity_id, state);
     if (distance_bytes < NEAR_BYTES) {
         return;
     }
@@ -183,9 +220,7 @@ HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char 
         return;
     }
     g_hash_table_remove(cache->loaded_bytes, state->id.text);
-    Build *build = g_new(Build, 1);
-    *build = (Build){cache, hd_id_from(identity_id), state->id, g_strdup(directory),
-                     hd_lineage_of_state(cache->provisioner->database, state)};
+    Build *build = plan_promotion(cache, identity_id, state, directory);
     if (count > 1) {
         promote(build);
     } else {

@@ -73,7 +73,9 @@ static HD_WAITS void load(HdProvisioner *provisioner, HdStandby *standby) {
     g_autoptr(HdVolume) volume =
         hd_volume_new(cache->template, standby->directory, open.state->layers);
     int64_t bytes = 2 * hd_admission_estimate(cache, open.state, false);
-    if (hd_admit(provisioner, bytes, &admission, NULL) &&
+    if (hd_template_cache_bring_near(cache, snapshot.identity_id.text, open.state,
+                                     open.directory) &&
+        hd_admit(provisioner, bytes, &admission, NULL) &&
         hd_files_link(open.state, open.directory, standby->directory, NULL) &&
         hd_volume_grow(volume, NULL)) {
         standby->top = g_array_index(volume->layers, HdLayer, volume->layers->len - 1);
@@ -121,6 +123,16 @@ void hd_standby_tend(HdDesktop *desktop) {
 void hd_standby_expect_restores(HdDesktop *desktop) {
     desktop->expects_restores_until_us = hd_deadline_after_ms(EXPECT_RESTORES_S * 1000);
     hd_standby_tend(desktop);
+}
+
+void hd_standby_follow_snapshot(HdDesktop *desktop) {
+    const HdProvisioner *provisioner = desktop->provisioner;
+    if (provisioner->standbys - !!desktop->standby <
+        FOR_EACH_POOLED * provisioner->options.pool_size / 2) {
+        hd_standby_expect_restores(desktop);
+    } else {
+        hd_standby_tend(desktop);
+    }
 }
 
 HD_WAITS void hd_standby_end(HdDesktop *desktop) {

@@ -1,11 +1,14 @@
-/* A desktop that has rolled back tends to do so again, and mostly to the snapshot that it last took
- * or was restored to. So a paused machine loads that one ahead of need. Loop thread only. */
+/* A desktop mostly rolls back to the snapshot that it last took or was restored to. So a paused
+ * machine loads that one ahead of need. Loop thread only. */
 #pragma once
 
 #include "provisioner/private.h"
 
 /* Call it after a restore: for some minutes the desktop then has a standby. */
 void hd_standby_expect_restores(HdDesktop *desktop);
+
+/* The same after a snapshot, except that half of the standbys are kept for those who restore. */
+void hd_standby_follow_snapshot(HdDesktop *desktop);
 
 /* Ends a standby that is no longer the right one, and loads one in the background if it is due. */
 void hd_standby_tend(HdDesktop *desktop);

@@ -61,6 +61,10 @@ HD_WAITS HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache,
                                                       const char *identity_id, const HdState *state,
                                                       int64_t *distance_bytes, GError **error);
 
+/* Whether a load of the state would copy little. It promotes a far one if there is room. */
+HD_WAITS bool hd_template_cache_bring_near(HdTemplateCache *cache, const char *identity_id,
+                                           const HdState *state, const char *directory);
+
 /* Says that a state whose files are in `directory` is about to be loaded `count` times, and
  * promotes it if that pays: at once for several loads, in the background for one. */
 HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,

@@ -144,7 +144,7 @@ HD_WAITS bool hd_snapshot_take(HdDesktop *desktop, const HdSnapshotOptions *opti
     }
     hd_crash_point("snapshot stored");
     remove_surplus(desktop);
-    hd_standby_tend(desktop);
+    hd_standby_follow_snapshot(desktop);
     hd_desktop_merge_soon(desktop);
     return !options->durable || hd_provisioner_sync(provisioner, desktop->directory, error);
 }

@@ -1,4 +1,4 @@
-"""A desktop that rolls back gets its latest snapshot loaded ahead of need."""
+"""A desktop's latest snapshot is loaded ahead of need."""
 
 import os
 
@@ -42,7 +42,6 @@ def restore_until_a_standby_serves(service, desktop, snapshot, text):
 def test_it_follows_the_latest_snapshot_and_goes_with_it(service, agent, desktop):
     write(desktop, "first")
     first = desktop.snapshot()
-    desktop.restore(first)
     restore_until_a_standby_serves(service, desktop, first, "first")
 
     write(desktop, "second")
