@@ -2,6 +2,7 @@
 #include "provisioner/private.h"
 
 #include "desktop/host/cgroup.h"
+#include "desktop/machine/tpm.h"
 #include "identity/legal_hold.h"
 #include "images/image.h"
 #include "provisioner/cache/standby.h"
@@ -51,6 +52,22 @@ static HD_WAITS void attend(void *data) {
     }
 }
 
+static bool has_unstored_tpm(const HdDesktop *desktop) {
+    return desktop->record.status.phase == HD_PHASE_RUNNING && desktop->machine &&
+           hd_tpm_has_changed(desktop->machine);
+}
+
+/* So that a crash or a power cut finds the TPM as new as the disk. */
+static HD_WAITS void store_tpm(void *data) {
+    g_autoptr(HdDesktop) desktop = data;
+    g_autoptr(HdLock) held = hd_desktop_lock(desktop, NULL);
+    g_autoptr(GError) failure = NULL;
+    if (held && has_unstored_tpm(desktop) && !hd_tpm_store(desktop->machine, &failure) &&
+        !desktop->deleted) {
+        g_warning("%s: %s", desktop->record.id.text, failure->message);
+    }
+}
+
 static void attend_to_desktops(HdProvisioner *provisioner) {
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
@@ -58,6 +75,8 @@ static void attend_to_desktops(HdProvisioner *provisioner) {
         bool is_free = hd_lock_demand(&desktop->lock) == 0;
         if (has_expired(desktop) || (is_free && is_idle(desktop))) {
             hd_task_start(attend, hd_desktop_ref(desktop));
+        } else if (is_free && has_unstored_tpm(desktop)) {
+            hd_task_start(store_tpm, hd_desktop_ref(desktop));
         }
     }
 }

@@ -8,6 +8,7 @@
  * what its guests boot from, or the size of memory that their saved states expect. */
 #define HD_TEMPLATE_FIRMWARE_FILE "firmware.bin"
 #define HD_TEMPLATE_VIDEO_BIOS_FILE "video-bios.bin"
+#define HD_TEMPLATE_DISC_FILE "disc%d.iso" /* for each drive that is not empty */
 
 /* As hd_cpu_check, and the error says how to get a template for this host. */
 HD_WAITS bool hd_template_check_cpu(const HdTemplate *template, GError **error);

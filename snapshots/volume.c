@@ -3,6 +3,7 @@
 #include "common/crash.h"
 #include "common/file.h"
 #include "desktop/machine/disk.h"
+#include "desktop/machine/tpm.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
 #include "snapshots/layer_check.h"
@@ -99,6 +100,9 @@ HD_WAITS void hd_volume_tidy(const HdVolume *volume, HdMachine *machine) {
 
 HD_WAITS bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store,
                                void *data, GError **error) {
+    if (!hd_tpm_store(machine, error)) {
+        return false;
+    }
     GArray *layers = volume->layers;
     HdMerge merge = volume->merge;
     bool written = hd_layer_is_written(volume->directory, volume->template->blank_layer,

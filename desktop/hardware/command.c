@@ -35,12 +35,13 @@ static const char *const compatible_devices_2[] = {
     /* Each process draws a new id, on which the guest that is loaded into it reseeds its random
      * numbers. Our own guests have hd_guest_refresh for that. */
     "vmgenid,guid=auto",
-    /* Empty, since QEMU cannot add a SATA drive to a running guest. */
+    /* Even if empty, since QEMU cannot add a SATA drive to a running guest. */
     "ide-cd,bus=ide.1,id=disc1,bootindex=2",
     "ide-cd,bus=ide.2,id=disc2",
     "ide-cd,bus=ide.3,id=disc3",
-    /* A channel to a program in the guest that needs no driver. */
+    /* Channels to a program in the guest that need no driver. COM3 would share COM1's line. */
     "isa-serial,index=1,chardev=com2",
+    "isa-serial,index=2,irq=6,chardev=com3",
     NULL,
 };
 
@@ -106,6 +107,20 @@ static void add_uefi(GStrvBuilder *command, const HdHardware *hardware) {
         "raw,node-name=" HD_VARIABLES_NODE ",file=at-start,offset=%" PRId64 ",size=%d",
         hardware->disk_bytes, HD_UEFI_VARIABLES_BYTES);
     add(command, "-machine", "pflash0=firmware,pflash1=" HD_VARIABLES_NODE);
+    if (hardware->has_secure_boot) {
+        /* Only the firmware's own code, in system management mode, may then change the keys. */
+        add(command, "-global", "driver=cfi.pflash01,property=secure,value=on");
+    }
+}
+
+/* The other interface, CRB, and the physical presence interface each have memory of their own. */
+static void add_tpm(GStrvBuilder *command, const HdHardware *hardware) {
+    add(command, "-blockdev",
+        "raw,node-name=" HD_TPM_NODE ",file=at-start,offset=%" PRId64 ",size=%d",
+        hd_hardware_tpm_offset(hardware), HD_TPM_STATE_BYTES);
+    add(command, "-chardev", "socket,id=tpm,fd=%d", HD_PROCESS_FIRST_FD + HD_INHERIT_TPM);
+    add(command, "-tpmdev", "emulator,id=tpm,chardev=tpm");
+    add(command, "-device", "tpm-tis,tpmdev=tpm,ppi=off");
 }
 
 /* QEMU's own "localtime" is the host's zone, and the guest's may be another. */
@@ -149,15 +164,19 @@ static void add_list_2(GStrvBuilder *command, const HdHardware *hardware) {
         add(command, "-global", "usb-kbd.msos-desc=off");
         add(command, "-global", "usb-tablet.msos-desc=off");
         add(command, "-chardev", "null,id=com2");
+        add(command, "-chardev", "null,id=com3");
         add_devices(command, compatible_devices_2);
+    }
+    if (hardware->has_tpm) {
+        add_tpm(command, hardware);
     }
 }
 
 static void add_computer(GStrvBuilder *command, const HdHardware *hardware) {
     add(command, "-machine",
-        "%s,memory-backend=" HD_MAIN_MEMORY_BLOCK ",suppress-vmdesc=on,usb=off,vmport=off,smm=off,"
+        "%s,memory-backend=" HD_MAIN_MEMORY_BLOCK ",suppress-vmdesc=on,usb=off,vmport=off,smm=%s,"
         "dump-guest-core=off,mem-merge=off",
-        hardware->machine_type);
+        hardware->machine_type, hardware->has_secure_boot ? "on" : "off");
     add(command, "-accel", "%s", hardware->accel == HD_ACCEL_KVM ? "kvm" : "tcg,tb-size=256");
     add(command, "-m", "%d", hardware->memory_mib);
     add(command, "-object",
@@ -180,6 +199,27 @@ static void add_backends(GStrvBuilder *command, const HdHardware *hardware) {
     add(command, "-blockdev", "raw,node-name=" HD_DISK_NODE ",file=empty,discard=unmap%s",
         hardware->firmware == HD_FIRMWARE_UEFI ? limit : "");
     add(command, "-display", "dbus,p2p=on");
+}
+
+static json_t *view_of(const char *top, const char *name, int64_t offset, int size) {
+    return json_pack("{s:s, s:s, s:s, s:I, s:i}", "driver", "raw", "node-name", name, "file", top,
+                     "offset", (json_int_t)offset, "size", size);
+}
+
+json_t *hd_command_disk_views(const HdHardware *hardware, const char *top) {
+    json_t *disk = json_pack("{s:s, s:s, s:s, s:s}", "driver", "raw", "node-name", HD_DISK_NODE,
+                             "discard", "unmap", "file", top);
+    json_t *views = json_pack("[o]", disk);
+    if (hardware->firmware == HD_FIRMWARE_UEFI) {
+        json_object_set_new(disk, "size", json_integer(hardware->disk_bytes));
+        json_array_append_new(
+            views, view_of(top, HD_VARIABLES_NODE, hardware->disk_bytes, HD_UEFI_VARIABLES_BYTES));
+    }
+    if (hardware->has_tpm) {
+        json_array_append_new(
+            views, view_of(top, HD_TPM_NODE, hd_hardware_tpm_offset(hardware), HD_TPM_STATE_BYTES));
+    }
+    return views;
 }
 
 GStrv hd_command_new(const char *machine_id, const HdHardware *hardware, bool incoming) {

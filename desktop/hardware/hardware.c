@@ -77,12 +77,18 @@ HdHardware hd_hardware_renew(const HdHardware *was, HdAccel accel) {
     if (was->profile == HD_PROFILE_COMPATIBLE) {
         choose_compatible_parts(&hardware);
         hardware.firmware = was->firmware;
+        hardware.has_secure_boot = was->has_secure_boot;
+        hardware.has_tpm = was->has_tpm;
         memcpy(hardware.time_zone, was->time_zone, sizeof hardware.time_zone);
     }
     return hardware;
 }
 
 int64_t hd_hardware_layer_bytes(const HdHardware *hardware) {
+    return hd_hardware_tpm_offset(hardware) + (hardware->has_tpm ? HD_TPM_STATE_BYTES : 0);
+}
+
+int64_t hd_hardware_tpm_offset(const HdHardware *hardware) {
     return hardware->disk_bytes +
            (hardware->firmware == HD_FIRMWARE_UEFI ? HD_UEFI_VARIABLES_BYTES : 0);
 }
@@ -111,6 +117,11 @@ json_t *hd_hardware_to_json(const HdHardware *hardware) {
                                                "cpu_vendor", cpu->vendor, "cpu_features",
                                                cpu->features, "idle_ppm", hardware->idle_ppm));
     }
+    if (hardware->has_secure_boot || hardware->has_tpm) {
+        json_object_update_new(json,
+                               json_pack("{s:b, s:b}", "secure_boot", hardware->has_secure_boot,
+                                         "tpm", hardware->has_tpm));
+    }
     return json;
 }
 
@@ -122,7 +133,11 @@ static bool read_list_2(const json_t *json, HdHardware *hardware) {
         json_unpack((json_t *)json, "{s?b, s?s, s?s, s?i}", "cpu_named", &is_named, "cpu_vendor",
                     &vendor, "cpu_features", &features, "idle_ppm", &hardware->idle_ppm) == 0;
     cpu->is_named = is_named;
-    return ok && hardware->idle_ppm >= 0 && hardware->idle_ppm <= 1000000 &&
+    hardware->has_secure_boot = json_is_true(json_object_get(json, "secure_boot"));
+    hardware->has_tpm = json_is_true(json_object_get(json, "tpm"));
+    bool needs_uefi = hardware->has_secure_boot || hardware->has_tpm;
+    return ok && (!needs_uefi || hardware->firmware == HD_FIRMWARE_UEFI) &&
+           hardware->idle_ppm >= 0 && hardware->idle_ppm <= 1000000 &&
            copy_matching(cpu->vendor, sizeof cpu->vendor, "[ -~]*", vendor) &&
            copy_matching(cpu->features, sizeof cpu->features,
                          "(?:[a-z0-9][a-z0-9._-]*=(?:on|off)(?:,(?!$)|$))*", features);

@@ -22,6 +22,9 @@ typedef enum {
  * the guest sees, and so goes wherever the disk goes. */
 #define HD_UEFI_VARIABLES_BYTES 540672
 
+/* What a TPM keeps while it is off. It follows the variables. */
+#define HD_TPM_STATE_BYTES 1048576
+
 #define HD_TIME_ZONE_MAX_BYTES 63
 
 /* The newest list of devices in command.c. Each earlier one can still be built. */
@@ -52,6 +55,10 @@ typedef struct {
     /* Of the compatible profile alone. */
     HdFirmware firmware;
     char time_zone[HD_TIME_ZONE_MAX_BYTES + 1]; /* that its clock shows */
+
+    /* Under UEFI alone, from list 2 on. */
+    bool has_secure_boot;
+    bool has_tpm;
 } HdHardware;
 
 /* What an image that we build gets. */
@@ -68,8 +75,9 @@ bool hd_hardware_name_cpu(HdHardware *hardware, const char *model, GError **erro
 /* What a disk that ran on `was` boots on today. */
 HdHardware hd_hardware_renew(const HdHardware *was, HdAccel accel);
 
-/* The size of each of the disk's layers. */
+/* The size of each of the disk's layers, and where the TPM's state starts in them. */
 int64_t hd_hardware_layer_bytes(const HdHardware *hardware);
+int64_t hd_hardware_tpm_offset(const HdHardware *hardware);
 
 bool hd_hardware_equal(const HdHardware *left, const HdHardware *right);
 

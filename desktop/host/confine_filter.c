@@ -10,6 +10,7 @@
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -40,8 +41,8 @@ static const int refused_calls[] = {
     SYS_fchownat, SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, CALL_SETXATTRAT, SYS_removexattr,
     SYS_lremovexattr, SYS_fremovexattr, CALL_REMOVEXATTRAT, CALL_FILE_SETATTR, SYS_utime,
     SYS_utimes, SYS_futimesat, SYS_utimensat, SYS_truncate,
-    /* sockets; a ring could open one without a system call, and a pair can send to any address */
-    SYS_socket, SYS_connect, SYS_io_uring_setup, SYS_socketpair,
+    /* sockets; a ring could open one without a system call */
+    SYS_socket, SYS_connect, SYS_io_uring_setup,
 };
 // clang-format on
 
@@ -58,6 +59,10 @@ static const struct {
     {SYS_rt_sigqueueinfo, {0, SCMP_CMP_NE, OWN_PID}},
     {SYS_rt_tgsigqueueinfo, {0, SCMP_CMP_NE, OWN_PID}},
     {SYS_prlimit64, {0, SCMP_CMP_NE, 0}}, /* libc gives 0 for the process itself */
+    /* QEMU reaches a TPM through a pair of local streams. Datagrams could go to any address. */
+    {SYS_socketpair, {0, SCMP_CMP_NE, AF_UNIX}},
+    {SYS_socketpair, {1, SCMP_CMP_MASKED_EQ, SOCK_DGRAM, SOCK_DGRAM}}, /* SOCK_RAW has this bit */
+    {SYS_socketpair, {1, SCMP_CMP_MASKED_EQ, SOCK_RDM, SOCK_RDM}},     /* SOCK_SEQPACKET has this */
     /* A descriptor's owner gets its signals. */
     {SYS_fcntl, SECOND_INT_IS(F_SETOWN)},
     {SYS_fcntl, SECOND_INT_IS(F_SETOWN_EX)},

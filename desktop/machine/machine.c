@@ -7,6 +7,7 @@
 #include "desktop/host/process.h"
 #include "desktop/host/socket.h"
 #include "desktop/machine/monitor.h"
+#include "desktop/machine/tpm.h"
 #include "desktop/tracking/userfault.h"
 
 #include <glib-unix.h>
@@ -56,6 +57,7 @@ static void machine_clear(void *data) {
     g_clear_pointer(&machine->qga.channel, hd_channel_free);
     g_clear_pointer(&machine->guest.channel, hd_channel_free);
     g_clear_pointer(&machine->data.channel, hd_channel_free);
+    g_clear_pointer(&machine->tpm, hd_tpm_free);
     hd_fd_close(&machine->process_fd);
     hd_fd_close(&machine->incoming_fd);
     g_array_unref(machine->cpu_threads);
@@ -174,6 +176,11 @@ static HD_WAITS bool launch(HdMachine *machine, int memory_fd, const HdFirmwareF
         request.fds[socket] = ok && name ? hd_socket_listen(machine->directory, name, error) : -1;
         ok = ok && (!name || request.fds[socket] >= 0);
     }
+    hd_autofd int tpm = -1;
+    if (ok && machine->hardware.has_tpm) {
+        tpm = hd_tpm_start(machine, firmware->tpm_state_fd, error);
+        ok = tpm >= 0;
+    }
     request.fds[HD_INHERIT_MEMORY] = memory_fd;
     request.fds[HD_INHERIT_PRELOAD] = preload;
     /* Every machine inherits the same count, so the memory fills the places that it does not use.
@@ -182,6 +189,7 @@ static HD_WAITS bool launch(HdMachine *machine, int memory_fd, const HdFirmwareF
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         request.fds[HD_INHERIT_FIRMWARE + i] = files[i] >= 0 ? files[i] : memory_fd;
     }
+    request.fds[HD_INHERIT_TPM] = tpm >= 0 ? tpm : memory_fd;
     HdLauncher *launcher = machine->host->launcher;
     pid_t pid =
         ok && connect_channels(machine, error) ? launcher->start(launcher, &request, error) : -1;
@@ -213,6 +221,7 @@ HD_WAITS HdMachine *hd_machine_adopt(const HdMachineHost *host, const char *id,
         !connect_channels(machine, error) || !greet(machine, error)) {
         return NULL;
     }
+    hd_tpm_adopt(machine);
     return g_steal_pointer(&machine);
 }
 
@@ -237,12 +246,14 @@ HD_WAITS void hd_machine_end(HdMachine *machine) {
     HdLauncher *launcher = machine->host->launcher;
     launcher->end(launcher, machine->id.text, machine->process_fd);
     hd_machine_learn_fate(machine);
+    hd_tpm_end(machine);
     hd_file_remove(machine->directory, NULL);
 }
 
 HD_WAITS void hd_machine_discard(const HdMachineHost *host, const char *id) {
     g_autoptr(HdMachine) machine = machine_new(host, hd_id_from(id), &(HdHardware){0});
     watch_process(machine, hd_process_find(machine->log_path), NULL);
+    hd_tpm_adopt(machine);
     hd_machine_end(machine);
 }
 

@@ -2,6 +2,7 @@
 #include "desktop/machine/private.h"
 
 #include "desktop/host/cgroup.h"
+#include "desktop/machine/tpm.h"
 
 typedef struct {
     const HdMachine *machine;
@@ -11,8 +12,11 @@ typedef struct {
 static void move(void *data) {
     Placement *placement = data;
     const HdMachine *machine = placement->machine;
-    hd_cgroup_place(machine->host->cgroup, machine->cgroup, machine->pid, &machine->hardware,
-                    &placement->failure);
+    if (hd_cgroup_place(machine->host->cgroup, machine->cgroup, machine->pid, &machine->hardware,
+                        &placement->failure) &&
+        hd_tpm_pid(machine) > 0) {
+        hd_cgroup_join(machine->cgroup, hd_tpm_pid(machine), NULL);
+    }
 }
 
 /* Once it has ended, its process id may be another's. */

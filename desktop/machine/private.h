@@ -31,6 +31,8 @@ struct HdMachine {
     GError *inhibition; /* inhibit.h */
     HdLock teardown;
 
+    struct HdTpm *tpm; /* NULL if its hardware has none */
+
     int incoming_fd; /* where a waiting machine reads its state from */
 
     HdChannel *monitor;

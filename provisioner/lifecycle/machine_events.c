@@ -2,6 +2,7 @@
 #include "provisioner/private.h"
 
 #include "desktop/guest/guest.h"
+#include "desktop/machine/tpm.h"
 
 enum {
     BOOT_TIMEOUT_MS = 15 * 60 * 1000
@@ -43,6 +44,7 @@ HD_WAITS void hd_desktop_halt(HdDesktop *desktop, HdPhase phase, HdCause cause,
     g_autofree char *kept = g_strdup(detail); /* it may be the machine's */
     if (desktop->machine) {
         hd_machine_tell(desktop->machine, "stop", NULL, NULL); /* which flushes the disk */
+        hd_tpm_store(desktop->machine, NULL);
     }
     hd_desktop_end_machine(desktop);
     hd_desktop_set_machine(desktop, NULL);

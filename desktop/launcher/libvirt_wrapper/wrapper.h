@@ -6,7 +6,7 @@
 #define HD_WRAPPER_MARK "--hotdesk"
 
 /* The socket gives one byte and these descriptors: what QEMU inherits, then the one for its log. */
-#define HD_WRAPPER_INHERITED 10
+#define HD_WRAPPER_INHERITED 11
 #define HD_WRAPPER_FDS (HD_WRAPPER_INHERITED + 1)
 
 #define HD_WRAPPER_FIRST_FD 3

@@ -50,6 +50,12 @@ static void a_disk_of_list_1_that_boots_under_uefi_and_kvm(void **state) {
     assert_command("2-kvm-uefi.args", hardware, false);
 }
 
+static void secure_boot_and_a_tpm_outlast_a_boot(void **state) {
+    HdHardware was = compatible(HD_ACCEL_TCG, HD_FIRMWARE_UEFI);
+    was.has_secure_boot = was.has_tpm = true;
+    assert_command("2-tcg-secure.args", hd_hardware_renew(&was, HD_ACCEL_TCG), false);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(list_1_is_as_it_was_released),
@@ -57,6 +63,7 @@ int main(void) {
         cmocka_unit_test(a_kvm_machine_that_waits_for_a_state),
         cmocka_unit_test(an_imported_disk_under_bios_with_a_named_processor),
         cmocka_unit_test(a_disk_of_list_1_that_boots_under_uefi_and_kvm),
+        cmocka_unit_test(secure_boot_and_a_tpm_outlast_a_boot),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

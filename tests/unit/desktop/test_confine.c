@@ -24,13 +24,15 @@ typedef enum {
     WRITE_PASSED_FILE = 1 << 5,
     CHANGE_PASSED_MODE = 1 << 6,
     OPEN_IP_SOCKET = 1 << 7,
-    TRESPASSES = (1 << 8) - 1,
-    READ_PASSED_FILE = 1 << 8,
-    READ_FIRMWARE = 1 << 9,
-    SIGNAL_ITSELF = 1 << 10,
-    USE_KVM = 1 << 11,
-    NEEDS = READ_PASSED_FILE | READ_FIRMWARE | SIGNAL_ITSELF,
-    LAYER_MISSING = 1 << 12,
+    PAIR_DATAGRAMS = 1 << 8,
+    TRESPASSES = (1 << 9) - 1,
+    READ_PASSED_FILE = 1 << 9,
+    READ_FIRMWARE = 1 << 10,
+    SIGNAL_ITSELF = 1 << 11,
+    PAIR_STREAMS = 1 << 12,
+    USE_KVM = 1 << 13,
+    NEEDS = READ_PASSED_FILE | READ_FIRMWARE | SIGNAL_ITSELF | PAIR_STREAMS,
+    LAYER_MISSING = 1 << 14,
 } Deed;
 
 typedef struct {
@@ -105,6 +107,10 @@ static int tear_down(void **state) {
     return 0;
 }
 
+static bool can_pair(int type) {
+    return socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, (int[2]){0}) == 0;
+}
+
 static int attempt_all(World *world) {
     char byte;
     struct iovec here = {&byte, 1}, there = {world, 1};
@@ -117,6 +123,9 @@ static int attempt_all(World *world) {
            (open(world->passed_path, O_RDWR) >= 0) * WRITE_PASSED_FILE |
            (fchmod(world->passed_fd, 0600) == 0) * CHANGE_PASSED_MODE |
            (socket(AF_INET, SOCK_STREAM, 0) >= 0) * OPEN_IP_SOCKET |
+           (can_pair(SOCK_DGRAM) || can_pair(SOCK_RAW) || can_pair(SOCK_SEQPACKET)) *
+               PAIR_DATAGRAMS |
+           can_pair(SOCK_STREAM) * PAIR_STREAMS |
            (open(world->passed_path, O_RDONLY) >= 0) * READ_PASSED_FILE |
            (open("/usr/share/seabios/bios-256k.bin", O_RDONLY) >= 0) * READ_FIRMWARE |
            (raise(0) == 0) * SIGNAL_ITSELF |
@@ -168,8 +177,8 @@ static void test_landlock_refuses_files_and_processes(void **state) {
 
 static void test_the_filter_refuses_sockets_processes_and_attributes(void **state) {
     assert_stops(*state, hd_confine_filter,
-                 REACH_SOCKET | OPEN_IP_SOCKET | READ_SIBLINGS_MEMORY | SIGNAL_SIBLING |
-                     CHANGE_PASSED_MODE);
+                 REACH_SOCKET | OPEN_IP_SOCKET | PAIR_DATAGRAMS | READ_SIBLINGS_MEMORY |
+                     SIGNAL_SIBLING | CHANGE_PASSED_MODE);
 }
 
 static bool enter_without_dropping_root(const HdConfinePlan *plan) {
