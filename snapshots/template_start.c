@@ -43,6 +43,9 @@ static HD_WAITS bool copy_out(const HdVolume *volume, int64_t offset, size_t siz
         if (fd < 0) {
             return false;
         }
+        if (i == 0) {
+            fchmod(fd, 0444); /* for qemu-img's user, if the image came in an archive */
+        }
         hd_tool_disk_add(&disk, "qcow2", fd);
     }
     g_autoptr(GBytes) part = hd_tool_disk_read(&disk, offset, size, NULL, error);
