@@ -65,26 +65,14 @@ HD_WAITS bool hd_disk_preopen(HdMachine *machine, const GPtrArray *paths, GError
     return open_chain(machine, paths, names, error);
 }
 
-/* The nodes that the devices sit on, as the command line has them but for their child. */
-static json_t *views_of(const HdHardware *hardware, const char *top) {
-    json_t *disk = json_pack("{s:s, s:s, s:s, s:s}", "driver", "raw", "node-name", HD_DISK_NODE,
-                             "discard", "unmap", "file", top);
-    if (hardware->firmware != HD_FIRMWARE_UEFI) {
-        return json_pack("[o]", disk);
-    }
-    json_object_set_new(disk, "size", json_integer(hardware->disk_bytes));
-    return json_pack("[o, {s:s, s:s, s:s, s:I, s:i}]", disk, "driver", "raw", "node-name",
-                     HD_VARIABLES_NODE, "file", top, "offset", (json_int_t)hardware->disk_bytes,
-                     "size", HD_UEFI_VARIABLES_BYTES);
-}
-
 HD_WAITS bool hd_disk_attach(HdMachine *machine, const GPtrArray *paths, GError **error) {
     g_autoptr(GPtrArray) names = node_names(paths, true);
+    const char *top = names->pdata[names->len - 1];
     return open_chain(machine, paths, names, error) &&
-           hd_machine_tell(machine, "blockdev-reopen",
-                           json_pack("{s:o}", "options",
-                                     views_of(&machine->hardware, names->pdata[names->len - 1])),
-                           error);
+           hd_machine_tell(
+               machine, "blockdev-reopen",
+               json_pack("{s:o}", "options", hd_command_disk_views(&machine->hardware, top)),
+               error);
 }
 
 static HD_WAITS void close_spare_descriptors(HdMachine *machine) {
