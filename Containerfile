@@ -13,7 +13,8 @@ FROM $BASE
 RUN --mount=type=bind,from=package,source=/source/build,target=/build \
     apt-get update && \
     DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        /build/hotdesk_*.deb gnumeric ovmf tesseract-ocr-eng tesseract-ocr-script-latn && \
+        /build/hotdesk_*.deb gnumeric ovmf swtpm tesseract-ocr-eng \
+        tesseract-ocr-script-latn && \
     rm -rf /var/lib/apt/lists/*
 COPY packaging/container/hotdesk.conf /etc/hotdesk/
 COPY packaging/container/entrypoint /usr/local/bin/

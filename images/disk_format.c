@@ -6,6 +6,9 @@
 #define FLATTEN "If you trust it, make one file of it with `qemu-img convert -O qcow2 FILE NEW`"
 #define CONVERT "make a qcow2 file of it with `qemu-img convert -O qcow2 FILE NEW`"
 #define UNPACK "unpack it, and import the disk inside"
+#define INSTALL "is an ISO image, not an installed system: use `hotdesk desktop create --iso`"
+#define TRUNCATED "is truncated or damaged: copy it again"
+#define VHD_MAGIC "conectix"
 
 enum {
     SECTOR_BYTES = 512,
@@ -15,6 +18,9 @@ enum {
     VHDX_REGION_TABLE_OFFSET = 192 * 1024,
     VHDX_ENTRY_BYTES = 32,
     VHDX_HAS_PARENT = 1 << 1,
+    VHD_FIXED = 2,
+    VHD_DYNAMIC = 3,
+    VDI_FIXED = 2, /* after the dynamic type, and before those with a parent */
 };
 
 /* As they lie in the file. */
@@ -26,6 +32,8 @@ typedef struct {
     int fd;
     const char *name;
     const char *head; /* the first HEAD_BYTES */
+    const char *tail; /* the last sector */
+    uint64_t bytes;
 } File;
 
 typedef struct {
@@ -35,14 +43,8 @@ typedef struct {
 } Stranger;
 
 static const Stranger strangers[] = {
-    {0x8001, "CD001",
-     "is an ISO image, not an installed system: install from it in a virtual machine, and import "
-     "that machine's disk"},
-    {0x8001, "BEA01",
-     "is an ISO image, not an installed system: install from it in a virtual machine, and import "
-     "that machine's disk"},
-    {257, "ustar",
-     "is an OVA or another tar archive: unpack it with `tar -xf FILE`, and import the disk inside"},
+    {0x8001, "CD001", INSTALL},
+    {0x8001, "BEA01", INSTALL},
     {0, "<?xml", "describes a machine, as an OVF file does: import the disk that it names"},
     {0, "LUKS\xba\xbe", "is encrypted with LUKS: decrypt it with `qemu-img convert`"},
     {0, "\x1f\x8b\x08", "is compressed with gzip: " UNPACK},
@@ -51,8 +53,6 @@ static const Stranger strangers[] = {
     {0, "BZh", "is compressed with bzip2: " UNPACK},
     {0, "PK\x03\x04", "is a zip archive: " UNPACK},
     {0, "7z\xbc\xaf", "is a 7-Zip archive: " UNPACK},
-    {0, "conectix", "is a VHD file, the format before VHDX: " CONVERT},
-    {64, "\x7f\x10\xda\xbe", "is a VirtualBox VDI file: " CONVERT},
     {0, "QED", "is a QED file: " CONVERT},
     {0, "COWD", "is a VMware snapshot, which stands on another file. " FLATTEN},
 };
@@ -151,6 +151,33 @@ static bool read_vhdx(const File *file, uint64_t *disk_bytes, GError **error) {
     return true;
 }
 
+/* Every VHD ends in its header, and a dynamic one starts with a copy, which is what QEMU reads. */
+static bool read_vhd(const File *file, uint64_t *disk_bytes, GError **error) {
+    const char *header = g_str_has_prefix(file->head, VHD_MAGIC) ? file->head : file->tail;
+    uint64_t type = big(header + 60, 4);
+    if (type != VHD_FIXED && type != VHD_DYNAMIC) {
+        return refuse(file, "names a parent disk, and may name no other file: merge the two first",
+                      error);
+    }
+    *disk_bytes = big(header + 48, 8);
+    return (g_str_has_prefix(file->tail, VHD_MAGIC) &&
+            (type == VHD_DYNAMIC || *disk_bytes < file->bytes)) ||
+           refuse(file, TRUNCATED, error);
+}
+
+static bool read_vdi(const File *file, uint64_t *disk_bytes, GError **error) {
+    if (little(file->head + 76, 4) > VDI_FIXED) {
+        return refuse(file,
+                      "is a VirtualBox snapshot, which stands on another file: make one file of "
+                      "them with `VBoxManage clonemedium`",
+                      error);
+    }
+    uint64_t data_offset = little(file->head + 344, 4), block_bytes = little(file->head + 376, 4),
+             blocks = little(file->head + 388, 4);
+    *disk_bytes = little(file->head + 368, 8);
+    return data_offset + blocks * block_bytes <= file->bytes || refuse(file, TRUNCATED, error);
+}
+
 static bool read_raw(const File *file, uint64_t *disk_bytes, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(strangers); i++) {
         if (g_str_has_prefix(file->head + strangers[i].offset, strangers[i].magic)) {
@@ -163,26 +190,33 @@ static bool read_raw(const File *file, uint64_t *disk_bytes, GError **error) {
                       "ends in -flat.vmdk, if there is one. " FLATTEN,
                       error);
     }
-    *disk_bytes = (uint64_t)MAX(lseek(file->fd, 0, SEEK_END), 0);
+    *disk_bytes = file->bytes;
     return *disk_bytes > 0 || refuse(file, "is empty", error);
 }
 
 static const struct {
+    int offset; /* -1 for the last sector */
     const char *magic;
     const char *driver;
     bool (*read)(const File *file, uint64_t *disk_bytes, GError **error);
 } formats[] = {
-    {"QFI\xfb", "qcow2", read_qcow2},
-    {"KDMV", "vmdk", read_vmdk},
-    {"vhdxfile", "vhdx", read_vhdx},
-    {"", "raw", read_raw},
+    {0, "QFI\xfb", "qcow2", read_qcow2},
+    {0, "KDMV", "vmdk", read_vmdk},
+    {0, "vhdxfile", "vhdx", read_vhdx},
+    {0, VHD_MAGIC, "vpc", read_vhd},
+    {64, "\x7f\x10\xda\xbe", "vdi", read_vdi},
+    {-1, VHD_MAGIC, "vpc", read_vhd},
+    {0, "", "raw", read_raw},
 };
 
 bool hd_disk_format_read(int fd, const char *name, HdDiskFormat *format, GError **error) {
     g_autofree char *head = read_part(fd, 0, HEAD_BYTES);
-    const File file = {fd, name, head};
+    uint64_t bytes = (uint64_t)MAX(lseek(fd, 0, SEEK_END), 0);
+    g_autofree char *tail = read_part(fd, MAX(bytes, SECTOR_BYTES) - SECTOR_BYTES, SECTOR_BYTES);
+    const File file = {fd, name, head, tail, bytes};
     size_t found = 0;
-    while (!g_str_has_prefix(head, formats[found].magic)) {
+    while (!g_str_has_prefix(formats[found].offset < 0 ? tail : head + formats[found].offset,
+                             formats[found].magic)) {
         found++;
     }
     uint64_t disk_bytes = 0;
@@ -190,7 +224,7 @@ bool hd_disk_format_read(int fd, const char *name, HdDiskFormat *format, GError 
         return false;
     }
     if (disk_bytes == 0) {
-        return refuse(&file, "is truncated or damaged: copy it again", error);
+        return refuse(&file, TRUNCATED, error);
     }
     if (disk_bytes > HD_DISK_MAX_BYTES) {
         return refuse(&file, "is a disk of more than 16 TiB", error);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef struct {
-    const char *driver; /* as qemu-img calls it: "qcow2", "vmdk", "vhdx" or "raw" */
+    const char *driver; /* as qemu-img calls it: "qcow2", "vmdk", "vhdx", "vpc", "vdi" or "raw" */
     int64_t disk_bytes; /* that the guest sees, in whole sectors */
 } HdDiskFormat;
 

@@ -82,6 +82,8 @@ static bool read_description(HdImage *image, const char *path, GError **error) {
     image->profile =
         says(json, "hardware", "compatible") ? HD_PROFILE_COMPATIBLE : HD_PROFILE_VIRTIO;
     image->firmware = says(json, "firmware", "uefi") ? HD_FIRMWARE_UEFI : HD_FIRMWARE_BIOS;
+    image->has_secure_boot = json_is_true(json_object_get(json, "secure_boot"));
+    image->has_tpm = json_is_true(json_object_get(json, "tpm"));
     return true;
 }
 
@@ -171,12 +173,13 @@ json_t *hd_image_to_json(const HdImage *image) {
             json_array_append_new(accels, json_string(hd_accel_name(accel)));
         }
     }
-    return json_pack("{s:s, s:s, s:s, s:n, s:o, s:s, s:s, s:{s:i, s:i}, s:s, s:i, s:i, s:I, s:o}",
-                     "name", image->name, "version", image->version, "kind",
-                     image->profile == HD_PROFILE_VIRTIO ? "built" : "imported", "identity",
-                     "accels", accels, "hardware", hd_profile_name(image->profile), "firmware",
-                     hd_firmware_name(image->firmware), "screen", "width", image->screen_width,
-                     "height", image->screen_height, "keyboard", image->keyboard, "memory_mib",
-                     image->memory_mib, "cpus", image->cpus, "disk_bytes",
-                     (json_int_t)image->disk_bytes, "created_at", hd_json_time(image->created_ms));
+    return json_pack(
+        "{s:s, s:s, s:s, s:n, s:o, s:s, s:s, s:b, s:b, s:{s:i, s:i}, s:s, s:i, s:i, s:I, s:o}",
+        "name", image->name, "version", image->version, "kind",
+        image->profile == HD_PROFILE_VIRTIO ? "built" : "imported", "identity", "accels", accels,
+        "hardware", hd_profile_name(image->profile), "firmware", hd_firmware_name(image->firmware),
+        "secure_boot", image->has_secure_boot, "tpm", image->has_tpm, "screen", "width",
+        image->screen_width, "height", image->screen_height, "keyboard", image->keyboard,
+        "memory_mib", image->memory_mib, "cpus", image->cpus, "disk_bytes",
+        (json_int_t)image->disk_bytes, "created_at", hd_json_time(image->created_ms));
 }

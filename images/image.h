@@ -4,7 +4,7 @@
  *   IMAGES/NAME/VERSION/image.json
  *   IMAGES/NAME/VERSION/disk.qcow2
  *   IMAGES/NAME/VERSION/template-ACCEL/
- *   IMAGES/NAME/VERSION/firmware.bin, video-bios.bin     if it was imported
+ *   IMAGES/NAME/VERSION/firmware.bin, video-bios.bin, discN.iso     if it was imported
  *
  * A version appears whole, never changes, and outlives rebuilds, because desktops and snapshots
  * depend on it. It can only gain the template of another accelerator. */
@@ -26,6 +26,8 @@ typedef struct {
     int64_t created_ms;
     HdProfile profile;
     HdFirmware firmware;
+    bool has_secure_boot;
+    bool has_tpm;
 } HdImage;
 
 /* A NULL `version` means the current one. A missing image is HD_ERROR_IMAGE_NOT_FOUND, with the

@@ -3,12 +3,13 @@
 #include "common/file.h"
 #include "common/task.h"
 #include "desktop/host/process.h"
+#include "images/import_file.h"
+#include "images/ova.h"
 #include "images/partitions.h"
 #include "snapshots/checksum.h"
 #include "snapshots/layer.h"
 
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,57 +21,35 @@ typedef struct {
     bool ok;
 } Reading;
 
-/* Holes stay holes. */
-static bool copy_data(int from, int to, off_t size, GError **error) {
-    off_t at = 0;
-    while ((at = lseek(from, at, SEEK_DATA)) >= 0) {
-        off_t end = lseek(from, at, SEEK_HOLE);
-        while (at < end) {
-            if (lseek(to, at, SEEK_SET) < 0 || sendfile(to, from, &at, (size_t)(end - at)) <= 0) {
-                return hd_fail_errno(error, "cannot copy the disk");
-            }
-        }
-    }
-    return (errno == ENXIO && ftruncate(to, size) == 0 && fchmod(to, 0444) == 0) ||
-           hd_fail_errno(error, "cannot copy the disk");
-}
-
 /* Root's qemu-img runs as another user, and so gets a copy of a file that only root may read. */
-static bool make_readable(Reading *reading, const struct stat *status, GError **error) {
-    if (geteuid() != 0 || (status->st_mode & S_IROTH)) {
-        return true;
+static int open_for_tool(const char *path, const char *scratch, GError **error) {
+    hd_autofd int fd = hd_import_file_open(path, error);
+    if (fd < 0) {
+        return -1;
     }
-    g_autofree char *path = g_build_filename(reading->scratch, "original", NULL);
-    hd_autofd int copy = hd_file_open(path, O_WRONLY | O_CREAT | O_EXCL, error);
-    if (copy < 0 || !copy_data(reading->fd, copy, status->st_size, error)) {
-        return false;
+    struct stat status;
+    bool is_ova = hd_ova_is_one(fd);
+    if (!is_ova && (geteuid() != 0 || (fstat(fd, &status) == 0 && (status.st_mode & S_IROTH)))) {
+        return g_steal_fd(&fd);
     }
-    hd_fd_close(&reading->fd);
-    reading->fd = hd_file_open(path, O_RDONLY, error);
-    return reading->fd >= 0;
+    g_autofree char *copy = g_build_filename(scratch, "original", NULL);
+    HdDiskFormat format;
+    bool ok = is_ova ? hd_ova_unpack_disk(fd, path, copy, error)
+                     : hd_disk_format_read(fd, path, &format, error) &&
+                           hd_import_file_copy(fd, copy, error);
+    return ok ? hd_file_open(copy, O_RDONLY, error) : -1;
 }
 
 static void read_file(void *data) {
     Reading *reading = data;
     HdImportDisk *disk = reading->disk;
     GError **error = reading->error;
-    struct stat status;
-    reading->fd = open(disk->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (reading->fd < 0 || fstat(reading->fd, &status) < 0) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "cannot read %s: %s", disk->path,
-                     g_strerror(errno));
-    } else if (!S_ISREG(status.st_mode)) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                     "%s is not a regular file. A device can be copied to one with `qemu-img "
-                     "convert -O qcow2 DEVICE NEW`",
-                     disk->path);
-    } else {
-        reading->ok = hd_disk_format_read(reading->fd, disk->path, &disk->format, error) &&
-                      make_readable(reading, &status, error) &&
-                      (lseek(reading->fd, 0, SEEK_SET) == 0 ||
-                       hd_fail_errno(error, "cannot read %s", disk->path)) &&
-                      hd_checksum_file(reading->fd, disk->path, &disk->checksum, error);
-    }
+    reading->fd = open_for_tool(disk->path, reading->scratch, error);
+    reading->ok = reading->fd >= 0 &&
+                  hd_disk_format_read(reading->fd, disk->path, &disk->format, error) &&
+                  (lseek(reading->fd, 0, SEEK_SET) == 0 ||
+                   hd_fail_errno(error, "cannot read %s", disk->path)) &&
+                  hd_checksum_file(reading->fd, disk->path, &disk->checksum, error);
 }
 
 typedef enum {
@@ -112,15 +91,28 @@ static bool blame_file(const HdImportDisk *disk, int exit_status, const GError *
 }
 
 /* Clusters past the end of a file would be read as zeroes without a word. Status 3 means only that
- * some are wasted. */
+ * some are wasted. qemu-img has no check for a VHD. */
 static HD_WAITS bool check_whole(const HdImportDisk *disk, GError **error) {
     g_autofree char *name = hd_tool_disk_name(&disk->tool);
     g_autoptr(GError) failure = NULL;
-    int status = g_str_equal(disk->format.driver, "raw")
+    int status = g_strv_contains(HD_STRINGS("raw", "vpc"), disk->format.driver)
                      ? 0
                      : hd_process_run_for_status(HD_STRINGS("qemu-img", "check", "-q", name),
                                                  (const int *)disk->tool.fds->data, 1, &failure);
     return status == 0 || status == 3 || blame_file(disk, status, failure, error);
+}
+
+static HD_WAITS bool has_bitlocker(const HdImportDisk *disk, GBytes *head) {
+    g_autoptr(GArray) offsets = hd_partitions_list_windows(head);
+    for (guint i = 0; i < offsets->len; i++) {
+        g_autoptr(GBytes) sector =
+            hd_tool_disk_read(&disk->tool, g_array_index(offsets, int64_t, i),
+                              HD_PARTITIONS_SECTOR_BYTES, NULL, NULL);
+        if (sector && hd_partitions_is_bitlocker(sector)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 HD_WAITS bool hd_import_disk_open(HdImportDisk *disk, const char *path, const char *scratch,
@@ -133,6 +125,10 @@ HD_WAITS bool hd_import_disk_open(HdImportDisk *disk, const char *path, const ch
         return false;
     }
     hd_tool_disk_add(&disk->tool, disk->format.driver, reading.fd);
+    if (g_str_equal(disk->format.driver, "vpc")) {
+        /* QEMU would round the size of VirtualBox's down to whole cylinders. */
+        json_object_set_new(disk->tool.top, "force_size_calc", json_string("current_size"));
+    }
     if (!check_whole(disk, error)) {
         return false;
     }
@@ -141,8 +137,11 @@ HD_WAITS bool hd_import_disk_open(HdImportDisk *disk, const char *path, const ch
     int status = -1;
     g_autoptr(GBytes) head = hd_tool_disk_read(
         &disk->tool, 0, MIN(disk_bytes, HD_PARTITIONS_HEAD_BYTES), &status, &failure);
-    return head ? hd_partitions_read(head, disk_bytes, path, &disk->firmware, error)
-                : blame_file(disk, status, failure, error);
+    if (!head) {
+        return blame_file(disk, status, failure, error);
+    }
+    disk->has_bitlocker = has_bitlocker(disk, head);
+    return hd_partitions_read(head, disk_bytes, path, &disk->firmware, error);
 }
 
 void hd_import_disk_clear(HdImportDisk *disk) {
@@ -172,7 +171,7 @@ HD_WAITS bool hd_import_disk_convert(const HdImportDisk *disk, const HdHardware 
     /* For qemu-img's user. The directory keeps everyone else out. */
     return (fchmod(fd, 0666) == 0 || hd_fail_errno(error, "cannot write %s", target)) &&
            hd_fd_write(fd, g_bytes_get_data(blank, NULL), g_bytes_get_size(blank), target, error) &&
-           fill(disk, fd, error) &&
+           (!disk->path || fill(disk, fd, error)) &&
            (!variables || hd_tool_disk_write(&copy, hardware->disk_bytes, variables, error)) &&
            ((fchmod(fd, 0444) == 0 && fsync(fd) == 0) ||
             hd_fail_errno(error, "cannot write %s", target));

@@ -5,11 +5,12 @@
 #include "images/disk_format.h"
 #include "snapshots/tool_disk.h"
 
-/* All zeroes is a closed one. */
+/* All zeroes is a closed one, whose copy is an empty disk. */
 typedef struct {
     const char *path;
     HdDiskFormat format;
     HdFirmware firmware; /* that its partitions suggest */
+    bool has_bitlocker;
     uint64_t checksum;
     HdToolDisk tool;
 } HdImportDisk;

@@ -21,14 +21,21 @@ char *hd_store_template_path(const char *directory, HdAccel accel) {
 
 bool hd_store_describe(const char *directory, const HdImage *image, GError **error) {
     g_autoptr(json_t) json = json_pack(
-        "{si ss si si si si sI sI ss ss}", "format", HD_IMAGE_FORMAT, "keyboard", image->keyboard,
-        "screen_width", image->screen_width, "screen_height", image->screen_height, "memory_mib",
-        image->memory_mib, "cpus", image->cpus, "disk_bytes", (json_int_t)image->disk_bytes,
-        "created_ms", (json_int_t)image->created_ms, "hardware", hd_profile_name(image->profile),
-        "firmware", hd_firmware_name(image->firmware));
+        "{si ss si si si si sI sI ss ss sb sb}", "format", HD_IMAGE_FORMAT, "keyboard",
+        image->keyboard, "screen_width", image->screen_width, "screen_height", image->screen_height,
+        "memory_mib", image->memory_mib, "cpus", image->cpus, "disk_bytes",
+        (json_int_t)image->disk_bytes, "created_ms", (json_int_t)image->created_ms, "hardware",
+        hd_profile_name(image->profile), "firmware", hd_firmware_name(image->firmware),
+        "secure_boot", image->has_secure_boot, "tpm", image->has_tpm);
     g_autofree char *text = hd_json_dump(json);
     g_autofree char *path = g_build_filename(directory, HD_IMAGE_DESCRIPTION_FILE, NULL);
     return hd_file_replace(path, text, strlen(text), 0444, error);
+}
+
+bool hd_store_write(const char *directory, const char *name, GBytes *content, GError **error) {
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    return hd_file_replace(path, g_bytes_get_data(content, NULL), g_bytes_get_size(content), 0444,
+                           error);
 }
 
 bool hd_store_publish(const char *from, const char *to, GError **error) {

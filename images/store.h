@@ -24,6 +24,9 @@ char *hd_store_template_path(const char *directory, HdAccel accel);
 /* Writes the settings of `image` as image.json in `directory`. */
 bool hd_store_describe(const char *directory, const HdImage *image, GError **error);
 
+/* Writes and syncs one of a version's files. */
+bool hd_store_write(const char *directory, const char *name, GBytes *content, GError **error);
+
 /* Renames the finished directory `from`, whose files are synced, to `to`. */
 bool hd_store_publish(const char *from, const char *to, GError **error);
 

@@ -49,7 +49,8 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS
     ca-certificates debian-archive-keyring e2fsprogs libwebsockets-evlib-glib mmdebstrap mount
     "passwd (>= 1:4.13)" "qemu-system-x86 (>= 1:7.2)" qemu-utils uidmap xkb-data
     "qemu-system-modules-opengl | qemu-system-x86 (<< 1:8.0)")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "gnumeric, ovmf, tesseract-ocr-eng, tesseract-ocr-script-latn")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "gnumeric, ovmf, swtpm, tesseract-ocr-eng, tesseract-ocr-script-latn")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ffmpeg, libvirt-daemon-driver-qemu")
 get_property(embedded GLOBAL PROPERTY HOTDESK_EMBEDDED_PROGRAMS)
 list(TRANSFORM embedded REPLACE "(.+)" "$<TARGET_FILE:\\1>")

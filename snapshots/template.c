@@ -49,6 +49,10 @@ HdTemplate *hd_template_open(const char *disk, const char *directory, GError **e
     return g_steal_pointer(&template);
 }
 
+bool hd_template_was_booted(const HdTemplate *template) {
+    return g_bytes_get_size(template->state->parts[HD_PART_DEVICES]) > 0;
+}
+
 void hd_template_free(HdTemplate *template) {
     hd_layer_checker_free(template->checker);
     g_bytes_unref(template->blank_layer);

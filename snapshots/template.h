@@ -25,6 +25,10 @@ typedef struct {
 HD_WAITS bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
                                HdUnknownBoot *unknown, GError **error);
 
+/* The same for a disk that is not booted: memory of zeroes, and no state of any device. */
+HD_WAITS bool hd_template_make_unbooted(const HdHardware *hardware, const char *directory,
+                                        GError **error);
+
 /* Never changes once open, so any thread may read it. */
 typedef struct {
     char *directory;
@@ -42,6 +46,9 @@ HdTemplate *hd_template_open(const char *disk, const char *directory, GError **e
 /* The template of a machine that has never run, with memory of zeroes. Takes `blank_layer`. */
 HdTemplate *hd_template_new_empty(const char *disk, const HdHardware *hardware,
                                   GBytes *blank_layer);
+
+/* If not, it cannot be loaded, and each of its desktops boots. */
+bool hd_template_was_booted(const HdTemplate *template);
 
 void hd_template_free(HdTemplate *template);
 

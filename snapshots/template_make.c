@@ -75,6 +75,13 @@ static HD_WAITS bool save(HdMachine *machine, HdVolume *volume, GError **error) 
     return true;
 }
 
+static bool finish(const char *directory, GBytes *blank, GError **error) {
+    g_autofree char *path = g_build_filename(directory, HD_TEMPLATE_BLANK_LAYER, NULL);
+    return hd_file_replace(path, g_bytes_get_data(blank, NULL), g_bytes_get_size(blank), 0644,
+                           error) &&
+           hd_files_sync(directory, error);
+}
+
 HD_WAITS bool hd_template_make(const char *disk, const HdHardware *hardware, const char *directory,
                                HdUnknownBoot *unknown, GError **error) {
     GBytes *blank = hd_host_check_room_to_boot(hardware, error)
@@ -105,9 +112,16 @@ HD_WAITS bool hd_template_make(const char *disk, const HdHardware *hardware, con
                  save(machine, volume, error);
     hd_network_free(network);
     hd_machine_end(machine);
-    g_autofree char *blank_path = g_build_filename(directory, HD_TEMPLATE_BLANK_LAYER, NULL);
-    return saved &&
-           hd_file_replace(blank_path, g_bytes_get_data(blank, NULL), g_bytes_get_size(blank), 0644,
-                           error) &&
-           hd_files_sync(directory, error);
+    return saved && finish(directory, blank, error);
+}
+
+HD_WAITS bool hd_template_make_unbooted(const HdHardware *hardware, const char *directory,
+                                        GError **error) {
+    g_autoptr(HdState) state = hd_state_new(hd_id_new("tpl"), (HdId){0}, hardware);
+    for (size_t i = 0; i < HD_PART_COUNT; i++) {
+        state->parts[i] = g_bytes_new_static("", 0);
+    }
+    g_autoptr(GBytes) blank = hd_layer_make_blank(hd_hardware_layer_bytes(hardware), error);
+    return blank && hd_files_write_state(directory, state, error) &&
+           finish(directory, blank, error);
 }

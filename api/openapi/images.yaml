@@ -8,6 +8,8 @@ schemas:
       accels: {type: array, items: {type: string}, description: Those that it can run under.}
       hardware: {type: string, enum: [virtio, compatible]}
       firmware: {type: string, enum: [bios, uefi]}
+      secure_boot: {type: boolean}
+      tpm: {type: boolean}
       keyboard: {type: string}
       screen: {$ref: Size}
       memory_mib: {type: integer}

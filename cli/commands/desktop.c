@@ -1,6 +1,7 @@
 /* A desktop's life, from making it to deleting it. */
 #include "cli/client/remote.h"
 #include "cli/commands.h"
+#include "cli/commands/install.h"
 #include "cli/output.h"
 #include "provisioner/store/settings.h"
 
@@ -39,7 +40,8 @@ static bool create(HdCall *call, GError **error) {
          (parts[0] && parts[1] && !hd_remote_set_text(call, fields, "name", parts[1], error)))) {
         return false;
     }
-    return hd_remote_print(call, hd_remote_send(call, fields, NULL, NULL, error));
+    return hd_install_prepare(call, fields, error) &&
+           hd_remote_print(call, hd_remote_send(call, fields, NULL, NULL, error));
 }
 
 /* Goes on past a desktop that cannot be deleted. */
@@ -86,16 +88,25 @@ const HdCommand hd_commands_desktop[] = {
         .name = "desktop create",
         .summary = "Open a desktop, or show the one that has that name",
         .arguments = "[IDENTITY[/NAME]]",
-        .details = "The admin names the identity. With an identity's own token, give only --name.",
-        .options =
-            HD_OPTIONS({"identity", "IDENTITY", "Whose it is"},
-                       {"name", "NAME", "Its name; \"default\" if not given"},
-                       {"image", "IMAGE", "What to start from; \"desktop\" if not given"},
-                       {"snapshot", "SNAPSHOT", "Start from a snapshot instead"}, SETTING_OPTIONS),
-        .examples = HD_STRINGS("hotdesk desktop create demo",
-                               "hotdesk desktop create demo/erp --keyboard de --screen 1920x1080",
-                               "hotdesk desktop create --name trial --expires-in 2h"),
-        HD_REMOTE_WITH(create, "POST", "/v1/desktops"),
+        .details =
+            "The admin names the identity. With an identity's own token, give only --name.\n\n"
+            "With --iso the admin gets a desktop with an empty disk, to install a system on and "
+            "then\n"
+            "commit as an image. Run that on the service's host. The options from --disk-gib to\n"
+            "--cpu-model go with it.",
+        .options = HD_OPTIONS({"identity", "IDENTITY", "Whose it is"},
+                              {"name", "NAME", "Its name; \"default\" if not given"},
+                              {"image", "IMAGE", "What to start from; \"desktop\" if not given"},
+                              {"snapshot", "SNAPSHOT", "Start from a snapshot instead"},
+                              HD_INSTALL_OPTIONS, SETTING_OPTIONS),
+        .examples =
+            HD_STRINGS("hotdesk desktop create demo",
+                       "hotdesk desktop create demo/erp --keyboard de --screen 1920x1080",
+                       "hotdesk desktop create --name trial --expires-in 2h",
+                       "hotdesk desktop create demo/setup --iso win11.iso --disk-gib 64 --tpm"),
+        .uses = HD_USES_SERVICE | HD_USES_IMAGES,
+        .run = create,
+        .data = &(const HdRemote){"POST", "/v1/desktops"},
     },
     {
         .name = "desktop list",

@@ -1,10 +1,11 @@
 /* Images. Building and importing work on the images directory, and need no service. */
+#include "cli/commands/image.h"
+
 #include "cli/client/remote.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/home.h"
 #include "common/task.h"
-#include "images/import.h"
 #include "snapshots/template_start.h"
 
 #include <signal.h>
@@ -70,7 +71,8 @@ static HD_WAITS bool check_template(const HdImage *image, HdAccel accel, GError 
     g_autofree char *directory = hd_image_template_directory(image, accel, error);
     g_autoptr(HdTemplate) template =
         directory ? hd_template_open(image->disk_path, directory, error) : NULL;
-    return template && hd_template_check_cpu(template, error);
+    return template &&
+           (!hd_template_was_booted(template) || hd_template_check_cpu(template, error));
 }
 
 static HD_WAITS void run_build(void *data) {
@@ -89,64 +91,80 @@ static HD_WAITS void run_build(void *data) {
     }
 }
 
-static bool make_image(HdCall *call, HdImport *import, GError **error) {
-    Build build = {
-        .call = call, .import = import, .started_us = g_get_monotonic_time(), .error = error};
-    if (!hd_accel_choose(hd_call_option(call, "accel", "auto"), &build.accel, error)) {
-        return false;
-    }
-    if (import) {
-        import->accel = build.accel;
-    }
+static HdImage *make_image(HdCall *call, const HdImport *import, HdAccel accel, GError **error) {
+    Build build = {call, accel, import, g_get_monotonic_time(), .error = error};
     signal(SIGINT, on_interrupt);
     hd_task_run(run_build, &build);
-    g_autoptr(HdImage) image = build.image;
-    if (!image) {
-        return false;
-    }
+    signal(SIGINT, SIG_DFL);
+    return build.image;
+}
+
+static bool choose_accel(const HdCall *call, HdAccel *accel, GError **error) {
+    return hd_accel_choose(hd_call_option(call, "accel", "auto"), accel, error);
+}
+
+static void report(HdCall *call, const HdImage *image, HdAccel accel) {
     if (hd_call_has(call, "json")) {
         g_autoptr(json_t) description = hd_image_to_json(image);
         hd_output_reply(call, description, NULL);
-        return true;
+        return;
     }
     printf("The image %s is ready: version %s, for %s.\n", image->name, image->version,
-           hd_accel_name(build.accel));
-    if (import) {
-        g_autofree char *template = hd_image_template_directory(image, build.accel, NULL);
+           hd_accel_name(accel));
+    if (image->profile == HD_PROFILE_COMPATIBLE) {
+        g_autofree char *template = hd_image_template_directory(image, accel, NULL);
         printf("Check that it had booted: its desktops start as in %s/" HD_IMPORT_PICTURE_FILE "\n",
                template);
     }
-    return true;
 }
 
 static bool build_image(HdCall *call, GError **error) {
-    return make_image(call, NULL, error);
+    HdAccel accel;
+    g_autoptr(HdImage) image =
+        choose_accel(call, &accel, error) ? make_image(call, NULL, accel, error) : NULL;
+    if (image) {
+        report(call, image, accel);
+    }
+    return image != NULL;
+}
+
+HdImage *hd_command_import(HdCall *call, HdImport *import, GError **error) {
+    int64_t memory_mib = 2048, cpus = 2;
+    if (!hd_call_int(call, "memory-mib", 64, 65536, &memory_mib, error) ||
+        !hd_call_int(call, "cpus", 1, 64, &cpus, error) ||
+        !choose_accel(call, &import->accel, error)) {
+        return NULL;
+    }
+    g_autoptr(GTimeZone) host_zone = g_time_zone_new_local();
+    HdImport whole = *import;
+    whole.firmware = hd_call_option(call, "firmware", "auto");
+    whole.variables_path = hd_call_option(call, "variables", NULL);
+    whole.keyboard = hd_call_option(call, "keyboard", "us");
+    whole.time_zone = hd_call_option(call, "time-zone",
+                                     import->time_zone ? import->time_zone
+                                                       : g_time_zone_get_identifier(host_zone));
+    whole.cpu_model = hd_call_option(call, "cpu-model", NULL);
+    whole.memory_mib = (int)memory_mib;
+    whole.cpus = (int)cpus;
+    whole.has_secure_boot = hd_call_has(call, "secure-boot");
+    whole.has_tpm = hd_call_has(call, "tpm");
+    return make_image(call, &whole, whole.accel, error);
 }
 
 static bool import_image(HdCall *call, GError **error) {
-    int64_t memory_mib = 2048, cpus = 2, quiet_s = 20;
-    if (!hd_call_int(call, "memory-mib", 64, 65536, &memory_mib, error) ||
-        !hd_call_int(call, "cpus", 1, 64, &cpus, error) ||
-        !hd_call_seconds(call, "quiet-for", &quiet_s, error)) {
+    int64_t quiet_s = 20;
+    if (!hd_call_seconds(call, "quiet-for", &quiet_s, error)) {
         return false;
     }
     if (quiet_s < 1 || quiet_s > 3600) {
         return hd_call_misuse(call, error, "--quiet-for takes a time from 1s to 1h");
     }
-    g_autoptr(GTimeZone) host_zone = g_time_zone_new_local();
-    HdImport import = {
-        .name = hd_call_argument(call, 0),
-        .path = hd_call_argument(call, 1),
-        .firmware = hd_call_option(call, "firmware", "auto"),
-        .variables_path = hd_call_option(call, "variables", NULL),
-        .keyboard = hd_call_option(call, "keyboard", "us"),
-        .time_zone = hd_call_option(call, "time-zone", g_time_zone_get_identifier(host_zone)),
-        .cpu_model = hd_call_option(call, "cpu-model", NULL),
-        .memory_mib = (int)memory_mib,
-        .cpus = (int)cpus,
-        .quiet_ms = quiet_s * 1000,
-    };
-    return make_image(call, &import, error);
+    HdImport import = {hd_call_argument(call, 0), hd_call_argument(call, 1), quiet_s * 1000};
+    g_autoptr(HdImage) image = hd_command_import(call, &import, error);
+    if (image) {
+        report(call, image, import.accel);
+    }
+    return image != NULL;
 }
 
 const HdCommand hd_commands_image[] = {
@@ -167,18 +185,13 @@ const HdCommand hd_commands_image[] = {
         .summary = "Make an image of a disk that was installed elsewhere",
         .arguments = "NAME FILE",
         .details =
-            "FILE is a qcow2, raw, VMDK or VHDX disk that names no other file. It is only read.\n"
-            "The guest needs no drivers and nothing of Hotdesk's. It is booted once, with a "
-            "closed\n"
-            "network, and saved when it has come to rest. It is safe to interrupt.",
+            "FILE is an OVA, or a qcow2, raw, VMDK, VHDX, VHD or VDI disk that names no other\n"
+            "file. It is only read. The guest needs no drivers and nothing of Hotdesk's. It is\n"
+            "booted once, with a closed network, and saved when it has come to rest. It is safe\n"
+            "to interrupt.",
         .options = HD_OPTIONS(
-            {"firmware", "FIRMWARE", "auto (the default), bios or uefi"},
-            {"variables", "FILE", "The machine's own UEFI variables, from a 4 MiB OVMF"},
+            HD_HARDWARE_OPTIONS,
             {"keyboard", "LAYOUT", "The layout that the guest is set to; us by default"},
-            {"time-zone", "ZONE", "That its clock shows; the host's by default"},
-            {"memory-mib", "N", "Its memory; 2048 by default"},
-            {"cpus", "N", "Its processors; 2 by default"},
-            {"cpu-model", "MODEL", "One of QEMU's; by default chosen for the host"},
             {"quiet-for", "SECONDS", "The rest after which it counts as booted; 20 by default"},
             {"accel", "ACCEL", "auto (the default), kvm or tcg"}),
         .uses = HD_USES_IMAGES | HD_USES_JSON,

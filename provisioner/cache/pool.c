@@ -110,8 +110,9 @@ static bool is_pooling(const HdTemplateCache *cache) {
 }
 
 static guint wanted_ready(const HdTemplateCache *cache) {
-    return is_pooling(cache) && cache->is_current ? (guint)cache->provisioner->options.pool_size
-                                                  : 0;
+    return is_pooling(cache) && cache->is_current && hd_template_was_booted(cache->template)
+               ? (guint)cache->provisioner->options.pool_size
+               : 0;
 }
 
 static guint wanted_waiting(const HdTemplateCache *cache, const HdCachedBase *cached) {

@@ -65,7 +65,8 @@ static HD_WAITS HdDesktop *make(HdProvisioner *provisioner, const HdCreate *requ
     bool made = hd_disposable_add(provisioner->database, record.id.text, error) &&
                 hd_desktop_replace_machine(desktop, source, error);
     /* The clock and names can follow the reply; what the caller asked for cannot. */
-    if (made && (desktop->record.pending & (HD_PENDING_KEYBOARD | HD_PENDING_SCREEN))) {
+    if (made && !source->disk_only &&
+        (desktop->record.pending & (HD_PENDING_KEYBOARD | HD_PENDING_SCREEN))) {
         made =
             hd_desktop_require_guest_program(desktop, error) && hd_desktop_prepare(desktop, error);
     }
@@ -114,6 +115,9 @@ HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate
     if (desktop && open.state) {
         hd_template_cache_expect_loads(open.source.cache, request->identity_id, open.state,
                                        open.directory, 1);
+    }
+    if (desktop && open.source.disk_only && !hd_desktop_await_boot(desktop, error)) {
+        return NULL;
     }
     return g_steal_pointer(&desktop);
 }

@@ -16,7 +16,7 @@ static const struct {
     unsigned next;
 } phases[] = {
     // clang-format off
-    [HD_PHASE_CREATING]     = {"creating",     HD_DESKTOP_STARTING,  TO(RUNNING)},
+    [HD_PHASE_CREATING]     = {"creating",     HD_DESKTOP_STARTING,  TO_NEW_MACHINE},
     [HD_PHASE_BOOTING]      = {"booting",      HD_DESKTOP_STARTING,
                                TO_NEW_MACHINE | TO_HALTED | TO(BOOT_BARRED)},
     [HD_PHASE_BOOT_BARRED]  = {"boot barred",  HD_DESKTOP_STARTING,

@@ -182,6 +182,8 @@ HD_WAITS bool hd_image_source_open(HdProvisioner *provisioner, const char *ident
     }
     hd_open_snapshot_clear(open);
     open->source = (HdSource){hd_template_cache_open_current(provisioner, name, error)};
+    open->source.disk_only =
+        open->source.cache && !hd_template_was_booted(open->source.cache->template);
     return open->source.cache != NULL;
 }
 
@@ -234,6 +236,8 @@ json_t *hd_commit_to_json(HdProvisioner *provisioner, const HdCommit *commit, bo
         .created_ms = commit->created_ms,
         .profile = hardware->profile,
         .firmware = hardware->firmware,
+        .has_secure_boot = hardware->has_secure_boot,
+        .has_tpm = hardware->has_tpm,
     });
     json_object_update_new(
         json, json_pack("{s:s, s:o, s:[s], s:{s:s, s:s}, s:I, s:{s:i, s:i}}", "kind", "committed",

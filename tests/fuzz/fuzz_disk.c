@@ -1,11 +1,12 @@
-/* A disk file to import: its format's header, and its partition table. The input's parts lie at the
- * places where those are looked for, with holes between them. */
+/* A disk or a disc to import: its format's header, and its partition table. The input's parts lie
+ * at the places where those are looked for, with holes between them. */
 #include "images/disk_format.h"
+#include "images/iso.h"
 #include "images/partitions.h"
 #include "tests/fuzz/support.h"
 
 void fuzz(GBytes *input) {
-    static const off_t places[] = {0, 446, 1024, 192 * 1024, 256 * 1024};
+    static const off_t places[] = {0, 446, 1024, 192 * 1024, 256 * 1024, 32 * 1024};
     g_autoptr(GPtrArray) parts = split_parts(input);
     hd_autofd int fd = open_bytes(parts->pdata[0]);
     for (guint i = 1; i < MIN(parts->len, G_N_ELEMENTS(places)); i++) {
@@ -13,6 +14,7 @@ void fuzz(GBytes *input) {
     }
     GError *error = NULL;
     HdDiskFormat format;
+    check_outcome(hd_iso_check(fd, "disc", true, &error), &error);
     if (!check_outcome(hd_disk_format_read(fd, "disk", &format, &error), &error)) {
         return;
     }
@@ -21,4 +23,5 @@ void fuzz(GBytes *input) {
     g_autoptr(GBytes) head = hd_file_read(path, 1 << 20, NULL);
     HdFirmware firmware;
     check_outcome(hd_partitions_read(head, format.disk_bytes, "disk", &firmware, &error), &error);
+    g_array_unref(hd_partitions_list_windows(head));
 }

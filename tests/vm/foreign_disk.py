@@ -25,6 +25,11 @@ RESEEDS = "head -c1 /dev/random>/tmp/r;dmesg|grep -c fork"
 # In text mode QEMU redraws the cursor 33 times a second, which starves a guest on a slow host.
 # This moves GRUB's cursor off the screen, and gives Linux a graphics mode.
 NO_TEXT_MODE = "outw 0x3d4 0x7f0e\nset gfxpayload=640x480x32\n"
+KERNEL_COMMAND = """search --set=root --file /linux
+linux /linux quiet cryptomgr.notests mitigations=off no_timer_check
+initrd /initrd
+boot
+"""
 
 
 def run(*argv, **options):
@@ -80,11 +85,7 @@ def cached_parts():
 
 
 def make_loader(scratch, firmware, text_mode):
-    (scratch / "grub.cfg").write_text(
-        ("" if text_mode else NO_TEXT_MODE) + "search --set=root --file /linux\n"
-        "linux /linux quiet cryptomgr.notests mitigations=off no_timer_check\n"
-        "initrd /initrd\nboot\n"
-    )
+    (scratch / "grub.cfg").write_text(("" if text_mode else NO_TEXT_MODE) + KERNEL_COMMAND)
     platform, module = ("x86_64-efi", "efi_gop") if firmware == "uefi" else ("i386-pc", "biosdisk")
     run("grub-mkimage", "-O", platform, "-o", scratch / "loader", "-c", scratch / "grub.cfg",
         "-p", "/", "part_msdos", "part_gpt", "fat", "search", "linux", "boot", module,
@@ -137,15 +138,19 @@ class Foreign:
         return [version / "disk.qcow2", *version.glob(f"template-{record['template_accel']}/lyr_*"),
                 *(own / f"{layer['id']}.qcow2" for layer in record["layers"])]
 
-    def journal(self):
+    def read(self, offset, size):
+        """Whole sectors of its disk."""
         node = None
         for path in self.layers():
             file = {"driver": "file", "filename": str(path), "locking": "off"}
             node = {"driver": "qcow2", "file": file, "backing": node}
-        part = {"driver": "raw", "offset": JOURNAL_OFFSET, "size": 65536, "file": node}
+        part = {"driver": "raw", "offset": offset, "size": size, "file": node}
         with tempfile.NamedTemporaryFile() as copy:
             run("qemu-img", "convert", "json:" + json.dumps(part), copy.name)
-            return copy.read().rstrip(b"\0").decode().splitlines()
+            return copy.read()
+
+    def journal(self):
+        return self.read(JOURNAL_OFFSET, 65536).rstrip(b"\0").decode().splitlines()
 
     def await_boots(self, count):
         wait_until(lambda: self.journal().count("booted") == count, "it has booted",

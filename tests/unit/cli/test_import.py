@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[3]
 HOTDESK = Path(os.environ.get("HOTDESK_BUILD", ROOT / "build-asan")).resolve() / "hotdesk"
 MIB = 1 << 20
+BASIC_DATA = "EBD0A0A2-B9E5-4433-87C0-68B6B72699C7"
 
 
 @pytest.fixture(autouse=True)
@@ -74,13 +75,56 @@ def test_a_vhdx_with_a_parent_is_refused():
 
 
 @pytest.mark.parametrize("kind", ["raw", "qcow2", "vmdk", "vmdk -o subformat=streamOptimized",
-                                  "vhdx -o block_size=1M"])
+                                  "vhdx -o block_size=1M", "vdi", "vpc", "vpc -o subformat=fixed"])
 @pytest.mark.parametrize("keep", [lambda size: size - MIB, lambda size: 1024], ids=["most", "head"])
 def test_a_truncated_disk_is_refused(kind, keep):
     qemu_img(f"convert -O {kind} raw disk")
     os.truncate("disk", keep(os.path.getsize("disk")))
     message = refusal("disk")
     assert "disk is truncated" in message and "json:" not in message
+
+
+@pytest.mark.parametrize("kind, offset, words", [("vpc", 63, "names a parent disk"),
+                                                 ("vdi", 76, "VirtualBox snapshot")])
+def test_a_vhd_or_vdi_with_a_parent_is_refused(kind, offset, words):
+    qemu_img(f"convert -O {kind} raw disk")
+    patch("disk", offset, b"\4")
+    assert words in refusal("disk")
+
+
+def pack(*names):
+    with tarfile.open("machine.ova", "w") as archive:
+        for name in names:
+            archive.add("raw", name)
+    return "machine.ova"
+
+
+def test_an_ova_needs_one_whole_disk_that_stands_alone():
+    assert "no file that is named as a disk" in refusal(pack("machine.ovf"))
+    assert "several disks" in refusal(pack("one.vmdk", "two.VMDK"))
+    os.truncate(pack("one.vmdk"), MIB)
+    assert "machine.ova is truncated" in refusal("machine.ova")
+    qemu_img("create -f qcow2 -b other -F raw -u raw 4M")
+    assert "names a backing file" in refusal(pack("../../one.qcow2"))
+    assert not Path("images/.build/one.qcow2").exists()
+
+
+@pytest.mark.parametrize("table", ["label: dos\n1MiB,1MiB,7\n2MiB,,7\n",
+                                   f"label: gpt\n1MiB,1MiB,U\n2MiB,1MiB,{BASIC_DATA}\n"])
+def test_bitlocker_is_warned_of(table):
+    """The option that it cannot have ends the import once the disk has been read."""
+    def warns():
+        command = [HOTDESK, "image", "import", "old", "raw", "--images", "images", "--firmware",
+                   "bios", "--secure-boot"]
+        said = subprocess.run(command, capture_output=True, text=True).stderr
+        assert "only UEFI" in said
+        return "BitLocker" in said
+
+    subprocess.run(["/sbin/sfdisk", "-q", "raw"], input=table.encode(), check=True)
+    patch("raw", 2 * MIB + 3, b"NTFS    ")
+    assert not warns()
+    patch("raw", 2 * MIB + 3, b"-FVE-FS-")
+    assert warns()
 
 
 def test_an_encrypted_disk_is_refused():
@@ -91,13 +135,8 @@ def test_an_encrypted_disk_is_refused():
 
 
 def test_what_is_no_disk_is_named():
-    with tarfile.open("machine.ova", "w") as archive:
-        archive.add("raw")
-    assert "tar -xf" in refusal("machine.ova")
-    qemu_img("convert -O vdi raw vdi")
-    assert "VirtualBox" in refusal("vdi")
     patch("raw", 0x8001, b"CD001")
-    assert "ISO image" in refusal("raw")
+    assert "desktop create --iso" in refusal("raw")
     Path("empty").touch()
     assert "is empty" in refusal("empty")
     Path("notes").write_text("a letter")
@@ -115,5 +154,6 @@ def test_wrong_options_are_refused_before_any_work():
     for model in "Nehalen", "max":
         assert f"no fixed CPU model '{model}'" in refusal("raw", "--cpu-model", model)
     assert "klingon" in refusal("raw", "--keyboard", "klingon")
-    assert "only UEFI" in refusal("raw", "--variables", "raw")
+    for options in ["--variables", "raw"], ["--secure-boot"], ["--tpm"]:
+        assert "only UEFI" in refusal("raw", *options)
     assert "4 MiB OVMF" in refusal("raw", "--variables", "raw", "--firmware", "uefi")
