@@ -2,7 +2,8 @@
 
 /* In the order of their bits. */
 static const char *const permission_names[] = {
-    "view", "act", "exec", "files", "snapshot", "secrets", "recordings", "audit", "admin", NULL,
+    "view",       "act",   "exec",  "files", "snapshot", "secrets",
+    "recordings", "audit", "admin", "root",  NULL,
 };
 
 static const struct {

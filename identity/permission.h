@@ -13,13 +13,14 @@ typedef enum {
     HD_PERMISSION_RECORDINGS = 1 << 6,
     HD_PERMISSION_AUDIT = 1 << 7,
     HD_PERMISSION_ADMIN = 1 << 8, /* an operator's role, which brings all the others with it */
+    HD_PERMISSION_ROOT = 1 << 9,
 } HdPermission;
 
 /* A set of HdPermission. */
 typedef unsigned HdPermissions;
 
 #define HD_PERMISSIONS_DEFAULT 0x3fU
-#define HD_PERMISSIONS_ALL 0xffU /* but the role */
+#define HD_PERMISSIONS_ALL 0x2ffU /* but the role */
 #define HD_PERMISSIONS_OF_ADMIN (HD_PERMISSIONS_ALL | HD_PERMISSION_ADMIN)
 
 /* What the name stands for; 0 if it is unknown or NULL. */

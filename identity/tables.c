@@ -34,6 +34,12 @@ static const char *const migrations[] = {
     "ALTER TABLE urls ADD COLUMN scope INTEGER NOT NULL DEFAULT 0;"
     "ALTER TABLE urls ADD COLUMN holder TEXT NOT NULL DEFAULT '';"
     "ALTER TABLE urls ADD COLUMN created_ms INTEGER NOT NULL DEFAULT 0",
+    /* The permission `root` (512) goes to the keys that stood for all permissions: those with the
+     * role `admin` (256), and the admin's own unless they were narrowed. A signed-in session gets
+     * it from its groups when it next signs in. */
+    "UPDATE keys SET permissions = permissions | 512"
+    "  WHERE (creator_key_id != '' OR expires_ms = 0) AND (permissions & 256 OR"
+    "  permissions = 255 AND identity_id IN (SELECT id FROM identities WHERE kind = 2))",
     NULL,
 };
 

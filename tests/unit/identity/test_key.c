@@ -101,10 +101,10 @@ static void keys_are_limited_and_listed_without_secrets(void **state) {
 
 static void permissions_are_read_by_name(void **state) {
     HdPermissions permissions = 0;
-    g_autoptr(json_t) all = json_pack("{s:o}", "permissions", hd_permissions_to_json(0xff));
+    g_autoptr(json_t) all = json_pack("{s:o}", "permissions", hd_permissions_to_json(0x2ff));
     assert_true(hd_permissions_read(all, &permissions, NULL));
     assert_int_equal(permissions, HD_PERMISSIONS_ALL);
-    for (const char *const *bad = HD_STRINGS("[]", "[\"root\"]", "[1]", "\"view\""); *bad; bad++) {
+    for (const char *const *bad = HD_STRINGS("[]", "[\"wheel\"]", "[1]", "\"view\""); *bad; bad++) {
         g_autoptr(json_t) object =
             json_pack("{s:o}", "permissions", json_loads(*bad, JSON_DECODE_ANY, NULL));
         GError *error = NULL;
