@@ -17,7 +17,7 @@ static const struct {
     {"The service",
      HD_STRINGS("serve", "doctor", "capacity", "metrics", "openapi", "home", "quarantine")},
     {"Who may do what", HD_STRINGS("identity", "key", "operator", "url", "secret", "network")},
-    {"Desktops", HD_STRINGS("desktop", "file", "clipboard")},
+    {"Desktops", HD_STRINGS("desktop", "process", "file", "folder", "clipboard")},
     {"Snapshots and images", HD_STRINGS("snapshot", "image")},
     {"Automating", HD_STRINGS("mcp", "flow")},
     {"Records", HD_STRINGS("recording", "audit", "hold")},

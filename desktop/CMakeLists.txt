@@ -1,4 +1,4 @@
-hotdesk_library(desktop USES hd_input hd_streaming PACKAGES libseccomp libvirt)
+hotdesk_library(desktop USES hd_input hd_streaming PACKAGES libarchive libseccomp libvirt)
 
 pkg_check_modules(wrapper_packages REQUIRED IMPORTED_TARGET libseccomp)
 add_executable(hotdesk-qemu launcher/libvirt_wrapper/main.c host/confine.c host/confine_filter.c

@@ -1,165 +1,39 @@
 /* Commands, files and the clipboard. */
 #include "api/route.h"
 
+#include "api/command.h"
+#include "api/guest_access.h"
 #include "api/idempotency.h"
 #include "api/query.h"
-#include "common/base64.h"
-#include "desktop/guest/exec.h"
 #include "desktop/guest/files.h"
 #include "desktop/guest/guest.h"
 #include "session/audit.h"
-#include "session/limits.h"
 
 enum {
-    MAX_ARGUMENTS = 4096,
-    MAX_ARGUMENT_BYTES = 1024 * 1024, /* of them all */
-    MAX_WORD_BYTES = 128 * 1024 - 1,  /* Linux's own limit */
-    MAX_AUDITED_VARIABLES = 16,
     DEFAULT_TIMEOUT_MS = 60000,
-    MAX_TIMEOUT_MS = 24 * 60 * 60 * 1000,
     DEFAULT_OUTPUT_BYTES = 1024 * 1024,
     STORED_OUTPUT_BYTES = 16 * 1024, /* of each stream, for a retry */
-    TRANSFER_BYTES = 1024 * 1024,    /* what a file's pieces take on their way */
 };
 
 #define MAX_FILE_BYTES ((int64_t)16 * 1024 * 1024 * 1024)
 
-/* Asked again as long work goes on, and before its result is given. */
-static bool may_go_on(HdContext *context, GError **error) {
-    return hd_actor_check(context->api->identities, &context->actor, hd_clock_now_ms(), error) &&
-           hd_session_permit(context->session, &context->actor, error);
-}
-
-/* Commands and files run beside the queue, so that a long one holds up no action. */
-static HD_WAITS bool reach_guest(HdContext *context, HdUse *use, GError **error) {
-    return may_go_on(context, error) &&
-           hd_session_take_actions(context->session, &context->actor, 1, error) &&
-           hd_desktop_use(context->desktop, use, error);
-}
-
-static HD_WAITS bool begin_transfer(HdContext *context, HdUse *use, GError **error) {
-    return hd_claim_add(&context->claim, TRANSFER_BYTES, error) && reach_guest(context, use, error);
-}
-
-static bool check_arguments(const json_t *body, const char *name, GError **error) {
-    const json_t *list = json_object_get(body, name);
-    size_t count = 0, bytes = 0, longest_bytes = 0;
-    for (; json_is_string(json_array_get(list, count)); count++) {
-        bytes += json_string_length(json_array_get(list, count));
-        longest_bytes = MAX(longest_bytes, json_string_length(json_array_get(list, count)));
-    }
-    if (count != json_array_size(list) || json_string_length(json_array_get(list, 0)) == 0) {
-        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                       "\"argv\" must list a program and its arguments, as in "
-                       "[\"sh\", \"-c\", \"ls | wc\"]");
-    }
-    return (count <= MAX_ARGUMENTS && bytes <= MAX_ARGUMENT_BYTES &&
-            longest_bytes <= MAX_WORD_BYTES) ||
-           hd_fail(error, HD_ERROR_TOO_LARGE,
-                   "\"argv\" may have %d strings, each under 128 KiB, of 1 MiB in all",
-                   MAX_ARGUMENTS);
-}
-
-static bool check_variables(const json_t *body, const char *name, GError **error) {
-    json_t *variables = hd_json_get(body, name);
-    if (variables && !json_is_object(variables)) {
-        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                       "\"env\" must be an object, as in {\"TZ\": \"UTC\"}");
-    }
-    size_t bytes = 0;
-    const char *key;
-    const json_t *value;
-    json_object_foreach (variables, key, value) {
-        if (!json_is_string(value) || !*key || g_ascii_isdigit(*key) ||
-            key[strspn(key, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_")]) {
-            return hd_fail(error, HD_ERROR_INVALID_REQUEST,
-                           "env: \"%.80s\" must be a name of letters, digits and _, and have a "
-                           "string as its value",
-                           key);
-        }
-        bytes += strlen(key) + strlen("=") + json_string_length(value);
-    }
-    return bytes <= MAX_WORD_BYTES ||
-           hd_fail(error, HD_ERROR_TOO_LARGE, "\"env\" must take under 128 KiB in all");
-}
-
-static GStrv list_variables(const HdContext *context) {
-    g_autoptr(GStrvBuilder) list = g_strv_builder_new();
-    const char *key;
-    const json_t *value;
-    json_object_foreach (json_object_get(context->body, "env"), key, value) {
-        g_autofree char *entry = g_strconcat(key, "=", json_string_value(value), NULL);
-        g_strv_builder_add(list, entry);
-    }
-    return g_strv_builder_end(list);
-}
-
-/* Leaves `*input` NULL if there is none. */
-static bool read_input(const HdContext *context, GBytes **input, GError **error) {
-    const char *text = hd_context_text(context, "stdin");
-    if (!text || !*text) {
-        return true;
-    }
-    *input = hd_context_boolean(context, "base64")
-                 ? hd_base64_decode(text, strlen(text), "stdin", error)
-                 : g_bytes_new(text, strlen(text));
-    return *input && (g_bytes_get_size(*input) <= (size_t)HD_EXEC_INPUT_MAX_BYTES ||
-                      hd_fail(error, HD_ERROR_TOO_LARGE,
-                              "\"stdin\" may have 4 MiB at most: write more to a file"));
-}
-
-/* The variables' values and the input may hold passwords. */
-static void audit_command(const HdContext *context, json_t *details) {
-    const char *key;
-    const json_t *value;
-    g_autoptr(json_t) names = json_array();
-    json_object_foreach (json_object_get(context->body, "env"), key, value) {
-        if (json_array_size(names) < MAX_AUDITED_VARIABLES) {
-            json_array_append_new(names, hd_json_text(key, (gssize)MIN(strlen(key), 64)));
-        }
-    }
-    if (json_array_size(names) > 0) {
-        json_object_set(details, "env", names);
-    }
-    if (json_string_length(json_object_get(context->body, "stdin")) > 0) {
-        json_object_set_new(details, "stdin", json_true());
-    }
-}
-
-static json_t *output_to_json(GBytes *output, bool base64) {
-    size_t size = 0;
-    const void *data = g_bytes_get_data(output, &size);
-    g_autofree char *encoded = base64 ? g_base64_encode(data, size) : NULL;
-    return base64 ? json_string(encoded) : hd_json_text(data, (gssize)size);
-}
-
 static HD_WAITS json_t *run_command(HdContext *context, bool *has_acted, GError **error) {
-    const json_t *list = json_object_get(context->body, "argv");
-    g_autofree const char **argv = g_new0(const char *, json_array_size(list) + 1);
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        argv[i] = json_string_value(json_array_get(list, i));
-    }
-    g_auto(GStrv) variables = list_variables(context);
-    g_autoptr(GBytes) input = NULL;
-    if (!read_input(context, &input, error)) {
+    g_auto(HdAskedCommand) exec = {0};
+    if (!hd_command_read(context, &exec, error)) {
         return NULL;
     }
-    HdExec exec = {argv,
-                   hd_context_boolean(context, "background"),
-                   hd_context_integer(context, "timeout_ms"),
-                   hd_context_integer(context, "max_output_bytes"),
-                   hd_context_text(context, "cwd"),
-                   *variables ? (const char *const *)variables : NULL,
-                   input};
+    exec.background = hd_context_boolean(context, "background");
+    exec.max_output_bytes = hd_context_integer(context, "max_output_bytes");
     bool base64 = hd_context_boolean(context, "base64");
     g_auto(HdUse) use = {0};
     g_auto(HdExecResult) result = {0};
     if (!hd_claim_add(&context->claim, 2 * (size_t)exec.max_output_bytes, error) ||
-        !reach_guest(context, &use, error)) {
+        !hd_context_reach_guest(context, &use, error)) {
         return NULL;
     }
     *has_acted = true;
-    if (!hd_guest_exec(use.machine, &exec, &result, error) || !may_go_on(context, error)) {
+    if (!hd_guest_exec(use.machine, &exec, &result, error) ||
+        !hd_context_may_go_on(context, error)) {
         return NULL;
     }
     if (exec.background) {
@@ -167,10 +41,10 @@ static HD_WAITS json_t *run_command(HdContext *context, bool *has_acted, GError 
                          "stderr", "");
     }
     context->bulk_bytes = g_bytes_get_size(result.out) + g_bytes_get_size(result.err);
-    return json_pack("{s:i, s:o, s:o, s:b, s:b}", "exit_code", result.exit_code, "stdout",
-                     output_to_json(result.out, base64), "stderr",
-                     output_to_json(result.err, base64), "timed_out", result.timed_out, "truncated",
-                     result.truncated);
+    return json_pack("{s:I, s:o, s:o, s:b, s:b}", "exit_code", (json_int_t)result.exit_code,
+                     "stdout", hd_command_output_to_json(result.out, base64), "stderr",
+                     hd_command_output_to_json(result.err, base64), "timed_out", result.timed_out,
+                     "truncated", result.truncated);
 }
 
 /* Cuts where neither a character nor a group of base64 is split. */
@@ -212,7 +86,7 @@ static bool check_size(int64_t bytes, GError **error) {
 static HD_WAITS bool copy_in(HdContext *context, HdGuestFile *file, GError **error) {
     for (int64_t bytes = 0;;) {
         g_autoptr(GBytes) piece =
-            may_go_on(context, error) ? hd_request_read(context->request, error) : NULL;
+            hd_context_may_go_on(context, error) ? hd_request_read(context->request, error) : NULL;
         if (!piece || g_bytes_get_size(piece) == 0) {
             return piece != NULL;
         }
@@ -229,7 +103,7 @@ static HD_WAITS json_t *put_file(HdContext *context, GError **error) {
     g_auto(HdUse) use = {0};
     g_autoptr(HdGuestFile) file =
         path && check_size(hd_request_body_bytes(context->request), error) &&
-                begin_transfer(context, &use, error)
+                hd_context_begin_transfer(context, &use, error)
             ? hd_guest_file_create(use.machine, path, error)
             : NULL;
     return file && copy_in(context, file, error) && hd_guest_file_commit(file, error)
@@ -247,8 +121,9 @@ static HD_WAITS json_t *get_file(HdContext *context, GError **error) {
         return NULL;
     }
     g_auto(HdUse) use = {0};
-    g_autoptr(HdGuestFile) file =
-        begin_transfer(context, &use, error) ? hd_guest_file_open(use.machine, path, error) : NULL;
+    g_autoptr(HdGuestFile) file = hd_context_begin_transfer(context, &use, error)
+                                      ? hd_guest_file_open(use.machine, path, error)
+                                      : NULL;
     if (file && offset > 0 && !hd_guest_file_seek(file, offset, error)) {
         return NULL;
     }
@@ -274,7 +149,7 @@ static HD_WAITS json_t *get_file(HdContext *context, GError **error) {
 /* In the queue, so that it keeps its order with the keys that copy and paste. */
 static HD_WAITS HdTurn *reach_clipboard(HdContext *context, HdUse *use, GError **error) {
     g_autoptr(HdTurn) turn = hd_session_take_turn(context->session, &context->actor, NULL, error);
-    return turn && reach_guest(context, use, error) ? g_steal_pointer(&turn) : NULL;
+    return turn && hd_context_reach_guest(context, use, error) ? g_steal_pointer(&turn) : NULL;
 }
 
 static HD_WAITS json_t *get_clipboard(HdContext *context, GError **error) {
@@ -303,31 +178,20 @@ static void audit_clipboard(const HdContext *context, json_t *details) {
 // clang-format off
 const HdRoute hd_guest_routes[] = {
     {"POST", DESKTOP "/exec", HD_OPERATION("exec", EXEC, ANYONE), execute,
-        "exec", "Run a command as the desktop's user",
+        "exec", "Run a command, and wait for it",
         .fields = HD_PARAMETERS(
-            {"argv", HD_TYPE_OTHER, HD_IS_REQUIRED | HD_IS_AUDITED_LAST,
-             "A program and its arguments. No shell is involved.", .check = check_arguments,
-             .schema = HD_JSON({"type": "array", "items": {"type": "string"},
-                                "minItems": 1, "maxItems": 4096})},
+            HD_COMMAND_FIELDS,
             {"background", HD_TYPE_BOOLEAN, HD_IS_AUDITED,
              "Reply at once, and discard the output."},
-            {"timeout_ms", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .max = MAX_TIMEOUT_MS,
+            {"timeout_ms", HD_TYPE_INTEGER, HD_IS_AUDITED, .min = 1, .max = HD_COMMAND_MAX_TIMEOUT_MS,
              .fallback = DEFAULT_TIMEOUT_MS},
             {"max_output_bytes", HD_TYPE_INTEGER, .min = 1,
              .max = (int64_t)HD_EXEC_OUTPUT_MAX_BYTES, .fallback = DEFAULT_OUTPUT_BYTES},
-            {"cwd", HD_TYPE_TEXT, HD_IS_AUDITED,
-             "The directory to run it in. A relative one starts at the home.",
-             .max = HD_FILE_PATH_MAX_BYTES},
-            {"env", HD_TYPE_OTHER, .about = "Environment variables to add.",
-             .check = check_variables,
-             .schema = HD_JSON({"type": "object", "additionalProperties": {"type": "string"}})},
-            {"stdin", HD_TYPE_TEXT, .about = "Its standard input, of 4 MiB at most.",
-             .cap = (int64_t)HD_BODY_MAX_BYTES},
             {"base64", HD_TYPE_BOOLEAN, .about = "`stdin` and both outputs are in base64."},
             HD_IDEMPOTENCY_FIELD),
         .body_name = "Command", .reply = HD_REF("CommandResult"),
         .audit = {.answered = HD_STRINGS("exit_code", "pid", "timed_out", "replayed"),
-                  .on_start = audit_command}},
+                  .on_start = hd_command_audit}},
     {"PUT", DESKTOP "/files", HD_OPERATION("file.write", FILES, ANYONE), put_file,
         "putFile", "Write a file in the guest",
         "It takes the old file's place once it is whole. Its directory must exist.",

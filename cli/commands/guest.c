@@ -1,4 +1,6 @@
 /* Commands, files and the clipboard inside a desktop. */
+#include "cli/commands/guest.h"
+
 #include "cli/client/local_file.h"
 #include "cli/client/remote.h"
 #include "cli/commands.h"
@@ -28,6 +30,15 @@ static void pass_through_base64(const json_t *reply, const char *key, FILE *stre
     fflush(stream);
 }
 
+void hd_guest_pass_output(const json_t *reply) {
+    pass_through_base64(reply, "stdout", stdout);
+    pass_through_base64(reply, "stderr", stderr);
+}
+
+void hd_guest_set_exit_code(HdCall *call, json_int_t code) {
+    hd_call_set_exit_code(call, code >= 0 && code <= 255 ? (int)code : 255);
+}
+
 /* A script may leave us a pipe that it never writes to or closes. */
 static bool has_input(const HdCall *call) {
     if (hd_call_has(call, "stdin") || hd_call_has(call, "no-stdin") || isatty(STDIN_FILENO)) {
@@ -42,10 +53,8 @@ static bool has_input(const HdCall *call) {
     return input.revents & POLLIN;
 }
 
-static bool add_input(HdCall *call, json_t *fields, bool as_base64, GError **error) {
-    if (!has_input(call)) {
-        return true;
-    }
+bool hd_guest_add_input(HdCall *call, json_t *fields, const char *name, bool as_base64,
+                        GError **error) {
     const size_t max_bytes = (size_t)HD_EXEC_INPUT_MAX_BYTES;
     g_autofree char *bytes = g_malloc(max_bytes + 1);
     size_t size = fread(bytes, 1, max_bytes + 1, stdin);
@@ -61,7 +70,7 @@ static bool add_input(HdCall *call, json_t *fields, bool as_base64, GError **err
     }
     g_autofree char *text =
         as_base64 ? g_base64_encode((guchar *)bytes, size) : g_strndup(bytes, size);
-    return size == 0 || hd_remote_set_text(call, fields, "stdin", text, error);
+    return size == 0 || hd_remote_set_text(call, fields, name, text, error);
 }
 
 static bool add_variables(HdCall *call, json_t *fields, GError **error) {
@@ -77,8 +86,24 @@ static bool add_variables(HdCall *call, json_t *fields, GError **error) {
     return true;
 }
 
-static bool execute(HdCall *call, GError **error) {
+json_t *hd_guest_command_fields(HdCall *call, GError **error) {
     g_autoptr(json_t) fields = hd_remote_options(call, error);
+    if (!fields || !add_variables(call, fields, error)) {
+        return NULL;
+    }
+    json_t *words = json_array();
+    json_object_set_new(fields, "argv", words);
+    for (unsigned i = 1; hd_call_argument(call, i); i++) {
+        if (json_array_append_new(words, json_string(hd_call_argument(call, i))) != 0) {
+            hd_call_misuse(call, error, "word %u of the command is not UTF-8", i);
+            return NULL;
+        }
+    }
+    return g_steal_pointer(&fields);
+}
+
+static bool execute(HdCall *call, GError **error) {
+    g_autoptr(json_t) fields = hd_guest_command_fields(call, error);
     if (!fields) {
         return false;
     }
@@ -87,15 +112,8 @@ static bool execute(HdCall *call, GError **error) {
     json_object_set_new(fields, "max_output_bytes",
                         json_integer((json_int_t)HD_EXEC_OUTPUT_MAX_BYTES));
     json_object_del(fields, "stdin");
-    if (!add_variables(call, fields, error) || !add_input(call, fields, as_base64, error)) {
+    if (has_input(call) && !hd_guest_add_input(call, fields, "stdin", as_base64, error)) {
         return false;
-    }
-    json_t *words = json_array();
-    json_object_set_new(fields, "argv", words);
-    for (unsigned i = 1; hd_call_argument(call, i); i++) {
-        if (json_array_append_new(words, json_string(hd_call_argument(call, i))) != 0) {
-            return hd_call_misuse(call, error, "word %u of the command is not UTF-8", i);
-        }
     }
     g_autoptr(json_t) reply = hd_remote_send(call, fields, NULL, NULL, error);
     if (!reply) {
@@ -105,8 +123,7 @@ static bool execute(HdCall *call, GError **error) {
     if (hd_call_has(call, "json")) {
         hd_output_reply(call, reply, NULL);
     } else {
-        pass_through_base64(reply, "stdout", stdout);
-        pass_through_base64(reply, "stderr", stderr);
+        hd_guest_pass_output(reply);
         if (json_is_true(json_object_get(reply, "truncated"))) {
             is_cut = true;
             fputs("hotdesk: the output was cut at the service's limit of 4 MiB\n", stderr);
@@ -118,7 +135,7 @@ static bool execute(HdCall *call, GError **error) {
                hd_fail(error, HD_ERROR_INTERNAL, "the command ended without an exit code");
     }
     json_int_t number = is_cut && json_integer_value(code) == 0 ? 1 : json_integer_value(code);
-    hd_call_set_exit_code(call, number >= 0 && number <= 255 ? (int)number : 255);
+    hd_guest_set_exit_code(call, number);
     return true;
 }
 
@@ -144,6 +161,19 @@ static bool get_file(HdCall *call, GError **error) {
     g_autoptr(json_t) fields = json_object();
     return hd_remote_set_text(call, fields, "path", path, error) &&
            hd_remote_download(call, fields, file, error);
+}
+
+static bool put_folder(HdCall *call, GError **error) {
+    g_autoptr(json_t) fields = json_object();
+    return hd_remote_set_text(call, fields, "path", hd_call_argument(call, 2), error) &&
+           hd_remote_print(call,
+                           hd_remote_send(call, fields, hd_call_argument(call, 1), NULL, error));
+}
+
+static bool get_folder(HdCall *call, GError **error) {
+    g_autoptr(json_t) fields = json_object();
+    return hd_remote_set_text(call, fields, "path", hd_call_argument(call, 1), error) &&
+           hd_remote_download(call, fields, hd_call_argument(call, 2), error);
 }
 
 static bool get_clipboard(HdCall *call, GError **error) {
@@ -179,19 +209,16 @@ static bool set_clipboard(HdCall *call, GError **error) {
 const HdCommand hd_commands_guest[] = {
     {
         .name = "desktop exec",
-        .summary = "Run a command as the desktop's user",
+        .summary = "Run a command in a desktop, and wait for it",
         .arguments = "DESKTOP COMMAND...",
         .verbatim_after = 1,
         .details = "Its output and exit code become this command's, and it gets what is piped in.\n"
                    "No shell reads it. Options go before DESKTOP.",
-        .options = HD_OPTIONS({"background", NULL, "Start it and do not wait"},
-                              {"timeout-ms", "N", "End it after this long"},
-                              {"cwd", "DIRECTORY", "Where to run it; the home if not given"},
-                              {"env", "NAME=VALUE", "Add a variable; may be given several times"},
-                              {"stdin", NULL, "Wait for input, however late it begins"},
-                              {"no-stdin", NULL, "Give it no input"},
-                              {"base64", NULL, "With --json, allow any bytes in and out"},
-                              {"idempotency-key", "KEY", "Makes a retry run nothing twice"}),
+        .options =
+            HD_OPTIONS({"background", NULL, "Start it and do not wait"}, HD_GUEST_COMMAND_OPTIONS,
+                       {"stdin", NULL, "Wait for input, however late it begins"},
+                       {"no-stdin", NULL, "Give it no input"},
+                       {"base64", NULL, "With --json, allow any bytes in and out"}),
         .examples = HD_STRINGS("hotdesk desktop exec demo ls -l",
                                "hotdesk desktop exec demo sh -c 'echo $HOME'",
                                "hotdesk desktop exec --cwd /tmp demo tar x < files.tar",
@@ -216,6 +243,30 @@ const HdCommand hd_commands_guest[] = {
         .examples = HD_STRINGS("hotdesk file get demo /tmp/report.pdf",
                                "hotdesk file get demo /etc/os-release -"),
         HD_REMOTE_WITH(get_file, "GET", "/v1/desktops/{0}/files"),
+    },
+    {
+        .name = "folder list",
+        .summary = "List a folder in a desktop",
+        .arguments = "DESKTOP [PATH]",
+        .examples = HD_STRINGS("hotdesk folder list demo Downloads"),
+        HD_REMOTE("GET", "/v1/desktops/{0}/directory",
+                  HD_STRINGS("name", "type", "bytes", "modified_at")),
+    },
+    {
+        .name = "folder put",
+        .summary = "Unpack a tar into a folder in a desktop",
+        .arguments = "DESKTOP TAR PATH",
+        .details = "TAR is a local, uncompressed tar file, or - for standard input.",
+        .examples = HD_STRINGS("tar -c -C scans . | hotdesk folder put demo - scans"),
+        HD_REMOTE_WITH(put_folder, "PUT", "/v1/desktops/{0}/archive"),
+    },
+    {
+        .name = "folder get",
+        .summary = "Copy a folder out of a desktop, as a tar",
+        .arguments = "DESKTOP PATH TAR",
+        .details = "TAR is a local file, or - for standard output.",
+        .examples = HD_STRINGS("hotdesk folder get demo Downloads - | tar -x -C results"),
+        HD_REMOTE_WITH(get_folder, "GET", "/v1/desktops/{0}/archive"),
     },
     {
         .name = "clipboard get",

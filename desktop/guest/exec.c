@@ -34,30 +34,28 @@ static json_t *list_words(const char *const *words) {
     return list;
 }
 
-static char *encode(GBytes *input) {
-    return input ? g_base64_encode(g_bytes_get_data(input, NULL), g_bytes_get_size(input)) : NULL;
-}
-
 static HD_WAITS json_t *start(HdMachine *machine, const char *const *argv, GBytes *input,
                               bool capture, GError **error) {
-    g_autofree char *encoded = encode(input);
     return hd_qga_ask(machine, "guest-exec",
-                      json_pack("{s:s, s:o, s:b, s:s*}", "path", argv[0], "arg",
+                      json_pack("{s:s, s:o, s:b, s:o*}", "path", argv[0], "arg",
                                 list_words(argv + 1), "capture-output", capture, "input-data",
-                                encoded),
+                                hd_data_base64(input)),
                       error);
 }
 
-/* A desktop keeps the runner of its image, which passes on its own directory and variables but not
- * its input. So the input goes round it, through a file that is gone before the command starts. */
+/* The runner passes on its own directory and variables, but not its input. So the input goes round
+ * it, through a file that is gone before the command starts. */
 static GStrv runner_command(const HdMachine *machine, const HdExec *exec) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     if (exec->cwd || exec->env) {
         g_autofree char *cwd = hd_qga_path(machine, exec->cwd ? exec->cwd : ".");
         g_strv_builder_add_many(words, "/usr/bin/env", "--chdir", cwd, "--", NULL);
     }
-    if (exec->env) {
-        g_strv_builder_addv(words, (const char **)exec->env);
+    const char *name;
+    const json_t *value;
+    json_object_foreach (exec->env, name, value) {
+        g_autofree char *entry = g_strconcat(name, "=", json_string_value(value), NULL);
+        g_strv_builder_add(words, entry);
     }
     g_autofree char *spool = g_strconcat("/tmp/.", hd_id_new("inp").text, NULL);
     if (exec->input) {
@@ -105,6 +103,15 @@ static bool fail_without_report(GBytes *output, GError **error) {
     return hd_qga_fail_with_words(error, g_strchomp(words));
 }
 
+static HdExecResult read_outcome(const json_t *report) {
+    return (HdExecResult){
+        .pid = (int)json_integer_value(json_object_get(report, "pid")),
+        .exit_code = json_integer_value(json_object_get(report, "exit_code")),
+        .timed_out = json_is_true(json_object_get(report, "timed_out")),
+        .truncated = json_is_true(json_object_get(report, "truncated")),
+    };
+}
+
 /* The runner's output is one line of JSON, then the command's own. */
 static bool read_report(const HdExecResult *runner, HdExecResult *result, GError **error) {
     GBytes *output = runner->out;
@@ -122,14 +129,9 @@ static bool read_report(const HdExecResult *runner, HdExecResult *result, GError
     if (refusal) {
         return hd_fail(error, HD_ERROR_GUEST_REFUSED, "the guest says: %.500s", refusal);
     }
-    *result = (HdExecResult){
-        .pid = (int)json_integer_value(json_object_get(report, "pid")),
-        .exit_code = (int)json_integer_value(json_object_get(report, "exit_code")),
-        .timed_out = json_is_true(json_object_get(report, "timed_out")),
-        .truncated = json_is_true(json_object_get(report, "truncated")),
-        .out = g_bytes_new_from_bytes(output, line_bytes, size - line_bytes),
-        .err = g_bytes_ref(runner->err),
-    };
+    *result = read_outcome(report);
+    result->out = g_bytes_new_from_bytes(output, line_bytes, size - line_bytes);
+    result->err = g_bytes_ref(runner->err);
     return true;
 }
 
@@ -184,41 +186,59 @@ static HD_WAITS bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecRes
     return true;
 }
 
-static HD_WAITS bool run_by_agent(HdMachine *machine, const char *const *argv, const HdExec *exec,
-                                  HdExecResult *runner, GError **error) {
-    g_autoptr(json_t) started = start(machine, argv, exec->input, true, error);
+static HD_WAITS bool exec_by_runner(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                                    GError **error) {
+    g_auto(GStrv) argv = runner_command(machine, exec);
+    g_autoptr(json_t) started = start(machine, (const char *const *)argv, exec->input, true, error);
     g_autoptr(json_t) status = started ? await_exit(machine, json_object_get(started, "pid"),
                                                     exec->timeout_ms + GRACE_MS, error)
                                        : NULL;
-    runner->out = hd_qga_decode(status, "out-data");
-    runner->err = hd_qga_decode(status, "err-data");
-    return status != NULL;
+    g_auto(HdExecResult) runner = {.out = hd_qga_decode(status, "out-data"),
+                                   .err = hd_qga_decode(status, "err-data")};
+    return status && read_report(&runner, result, error);
 }
 
-static HD_WAITS bool run_by_data(HdMachine *machine, const char *const *argv, const HdExec *exec,
-                                 HdExecResult *runner, GError **error) {
-    g_autofree char *input = encode(exec->input);
-    g_autoptr(json_t) reply = hd_data_ask(
-        machine, "run", json_pack("{s:o, s:s*}", "argv", list_words(argv), "input", input),
-        exec->timeout_ms + GRACE_MS, error);
-    g_autoptr(GBytes) both = hd_data_payload(reply);
-    size_t size = g_bytes_get_size(both);
-    size_t out_bytes =
-        MIN((size_t)json_integer_value(json_object_get(reply, "stdout_bytes")), size);
-    runner->out = g_bytes_new_from_bytes(both, 0, out_bytes);
-    runner->err = g_bytes_new_from_bytes(both, out_bytes, size - out_bytes);
+json_t *hd_exec_to_json(const HdMachine *machine, const HdExec *exec) {
+    g_autofree char *cwd = exec->cwd ? hd_qga_path(machine, exec->cwd) : NULL;
+    return json_pack("{s:o*, s:s*, s:s*, s:O*, s:o*, s:o*, s:o*}", "argv",
+                     exec->line ? NULL : list_words(exec->argv), "command", exec->line, "cwd", cwd,
+                     "env", exec->env, "input", hd_data_base64(exec->input), "root",
+                     exec->as_root ? json_true() : NULL, "timeout_ms",
+                     exec->timeout_ms && !exec->background ? json_integer(exec->timeout_ms) : NULL);
+}
+
+static HD_WAITS bool exec_by_data(HdMachine *machine, const HdExec *exec, HdExecResult *result,
+                                  GError **error) {
+    json_t *fields = hd_exec_to_json(machine, exec);
+    json_object_set_new(fields, "max_bytes", json_integer(MAX(exec->max_output_bytes, 1)));
+    json_object_set_new(fields, "background", json_boolean(exec->background));
+    g_autoptr(json_t) reply =
+        hd_data_ask(machine, "exec", fields, exec->timeout_ms + GRACE_MS, error);
+    if (reply) {
+        *result = read_outcome(reply);
+        hd_data_outputs(reply, &result->out, &result->err);
+    }
     return reply != NULL;
 }
 
 HD_WAITS bool hd_guest_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
                             GError **error) {
-    if (machine->hardware.profile == HD_PROFILE_COMPATIBLE) {
-        return exec_bare(machine, exec, result, error);
+    bool is_imported = machine->hardware.profile == HD_PROFILE_COMPATIBLE;
+    /* In our images the agent cannot become root. In imported ones it is root already. */
+    bool agent_can = is_imported || !exec->as_root;
+    if (hd_data_is_running(machine) || !agent_can) {
+        g_autoptr(GError) failure = NULL;
+        if (exec_by_data(machine, exec, result, &failure)) {
+            return true;
+        }
+        if (!agent_can || !hd_error_is(failure, HD_ERROR_UNSUPPORTED)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return false;
+        }
     }
-    g_auto(GStrv) command = runner_command(machine, exec);
-    const char *const *argv = (const char *const *)command;
-    g_auto(HdExecResult) runner = {0};
-    return (hd_data_is_running(machine) ? run_by_data(machine, argv, exec, &runner, error)
-                                        : run_by_agent(machine, argv, exec, &runner, error)) &&
-           read_report(&runner, result, error);
+    const char *const *by_shell = HD_STRINGS("sh", "-c", exec->line);
+    HdExec spelt = *exec;
+    spelt.argv = exec->line ? by_shell : exec->argv;
+    return is_imported ? exec_bare(machine, &spelt, result, error)
+                       : exec_by_runner(machine, &spelt, result, error);
 }

@@ -1,6 +1,7 @@
 #include "guest/data/files.h"
 
 #include "guest/daemon/port.h"
+#include "guest/data/reply.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,12 +44,14 @@ static File *find(const json_t *request, GError **error) {
 
 bool hd_file_open(const json_t *request, json_t *reply, GError **error) {
     const char *path = json_string_value(json_object_get(request, "path"));
-    bool writes = g_strcmp0(json_string_value(json_object_get(request, "mode")), "wb") == 0;
+    const char *mode = json_string_value(json_object_get(request, "mode"));
+    int flags = g_strcmp0(mode, "wb") == 0      ? O_WRONLY | O_CREAT | O_TRUNC
+                : g_strcmp0(mode, "draft") == 0 ? O_WRONLY | O_TMPFILE
+                                                : O_RDONLY;
     /* A pipe or a terminal must not hold up every other request. */
-    int flags = (writes ? O_WRONLY | O_CREAT | O_TRUNC : O_RDONLY) | O_NONBLOCK | O_NOCTTY;
-    int fd = open(path ? path : "", flags | O_CLOEXEC, 0600);
+    int fd = open(path ? path : "", flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
     if (fd < 0) {
-        return hd_fail(error, "cannot open %.300s: %s", path ? path : "", g_strerror(errno));
+        return hd_refuse_path(error, "open", path ? path : "");
     }
     /* Random, so that a handle from before a restart of this program names nothing. */
     uint32_t number = 0;
@@ -85,27 +88,39 @@ bool hd_file_read(const json_t *request, json_t *reply, GError **error) {
     return true;
 }
 
-bool hd_file_write(const json_t *request, json_t *reply, GError **error) {
-    File *file = find(request, error);
+bool hd_file_write_payload(int fd, const json_t *request) {
     const json_t *payload = json_object_get(request, "payload");
     size_t size = json_string_length(payload);
-    for (size_t written = 0; file && written < size;) {
-        ssize_t count = write(file->fd, json_string_value(payload) + written, size - written);
+    for (size_t written = 0; written < size;) {
+        ssize_t count = write(fd, json_string_value(payload) + written, size - written);
         if (count < 0) {
-            return hd_fail(error, "cannot write the file: %s", g_strerror(errno));
+            return false;
         }
         written += count;
     }
-    json_object_set_new(reply, "count", json_integer((json_int_t)size));
-    return file != NULL;
+    return true;
 }
 
-bool hd_file_close(const json_t *request, json_t *reply, GError **error) {
+bool hd_file_write(const json_t *request, json_t *reply, GError **error) {
+    File *file = find(request, error);
+    size_t size = json_string_length(json_object_get(request, "payload"));
+    json_object_set_new(reply, "count", json_integer((json_int_t)size));
+    return file && (hd_file_write_payload(file->fd, request) ||
+                    hd_fail(error, "cannot write the file: %s", g_strerror(errno)));
+}
+
+int hd_file_take(const json_t *request, GError **error) {
     File *file = find(request, error);
     if (!file) {
-        return false;
+        return -1;
     }
     int fd = file->fd;
     *file = (File){0};
-    return close(fd) == 0 || hd_fail(error, "cannot close the file: %s", g_strerror(errno));
+    return fd;
+}
+
+bool hd_file_close(const json_t *request, json_t *reply, GError **error) {
+    int fd = hd_file_take(request, error);
+    return fd >= 0 &&
+           (close(fd) == 0 || hd_fail(error, "cannot close the file: %s", g_strerror(errno)));
 }

@@ -1,27 +1,40 @@
-/* hotdesk-data: moves files and commands' output as raw bytes, with the rights of the user who runs
- * it. See docs/internals/guest-protocol.md. */
+/* hotdesk-data: runs commands and moves files for the host, as raw bytes.
+ * See docs/internals/guest-protocol.md. */
 #include "guest/daemon/port.h"
+#include "guest/data/account.h"
+#include "guest/data/child.h"
 #include "guest/data/commands.h"
 #include "guest/data/files.h"
+#include "guest/data/folders.h"
+#include "guest/data/processes.h"
+#include "guest/data/reply.h"
 
-#include <poll.h>
-#include <signal.h>
+#include <glib-unix.h>
 #include <stdlib.h>
-#include <sys/signalfd.h>
-#include <unistd.h>
 
 #define DEFAULT_PORT "/dev/virtio-ports/org.hotdesk.data.0"
 
 static const struct {
     const char *name;
     bool (*run)(const json_t *request, json_t *reply, GError **error);
-    bool replies_later;
+    bool replies_later; /* unless it fails, with hd_reply_send */
 } operations[] = {
-    {"run", hd_command_start, true}, {"open", hd_file_open},   {"seek", hd_file_seek},
-    {"read", hd_file_read},          {"write", hd_file_write}, {"close", hd_file_close},
+    {"open", hd_file_open},
+    {"seek", hd_file_seek},
+    {"read", hd_file_read},
+    {"write", hd_file_write},
+    {"close", hd_file_close},
+    {"list", hd_folder_list},
+    {"place", hd_folder_place},
+    {"exec", hd_command_run, true},
+    {"start", hd_processes_start},
+    {"processes", hd_processes_list},
+    {"input", hd_processes_write},
+    {"output", hd_processes_read, true},
+    {"kill", hd_processes_kill, true},
 };
 
-static void answer(HdPort *port, const json_t *request) {
+static void answer(const json_t *request) {
     const char *name = json_string_value(json_object_get(request, "op"));
     size_t i = 0;
     while (i < G_N_ELEMENTS(operations) && g_strcmp0(name, operations[i].name) != 0) {
@@ -34,43 +47,43 @@ static void answer(HdPort *port, const json_t *request) {
     } else if (operations[i].run(request, reply, &error) && operations[i].replies_later) {
         return;
     }
-    hd_port_reply(port, reply, error);
+    hd_reply_send(reply, error);
 }
 
-G_NORETURN static void serve(HdPort *port, int child_signals) {
+static gboolean wake(int fd, GIOCondition condition, void *data) {
+    return G_SOURCE_CONTINUE;
+}
+
+G_NORETURN static void serve(HdPort *port) {
+    g_unix_fd_add(hd_port_wake_fd(port), G_IO_IN, wake, NULL);
     for (;;) {
         g_autoptr(json_t) request = hd_port_receive(port);
         if (request) {
-            answer(port, request);
+            answer(request);
         }
-        struct signalfd_siginfo received;
-        while (read(child_signals, &received, sizeof received) > 0) {
-        }
-        g_autoptr(json_t) reply = hd_port_is_sending(port) ? NULL : hd_command_take_reply();
+        g_autoptr(json_t) reply = hd_port_is_sending(port) ? NULL : hd_reply_take();
         if (reply) {
-            hd_port_reply(port, reply, NULL);
-        } else if (!request) {
-            struct pollfd awaited[] = {{hd_port_wake_fd(port), POLLIN}, {child_signals, POLLIN}};
-            poll(awaited, G_N_ELEMENTS(awaited), -1);
+            hd_port_send(port, reply);
+        } else {
+            g_main_context_iteration(NULL, !request);
         }
     }
 }
 
 int main(int argc, char **argv) {
-    if (argc > 2 || (argc == 2 && argv[1][0] == '-')) {
-        g_printerr("usage: hotdesk-data [PATH | DESCRIPTOR]\n");
+    const char *user = argc > 2 && g_str_equal(argv[1], "--user") ? argv[2] : NULL;
+    char **rest = argv + (user ? 3 : 1);
+    if (rest[0] && (rest[0][0] == '-' || rest[1])) {
+        g_printerr("usage: hotdesk-data [--user NAME] [PATH | DESCRIPTOR]\n");
         return EXIT_FAILURE;
     }
     signal(SIGPIPE, SIG_IGN);
-    sigset_t watched;
-    sigemptyset(&watched);
-    sigaddset(&watched, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &watched, NULL);
+    hd_children_watch();
     g_autoptr(GError) error = NULL;
-    HdPort *port = hd_port_open(argc == 2 ? argv[1] : DEFAULT_PORT, &error);
-    if (!port) {
+    HdPort *port = hd_port_open(rest[0] ? rest[0] : DEFAULT_PORT, &error);
+    if (!port || (user && !hd_account_become(user, &error))) {
         g_printerr("hotdesk-data: %s\n", error->message);
         return EXIT_FAILURE;
     }
-    serve(port, signalfd(-1, &watched, SFD_NONBLOCK | SFD_CLOEXEC));
+    serve(port);
 }

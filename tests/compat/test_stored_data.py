@@ -55,6 +55,17 @@ def test_old_guests_say_what_they_can_do(home):
     assert listed == {"default": everything, "suspended": everything, "stopped": [], "imported": []}
 
 
+def test_an_old_guest_refuses_what_it_cannot_do_and_the_admin_has_gained_root(home):
+    desktop = home.running.seen_by(home.admin)
+    assert desktop.post("exec", command="echo $0")["stdout"] == "sh\n"
+    for refused in [refusal(desktop.exec, "true", root=True),
+                    refusal(desktop.post, "processes", argv=["true"]),
+                    refusal(home.admin.get, f"{desktop.path}/directory"),
+                    refusal(home.admin.get, f"{desktop.path}/archive", path=".")]:
+        assert refused.code == "unsupported" and "build the image again" in refused.message
+    assert refusal(home.running.exec, "true", root=True).code == "forbidden"
+
+
 def test_an_adopted_desktop_takes_new_snapshots(home):
     snapshot = home.running.snapshot()
     assert snapshot["parent"] == home.second["id"]

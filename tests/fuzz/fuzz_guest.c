@@ -5,7 +5,9 @@
 #include "desktop/guest/exec.h"
 #include "desktop/guest/files.h"
 #include "desktop/guest/guest.h"
+#include "desktop/guest/processes.h"
 #include "desktop/guest/qga.h"
+#include "desktop/guest/tar.h"
 #include "desktop/machine/private.h"
 #include "tests/fuzz/support.h"
 
@@ -74,10 +76,29 @@ static HD_WAITS bool list_capabilities(HdMachine *machine, GError **error) {
     return hello != NULL;
 }
 
+static HD_WAITS bool follow_process(HdMachine *machine, GError **error) {
+    g_autoptr(GArray) processes = hd_guest_processes(machine, error);
+    g_auto(HdProcessOutput) output = {0};
+    return processes && hd_guest_process_read((HdProcessRef){machine, "prc"},
+                                              &(HdOutputQuery){{2, 0}, 8, 0, true}, &output, error);
+}
+
+static bool always(void *data, GError **error) {
+    return true;
+}
+
+static bool discard(void *data, const void *bytes, size_t size, GError **error) {
+    return true;
+}
+
+static HD_WAITS bool pack_folder(HdMachine *machine, GError **error) {
+    return hd_tar_pack(machine, "folder", &(HdTarPeer){always, discard}, error);
+}
+
 static HD_WAITS void ask(void *input) {
     static bool (*const questions[])(HdMachine *, GError **) = {
-        run_command,    read_file,      write_file,       list_windows,
-        read_clipboard, type_and_point, list_capabilities};
+        run_command,    read_file,         write_file,     list_windows, read_clipboard,
+        type_and_point, list_capabilities, follow_process, pack_folder};
     guint8 choice = *(const guint8 *)g_bytes_get_data(input, NULL);
     g_autoptr(GPtrArray) replies = split_parts(input);
     g_ptr_array_remove_index(replies, 0);

@@ -1,42 +1,12 @@
-"""hotdesk-data, on a socket in place of its port."""
+"""hotdesk-data's port, files and folders."""
 
 import base64
-import json
 import os
 import random
-import socket
 
 import pytest
-from guest_harness import BUILD, PATIENCE_S, Refused
-
-PIECE_BYTES = 256 * 1024
-RESET = b"#" * PIECE_BYTES + b"#\n"
-
-
-class Host:
-    def __init__(self, spawn, directory):
-        self.socket, theirs = socket.socketpair()
-        self.socket.settimeout(PATIENCE_S)
-        with theirs:
-            spawn([BUILD / "hotdesk-data", str(theirs.fileno())], pass_fds=[theirs.fileno()],
-                  cwd=directory)
-        self.stream = self.socket.makefile("rb")
-
-    def encode(self, op, payload=b"", id=1, **fields):
-        line = json.dumps({"id": id, "op": op, "bytes": len(payload), **fields}).encode()
-        return line + b"\n" + (payload and payload + b"\n")
-
-    def receive(self):
-        while (line := self.stream.readline()) == b"\n":
-            pass
-        reply = json.loads(line)
-        if "error" in reply:
-            raise Refused(reply["error"])
-        return {**reply, "payload": self.stream.read(reply.get("bytes", 0))}
-
-    def call(self, op, payload=b"", **fields):
-        self.socket.sendall(self.encode(op, payload, **fields))
-        return self.receive()
+from data_host import PIECE_BYTES, RESET, Host
+from guest_harness import Refused
 
 
 @pytest.fixture
@@ -69,8 +39,8 @@ def test_a_request_that_was_cut_anywhere_is_dropped_and_the_next_is_understood(h
 
 def test_a_command_holds_up_no_other_request(host, tmp_path):
     os.mkfifo(tmp_path / "gate")
-    host.socket.sendall(host.encode("run", argv=["/bin/cat", "gate"], id=7))
-    reply = host.call("run", argv=["/bin/sh", "-c", "cat; printf err >&2"],
+    host.socket.sendall(host.encode("exec", argv=["cat", "gate"], max_bytes=9, id=7))
+    reply = host.call("exec", command="cat; printf err >&2", max_bytes=9,
                       input=base64.b64encode(b"\0\xff").decode())
     assert (reply["payload"], reply["stdout_bytes"]) == (b"\0\xfferr", 2)
     (tmp_path / "gate").write_text("late")
@@ -87,12 +57,50 @@ def test_files_that_nobody_closes_give_way_to_those_in_use(host):
         host.call("read", handle=forgotten, count=1)
 
 
+def test_a_folder_is_listed_in_pages_by_name(host, tmp_path):
+    for name in b"b", b"a\xff", "é".encode(), b"c":
+        open(os.fsencode(tmp_path) + b"/" + name, "w").close()
+    first = host.call("list", path=".", count=2)
+    assert [(entry["name"], "unreadable" in entry) for entry in first["entries"]] == [
+        ("a\ufffd", True), ("b", False)]
+    second = host.call("list", path=".", count=2, after="b")
+    assert [entry["name"] for entry in second["entries"]] == ["c", "é"]
+    assert (first["more"], second["more"]) == (True, False)
+
+
+def test_a_placed_file_appears_whole_and_no_link_is_followed(host, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "old").write_text("old")
+    host.call("place", path="to", name="folder", type="symlink", target=str(outside))
+    host.call("place", path="to", name="file", type="symlink", target=str(outside / "old"))
+    for fields in [{"name": "folder/new", "type": "file"},
+                   {"name": "new", "type": "link", "target": "folder/old"}]:
+        with pytest.raises(Refused, match="could escape"):
+            host.call("place", path="to", **fields)
+
+    handle = host.call("open", path="to", mode="draft")["handle"]
+    host.call("write", b"first ", handle=handle)
+    assert (tmp_path / "to/file").is_symlink()
+    host.call("place", b"last", path="to", name="file", type="file", handle=handle, mode=0o4750,
+              modified_ms=5000)
+    status = (tmp_path / "to/file").lstat()
+    assert (status.st_mode, status.st_mtime) == (0o100750, 5)
+    assert (tmp_path / "to/file").read_text() == "first last"
+    assert sorted(os.listdir(tmp_path / "to")) == ["file", "folder"]
+    assert [path.read_text() for path in outside.iterdir()] == ["old"]
+
+
 @pytest.mark.parametrize("op, fields, words", [
     ("open", {"path": "missing"}, "missing: No such file or directory"),
     ("open", {"path": 7}, "No such file"),
     ("close", {"handle": 0}, "no longer open"),
-    ("run", {"argv": []}, "argv must list"),
-    ("run", {"argv": ["/missing"]}, "cannot run /missing"),
+    ("exec", {"argv": [], "max_bytes": 1}, "argv must list"),
+    ("exec", {"argv": ["/missing"], "max_bytes": 1}, "cannot run /missing"),
+    ("exec", {"argv": ["true"], "cwd": "/dev/null", "max_bytes": 1}, "null: Not a directory"),
+    ("list", {"path": "missing", "count": 1}, "missing: No such file or directory"),
+    ("place", {"path": ".", "name": "../x", "type": "file"}, "could escape"),
+    ("output", {"process": "none"}, "no process none"),
     ("dance", {}, "unknown op"),
 ])
 def test_a_bad_request_is_refused_with_its_cause(host, op, fields, words):

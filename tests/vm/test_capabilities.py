@@ -18,23 +18,28 @@ def test_they_follow_the_state(service, agent, desktop):
     assert desktop.post("stop", force=True)["capabilities"] == []
 
 
-def parent_of_commands(desktop):
+def ancestors_of_commands(desktop):
     with contextlib.suppress(Refusal):
-        return desktop.sh("cat /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/comm").strip()
+        return desktop.sh("ps -o comm= $PPID $(ps -o ppid= $PPID)")
+    return ""
 
 
-def test_they_go_with_the_program_that_has_them(desktop):
-    # The user owns both ports, and a program cannot open its port without the right to.
-    desktop.exec("sh", "-c",
-                 "chmod 0 /dev/virtio-ports/*data*; sleep 1; kill $(pidof hotdesk-data)",
-                 background=True)
-    wait_until(lambda: parent_of_commands(desktop) == "qemu-ga", "the agent has taken over")
+def test_they_go_with_the_program_that_has_them(service, desktop):
+    # A program waits for a port that is missing, and cannot open one without the right to.
+    desktop.seen_by(service.admin).exec(
+        "sh", "-c", "mv /dev/virtio-ports/org.hotdesk.data.0 /dev/away; sleep 1; "
+        "kill $(pidof hotdesk-data); "
+        "until [ -e back ]; do sleep 0.2; done; mv /dev/away /dev/virtio-ports/org.hotdesk.data.0",
+        background=True, root=True)
+    wait_until(lambda: "qemu-ga" in ancestors_of_commands(desktop), "the agent has taken over")
+    done = desktop.post("exec", command="cat; echo $V", env={"V": "b"}, stdin="a")
+    assert done["stdout"] == "ab\n"
     desktop.put("kept", bytes(range(256)) * 2000)
     assert desktop.read("kept") == bytes(range(256)) * 2000
     desktop.exec("sh", "-c", "chmod 0 /dev/virtio-ports/org.qemu*; sleep 1; kill $(pidof qemu-ga)",
                  background=True)
     wait_until(lambda: desktop.show()["capabilities"] == ALL[2:], "the agent has gone")
     assert refusal(desktop.exec, "true").code == "guest_unavailable"
-    desktop.type("chmod 600 /dev/virtio-ports/*data*\n")
+    desktop.type("touch back\n")
     wait_until(lambda: desktop.show()["capabilities"] == ALL, "our program is back")
-    assert parent_of_commands(desktop) == "hotdesk-data"
+    assert "hotdesk-data" in ancestors_of_commands(desktop)

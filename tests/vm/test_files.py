@@ -91,15 +91,17 @@ def test_an_aborted_upload_leaves_the_old_file_and_no_draft(desktop):
     assert desktop.read("ledger") == b"old"
 
 
-def test_an_aborted_download_leaves_nothing_open(desktop):
+def test_an_aborted_download_leaves_nothing_open(service, desktop):
+    def open_files():
+        return desktop.seen_by(service.admin).sh("ls -l /proc/$PPID/fd", root=True)
+
     desktop.sh("truncate -s 1G large")
     download = begin(desktop, "GET", "large")
     with download.getresponse() as response:
         assert response.read(1000) == bytes(1000)
-        assert "large" in desktop.sh("ls -l /proc/$(pidof hotdesk-data)/fd")
+        assert "large" in open_files()
     download.close()
-    wait_until(lambda: "large" not in desktop.sh("ls -l /proc/$(pidof hotdesk-data)/fd"),
-               "it is shut")
+    wait_until(lambda: "large" not in open_files(), "it is shut")
 
 
 def test_a_full_disk_fails_the_upload_and_keeps_the_old_file(desktop):

@@ -46,5 +46,6 @@ def test_keys_go_up_at_once_and_the_draft_goes_at_the_next_start(
     service.start()
     story = Events.parse(desktop.read("events").decode()).story
     assert story.endswith("-A -Shift_L") and "-1@900,600" in story
-    assert ".put_" not in desktop.sh("ls -A; ls -l /proc/$(pidof hotdesk-data)/fd")
+    files = desktop.seen_by(service.admin).sh("ls -A; ls -l /proc/$PPID/fd", root=True)
+    assert ".put_" not in files
     assert desktop.read("ledger") == b"as it was"

@@ -119,3 +119,13 @@ fc-cache --system-only --force
 make_boot_files
 rm -f /etc/resolv.conf
 echo 'nameserver 10.0.2.3' >/etc/resolv.conf
+
+# For packages that are installed at run time. The build's mirror may be out of a guest's reach.
+# shellcheck source=/dev/null
+suite=$(. /etc/os-release && echo "$VERSION_CODENAME")
+rm -f /etc/apt/sources.list.d/0000sources.list
+mkdir -p /etc/apt
+[ -e /etc/apt/sources.list ] ||
+    printf 'deb http://deb.debian.org/%s main contrib non-free non-free-firmware\n' \
+        "debian $suite" "debian $suite-updates" "debian-security $suite-security" \
+        >/etc/apt/sources.list
