@@ -1,5 +1,6 @@
 #include "provisioner/metrics.h"
 
+#include "provisioner/cache/image_pool.h"
 #include "provisioner/limits/admission.h"
 #include "provisioner/private.h"
 #include "provisioner/store/tables.h"
@@ -29,14 +30,15 @@ static void add_amount(HdMetrics *metrics, const char *name, const char *help, i
 
 static void add_pools(const HdProvisioner *provisioner, HdMetrics *metrics) {
     int64_t images = 0;
-    hd_metrics_declare(metrics, pooled, NULL);
+    HdPoolCount committed = hd_image_pools_count(provisioner, NULL);
+    hd_metrics_add(metrics, pooled, NULL, committed.ready);
     for (guint i = 0; i < provisioner->caches->len; i++) {
         const HdTemplateCache *cache = provisioner->caches->pdata[i];
         hd_metrics_add(metrics, pooled, NULL, cache->ready.length);
         images += cache->is_current;
     }
     add_amount(metrics, "hotdesk_pool_size", "Desktops that should be ready, for all images.",
-               images * provisioner->options.pool_size);
+               images * provisioner->options.pool_size + committed.size);
 }
 
 static void add_memory(const HdProvisioner *provisioner, HdMetrics *metrics) {

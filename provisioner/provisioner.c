@@ -3,6 +3,7 @@
 #include "common/home.h"
 #include "desktop/input/key_guard.h"
 #include "images/image.h"
+#include "provisioner/cache/image_pool.h"
 #include "provisioner/cache/standby.h"
 #include "provisioner/network.h"
 #include "provisioner/store/commit_table.h"
@@ -80,6 +81,7 @@ HD_WAITS bool hd_provisioner_close(HdProvisioner *provisioner, bool suspend, GEr
     bool ok = !suspend || suspend_all(provisioner, error);
     for (guint i = 0; i < provisioner->caches->len; i++) {
         hd_template_cache_fill(provisioner->caches->pdata[i]);
+        hd_image_pools_trim(provisioner->caches->pdata[i]);
     }
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         hd_standby_tend(provisioner->desktops->pdata[i]);

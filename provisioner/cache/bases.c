@@ -1,6 +1,7 @@
 /* Bases, and which snapshots are promoted to one. */
 #include "provisioner/private.h"
 
+#include "provisioner/cache/image_pool.h"
 #include "provisioner/limits/admission.h"
 #include "provisioner/store/lineage.h"
 #include "provisioner/store/tables.h"
@@ -229,6 +230,7 @@ HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char 
 }
 
 void hd_template_cache_forget(HdTemplateCache *cache, const char *state_id) {
+    hd_image_pools_trim(cache);
     for (HdCachedBase *cached; (cached = find(cache, state_id, NULL));) {
         drop(cache, cached);
     }
@@ -263,6 +265,7 @@ static bool is_swollen(const HdTemplateCache *cache, const HdCachedBase *cached)
 }
 
 void hd_template_cache_trim(HdTemplateCache *cache) {
+    hd_image_pools_trim(cache);
     for (guint i = cache->bases->len; i-- > 0;) {
         HdCachedBase *cached = cache->bases->pdata[i];
         /* Building the template's base again while machines map the old one would hold it twice. */

@@ -27,6 +27,7 @@ struct HdTemplateCache {
     GHashTable *loaded_bytes; /* by state id: what its loads have copied so far */
     bool is_current;          /* its image's current version, and so pooled */
     GQueue ready;             /* machines that have loaded the template */
+    GQueue image_pools;       /* image_pool.c: the one last used comes first */
     bool is_filling;
     int64_t fill_after_us;
 };
@@ -71,13 +72,13 @@ HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char 
                                              const HdState *state, const char *directory,
                                              unsigned count);
 
-/* Drops the cached bases of a state that was deleted. */
+/* Drops the cached bases and the pools of a state that was deleted. */
 void hd_template_cache_forget(HdTemplateCache *cache, const char *state_id);
 
 /* For a version that was removed: gives up its machines and memory, and is never found again. */
 void hd_template_cache_close(HdTemplateCache *cache);
 
-/* Drops cached bases that have long been unused, or have grown. */
+/* Drops cached bases and pools that have long been unused, or have grown. */
 void hd_template_cache_trim(HdTemplateCache *cache);
 
 /* pool.c */

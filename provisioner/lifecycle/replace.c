@@ -4,6 +4,7 @@
 
 #include "common/crash.h"
 #include "common/file.h"
+#include "provisioner/cache/image_pool.h"
 #include "provisioner/cache/standby.h"
 #include "provisioner/limits/admission.h"
 #include "provisioner/store/lineage.h"
@@ -137,6 +138,9 @@ static HD_WAITS HdMachine *make_machine(HdDesktop *desktop, const HdSource *sour
     }
     HdMachine *pooled = source->state ? hd_standby_take(desktop, source, volume)
                                       : hd_template_cache_take_ready(source->cache, volume);
+    if (!pooled && source->state) {
+        pooled = hd_image_pool_take(desktop->record.identity_id.text, source, volume);
+    }
     if (pooled || !hd_volume_grow(volume, error)) {
         return pooled;
     }

@@ -5,6 +5,7 @@
 #include "common/home.h"
 #include "identity/legal_hold.h"
 #include "images/image.h"
+#include "provisioner/cache/image_pool.h"
 #include "provisioner/limits/admission.h"
 #include "provisioner/limits/quota.h"
 #include "provisioner/private.h"
@@ -239,12 +240,13 @@ json_t *hd_commit_to_json(HdProvisioner *provisioner, const HdCommit *commit, bo
         .has_secure_boot = hardware->has_secure_boot,
         .has_tpm = hardware->has_tpm,
     });
+    HdPoolCount pool = hd_image_pools_count(provisioner, commit->state_id.text);
     json_object_update_new(
         json, json_pack("{s:s, s:o, s:[s], s:{s:s, s:s}, s:I, s:{s:i, s:i}}", "kind", "committed",
                         "identity", name_of(provisioner, &commit->identity_id), "accels",
                         hd_accel_name(hardware->accel), "base", "name", commit->base_image,
                         "version", commit->base_version, "bytes", (json_int_t)commit->bytes, "pool",
-                        "size", 0, "ready", 0));
+                        "size", pool.size, "ready", pool.ready));
     if (with_grants) {
         g_autoptr(GArray) ids = hd_commit_table_grants(provisioner->database, commit->label.name);
         json_t *names = json_array();
