@@ -19,6 +19,7 @@ extern const HdCommand hd_commands_mcp[];
 extern const HdCommand hd_commands_metrics[];
 extern const HdCommand hd_commands_network[];
 extern const HdCommand hd_commands_openapi[];
+extern const HdCommand hd_commands_process[];
 extern const HdCommand hd_commands_recording[];
 extern const HdCommand hd_commands_secret[];
 extern const HdCommand hd_commands_snapshot[];

@@ -5,6 +5,8 @@
 extern const HdRoute hd_desktop_routes[];
 extern const HdRoute hd_action_routes[];
 extern const HdRoute hd_guest_routes[];
+extern const HdRoute hd_process_routes[];
+extern const HdRoute hd_folder_routes[];
 extern const HdRoute hd_url_routes[];
 extern const HdRoute hd_socket_routes[];
 extern const HdRoute hd_snapshot_routes[];
@@ -27,7 +29,8 @@ extern const HdRoute hd_open_routes[];
 const HdRouteList *hd_service_routes(void) {
     static const HdRouteList lists[] = {
         {"desktops", hd_desktop_routes},     {"actions", hd_action_routes},
-        {"guest", hd_guest_routes},          {"urls", hd_url_routes},
+        {"guest", hd_guest_routes},          {"guest", hd_process_routes},
+        {"guest", hd_folder_routes},         {"urls", hd_url_routes},
         {"urls", hd_socket_routes},          {"snapshots", hd_snapshot_routes},
         {"images", hd_image_routes},         {"identities", hd_identity_routes},
         {"identities", hd_sign_on_routes},   {"limits", hd_limits_routes},

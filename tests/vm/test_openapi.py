@@ -81,6 +81,14 @@ def visit_guest(admin, desktop):
     desktop.exec("true")
     desktop.put("note", b"hello")
     assert admin.get(f"{desktop.path}/files", path="note", offset=1, length=3) == b"ell"
+    process = f"{desktop.path}/processes/" + desktop.post("processes", argv=["cat"])["id"]
+    admin.post(f"{process}/input", data="x")
+    admin.get(process, wait_ms=1000)
+    admin.delete(process)
+    admin.get(f"{desktop.path}/processes")
+    admin.call("PUT", f"{desktop.path}/archive", bytes(1024), path="empty")
+    admin.get(f"{desktop.path}/archive", path="empty")
+    admin.get(f"{desktop.path}/directory")
     admin.call("PUT", f"{desktop.path}/clipboard", {"text": "x"})
     admin.get(f"{desktop.path}/clipboard")
     with ThreadPoolExecutor() as threads:
