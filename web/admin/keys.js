@@ -22,6 +22,7 @@ const MEANINGS = {
   secrets: "type stored secrets",
   recordings: "read recordings",
   audit: "read the audit record",
+  root: "run commands as the guest's root",
   admin: "administer Hotdesk, with every other permission",
 };
 
