@@ -1,175 +1,151 @@
+/* Handing the rows out to the desktops. */
 #include "flows/shift.h"
 
 #include <inttypes.h>
 
-static void note_place(const HdJob *job, HdRow *row) {
-    g_free(row->keyed_on);
-    row->keyed_on = g_strdup(job->place);
-}
+typedef struct {
+    HdRow *row;
+    const HdJob *bound_to; /* the only one that may take it, or NULL */
+    int is_taken;          /* atomic */
+} Task;
 
-/* A restore between two steps fails neither. If the service cannot be asked, the next run sees it.
- */
-static bool check_place(const HdJob *job, GError **error) {
-    g_autoptr(json_t) desktop = job->remote.call(job->remote.data, "GET", "", NULL, NULL);
-    g_autofree char *place = hd_row_place(job->desktop_id, desktop);
-    return !desktop || g_str_equal(place, job->place) ||
-           hd_fail(error, HD_ERROR_CANCELLED,
-                   "the desktop went back, by a restore or a reset, during the run");
-}
+typedef struct {
+    GArray *tasks;
+    bool is_all; /* that there is to do */
+    bool is_shared;
+    int done; /* atomic */
+} Work;
 
-/* Without a mark, any input may have been what saves. Version 1 leaves that to its user. */
-static bool may_be_saved(const HdPlayer *player) {
-    return player->has_saved || player->has_stray_keys ||
-           (player->has_acted && player->flow->version > 1 && !player->flow->marks_saving);
-}
+typedef struct {
+    HdShift shift;
+    Work *work;
+    GThread *thread;
+    GError *error;
+} Worker;
 
-static bool note_failure(HdShift *shift, HdRow *row, const HdPlayer *player, GError **error) {
-    HdJournal *journal = shift->job->journal;
-    const GError *failure = shift->failure;
-    bool is_verdict = hd_flow_is_verdict(failure);
-    if (!is_verdict && !player->has_acted && !hd_error_is(failure, HD_ERROR_UNAVAILABLE)) {
-        hd_row_mark(row, HD_ROW_PENDING, HD_ROW_CAUSE_NONE, NULL);
-        return hd_journal_store(journal, row, error) && hd_shift_note_upset(shift, NULL, error) &&
-               hd_fail(error, (HdErrorCode)failure->code, "%s", failure->message);
-    }
-    HdRowState state = is_verdict && !may_be_saved(player) ? HD_ROW_FAILED : HD_ROW_HELD;
-    return hd_journal_set_state(journal, row, state, failure->message, error) &&
-           hd_shift_keep_picture(shift, row, error);
-}
-
-/* A rejection after `saves` is the flow's word that the program refused the row. */
-static bool note_ending(HdShift *shift, HdRow *row, const HdPlayer *player, GError **error) {
-    HdJournal *journal = shift->job->journal;
-    if (player->ending == HD_ENDING_NONE) {
-        shift->failures = 0;
-        return hd_journal_set_state(journal, row, HD_ROW_DONE, NULL, error) &&
-               hd_shift_note_upset(shift, NULL, error);
-    }
-    if (player->ending == HD_ENDING_TAKEN_OVER) {
-        hd_error_set(&shift->failure, HD_ERROR_CONFLICT,
-                     "a person took control when asked, and may have keyed it");
-        return hd_journal_set_state(journal, row, HD_ROW_HELD, shift->failure->message, error) &&
-               hd_shift_keep_picture(shift, row, error);
-    }
-    HdRowState state = player->has_stray_keys ? HD_ROW_HELD : HD_ROW_REJECTED;
-    return hd_journal_set_state(journal, row, state, player->reason, error) &&
-           (player->has_acted ? hd_shift_keep_picture(shift, row, error)
-                              : hd_shift_note_upset(shift, NULL, error));
-}
-
-/* What goes wrong with the row is left in the shift, for when the desktop is next needed. */
-static bool key_row(HdShift *shift, HdRow *row, GError **error) {
-    const HdJob *job = shift->job;
-    if (!hd_shift_make_ready(shift, error) || !hd_shift_owe_finish(shift, error) ||
-        !hd_shift_note_upset(shift, row, error)) {
-        return false;
-    }
-    json_object_clear(row->read);
-    note_place(job, row);
-    g_auto(HdPlayer) player = hd_shift_player(shift, row);
-    shift->running = row;
-    bool ok = hd_player_play(&player, job->flow->steps[HD_SECTION_ROW], &shift->failure) &&
-              check_place(job, &shift->failure);
-    shift->running = NULL;
-    return (ok ? note_ending : note_failure)(shift, row, &player, error);
-}
-
-/* A row that the program lacks gets the state `if_absent`. */
-static bool verify_row(HdShift *shift, HdRow *row, HdRowState if_absent, GError **error) {
-    const HdJob *job = shift->job;
-    if (!job->flow->steps[HD_SECTION_VERIFY] || !hd_row_is_in_doubt(row)) {
-        return true;
-    }
-    if (!hd_shift_make_ready(shift, error) || !hd_shift_note_upset(shift, row, error)) {
-        return false;
-    }
-    hd_shift_say(shift, "Looking up line %" PRId64 ", %s", row->line, row->key);
-    g_auto(HdPlayer) player = hd_shift_player(shift, row);
-    if (!hd_player_play(&player, job->flow->steps[HD_SECTION_VERIFY], &shift->failure)) {
-        hd_shift_say(shift, "It stays held: %s", shift->failure->message);
-    } else if (player.ending == HD_ENDING_FOUND) {
-        shift->failures = 0;
-        note_place(job, row);
-        return hd_journal_set_state(job->journal, row, HD_ROW_DONE, "'verify' found it", error);
-    } else if (player.ending == HD_ENDING_ABSENT) {
-        g_autofree char *reason = g_strdup_printf("%s; 'verify' did not find it", row->reason);
-        return hd_journal_set_state(job->journal, row, if_absent, reason, error);
-    }
-    return hd_journal_store(job->journal, row, error);
-}
-
-/* A row that `verify` does not find is keyed again, but only once in a run. */
-static bool work_on(HdShift *shift, HdRow *row, GError **error) {
-    bool ok = verify_row(shift, row, HD_ROW_PENDING, error);
-    for (int attempt = 1; ok && row->state == HD_ROW_PENDING; attempt++) {
-        ok = key_row(shift, row, error) &&
-             verify_row(shift, row, attempt == 1 ? HD_ROW_PENDING : HD_ROW_FAILED, error);
-    }
-    return ok;
-}
-
-static void report_row(const HdShift *shift, const HdRow *row, guint done, guint total,
-                       int64_t began_us) {
+static void report_row(const Worker *worker, const HdRow *row, int64_t began_us) {
+    guint total = worker->work->tasks->len;
+    guint done = (guint)g_atomic_int_add(&worker->work->done, 1) + 1;
     int64_t left_s = (g_get_monotonic_time() - began_us) / done * (total - done) / G_USEC_PER_SEC;
     g_autofree char *left =
         done < total ? g_strdup_printf(", %" PRId64 ":%02d left", left_s / 60, (int)(left_s % 60))
                      : g_strdup("");
-    hd_shift_say(shift, "[%u/%u%s] line %" PRId64 ", %s: %s%s%s", done, total, left, row->line,
-                 row->key, hd_row_state_name(row->state), row->reason ? ": " : "",
+    hd_shift_say(&worker->shift, "[%u/%u%s] line %" PRId64 ", %s: %s%s%s", done, total, left,
+                 row->line, row->key, hd_row_state_name(row->state), row->reason ? ": " : "",
                  row->reason ? row->reason : "");
 }
 
-/* Gives whether that is all there is to do. */
-static bool choose_rows(const HdJob *job, GPtrArray *chosen) {
-    for (guint i = 0; i < job->rows->len; i++) {
-        HdRow *row = job->rows->pdata[i];
-        if (row->state != HD_ROW_PENDING &&
-            !(job->flow->steps[HD_SECTION_VERIFY] && hd_row_is_in_doubt(row))) {
+/* A row in doubt is looked up on its own desktop, where `recover` first closes its form. */
+static void choose_rows(const HdJob *jobs, size_t count, Work *work) {
+    for (guint i = 0; i < jobs->rows->len; i++) {
+        Task task = {jobs->rows->pdata[i]};
+        bool is_verified = jobs->flow->steps[HD_SECTION_VERIFY] && hd_row_is_in_doubt(task.row);
+        if (task.row->state != HD_ROW_PENDING && !is_verified) {
             continue;
         }
-        if (job->limit > 0 && chosen->len == job->limit) {
-            return false;
+        if (jobs->limit > 0 && work->tasks->len == jobs->limit) {
+            return;
         }
-        g_ptr_array_add(chosen, row);
+        for (size_t j = 0; is_verified && j < count; j++) {
+            task.bound_to = hd_row_was_keyed_at(task.row, jobs[j].place) ? &jobs[j] : task.bound_to;
+        }
+        g_array_append_val(work->tasks, task);
     }
-    return true;
+    work->is_all = true;
 }
 
-static bool work(HdShift *shift, GError **error) {
-    const HdJob *job = shift->job;
-    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    bool is_all = choose_rows(job, chosen);
-    bool has_rows = job->flow->steps[HD_SECTION_ROW] != NULL;
-    if (has_rows) {
-        hd_shift_say(shift, "%u of %u rows are to be keyed", chosen->len, job->rows->len);
+static bool any_was_begun(const GPtrArray *rows) {
+    for (guint i = 0; i < rows->len; i++) {
+        const HdRow *row = rows->pdata[i];
+        if (row->changed_ms != 0 && row->cause != HD_ROW_CAUSE_TOTAL) {
+            return true;
+        }
     }
-    if (!hd_shift_photograph_interrupted_row(shift, error)) {
-        return false;
+    return false;
+}
+
+/* A desktop that has set up must finish, even if the others leave it no row. */
+static void *key_rows(void *data) {
+    Worker *worker = data;
+    HdShift *shift = &worker->shift;
+    GArray *tasks = worker->work->tasks;
+    if (shift->job->flow->steps[HD_SECTION_ROW] && tasks->len == 0 &&
+        !hd_shift_owes_finish(shift)) {
+        return NULL;
     }
-    if (has_rows && chosen->len == 0 && !hd_shift_owes_finish(shift)) {
-        return true;
-    }
-    if (!hd_shift_begin(shift, error)) {
-        return false;
-    }
+    bool ok = hd_shift_begin(shift, &worker->error) &&
+              (!worker->work->is_shared || hd_shift_owe_finish(shift, &worker->error));
     int64_t began_us = g_get_monotonic_time();
-    for (guint i = 0; i < chosen->len; i++) {
-        if (!work_on(shift, chosen->pdata[i], error)) {
-            return false;
+    for (guint i = 0; ok && i < tasks->len; i++) {
+        Task *task = &g_array_index(tasks, Task, i);
+        if ((task->bound_to && task->bound_to != shift->job) || g_atomic_int_get(&task->is_taken)) {
+            continue;
         }
-        report_row(shift, chosen->pdata[i], i + 1, chosen->len, began_us);
+        /* A desktop that cannot go on must not take a row from the others. */
+        ok = hd_shift_make_ready(shift, &worker->error);
+        if (ok && g_atomic_int_compare_and_exchange(&task->is_taken, 0, 1) &&
+            (ok = hd_shift_work_on(shift, task->row, &worker->error))) {
+            report_row(worker, task->row, began_us);
+        }
     }
-    if (is_all && hd_shift_owes_finish(shift)) {
-        return hd_shift_finish(shift, error);
-    }
-    /* After a failure, the screen stays as it is for a person to see. */
-    return !shift->upset_by || shift->failure || hd_shift_make_ready(shift, error);
+    return NULL;
 }
 
-bool hd_job_run(const HdJob *job, GError **error) {
-    g_autoptr(json_t) read = hd_journal_recall_json(job->journal, HD_FACT_READ);
-    HdShift shift = {job, read};
-    bool ok = work(&shift, error);
-    g_clear_error(&shift.failure);
+static void conclude(Worker *worker) {
+    HdShift *shift = &worker->shift;
+    const Work *work = worker->work;
+    if (work->is_all && (guint)work->done == work->tasks->len && hd_shift_owes_finish(shift)) {
+        hd_shift_finish(shift, &worker->error);
+    } else if (shift->upset_by && !shift->failure) {
+        /* After a failure, the screen stays as it is for a person to see. */
+        hd_shift_make_ready(shift, &worker->error);
+    }
+}
+
+static void work_together(Worker *workers, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        workers[i].thread = g_thread_new("desktop", key_rows, &workers[i]);
+    }
+    key_rows(workers);
+    for (size_t i = 1; i < count; i++) {
+        g_thread_join(workers[i].thread);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!workers[i].error) {
+            conclude(&workers[i]);
+        }
+    }
+}
+
+bool hd_job_run(const HdJob *jobs, size_t count, GError **error) {
+    g_autoptr(GArray) tasks = g_array_new(FALSE, FALSE, sizeof(Task));
+    Work work = {tasks, .is_shared = count > 1};
+    choose_rows(jobs, count, &work);
+    g_autofree Worker *workers = g_new(Worker, count);
+    bool ok = true;
+    for (size_t i = 0; i < count; i++) {
+        workers[i] = (Worker){{&jobs[i], any_was_begun(jobs->rows),
+                               hd_journal_recall_json(jobs[i].journal, HD_FACT_READ)},
+                              &work};
+        ok = ok && hd_shift_photograph_interrupted_row(&workers[i].shift, error);
+    }
+    if (ok && jobs->flow->steps[HD_SECTION_ROW]) {
+        hd_shift_say(&workers->shift, "%u of %u rows are to be keyed", tasks->len, jobs->rows->len);
+    }
+    if (ok) {
+        work_together(workers, count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (workers[i].error && work.is_shared) {
+            hd_shift_say(&workers[i].shift, "Stopped: %s", workers[i].error->message);
+        }
+        if (ok && workers[i].error) {
+            g_propagate_error(error, g_steal_pointer(&workers[i].error));
+            ok = false;
+        }
+        g_clear_error(&workers[i].error);
+        g_clear_error(&workers[i].shift.failure);
+        json_decref(workers[i].shift.read);
+    }
     return ok;
 }

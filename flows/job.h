@@ -20,6 +20,7 @@ typedef struct {
     const char *place; /* from hd_row_place */
     const char *files_directory;
     HdSetupRule setup;
+    const char *run_id;  /* if not NULL, a set-up is needed once for each of these */
     int64_t limit;       /* of rows to work on; 0 for all */
     int64_t patience_ms; /* with a service that has gone away */
 
@@ -30,5 +31,7 @@ typedef struct {
     void *data;
 } HdJob;
 
-/* Blocks. Rows that fail or are held are no failure: it fails when it cannot go on. */
-bool hd_job_run(const HdJob *job, GError **error);
+/* Blocks. There is one of `jobs` for each desktop. They share the flow, the rows and the limit, and
+ * each has a thread and facts of its own. Rows that fail or are held are no failure: it fails when
+ * a desktop cannot go on, once the others have keyed the rest. */
+bool hd_job_run(const HdJob *jobs, size_t count, GError **error);

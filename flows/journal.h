@@ -1,8 +1,6 @@
-/* What became of each row: a directory with a SQLite database, and pictures. A change survives a
- * power cut once its function, or the transaction round it, has returned. */
+/* What became of each row. A change survives a power cut once its function has returned. */
 #pragma once
 
-#include "common/database.h"
 #include "flows/row.h"
 
 /* Facts that are objects: HdFlow's `names`, and HdScope's `run_read`. */
@@ -10,6 +8,21 @@
 #define HD_FACT_READ "read"
 
 typedef struct HdJournal HdJournal;
+
+/* A journal is a directory (journal_file.c), or the service keeps it (link.h). */
+typedef struct {
+    GPtrArray *(*rows)(HdJournal *journal);
+    bool (*store)(HdJournal *journal, const HdRow *const *rows, size_t count, GError **error);
+    char *(*write_picture)(HdJournal *journal, const char *name, GBytes *png, GError **error);
+    char *(*recall)(HdJournal *journal, const char *name);
+    bool (*note)(HdJournal *journal, const char *name, const char *value, GError **error);
+    void (*close)(HdJournal *journal);
+} HdJournalKind;
+
+struct HdJournal {
+    const HdJournalKind *kind;
+    char *directory; /* NULL if the service keeps it */
+};
 
 typedef enum {
     HD_JOURNAL_READ,     /* it must exist, and may be in use */
@@ -21,20 +34,20 @@ typedef enum {
 HdJournal *hd_journal_open(const char *directory, HdJournalMode mode, GError **error);
 void hd_journal_close(HdJournal *journal);
 
-/* For transactions. */
-HdDatabase *hd_journal_database(HdJournal *journal);
-
-/* Every row, by line. One that a dead run left running is given as held. */
+/* Every row. One that a dead run left running is given as held. */
 GPtrArray *hd_journal_rows(HdJournal *journal);
 
 bool hd_journal_store(HdJournal *journal, const HdRow *row, GError **error);
+
+/* Stores all of these HdRow, or none. */
+bool hd_journal_store_all(HdJournal *journal, const GPtrArray *rows, GError **error);
 
 /* Changes the row, which then has no cause, and stores it. `reason` may be NULL. */
 bool hd_journal_set_state(HdJournal *journal, HdRow *row, HdRowState state, const char *reason,
                           GError **error);
 bool hd_journal_keep_picture(HdJournal *journal, HdRow *row, GBytes *png, GError **error);
 
-/* Writes a picture that belongs to no row, and gives its path. */
+/* Writes a picture, and gives its path, or its id in the service. A row's has no `name`. */
 char *hd_journal_write_picture(HdJournal *journal, const char *name, GBytes *png, GError **error);
 
 /* Facts about the runs, by name. NULL is an absent one. The caller frees what it gets. */
@@ -46,6 +59,7 @@ json_t *hd_journal_recall_json(HdJournal *journal, const char *name);
 bool hd_journal_note_json(HdJournal *journal, const char *name, const json_t *value,
                           GError **error);
 
+/* For a journal in a directory. */
 json_t *hd_journal_row_to_json(const HdJournal *journal, const HdRow *row);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdJournal, hd_journal_close)

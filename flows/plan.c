@@ -59,9 +59,12 @@ static char *describe_change(const HdRow *before, const HdRow *now) {
 /* A flow of version 1 cannot say where its program saves, so it is only warned. A new desktop each
  * night is usual, and is no more than pointed out. */
 static void doubt_place(HdRow *row, const HdPlanOptions *options) {
-    const char *now = options->place;
-    if (!now || !row->keyed_on) {
+    if (!*options->places || !row->keyed_on) {
         return;
+    }
+    const char *now = "";
+    for (const char *const *place = options->places; *place; place++) {
+        now = hd_row_was_keyed_at(row, *place) ? *place : now;
     }
     if (g_str_equal(row->keyed_on, now) || options->flow->saves_to_server) {
         if (row->cause == HD_ROW_CAUSE_RESTORED) {
@@ -69,8 +72,8 @@ static void doubt_place(HdRow *row, const HdPlanOptions *options) {
         }
         return;
     }
-    int id_length = (int)strcspn(row->keyed_on, " ");
-    if (strncmp(row->keyed_on, now, (size_t)id_length) != 0) {
+    if (!*now) {
+        int id_length = (int)strcspn(row->keyed_on, " ");
         hd_row_mark(
             row, HD_ROW_DONE, HD_ROW_CAUSE_RESTORED,
             g_strdup_printf("it was keyed on another desktop, %.*s", id_length, row->keyed_on));
@@ -208,27 +211,34 @@ static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
 
 static bool store_rows(HdJournal *journal, const GPtrArray *stored, const GPtrArray *rows,
                        GError **error) {
-    bool ok = true;
-    for (guint i = 0; ok && i < stored->len; i++) {
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) changed = g_ptr_array_new();
+    for (guint i = 0; i < rows->len; i++) {
+        g_hash_table_add(listed, ((HdRow *)rows->pdata[i])->id);
+        g_ptr_array_add(changed, rows->pdata[i]);
+    }
+    for (guint i = 0; i < stored->len; i++) {
         HdRow *row = stored->pdata[i];
-        bool was_listed = row->line > 0;
-        row->line = 0;
-        ok = !was_listed || hd_journal_store(journal, row, error);
+        if (row->line > 0 && !g_hash_table_contains(listed, row->id)) {
+            row->line = 0;
+            g_ptr_array_add(changed, row);
+        }
     }
-    for (guint i = 0; ok && i < rows->len; i++) {
-        ok = hd_journal_store(journal, rows->pdata[i], error);
-    }
-    return ok;
+    return hd_journal_store_all(journal, changed, error);
 }
 
 bool hd_plan_make(HdJournal *journal, const GPtrArray *rows, const HdPlanOptions *options,
                   GError **error) {
     g_autoptr(GPtrArray) stored = hd_journal_rows(journal);
     match_rows(rows, stored, options);
-    HdDatabase *database = hd_journal_database(journal);
-    hd_database_begin(database);
-    bool ok = keep_key_columns(journal, options->flow, stored, error) &&
-              hd_journal_note_json(journal, HD_FACT_NAMES, options->flow->names, error) &&
-              store_rows(journal, stored, rows, error);
-    return hd_database_end(database, ok, error);
+    for (guint i = 0; options->is_outdated && i < rows->len; i++) {
+        HdRow *row = rows->pdata[i];
+        if (row->state == HD_ROW_PENDING) {
+            hd_row_mark(row, HD_ROW_HELD, HD_ROW_CAUSE_NONE,
+                        g_strdup("it may have been keyed after the backup was made"));
+        }
+    }
+    return keep_key_columns(journal, options->flow, stored, error) &&
+           hd_journal_note_json(journal, HD_FACT_NAMES, options->flow->names, error) &&
+           store_rows(journal, stored, rows, error);
 }

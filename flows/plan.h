@@ -6,9 +6,10 @@
 
 typedef struct {
     const HdFlow *flow;
-    const char *place; /* from hd_row_place; NULL if the desktop is unknown */
+    const char *const *places; /* from hd_row_place, up to a NULL; none if they are unknown */
     bool retries_failed;
     bool is_new_batch; /* an unknown row is new, and no correction of one that has gone */
+    bool is_outdated;  /* the journal comes from a backup, so any row may have been keyed since */
 } HdPlanOptions;
 
 /* Gives each of the rows, from hd_batch_make, its state, and stores all or none. Those that are

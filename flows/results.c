@@ -69,15 +69,16 @@ static void end_row(Table *table) {
 }
 
 /* The keys of an object, in order. */
-static json_t *list_names(HdJournal *journal, const GPtrArray *rows, json_t *run_read) {
+static json_t *list_names(const HdResults *results) {
+    const GPtrArray *rows = results->rows;
     json_t *names = json_object();
     for (guint i = 0; i < rows->len; i++) {
         const HdRow *row = rows->pdata[i];
         json_object_update_missing(names, row->values);
         json_object_update_missing(names, json_array_get(row->lines, 0));
     }
-    json_object_update_missing_new(names, hd_journal_recall_json(journal, HD_FACT_NAMES));
-    json_object_update_missing(names, run_read);
+    json_object_update_missing(names, results->names);
+    json_object_update_missing(names, results->read);
     for (guint i = 0; i < rows->len; i++) {
         json_object_update_missing(names, ((const HdRow *)rows->pdata[i])->read);
     }
@@ -123,9 +124,10 @@ static void put_row(Table *table, json_t *names, const HdRow *row, json_t *run_r
 }
 
 /* A flow without rows has one row of what it read. */
-static void fill(Table *table, HdJournal *journal, const GPtrArray *rows) {
-    g_autoptr(json_t) run_read = hd_journal_recall_json(journal, HD_FACT_READ);
-    g_autoptr(json_t) names = list_names(journal, rows, run_read);
+static void fill(Table *table, const HdResults *results) {
+    const GPtrArray *rows = results->rows;
+    json_t *run_read = results->read;
+    g_autoptr(json_t) names = list_names(results);
     bool has_rows = rows->len > 0 || json_object_size(run_read) == 0;
     put_header(table, names, has_rows);
     for (guint i = 0; i < rows->len; i++) {
@@ -137,21 +139,20 @@ static void fill(Table *table, HdJournal *journal, const GPtrArray *rows) {
 }
 
 /* Excel takes a file without the byte-order mark for Windows-1252. */
-static GBytes *make_csv(HdJournal *journal, const GPtrArray *rows) {
+static GBytes *make_csv(const HdResults *results) {
     Table table = {g_string_new("\xef\xbb\xbf")};
-    fill(&table, journal, rows);
+    fill(&table, results);
     return g_string_free_to_bytes(table.csv);
 }
 
-static GBytes *make_workbook(const char *path, HdJournal *journal, const GPtrArray *rows,
-                             GError **error) {
+static GBytes *make_workbook(const HdResults *results, GError **error) {
     hd_autofd int fd = memfd_create("results", MFD_CLOEXEC);
     g_autofree char *scratch = g_strdup_printf("/proc/self/fd/%d", fd);
     lxw_workbook_options options = {.constant_memory = LXW_TRUE};
     lxw_workbook *workbook = fd >= 0 ? workbook_new_opt(scratch, &options) : NULL;
     Table table = {.sheet = workbook ? workbook_add_worksheet(workbook, "Results") : NULL};
     if (!table.sheet) {
-        hd_error_set_errno(error, "cannot write %s", path);
+        hd_error_set_errno(error, "cannot make the workbook");
         lxw_workbook_free(workbook);
         return NULL;
     }
@@ -160,19 +161,25 @@ static GBytes *make_workbook(const char *path, HdJournal *journal, const GPtrArr
     format_set_num_format(table.as_text, "@");
     worksheet_set_column(table.sheet, 0, LXW_COL_MAX - 1, COLUMN_WIDTH, NULL);
     worksheet_freeze_panes(table.sheet, 1, 0);
-    fill(&table, journal, rows);
+    fill(&table, results);
     lxw_error failure = workbook_close(workbook);
     if (failure || table.failure) {
-        hd_error_set(error, HD_ERROR_INTERNAL, "cannot write %s, but .csv may do: %s", path,
+        hd_error_set(error, HD_ERROR_INTERNAL, "cannot make the workbook, but .csv may do: %s",
                      lxw_strerror(failure ? failure : table.failure));
         return NULL;
     }
     return hd_file_read(scratch, MAX_WORKBOOK_BYTES, error);
 }
 
+GBytes *hd_results_make(const HdResults *results, bool is_workbook, GError **error) {
+    return is_workbook ? make_workbook(results, error) : make_csv(results);
+}
+
 bool hd_results_write(const char *path, HdJournal *journal, const GPtrArray *rows, GError **error) {
-    g_autoptr(GBytes) bytes = has_ending(path, ".csv") ? make_csv(journal, rows)
-                                                       : make_workbook(path, journal, rows, error);
+    g_autoptr(json_t) names = hd_journal_recall_json(journal, HD_FACT_NAMES);
+    g_autoptr(json_t) read = hd_journal_recall_json(journal, HD_FACT_READ);
+    g_autoptr(GBytes) bytes =
+        hd_results_make(&(HdResults){rows, names, read}, !has_ending(path, ".csv"), error);
     return bytes && hd_file_replace(path, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
                                     0666, error);
 }

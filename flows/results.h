@@ -3,6 +3,15 @@
 
 #include "flows/journal.h"
 
+typedef struct {
+    const GPtrArray *rows; /* of HdRow */
+    json_t *names;         /* HD_FACT_NAMES */
+    json_t *read;          /* HD_FACT_READ */
+} HdResults;
+
+/* The content of an .xlsx file, or else of a CSV file. Any thread. */
+GBytes *hd_results_make(const HdResults *results, bool is_workbook, GError **error);
+
 /* Fails unless the name ends in .csv or .xlsx, and its directory can be written. */
 bool hd_results_check_path(const char *path, GError **error);
 

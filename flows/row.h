@@ -29,6 +29,10 @@ typedef enum {
 const char *hd_row_state_name(HdRowState state);
 const char *hd_row_cause_name(HdRowCause cause);
 
+/* HD_ROW_STATES if there is none of that name. */
+HdRowState hd_row_state_named(const char *name);
+HdRowCause hd_row_cause_named(const char *name);
+
 typedef struct {
     char *id;     /* made from its key */
     char *key;    /* for people */
@@ -48,14 +52,33 @@ typedef struct {
  * the desktop's id. */
 char *hd_row_place(const char *desktop_id, const json_t *desktop);
 
+/* Whether it was keyed on the desktop of that place, before or after any restore. */
+bool hd_row_was_keyed_at(const HdRow *row, const char *place);
+
 /* Changes the row without storing it, and takes `reason`. */
 void hd_row_mark(HdRow *row, HdRowState state, HdRowCause cause, char *reason);
+
+/* For a row that is stored as running, although its run has ended. */
+void hd_row_hold_interrupted(HdRow *row);
+
+/* Whether it is "done", "retry" or "skip". */
+bool hd_row_is_decision(const char *word);
+
+/* Changes the row as a person has decided. A row that is done needs `is_forced`. */
+bool hd_row_decide(HdRow *row, const char *decision, bool is_named, bool is_forced, GError **error);
 
 /* Whether somebody has yet to decide about it. */
 bool hd_row_is_open(const HdRow *row);
 
 /* Whether it is held only because nobody knows if the program has it, as it is now. */
 bool hd_row_is_in_doubt(const HdRow *row);
+
+/* All of the row, as the service stores it. The second gives NULL for anything else. */
+json_t *hd_row_to_record(const HdRow *row);
+HdRow *hd_row_from_record(json_t *record);
+
+/* {line, key, state, cause, reason, changed_at, values, lines, read} */
+json_t *hd_row_to_json(const HdRow *row);
 
 void hd_row_free(HdRow *row);
 

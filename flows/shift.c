@@ -4,9 +4,11 @@
 
 #include <inttypes.h>
 
-/* The journal's facts: the desktop on which the set-up ended, the row that left the screen in an
- * unknown state, whether the closing steps are owed, and where the last run was. */
+/* The journal's facts: the desktop on which the set-up ended and the run that it was for, the row
+ * that left the screen in an unknown state, whether the closing steps are owed, and where the last
+ * run was. */
 #define SET_UP_ON "set_up_on"
+#define SET_UP_FOR "set_up_for"
 #define UPSET_BY "upset_by"
 #define OWES_FINISH "owes_finish"
 #define PLACE "place"
@@ -114,6 +116,7 @@ static bool set_up(HdShift *shift, GError **error) {
     json_object_clear(shift->read);
     return hd_journal_note(job->journal, SET_UP_ON, NULL, error) &&
            play_between(shift, HD_SECTION_SETUP, error) &&
+           hd_journal_note(job->journal, SET_UP_FOR, job->run_id, error) &&
            hd_journal_note(job->journal, SET_UP_ON, job->desktop_id, error) &&
            hd_shift_note_upset(shift, NULL, error);
 }
@@ -138,16 +141,38 @@ static bool check_desktop(const HdShift *shift, GError **error) {
            hd_journal_note(job->journal, PLACE, job->place, error);
 }
 
+/* Nobody puts the screen right between two runs in the service. If `recover` fails there, the
+ * program may have been closed or the desktop restarted, which is for the set-up to deal with. */
+static bool begin_unattended(HdShift *shift, GError **error) {
+    const HdJob *job = shift->job;
+    g_autofree char *set_up_on = hd_journal_recall(job->journal, SET_UP_ON);
+    g_autofree char *set_up_for = hd_journal_recall(job->journal, SET_UP_FOR);
+    g_autofree char *upset_by = hd_journal_recall(job->journal, UPSET_BY);
+    g_autofree char *place = hd_journal_recall(job->journal, PLACE);
+    bool is_as_left =
+        set_up_on && g_strcmp0(place, job->place) == 0 && job->setup != HD_SETUP_ALWAYS;
+    if (!check_desktop(shift, error)) {
+        return false;
+    }
+    if (is_as_left && g_strcmp0(set_up_for, job->run_id) == 0) {
+        return !upset_by || recover(shift, error);
+    }
+    g_autoptr(GError) failure = NULL;
+    if (is_as_left && upset_by && !recover(shift, &failure)) {
+        hd_shift_say(shift, "%s", failure->message);
+    }
+    return set_up(shift, error);
+}
+
 bool hd_shift_begin(HdShift *shift, GError **error) {
     const HdJob *job = shift->job;
+    if (job->run_id) {
+        return begin_unattended(shift, error);
+    }
     g_autofree char *set_up_on = hd_journal_recall(job->journal, SET_UP_ON);
     g_autofree char *upset_by = hd_journal_recall(job->journal, UPSET_BY);
     bool is_same_desktop = g_strcmp0(set_up_on, job->desktop_id) == 0;
-    bool is_resumed = upset_by != NULL && job->rows->len > 0;
-    for (guint i = 0; i < job->rows->len; i++) {
-        const HdRow *row = job->rows->pdata[i];
-        is_resumed |= row->changed_ms != 0 && row->cause != HD_ROW_CAUSE_TOTAL;
-    }
+    bool is_resumed = shift->is_resumed || (upset_by && job->rows->len > 0);
     bool needs_setup = job->setup == HD_SETUP_IF_NEEDED ? !is_same_desktop || !is_resumed
                                                         : job->setup == HD_SETUP_ALWAYS;
     return check_desktop(shift, error) &&

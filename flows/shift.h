@@ -4,15 +4,20 @@
 #include "flows/job.h"
 #include "flows/player.h"
 
-/* A job under way. */
+/* A job under way on one desktop. */
 typedef struct {
     const HdJob *job;
+    bool is_resumed; /* some of the rows were begun before */
     json_t *read;    /* outside the rows */
     HdRow *running;  /* the row that is being keyed, or NULL */
     HdRow *upset_by; /* the row that left the screen where no row can begin, or NULL */
     GError *failure; /* by which it did so, if any */
     int failures;    /* since the last row that went well */
 } HdShift;
+
+/* keying.c. Looks the row up if it is in doubt, and keys it if it is pending. A row that `verify`
+ * does not find is keyed again, but only once. */
+bool hd_shift_work_on(HdShift *shift, HdRow *row, GError **error);
 
 /* shift.c, for what happens between rows. */
 void hd_shift_say(const HdShift *shift, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,6 +1,5 @@
 #include "cli/client/client.h"
 
-#include "cli/client/destination.h"
 #include "cli/client/local_file.h"
 #include "common/id.h"
 
@@ -32,11 +31,17 @@ typedef struct curl_slist HeaderList;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HeaderList, curl_slist_free_all)
 
 HdCaller *hd_caller_new(const HdCall *call, GError **error) {
-    g_autoptr(HdCaller) client = g_new0(HdCaller, 1);
-    if (!hd_destination_find(&client->to, call, error)) {
-        return NULL;
-    }
-    client->curl = curl_easy_init();
+    HdDestination to = {0};
+    HdCaller *client = hd_destination_find(&to, call, error) ? hd_caller_new_for(&to, error) : NULL;
+    hd_destination_clear(&to);
+    return client;
+}
+
+HdCaller *hd_caller_new_for(const HdDestination *to, GError **error) {
+    g_autoptr(HdCaller) client = g_new(HdCaller, 1);
+    *client = (HdCaller){curl_easy_init(),
+                         {g_strdup(to->url), g_strdup(to->token), g_strdup(to->authorities),
+                          g_strdup(to->pinned_key), to->is_loopback}};
     if (!client->curl) {
         hd_error_set(error, HD_ERROR_INTERNAL, "libcurl cannot start");
         return NULL;
@@ -211,6 +216,10 @@ json_t *hd_caller_send(HdCaller *client, const HdTransfer *transfer, GError **er
     if (code != CURLE_OK) {
         explain(client, code, error);
         return NULL;
+    }
+    if (transfer->content && status_of(client->curl) / 100 == 2) {
+        *transfer->content = g_string_free_to_bytes(g_steal_pointer(&text));
+        return json_object();
     }
     g_autoptr(json_t) result = interpret(client, text, error);
     return result && (!download || hd_download_finish(download, error)) ? g_steal_pointer(&result)

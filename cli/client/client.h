@@ -1,12 +1,13 @@
 /* Calls to a running service. They block. A refusal becomes an error with the service's message. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/client/destination.h"
 
 typedef struct HdCaller HdCaller;
 
 /* For the service that cli/client/destination.h finds. */
 HdCaller *hd_caller_new(const HdCall *call, GError **error);
+HdCaller *hd_caller_new_for(const HdDestination *destination, GError **error);
 void hd_caller_free(HdCaller *client);
 
 typedef struct {
@@ -21,6 +22,7 @@ typedef struct {
     const char *download;
     const char *download_type; /* the media type that the reply must have, or NULL */
     const char *header;        /* one more, as "Name: value", or NULL */
+    GBytes **content;          /* gets the reply as it is, in place of a file; or NULL */
 } HdTransfer;
 
 /* The reply; an empty object if there was none, or it was downloaded. */

@@ -1,4 +1,4 @@
-/* How `hotdesk flow run` reaches its desktop. */
+/* How a run reaches its desktop. */
 #include "cli/commands/flow.h"
 
 #include <gio/gunixsocketaddress.h>
@@ -9,9 +9,17 @@ enum {
 };
 
 /* A service that starts again may listen elsewhere, so it is looked for anew. */
+static bool connect_to_service(HdFlowDesktop *desktop, GError **error) {
+    if (!desktop->caller) {
+        desktop->caller = desktop->service ? hd_caller_new_for(desktop->service, error)
+                                           : hd_caller_new(desktop->call, error);
+    }
+    return desktop->caller != NULL;
+}
+
 static json_t *send_to(HdFlowDesktop *desktop, const char *tail, HdTransfer transfer,
                        GError **error) {
-    if (!desktop->caller && !(desktop->caller = hd_caller_new(desktop->call, error))) {
+    if (!connect_to_service(desktop, error)) {
         return NULL;
     }
     g_autofree char *path = g_strconcat("/v1/desktops/", desktop->id, tail, NULL);
@@ -44,6 +52,14 @@ static bool download(void *data, const char *path, const char *local_path, GErro
     return reply != NULL;
 }
 
+GBytes *hd_flow_desktop_read_file(HdFlowDesktop *desktop, const char *path, GError **error) {
+    g_autoptr(json_t) query = json_pack("{s:s}", "path", path);
+    GBytes *content = NULL;
+    json_decref(send_to(desktop, "/files", (HdTransfer){"GET", .query = query, .content = &content},
+                        error));
+    return content;
+}
+
 HdFlowRemote hd_flow_desktop_remote(HdFlowDesktop *desktop) {
     return (HdFlowRemote){call_desktop, download, desktop};
 }
@@ -53,9 +69,16 @@ bool hd_flow_desktop_find(HdFlowDesktop *desktop, const char *name, GError **err
         return hd_fail(error, HD_ERROR_INVALID_REQUEST,
                        "no desktop is named: give --desktop, or 'desktop' in the flow");
     }
-    return (desktop->caller = hd_caller_new(desktop->call, error)) &&
-           (desktop->id = hd_caller_find_desktop(desktop->caller, name, error)) &&
-           (desktop->shown = call_desktop(desktop, "GET", "", NULL, error));
+    if (!connect_to_service(desktop, error) ||
+        !(desktop->id = hd_caller_find_desktop(desktop->caller, name, error)) ||
+        !(desktop->shown = call_desktop(desktop, "GET", "", NULL, error))) {
+        return false;
+    }
+    HdFlowTarget *target = &desktop->target;
+    json_unpack(desktop->shown, "{s:{s:i, s:i}, s:s}", "screen", "width", &target->width, "height",
+                &target->height, "keyboard", &target->keyboard);
+    desktop->place = hd_row_place(desktop->id, desktop->shown);
+    return true;
 }
 
 bool hd_flow_desktop_check_secrets(HdFlowDesktop *desktop, const HdFlow *flow, GError **error) {
@@ -104,6 +127,7 @@ bool hd_flow_desktop_claim(HdFlowDesktop *desktop, GError **error) {
 void hd_flow_desktop_clear(HdFlowDesktop *desktop) {
     g_clear_pointer(&desktop->caller, hd_caller_free);
     g_free(desktop->id);
+    g_free(desktop->place);
     json_decref(desktop->shown);
     g_clear_object(&desktop->lock);
 }

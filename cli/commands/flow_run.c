@@ -2,21 +2,17 @@
 #include "cli/commands/flow.h"
 #include "cli/output.h"
 #include "common/file.h"
-#include "flows/batch.h"
-#include "flows/check.h"
+#include "flows/input.h"
 #include "flows/plan.h"
 #include "flows/results.h"
-#include "flows/workbook.h"
 
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     DEFAULT_WAIT_S = 120,
-    MAX_LISTED_LINES = 20,
 };
 
 typedef struct {
@@ -40,14 +36,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 static void report(const char *line, void *data) {
     g_autofree char *clean = hd_output_clean(line);
     fprintf(stderr, "%s\n", clean);
-}
-
-G_GNUC_PRINTF(1, 2) static void say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    report(line, NULL);
 }
 
 static void on_signal(int number) {
@@ -80,80 +68,6 @@ static bool ask_about_step(const char *step, void *data) {
     return true;
 }
 
-static bool has_breaks(const char *value) {
-    return strpbrk(value, "\t\n") != NULL;
-}
-
-static bool is_beyond_ascii(const char *value) {
-    return !g_str_is_ascii(value);
-}
-
-static const char *find_value(const HdSheet *sheet, bool (*is_wanted)(const char *), size_t *line) {
-    for (guint i = 0; i < sheet->rows->len; i++) {
-        const HdSheetRow *row = &g_array_index(sheet->rows, HdSheetRow, i);
-        for (GStrv value = row->values; *value; value++) {
-            if (is_wanted(*value)) {
-                *line = row->line;
-                return *value;
-            }
-        }
-    }
-    return NULL;
-}
-
-/* Nothing in the bytes tells one 8-bit encoding from another, but a person sees it at once. */
-static void describe_sheet(const HdFlow *flow, const HdSheet *sheet) {
-    say("%s: %u rows%s%s, under the header on line %zu", sheet->name, sheet->rows->len,
-        sheet->encoding ? " in " : "", sheet->encoding ? sheet->encoding : "", sheet->header_line);
-    if (sheet->hidden_rows > 0) {
-        say("%s: %zu hidden rows are left out", sheet->name, sheet->hidden_rows);
-    }
-    size_t line = 0;
-    const char *value = sheet->encoding && g_ascii_strncasecmp(sheet->encoding, "UTF", 3) != 0
-                            ? find_value(sheet, is_beyond_ascii, &line)
-                            : NULL;
-    if (value) {
-        g_autofree char *start = hd_sheet_abridge(value);
-        say("%s:%zu: in %s this reads \"%s\". If that is wrong, give the file's --encoding",
-            sheet->name, line, sheet->encoding, start);
-    }
-    if (flow->version == 1 && find_value(sheet, has_breaks, &line)) {
-        say("%s:%zu: a line break or a tab in a value, here or later, is typed as Return or Tab",
-            sheet->name, line);
-    }
-}
-
-static void describe_ignored(const HdSheet *sheet, const GArray *ignored) {
-    g_autoptr(GString) lines = g_string_new(NULL);
-    for (guint i = 0; i < MIN(ignored->len, MAX_LISTED_LINES); i++) {
-        g_string_append_printf(lines, "%s%zu", i ? ", " : "", g_array_index(ignored, size_t, i));
-    }
-    if (ignored->len > 0) {
-        say("%s: the flow ignores %u rows, on lines %s%s", sheet->name, ignored->len, lines->str,
-            ignored->len > MAX_LISTED_LINES ? " and later" : "");
-    }
-}
-
-static HdSheet *read_sheet(const Run *run, const char *file_name, GError **error) {
-    g_autoptr(GBytes) bytes = hd_file_read(file_name, HD_SHEET_MAX_BYTES, error);
-    if (!bytes) {
-        return NULL;
-    }
-    g_autofree const char **columns = hd_flow_column_names(run->flow);
-    HdSheetOptions options = {file_name, columns,
-                              hd_call_option(run->call, "encoding", run->flow->encoding),
-                              hd_call_option(run->call, "sheet", run->flow->sheet)};
-    if (hd_workbook_is_one(bytes)) {
-        return hd_workbook_read(&options, bytes, error);
-    }
-    if (hd_call_has(run->call, "sheet")) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "%s is no workbook, so it has no --sheet",
-                     file_name);
-        return NULL;
-    }
-    return hd_sheet_read(&options, bytes, error);
-}
-
 static bool load_rows(Run *run, GError **error) {
     const char *file_name = hd_call_option(run->call, "rows", NULL);
     if (!run->flow->steps[HD_SECTION_ROW]) {
@@ -163,15 +77,10 @@ static bool load_rows(Run *run, GError **error) {
     if (!file_name) {
         return hd_call_misuse(run->call, error, "give the CSV file or the workbook with --rows");
     }
-    g_autoptr(HdSheet) sheet = read_sheet(run, file_name, error);
-    if (!sheet) {
-        return false;
-    }
-    describe_sheet(run->flow, sheet);
-    g_autoptr(GArray) ignored = g_array_new(FALSE, FALSE, sizeof(size_t));
-    run->rows = hd_batch_make(run->flow, sheet, ignored, error);
-    run->sheet_name = g_strdup(sheet->name);
-    describe_ignored(sheet, ignored);
+    g_autoptr(GBytes) content = hd_file_read(file_name, HD_SHEET_MAX_BYTES, error);
+    HdFlowInput input = {file_name, content, hd_call_option(run->call, "encoding", NULL),
+                         hd_call_option(run->call, "sheet", NULL), report};
+    run->rows = content ? hd_flow_read_rows(run->flow, &input, &run->sheet_name, error) : NULL;
     return run->rows != NULL;
 }
 
@@ -185,13 +94,9 @@ static bool load_files(Run *run, GError **error) {
 /* Without the desktop, the flow's own mistakes are still worth knowing first. */
 static bool check(Run *run, GError **error) {
     g_autoptr(GError) absence = NULL;
-    HdFlowTarget target = {0};
-    if (hd_flow_desktop_find(&run->desktop,
-                             hd_call_option(run->call, "desktop", run->flow->desktop), &absence)) {
-        json_unpack(run->desktop.shown, "{s:{s:i, s:i}, s:s}", "screen", "width", &target.width,
-                    "height", &target.height, "keyboard", &target.keyboard);
-    }
-    if (!hd_flow_check(run->flow, run->rows, run->sheet_name, target, error)) {
+    hd_flow_desktop_find(&run->desktop, hd_call_option(run->call, "desktop", run->flow->desktop),
+                         &absence);
+    if (!hd_flow_check(run->flow, run->rows, run->sheet_name, run->desktop.target, error)) {
         return false;
     }
     if (!absence) {
@@ -201,7 +106,8 @@ static bool check(Run *run, GError **error) {
         g_propagate_error(error, g_steal_pointer(&absence));
         return false;
     }
-    say("Not checked against the desktop's screen, keyboard and secrets: %s", absence->message);
+    g_prefix_error(&absence, "Not checked against the desktop's screen, keyboard and secrets: ");
+    report(absence->message, NULL);
     return true;
 }
 
@@ -237,7 +143,7 @@ static bool read_options(HdCall *call, HdJob *job, GError **error) {
 static bool run_job(HdCall *call, const HdJob *job, GError **error) {
     signal(SIGINT, on_signal);
     signal(SIGTERM, on_signal);
-    bool ok = hd_job_run(job, error);
+    bool ok = hd_job_run(job, 1, error);
     unsigned open = 0;
     g_autoptr(GError) failure = NULL;
     if (!hd_flow_report(call, job->journal, false, 0, &open, ok ? error : &failure)) {
@@ -264,10 +170,8 @@ bool hd_flow_run(HdCall *call, GError **error) {
     g_autofree char *directory = hd_flow_journal_directory(call);
     g_autoptr(HdJournal) journal =
         hd_journal_open(directory, is_dry ? HD_JOURNAL_REHEARSE : HD_JOURNAL_CREATE, error);
-    g_autofree char *place =
-        run.desktop.shown ? hd_row_place(run.desktop.id, run.desktop.shown) : NULL;
-    HdPlanOptions plan = {run.flow, place, hd_call_has(call, "retry-failed"),
-                          hd_call_has(call, "new-batch")};
+    HdPlanOptions plan = {run.flow, HD_STRINGS(run.desktop.place),
+                          hd_call_has(call, "retry-failed"), hd_call_has(call, "new-batch")};
     if (!journal || !hd_plan_make(journal, run.rows, &plan, error)) {
         return false;
     }
@@ -280,7 +184,7 @@ bool hd_flow_run(HdCall *call, GError **error) {
     job.journal = journal;
     job.rows = run.rows;
     job.desktop_id = run.desktop.id;
-    job.place = place;
+    job.place = run.desktop.place;
     job.files_directory = hd_call_option(call, "files", files);
     return run_job(call, &job, error);
 }
