@@ -22,6 +22,7 @@ typedef enum {
     URLS = 1 << 8,
     IMAGES = 1 << 9,
     HOLDS = 1 << 10,
+    JOBS = 1 << 11,
 } Kind;
 
 typedef struct {
@@ -72,6 +73,8 @@ static unsigned kinds_of_event(const char *event) {
         {"url.*", URLS},
         {"image.*", IMAGES},
         {"hold.*", HOLDS},
+        {"job.*", JOBS},
+        {"run.*", JOBS},
         {"quarantine.*", DESKTOPS | SNAPSHOTS | IMAGES},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
@@ -86,6 +89,10 @@ static void add(HdChanges *changes, unsigned kinds, HdId owner_id) {
     changes->ring[changes->count++ % KEPT_CHANGES] = (Change){kinds, owner_id};
     changes->first = MAX(changes->first, changes->count - KEPT_CHANGES);
     hd_condition_notify(&changes->grown);
+}
+
+void hd_changes_add_job(HdChanges *changes, HdId owner_id) {
+    add(changes, JOBS, owner_id);
 }
 
 static void on_entry(const HdAuditEntry *entry, HdId identity_id, void *data) {
@@ -138,6 +145,7 @@ static unsigned visible_kinds(const HdActor *actor, unsigned kinds, const char *
         {"urls", HD_OPERATION("url.list", VIEW, ANYONE)},
         {"images", HD_OPERATION("image.list", NOTHING, ANYONE)},
         {"holds", HD_OPERATION("hold.list", NOTHING, ADMIN)},
+        {"jobs", HD_OPERATION("job.list", VIEW, ANYONE)},
     };
     unsigned visible = 0;
     for (unsigned i = 0; i < G_N_ELEMENTS(rules); i++) {

@@ -10,6 +10,9 @@
 /* It listens to the hub and its audit record, and lasts until the process exits. */
 HdChanges *hd_changes_new(HdHub *hub);
 
+/* A run has got on, which the audit record does not tell. */
+void hd_changes_add_job(HdChanges *changes, HdId owner_id);
+
 /* {changed, reset, next}, as soon as there is a change for this actor, or after `wait_ms`. A
  * `cursor` that is NULL, too old, or from before the service started gives a reset. Fails as
  * hd_actor_check does, also while it waits. */

@@ -15,6 +15,7 @@
 #define HD_HOME_SNAPSHOTS "snapshots"
 #define HD_HOME_IMAGES "images"
 #define HD_HOME_RECORDINGS "recordings"
+#define HD_HOME_JOBS "jobs"
 #define HD_HOME_QUARANTINE "quarantine"
 #define HD_HOME_DATA_KEY "data.key"
 

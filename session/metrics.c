@@ -45,6 +45,10 @@ HdMetrics *hd_hub_metrics_new(void) {
     return metrics;
 }
 
+HdMetrics *hd_hub_metrics(HdHub *hub) {
+    return hub->metrics;
+}
+
 void hd_hub_measure(HdHub *hub, HdMeasure measure, const char *const *labels, const char *outcome,
                     int64_t started_us) {
     g_autoptr(GPtrArray) all = g_ptr_array_new_null_terminated(1, NULL, TRUE);

@@ -16,6 +16,9 @@ typedef enum {
 /* For the hub, which owns the result. */
 HdMetrics *hd_hub_metrics_new(void);
 
+/* For what other folders measure. */
+HdMetrics *hd_hub_metrics(HdHub *hub);
+
 /* Counts one that is over, and times it from `started_us` on the monotonic clock. `labels` are as
  * for hd_metrics_add. `outcome` is an HTTP status, or else "ok" or an error's code. */
 void hd_hub_measure(HdHub *hub, HdMeasure measure, const char *const *labels, const char *outcome,

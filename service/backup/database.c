@@ -7,6 +7,7 @@
 #include "common/home.h"
 #include "provisioner/saving/snapshot.h"
 #include "provisioner/store/commit_table.h"
+#include "service/jobs/jobs.h"
 #include "snapshots/tree.h"
 
 typedef struct {
@@ -124,6 +125,7 @@ static void finish_copy(void *data) {
     g_auto(GStrv) data_keys = list_data_keys(finish);
     bool ok = copy_database(finish, error) && link_identities(finish, error) &&
               link_snapshots(finish, error) && settle_desktops(finish, error) &&
+              hd_jobs_outdate(finish->copy, error) &&
               link_in(finish, finish->home, HD_HOME_MASTER_KEY, error) &&
               link_in(finish, finish->home, HD_HOME_ADMIN_TOKEN, error) &&
               check_none_is_gone(data_keys, error);

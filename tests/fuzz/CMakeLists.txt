@@ -28,7 +28,7 @@ set(parsers
     input/*.c
     provisioner/lifecycle/cause.c provisioner/lifecycle/phase.c provisioner/store/record*.c
     recording/delta.c recording/part_reader.c service/backup/file.c session/observe.c
-    service/sign_on/config.c service/sign_on/id_token.c
+    service/jobs/schedule.c service/sign_on/config.c service/sign_on/id_token.c
     snapshots/archive.c snapshots/checksum.c snapshots/state.c
     common/cipher_key.c snapshots/envelope.c snapshots/tar.c snapshots/wire_*.c
     streaming/frame.c streaming/picture.c)
