@@ -29,7 +29,7 @@ static const HdChannelPeer guest_peer = {"the guest program", HD_ERROR_GUEST_UNA
                                          "\n"};
 static const HdChannelPeer data_peer = {"the guest's data program",
                                         HD_ERROR_GUEST_UNAVAILABLE,
-                                        4096,
+                                        8 * MIB,
                                         "#\n",
                                         HD_DATA_PIECE_BYTES,
                                         10 * MIB};
