@@ -19,7 +19,7 @@ static const struct {
     {"Who may do what", HD_STRINGS("identity", "key", "operator", "url", "secret", "network")},
     {"Desktops", HD_STRINGS("desktop", "process", "file", "folder", "clipboard")},
     {"Snapshots and images", HD_STRINGS("snapshot", "image")},
-    {"Automating", HD_STRINGS("mcp", "flow")},
+    {"Automating", HD_STRINGS("mcp", "flow", "job", "run")},
     {"Records", HD_STRINGS("recording", "audit", "hold")},
 };
 
