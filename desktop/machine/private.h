@@ -38,7 +38,8 @@ struct HdMachine {
     HdChannel *monitor;
     HdPort qga;
     HdLock asking_qga;
-    HdPort data; /* with no channel on device list 1 */
+    HdPort data;              /* with no channel on device list 1 */
+    unsigned tcp_connections; /* that `data` carries */
     HdPort guest;
     uint64_t lock_doubts;    /* rises with whatever may have changed Caps Lock or Num Lock */
     uint64_t locks_known_at; /* its value when the guest last told them; 0 for never */
