@@ -138,19 +138,15 @@ class Foreign:
         return [version / "disk.qcow2", *version.glob(f"template-{record['template_accel']}/lyr_*"),
                 *(own / f"{layer['id']}.qcow2" for layer in record["layers"])]
 
-    def read(self, offset, size):
-        """Whole sectors of its disk."""
+    def journal(self):
         node = None
         for path in self.layers():
             file = {"driver": "file", "filename": str(path), "locking": "off"}
             node = {"driver": "qcow2", "file": file, "backing": node}
-        part = {"driver": "raw", "offset": offset, "size": size, "file": node}
+        part = {"driver": "raw", "offset": JOURNAL_OFFSET, "size": 65536, "file": node}
         with tempfile.NamedTemporaryFile() as copy:
             run("qemu-img", "convert", "json:" + json.dumps(part), copy.name)
-            return copy.read()
-
-    def journal(self):
-        return self.read(JOURNAL_OFFSET, 65536).rstrip(b"\0").decode().splitlines()
+            return copy.read().rstrip(b"\0").decode().splitlines()
 
     def await_boots(self, count):
         wait_until(lambda: self.journal().count("booted") == count, "it has booted",
