@@ -9,6 +9,7 @@
 #include "desktop/host/confine_probe.h"
 #include "images/homes.h"
 #include "service/erasure/erasure.h"
+#include "service/jobs/jobs.h"
 #include "service/routes.h"
 #include "service/systemd.h"
 
@@ -147,7 +148,8 @@ static HD_WAITS bool serve(Service *service, GError **error) {
                                           api->audit, options->help_webhook},
                           error);
     api->recorder = api->hub ? hd_recorder_new(api->hub, &options->recorder, error) : NULL;
-    api->eraser = api->recorder ? hd_eraser_new(api->hub, api->recorder, error) : NULL;
+    api->jobs = api->recorder ? hd_jobs_new(api, error) : NULL;
+    api->eraser = api->jobs ? hd_eraser_new(api->hub, api->recorder, api->jobs, error) : NULL;
     api->changes = api->eraser ? hd_changes_new(api->hub) : NULL;
     api->routes = hd_service_routes();
     api->edge = &service->options.edge;
@@ -172,6 +174,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
     hd_task_start(hd_audit_run, api->audit);
     hd_audit_start_retention(api->audit, options->audit_retention_s);
+    hd_jobs_start(api->jobs, (HdJobsOptions){url, server.tls_certificate, options->job_webhook});
     hd_confine_warn();
     printf("listening on %s\n", url);
     fflush(stdout);
@@ -179,6 +182,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     while (!service->is_stopping) {
         hd_condition_wait(&service->stopping, HD_NO_DEADLINE);
     }
+    hd_jobs_close(api->jobs);
     hd_file_remove(url_path, NULL);
     announce_certificate(options->provisioner.home, NULL);
     hd_hub_close(api->hub);

@@ -14,6 +14,7 @@ typedef struct {
     HdEdge edge;
     const HdAddress *public_address; /* may be NULL */
     const char *help_webhook;        /* may be NULL */
+    const char *job_webhook;         /* may be NULL */
     HdSignOn *sign_on;               /* may be NULL */
     const char *master_key;          /* its file; NULL if it is in the home */
     int64_t audit_retention_s;       /* 0 is for ever */

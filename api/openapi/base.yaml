@@ -32,6 +32,7 @@ tags:
   - {name: network, description: What desktops may reach.}
   - {name: secrets, description: Passwords that an agent types and never sees.}
   - {name: recordings, description: What was done on each desktop.}
+  - {name: jobs, description: "Flows that the service runs, on request or on a schedule."}
   - {name: audit, description: The record of who did what.}
   - {name: erasure, description: "Destroying data beyond recovery, and legal holds."}
   - {name: operations, description: Watching over the service and backing it up.}

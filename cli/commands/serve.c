@@ -51,6 +51,7 @@ static bool serve(HdCall *call, GError **error) {
         .provisioner = {hd_call_home(call), hd_call_images(call),
                         .disk_reserve_bytes = DEFAULT_DISK_RESERVE_BYTES},
         .help_webhook = hd_call_option(call, "help-webhook", NULL),
+        .job_webhook = hd_call_option(call, "job-webhook", NULL),
         .master_key = hd_call_master_key(call),
         .ends_desktops = hd_call_has(call, "end-desktops"),
     };
@@ -70,7 +71,8 @@ static bool serve(HdCall *call, GError **error) {
         !hd_tracking_choose(hd_call_option(call, "write-tracking", "auto"), &provisioner->tracking,
                             error) ||
         (public_url && !hd_address_parse(public_url, &public_address, error)) ||
-        (options.help_webhook && !hd_webhook_check(options.help_webhook, error))) {
+        (options.help_webhook && !hd_webhook_check(options.help_webhook, error)) ||
+        (options.job_webhook && !hd_webhook_check(options.job_webhook, error))) {
         return false;
     }
     const char *sign_on_path = hd_call_option(call, "sign-on", NULL);
@@ -120,6 +122,7 @@ const HdCommand hd_command_serve = {
         {"recording-limit", "BYTES", "For each identity's recordings; 2G. 0 is no limit"},
         {"audit-retention", "SECONDS", "Remove audit entries after this, as 365d; never"},
         {"help-webhook", "URL", "Gets a POST when an agent asks for a person"},
+        {"job-webhook", "URL", "Gets a POST when a job's run ends"},
         {"log-format", "NAME", "text or json, one line each on standard error; text"},
         {"log-level", "NAME", "debug, info, warning or error; info. debug shows each request"},
         {"end-desktops", NULL, "Do not serve: suspend every desktop to disk, and exit"}),

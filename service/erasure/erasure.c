@@ -69,7 +69,7 @@ static HD_WAITS bool finish(const HdEraser *eraser, GError **error) {
     }
     hd_hub_check_actors(eraser->hub);
     if (!hd_purge(eraser->provisioner, ids, error) || !remove_recordings(eraser, ids, error) ||
-        !hd_database_sync(eraser->database, error)) {
+        !hd_jobs_erase(eraser->jobs, error) || !hd_database_sync(eraser->database, error)) {
         return false;
     }
     hd_crash_point("files erased");
@@ -81,14 +81,14 @@ static HD_WAITS bool finish(const HdEraser *eraser, GError **error) {
     return hd_erasure_conclude(eraser->database, error);
 }
 
-HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, GError **error) {
+HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, HdJobs *jobs, GError **error) {
     const HdHubOptions *options = hd_hub_options(hub);
     if (!hd_erasure_migrate(options->database, error)) {
         return NULL;
     }
     HdEraser *eraser = g_new(HdEraser, 1);
-    *eraser =
-        (HdEraser){hub, recorder, options->provisioner, options->identities, options->database};
+    *eraser = (HdEraser){
+        hub, recorder, jobs, options->provisioner, options->identities, options->database};
     g_autoptr(GError) failure = NULL;
     if (!finish(eraser, &failure)) {
         g_warning("an erasure is unfinished, until the next one or the next start: %s",

@@ -6,13 +6,11 @@
  * or desktop. Anything else needs a step in erasure.c. */
 #pragma once
 
-#include "recording/recorder.h"
-
-typedef struct HdEraser HdEraser;
+#include "service/jobs/jobs.h"
 
 /* Finishes what an earlier service had begun, or logs why it cannot yet. It lasts until the process
  * exits, as must all that it is given. */
-HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, GError **error);
+HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, HdJobs *jobs, GError **error);
 
 /* `id` is an agent's or a desktop's. Gives what was destroyed, once all of it is gone; or with
  * `dry_run` what would be, and the holds that stand in the way. If it fails with

@@ -6,6 +6,7 @@
 struct HdEraser {
     HdHub *hub;
     HdRecorder *recorder;
+    HdJobs *jobs;
     HdProvisioner *provisioner;
     HdIdentityStore *identities;
     HdDatabase *database;

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from described import JSON, Exchange
 from harness import ROOT, Caller, wait_until
+from jobs import Job, sheet
 
 # These take a boot, their command, or a provider of single sign-on. Each has tests of its own.
 LEFT_OUT = {"rebootDesktop", "stageBackup", "startSignOn", "finishSignOn"}
@@ -173,6 +174,26 @@ def visit_erasure(admin, desktop):
         admin.post(f"{subject}/erase")
 
 
+def visit_jobs(admin, desktop):
+    desktop.put("gate", b"")
+    job = Job(desktop.caller)
+    job.update(schedule="0 0 29 2 *")
+    admin.get(job.path)
+    admin.get("/v1/jobs", identity=desktop.caller.name)
+    run = job.start(sheet("1;1;gate", "2;2;/"), scheduled="true")
+    run.post("cancel")
+    run.post("resume")
+    run.await_end("failed")
+    job.runs()
+    run.rows()
+    admin.get(f"{run.path}/picture", row=2)
+    run.post("decisions", decision="skip", all_held=True)
+    admin.get(f"{run.path}/results")
+    admin.get(f"{run.path}/file", file=admin.items(f"{run.path}/files")[0]["id"])
+    admin.delete(f"{run.path}?force=true")
+    admin.delete(job.path)
+
+
 def visit_service(admin):
     for path in ["/healthz", "/openapi.json", "/", "/watch", "/metrics", "/v1/capacity"]:
         admin.get(path)
@@ -184,7 +205,8 @@ def test_every_route_answers_as_described(service, description, exchanges):
     desktop = agent.create(image="desktop")
     visit_service(admin)
     for visit in [visit_identities, visit_keys, visit_guest, visit_urls, visit_snapshots,
-                  visit_quarantine, visit_recordings, visit_images, visit_desktops, visit_audit,
+                  visit_quarantine, visit_recordings, visit_jobs, visit_images,
+                  visit_desktops, visit_audit,
                   visit_erasure]:
         visit(admin, desktop)
     admin.items("/v1/audit", identity=agent.key["id"])
