@@ -5,9 +5,8 @@
 #include <inttypes.h>
 
 /* Saved states depend on every device and address here. To change one, raise HD_DEVICES_VERSION
- * and keep what the earlier lists get. There is no balloon: it would punch holes in the shared
- * template. There is no VGA, whose memory every capture would have to read whole. A device with
- * memory of its own must be known to desktop/tracking/device_memory.c. */
+ * and keep what the earlier lists get. There is no VGA, whose memory every capture would have to
+ * read whole. A device with memory of its own must be known to desktop/tracking/device_memory.c. */
 static const char *const virtio_devices[] = {
     "virtio-gpu-pci,addr=2,id=screen",
     ("virtio-blk-pci,addr=3,bootindex=1,werror=enospc,drive=" HD_DISK_NODE),
@@ -166,6 +165,9 @@ static void add_list_2(GStrvBuilder *command, const HdHardware *hardware) {
         add(command, "-chardev", "null,id=com2");
         add(command, "-chardev", "null,id=com3");
         add_devices(command, compatible_devices_2);
+    } else {
+        /* Only for the guest to report its free pages: see desktop/tracking/preload/main.c. */
+        add(command, "-device", "virtio-balloon-pci,addr=9,free-page-reporting=on");
     }
     if (hardware->has_tpm) {
         add_tpm(command, hardware);
