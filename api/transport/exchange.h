@@ -18,6 +18,7 @@ struct HdRequest {
     GStringChunk *strings;
     const char *method;
     const char *path;
+    const char *proxied_target;
     const char *peer;
     GArray *query;   /* of HdField */
     GArray *headers; /* of HdField */
@@ -44,6 +45,8 @@ struct HdRequest {
     bool chunked;
     int64_t unwritten_bytes; /* or HD_UNKNOWN_LENGTH */
     GByteArray *kept_reply;  /* of an inner request, which has no connection */
+    size_t max_kept_bytes;
+    bool has_kept_too_much;
 };
 
 /* How much of the input is a head, or is to be refused as one; 0 if more must come first. */

@@ -23,6 +23,7 @@ HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequ
         .body_bytes = (int64_t)size,
         .arrived = g_byte_array_append(g_byte_array_new(), body, (guint)size),
         .kept_reply = reply,
+        .max_kept_bytes = inner->max_reply_bytes ? inner->max_reply_bytes : SIZE_MAX,
     };
     for (const HdField *field = inner->query; field && field->name; field++) {
         if (field->value) {
@@ -30,6 +31,12 @@ HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequ
         }
     }
     request->handle(request, request->handle_data);
+    if (request->has_kept_too_much) {
+        g_autoptr(GError) failure = NULL;
+        hd_error_set(&failure, HD_ERROR_TOO_LARGE, "it has more than %zu bytes",
+                     inner->max_reply_bytes);
+        hd_request_fail(request, failure);
+    }
     *status = request->status ? request->status : 500;
     hd_request_free(request);
     return g_byte_array_free_to_bytes(reply);

@@ -6,14 +6,15 @@
 
 typedef struct {
     const char *method;
-    const char *path;     /* decoded */
-    const HdField *query; /* decoded, or NULL; one whose value is NULL is left out */
-    GBytes *body;         /* or NULL */
+    const char *path;       /* decoded */
+    const HdField *query;   /* decoded, or NULL; one whose value is NULL is left out */
+    GBytes *body;           /* or NULL */
+    size_t max_reply_bytes; /* or 0; a longer reply becomes HD_ERROR_TOO_LARGE */
 } HdInnerRequest;
 
-/* Gives the body of the reply, which is kept in memory: ask only for what is bounded. A failure
- * half-way through a reply takes that reply's place. It runs to its end even if the outer request's
- * peer goes. */
+/* Gives the body of the reply, which is kept in memory: ask only for what is bounded, or give
+ * `max_reply_bytes`. A failure half-way through a reply takes that reply's place. It runs to its
+ * end even if the outer request's peer goes. */
 HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequest *inner,
                                        int *status);
 

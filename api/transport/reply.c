@@ -11,6 +11,7 @@ static const struct {
     int status;
     const char *phrase;
 } phrases[] = {
+    {101, "Switching Protocols"},
     {200, "OK"},
     {201, "Created"},
     {202, "Accepted"},
@@ -86,12 +87,12 @@ static GString *open_reply(HdRequest *request, int status, const HdField *header
     bool has_no_length = status == 204 || status == 304;
     request->status = status;
     request->bodiless = has_no_length || strcmp(request->method, "HEAD") == 0;
-    request->chunked = length_bytes == HD_UNKNOWN_LENGTH && request->is_http_1_1;
+    request->chunked = length_bytes == HD_UNKNOWN_LENGTH && request->is_http_1_1 && status != 101;
     request->unwritten_bytes = request->bodiless ? 0 : length_bytes;
     if (request->connection && request->awaited_bytes != 0 && !request->fault) {
         hd_request_receive(request); /* a small body that nobody read need not end the connection */
     }
-    request->keep_alive = request->keep_alive && request->awaited_bytes == 0;
+    request->keep_alive = request->keep_alive && request->awaited_bytes == 0 && status != 101;
 
     GString *head = g_string_new(NULL);
     g_string_printf(head, "HTTP/1.1 %d %s\r\n", status, phrase_for(status));
@@ -120,6 +121,8 @@ static GString *open_reply(HdRequest *request, int status, const HdField *header
     if (request->keep_alive) {
         g_string_append_printf(head, "Keep-Alive: timeout=%" G_GINT64_FORMAT "\r\n\r\n",
                                request->silence_ms / 1000);
+    } else if (status == 101) {
+        g_string_append(head, "Connection: Upgrade\r\nUpgrade: websocket\r\n\r\n");
     } else {
         g_string_append(head, "Connection: close\r\n\r\n");
     }
@@ -153,6 +156,10 @@ HD_WAITS bool hd_request_begin(HdRequest *request, int status, const HdField *he
 
 HD_WAITS bool hd_request_write(HdRequest *request, const void *data, size_t size, GError **error) {
     if (request->kept_reply) {
+        if (size > request->max_kept_bytes - request->kept_reply->len) {
+            request->has_kept_too_much = true;
+            return hd_fail(error, HD_ERROR_TOO_LARGE, "the reply is too large to keep");
+        }
         g_byte_array_append(request->kept_reply, data, (guint)size);
         return true;
     }
