@@ -160,6 +160,10 @@ const char *hd_request_path(const HdRequest *request) {
     return request->path;
 }
 
+const char *hd_request_proxied_target(const HdRequest *request) {
+    return request->proxied_target;
+}
+
 const HdField *hd_request_query(const HdRequest *request) {
     return &g_array_index(request->query, HdField, 0);
 }
@@ -172,6 +176,15 @@ const char *hd_request_parameter(const HdRequest *request, const char *name) {
 const char *hd_request_header(const HdRequest *request, const char *name) {
     const HdField *field = find_field(request->headers, name);
     return field && *field->value ? field->value : NULL;
+}
+
+const HdField *hd_request_headers(const HdRequest *request) {
+    return &g_array_index(request->headers, HdField, 0);
+}
+
+bool hd_request_offers_websocket(const HdRequest *request) {
+    const char *offer = hd_request_header(request, "upgrade");
+    return offer && g_ascii_strcasecmp(offer, "websocket") == 0;
 }
 
 const char *hd_request_peer(const HdRequest *request) {

@@ -2,11 +2,10 @@
 
 #include <glib.h>
 #include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <unistd.h>
 
-/* `prefix` is how the table writes what comes before an IPv4 address. A socket that is closing is
- * listed as root's, so only an established one counts. */
+/* `prefix` is how the table writes what comes before an IPv4 address. A socket that its program
+ * has closed is listed as root's, so only one that has an inode counts. */
 static bool is_listed(const char *path, const char *prefix, const struct sockaddr_in *from,
                       const struct sockaddr_in *to) {
     g_autofree char *table = NULL;
@@ -14,9 +13,9 @@ static bool is_listed(const char *path, const char *prefix, const struct sockadd
         return false;
     }
     g_autofree char *row =
-        g_strdup_printf("^ *\\d+: %s%08X:%04X %s%08X:%04X %02X \\S+ \\S+ \\S+ +%u ", prefix,
-                        from->sin_addr.s_addr, ntohs(from->sin_port), prefix, to->sin_addr.s_addr,
-                        ntohs(to->sin_port), TCP_ESTABLISHED, geteuid());
+        g_strdup_printf("^ *\\d+: %s%08X:%04X %s%08X:%04X \\S+ \\S+ \\S+ \\S+ +%u +\\d+ [1-9]",
+                        prefix, from->sin_addr.s_addr, ntohs(from->sin_port), prefix,
+                        to->sin_addr.s_addr, ntohs(to->sin_port), geteuid());
     return g_regex_match_simple(row, table, G_REGEX_MULTILINE, 0);
 }
 

@@ -16,6 +16,7 @@ struct HdRelay {
     void (*ended)(void *data);
     void *data;
     bool has_ended;
+    bool ends_writing;
     guint reader;
     guint writer;
     GByteArray *unwritten;
@@ -56,6 +57,9 @@ static bool write_some(HdRelay *relay) {
     if (count >= 0 || errno != EAGAIN) {
         g_byte_array_remove_range(bytes, 0, count >= 0 ? (guint)count : bytes->len);
     }
+    if (bytes->len == 0 && relay->ends_writing) {
+        shutdown(relay->fd, SHUT_WR);
+    }
     hd_socket_pause_reading(relay->socket, bytes->len > 0);
     return bytes->len > 0;
 }
@@ -74,6 +78,13 @@ void hd_relay_on_message(HdRelay *relay, GBytes *message) {
                         (guint)g_bytes_get_size(message));
     if (!relay->writer && write_some(relay)) {
         relay->writer = g_unix_fd_add(relay->fd, G_IO_OUT, on_writable, relay);
+    }
+}
+
+void hd_relay_end_writing(HdRelay *relay) {
+    relay->ends_writing = true;
+    if (!relay->writer) {
+        write_some(relay);
     }
 }
 

@@ -12,6 +12,9 @@ HdRelay *hd_relay_new(HdSocket *socket, int fd, void (*ended)(void *data), void 
 /* Closes the descriptor. Call it no later than in the socket's `closed`. */
 void hd_relay_free(HdRelay *relay);
 
+/* Shuts the descriptor's sending half, once all that has come is written. */
+void hd_relay_end_writing(HdRelay *relay);
+
 /* For the socket's `message` and `drained` handlers. */
 void hd_relay_on_message(HdRelay *relay, GBytes *message);
 void hd_relay_on_drained(HdRelay *relay);

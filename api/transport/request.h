@@ -13,6 +13,7 @@
 #include <sys/types.h>
 
 #define HD_URL_MAX_BYTES 8192
+#define HD_PROXY_PATH "/v1/ports/"
 #define HD_UNKNOWN_LENGTH (-1)
 
 typedef struct HdRequest HdRequest;
@@ -33,6 +34,11 @@ const char *hd_request_method(const HdRequest *request);
  * query, a bare "+" is a space. One with an encoded slash is refused before any handler runs. */
 const char *hd_request_path(const HdRequest *request);
 
+/* NULL unless the URL goes HD_PROXY_PATH + TOKEN + TARGET. Then the path ends after the token, with
+ * a slash, and this is the target as it was sent, from its first slash on and with its query. Such
+ * a request goes to the server's `handle` even if it offers a WebSocket. */
+const char *hd_request_proxied_target(const HdRequest *request);
+
 /* The decoded parameters in the order sent, repeats included; one without "=" has the value "".
  * All are valid UTF-8. A bare "+" is a space, and a bare ";" parts parameters as "&" does.
  * A URL that holds an encoded line break or NUL is refused before any handler runs. */
@@ -44,6 +50,12 @@ const char *hd_request_parameter(const HdRequest *request, const char *name);
 /* `name` is in lower case. NULL if absent or empty. The values of one that is repeated are joined
  * with commas. The value may not be UTF-8. */
 const char *hd_request_header(const HdRequest *request, const char *name);
+
+/* All of them, empty ones too. */
+const HdField *hd_request_headers(const HdRequest *request);
+
+/* Any other offer, such as of HTTP/2, is passed over. */
+bool hd_request_offers_websocket(const HdRequest *request);
 
 /* The client's IP address, without its port: the peer's, or the one that a trusted proxy gives. */
 const char *hd_request_peer(const HdRequest *request);

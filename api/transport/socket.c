@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define LAST_PING "end"
+
 enum {
     REASON_MAX_BYTES = 123,
     HEADER_MAX_BYTES = 10,
@@ -40,6 +42,8 @@ struct HdSocket {
     HdLiveness liveness;
     bool owes_ping;
 
+    bool owes_last_ping;
+    int last_code;  /* to close with when that is answered, or 0 */
     int close_code; /* 0 until it is closing */
     char close_reason[REASON_MAX_BYTES + 1];
 };
@@ -148,6 +152,10 @@ static void flush(HdSocket *socket) {
             write_piece(socket);
         }
         written += socket->last_piece_bytes;
+    }
+    if (socket->owes_last_ping && socket->open && !has_backlog(socket)) {
+        socket->owes_last_ping = false;
+        write_frame(socket, LAST_PING, strlen(LAST_PING), LWS_WRITE_PING);
     }
     if (has_backlog(socket)) {
         socket->owes_drained = true;
@@ -261,6 +269,22 @@ void hd_socket_close(HdSocket *socket, int code, const char *reason) {
     lws_callback_on_writable(socket->connection->wsi);
 }
 
+void hd_socket_close_when_read(HdSocket *socket, int code, const char *reason) {
+    if (socket->open && !socket->close_code) {
+        socket->last_code = code;
+        g_strlcpy(socket->close_reason, reason, sizeof socket->close_reason);
+        socket->owes_last_ping = true;
+        flush(socket);
+    }
+}
+
+static void on_pong(HdSocket *socket, const void *data, size_t size) {
+    if (socket->last_code && size == strlen(LAST_PING) && memcmp(data, LAST_PING, size) == 0) {
+        g_autofree char *reason = g_strdup(socket->close_reason);
+        hd_socket_close(socket, socket->last_code, reason);
+    }
+}
+
 static void schedule_check(HdSocket *socket) {
     int64_t silent_at_us = socket->liveness.alive_at_us + socket->limits.silence_ms * 1000;
     int64_t ping_at_us = hd_deadline_after_ms(socket->limits.ping_ms);
@@ -328,6 +352,13 @@ static void on_closing(HdSocket *socket) {
     socket->open = false;
 }
 
+static void on_close_frame(const HdSocket *socket, const uint8_t *frame, size_t size) {
+    if (socket->handlers->peer_closing && size >= 2) {
+        g_autofree char *reason = g_utf8_make_valid((const char *)frame + 2, (gssize)size - 2);
+        socket->handlers->peer_closing(frame[0] << 8 | frame[1], reason, socket->context);
+    }
+}
+
 bool hd_socket_on_event(HdSocket *socket, enum lws_callback_reasons reason, const void *data,
                         size_t size) {
     switch (reason) {
@@ -341,7 +372,14 @@ bool hd_socket_on_event(HdSocket *socket, enum lws_callback_reasons reason, cons
     case LWS_CALLBACK_SERVER_WRITEABLE:
     case LWS_CALLBACK_CLIENT_WRITEABLE:
         return on_writable(socket);
+    case LWS_CALLBACK_RECEIVE_PONG:
+    case LWS_CALLBACK_CLIENT_RECEIVE_PONG:
+        on_pong(socket, data, size);
+        return true;
     case LWS_CALLBACK_WS_PEER_INITIATED_CLOSE:
+        on_close_frame(socket, data, size);
+        on_closing(socket);
+        return true;
     case LWS_CALLBACK_CLOSED:
     case LWS_CALLBACK_CLIENT_CLOSED:
         on_closing(socket);

@@ -28,6 +28,9 @@ typedef struct {
 
     /* A message is arriving that has at least `bytes`. It may close the socket. */
     void (*arriving)(HdSocket *socket, size_t bytes, void *context);
+
+    /* The peer has sent a close frame. `closed` follows. */
+    void (*peer_closing)(int code, const char *reason, void *context);
 } HdSocketHandlers;
 
 /* A field that is 0 takes its default. */
@@ -59,3 +62,7 @@ void hd_socket_pause_reading(HdSocket *socket, bool paused);
  * first if the peer takes it promptly. `reason` is UTF-8, and is cut to 123 bytes. Only the first
  * call counts. */
 void hd_socket_close(HdSocket *socket, int code, const char *reason);
+
+/* Closes once the peer has read all that was sent, which it shows by answering a ping. Nothing may
+ * be sent after this. hd_socket_close still closes at once. */
+void hd_socket_close_when_read(HdSocket *socket, int code, const char *reason);
