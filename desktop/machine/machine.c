@@ -66,6 +66,7 @@ static void machine_clear(void *data) {
     g_free(machine->log_path);
     g_free(machine->cgroup);
     g_clear_pointer(&machine->device_memory, g_array_unref);
+    g_clear_pointer(&machine->discards, g_array_unref);
     machine_count--;
     g_free(machine->fate);
     g_clear_error(&machine->inhibition);

@@ -51,6 +51,7 @@ struct HdMachine {
 
     HdId tracked_since; /* the state from whose capture on its writes are tracked, if any */
     HdTracking tracked_by;
+    GArray *discards;      /* their counts at its last capture; NULL before that */
     GArray *device_memory; /* the blocks that hd_device_memory_find has found */
 
     GArray *cpu_threads;   /* of pid_t */
