@@ -1,6 +1,7 @@
 #include "desktop/tracking/tracker.h"
 
 #include "desktop/machine/private.h"
+#include "desktop/tracking/discards.h"
 #include "desktop/tracking/soft_dirty.h"
 #include "desktop/tracking/userfault.h"
 
@@ -18,6 +19,7 @@ struct HdTracker {
     HdTracking mechanism;
     bool is_tracking; /* each page that may have changed is marked, or the kernel will report it */
     int64_t delivered_bytes; /* to the guest's ports, before the pause */
+    GArray *discards;        /* the counts that have been marked */
 };
 
 typedef struct {
@@ -35,13 +37,18 @@ static HD_WAITS bool offload(HdTaskFunc work, Step step) {
 
 /* Counting takes milliseconds, and is needless while the whole process holds less. */
 static bool may_hold_much(const HdTracker *tracker) {
-    return hd_memory_private_bytes(tracker->pid) > HD_TRACKER_PAUSE_MAX_BYTES;
+    return hd_memory_private_bytes(tracker->pid) + tracker->memory->marked_bytes >
+           HD_TRACKER_PAUSE_MAX_BYTES;
 }
 
 static void open_memory(void *data) {
     HdTracker *tracker = data;
     tracker->memory = hd_memory_open(tracker->pid, tracker->memory_mib, NULL);
-    if (!tracker->memory || tracker->is_tracking) {
+    if (!tracker->memory || !hd_discards_mark(tracker->memory, tracker->discards, NULL)) {
+        g_clear_pointer(&tracker->memory, hd_memory_free);
+        return;
+    }
+    if (tracker->is_tracking) {
         return;
     }
     /* Whatever our mechanism is, an earlier service may have used this one. */
@@ -60,6 +67,8 @@ HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
         *parent_id.text && g_str_equal(parent_id.text, machine->tracked_since.text);
     tracker->mechanism = tracker->is_tracking ? machine->tracked_by : machine->host->tracking;
     machine->tracked_since = (HdId){0};
+    tracker->discards = machine->discards ? g_array_copy(machine->discards)
+                                          : g_array_new(FALSE, TRUE, sizeof(uint32_t));
     hd_task_offload(open_memory, tracker);
     tracker->delivered_bytes = hd_machine_delivered_bytes(machine);
     return tracker->memory ? g_steal_pointer(&tracker) : NULL;
@@ -67,6 +76,7 @@ HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
 
 void hd_tracker_free(HdTracker *tracker) {
     g_clear_pointer(&tracker->memory, hd_memory_free);
+    g_array_unref(tracker->discards);
     g_free(tracker);
 }
 
@@ -157,6 +167,7 @@ HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error) {
 
 bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
     return (tracker->mechanism == HD_TRACKING_SOFT_DIRTY || mark_changes(tracker, error)) &&
+           hd_discards_mark(tracker->memory, tracker->discards, error) &&
            hd_memory_visit_marked(tracker->memory, visit, data, error);
 }
 
@@ -170,6 +181,8 @@ HD_WAITS bool hd_tracker_start(HdTracker *tracker, GError **error) {
 }
 
 void hd_tracker_finish(const HdTracker *tracker, HdId state_id) {
+    g_clear_pointer(&tracker->machine->discards, g_array_unref);
+    tracker->machine->discards = g_array_ref(tracker->discards);
     if (tracker->is_tracking) {
         tracker->machine->tracked_since = state_id;
         tracker->machine->tracked_by = tracker->mechanism;

@@ -6,6 +6,8 @@
  * only the pages written since the one before. The kernel forgets a write once it has reported it,
  * so a capture that does not finish makes the next one a first capture again.
  *
+ * Pages that went back to the host are read too (discards.h).
+ *
  * The kernel sees only writes that go through QEMU's page tables. QEMU must therefore never open a
  * disk with O_DIRECT, where the device writes into the guest's memory by itself. */
 #pragma once

@@ -5,6 +5,7 @@
 #include "common/file.h"
 #include "desktop/guest/exec.h"
 #include "desktop/host/socket.h"
+#include "desktop/machine/memory.h"
 #include "images/image.h"
 #include "snapshots/capture.h"
 #include "snapshots/checksum.h"
@@ -26,6 +27,7 @@ enum {
     MAX_SPELLS = 2000,
     KVM_CLOCK_PAGES = 2,
     FEW_PAGES = 10,
+    FREED_BYTES = 24 * 1024 * 1024, /* of 56 MiB */
     EXIT_SKIPPED = 77,
 
     /* Here the dump shows the video card and the firmware in place of main memory. */
@@ -241,6 +243,38 @@ static HD_WAITS bool migrate_a_lone_writer(Trial *trial, GError **error) {
     return state && agrees_with_dump(trial, state, "after a migration", 0, error);
 }
 
+/* The pages that go back to the host were loaded from the parent, and then look unwritten. */
+static HD_WAITS bool free_loaded_memory(Trial *trial, GError **error) {
+    g_auto(HdExecResult) filled = {0};
+    const char *fill =
+        "seq 100000 > /tmp/seed; for i in $(seq 100); do cat /tmp/seed; done > /dev/shm/full";
+    if (!replace_machine(trial, NULL, error) ||
+        !hd_machine_tell(trial->machine, "cont", NULL, error) ||
+        !hd_guest_exec(trial->machine,
+                       &(HdExec){HD_STRINGS("sh", "-c", fill), .timeout_ms = 600000}, &filled,
+                       error)) {
+        return false;
+    }
+    g_autoptr(HdState) full = capture(trial, false, true, error);
+    if (!full || !replace_machine(trial, full, error) ||
+        !hd_machine_tell(trial->machine, "cont", NULL, error) ||
+        !start_script(trial->machine, "rm /dev/shm/full", error)) {
+        return false;
+    }
+    int64_t most_bytes = 0, bytes = 0;
+    for (int spell = 0; most_bytes - bytes < FREED_BYTES; spell++) {
+        if (spell == MAX_SPELLS) {
+            return hd_fail(error, HD_ERROR_TIMEOUT, "the host did not get the memory back");
+        }
+        hd_task_sleep_ms(SPELL_MS);
+        bytes = hd_memory_private_bytes(hd_machine_pid(trial->machine));
+        most_bytes = MAX(most_bytes, bytes);
+    }
+    g_autoptr(HdState) freed = capture(trial, false, true, error);
+    trial->parent = hd_id_from(NULL);
+    return freed && agrees_with_dump(trial, freed, "after memory was freed", 0, error);
+}
+
 static HD_WAITS bool start_churn(HdMachine *machine, GError **error) {
     if (hd_machine_hardware(machine)->profile == HD_PROFILE_VIRTIO) {
         return start_script(machine, CHURN, error);
@@ -268,6 +302,7 @@ static HD_WAITS void run_trial(void *data) {
     trial->base = base;
     bool ok = base != NULL;
     bool runs_commands = ok && template->state->hardware.profile == HD_PROFILE_VIRTIO;
+    ok = ok && (!runs_commands || free_loaded_memory(trial, error));
     for (int i = 0; ok && runs_commands && i < trial->generations / 2; i++) {
         ok = migrate_a_lone_writer(trial, error);
     }

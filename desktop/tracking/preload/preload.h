@@ -1,5 +1,5 @@
-/* A userfaultfd serves only the process that made it, and QEMU makes none of its own. So the
- * dynamic linker loads a small library into QEMU, which makes one for the service to take. */
+/* A small library that the dynamic linker loads into QEMU, for what only that process can do. It
+ * makes a userfaultfd for the service to take, and discards the guest's free pages. */
 #pragma once
 
 #include <fcntl.h>
@@ -13,6 +13,11 @@
 enum {
     HD_PRELOAD_LIBRARY_FD = 11,
     HD_PRELOAD_USERFAULT_FD = 63, /* above all that QEMU inherits */
+
+    /* A file with a uint32_t for each chunk of the guest's memory: how often pages of it were
+     * dropped. */
+    HD_PRELOAD_DISCARDS_FD = 255,
+    HD_PRELOAD_CHUNK_BYTES = 2 * 1024 * 1024,
 
     /* The kernel may be newer than its headers. */
     HD_UFFD_WP_SHMEM = 1 << 12,

@@ -83,6 +83,8 @@
     <qemu:arg value='socket,id=data,fd=12,server=on,wait=off'/>
     <qemu:arg value='-device'/>
     <qemu:arg value='virtserialport,nr=3,id=data,chardev=data,name=org.hotdesk.data.0'/>
+    <qemu:arg value='-device'/>
+    <qemu:arg value='virtio-balloon-pci,addr=9,free-page-reporting=on'/>
     <qemu:arg value='-incoming'/>
     <qemu:arg value='defer'/>
   </qemu:commandline>
