@@ -109,6 +109,7 @@ bool hd_operation_sync(HdDesktop *desktop, const json_t *request, json_t *reply,
     json_object_set_new(reply, "caps_lock", json_boolean(state & LockMask));
     json_object_set_new(reply, "num_lock", json_boolean(state & NUM_LOCK_MASK));
     json_object_set_new(reply, "watches_locks", json_boolean(desktop->watches_locks));
+    json_object_set_new(reply, "types_layout", json_true());
     json_object_set_new(reply, "pointer", json_pack("[ii]", x, y));
     json_object_set_new(reply, "x_server", json_integer(display->server_pid));
     return true;

@@ -16,6 +16,8 @@
 #define LOW_SURROGATES 0xdc00
 /* Wine drops keys for which it has no virtual key, and runs out of those after the first few. */
 #define MAX_WINE_SLOTS 4
+#define XTEST_KEYBOARD_ID 5
+#define LEFT_SHIFT_KEY 50
 
 struct HdTypist {
     HdDisplay *display;
@@ -32,6 +34,7 @@ struct HdTypist {
 /* Keys that can be sent with one state of the keymap. */
 typedef struct {
     KeyCode keys[MAX_KEYS];
+    bool is_shifted[MAX_KEYS];
     size_t count;
     int first_bound; /* 0 if the keymap stays as it is */
     int last_bound;
@@ -136,12 +139,39 @@ static bool bind_slot(XkbDescRec *keymap, int key, KeySym symbol) {
     return true;
 }
 
-/* Takes as many symbols as there are slots for, and binds them in our copy of the keymap. */
-static Batch plan_batch(HdTypist *typist, XkbDescRec *keymap, const KeySym *symbols, size_t count) {
+/* The key that gives an ASCII symbol alone or with Shift, or 0. */
+static int find_in_layout(XkbDescRec *layout, int group, KeySym symbol, bool *is_shifted) {
+    for (int key = layout->min_key_code;
+         (symbol <= XK_asciitilde || symbol == XK_Return || symbol == XK_Tab) &&
+         key <= layout->max_key_code;
+         key++) {
+        for (unsigned shift = 0; shift <= ShiftMask && !is_slot(layout, key); shift++) {
+            KeySym given = NoSymbol;
+            XkbTranslateKeyCode(layout, key, XkbBuildCoreState(shift, group), NULL, &given);
+            if (given == symbol) {
+                *is_shifted = shift;
+                return key;
+            }
+        }
+    }
+    return 0;
+}
+
+/* Takes as many symbols as there are keys and slots for, and binds the slots in our copy of the
+ * keymap. `layout` is that of the keyboard that XTEST presses, which may differ. */
+static Batch plan_batch(HdTypist *typist, XkbDescRec *keymap, XkbDescRec *layout,
+                        const KeySym *symbols, size_t count) {
     Batch batch = {.must_settle = typist->recipient_count == MAX_RECIPIENTS};
     uint64_t number = typist->batch + 1;
+    XkbStateRec state = {0};
+    XkbGetState(typist->display->x, XkbUseCoreKbd, &state);
     for (; batch.count < count; batch.count++) {
         KeySym symbol = symbols[batch.count];
+        batch.keys[batch.count] =
+            find_in_layout(layout, state.group, symbol, &batch.is_shifted[batch.count]);
+        if (batch.keys[batch.count]) {
+            continue;
+        }
         int key = choose_slot(typist, keymap, symbol);
         if (key == 0) {
             break;
@@ -181,8 +211,14 @@ static void press_keys(Display *x, const Batch *batch) {
     unsigned lock = state.locked_mods & LockMask;
     XkbLockModifiers(x, XkbUseCoreKbd, lock, 0);
     for (size_t i = 0; i < batch->count; i++) {
+        if (batch->is_shifted[i]) {
+            XTestFakeKeyEvent(x, LEFT_SHIFT_KEY, True, CurrentTime);
+        }
         XTestFakeKeyEvent(x, batch->keys[i], True, CurrentTime);
         XTestFakeKeyEvent(x, batch->keys[i], False, CurrentTime);
+        if (batch->is_shifted[i]) {
+            XTestFakeKeyEvent(x, LEFT_SHIFT_KEY, False, CurrentTime);
+        }
     }
     XkbLockModifiers(x, XkbUseCoreKbd, lock, lock);
     XSync(x, False);
@@ -251,11 +287,13 @@ bool hd_typist_type(HdTypist *typist, const char *text, size_t length, GError **
     size_t count = to_symbols(text, toolkit, symbols);
     g_autoptr(XkbDescRec) keymap =
         XkbGetMap(typist->display->x, XkbAllClientInfoMask | XkbKeyActionsMask, XkbUseCoreKbd);
-    if (!keymap) {
+    g_autoptr(XkbDescRec) layout =
+        XkbGetMap(typist->display->x, XkbAllClientInfoMask, XTEST_KEYBOARD_ID);
+    if (!keymap || !layout) {
         return hd_fail(error, "cannot read the keymap");
     }
     for (size_t typed = 0; typed < count;) {
-        Batch batch = plan_batch(typist, keymap, symbols + typed, count - typed);
+        Batch batch = plan_batch(typist, keymap, layout, symbols + typed, count - typed);
         if (!send_batch(typist, keymap, &batch, error)) {
             g_prefix_error(error, "typed %zu of %zu characters: ", count_characters(symbols, typed),
                            count_characters(symbols, count));
