@@ -1,0 +1,143 @@
+"""What only the program for Windows does, under Wine."""
+
+import re
+
+import pytest
+from guest_harness import Refused, eventually
+from guest_systems import NEEDS_WINE, PROGRAM, Windows, build_form
+
+pytestmark = NEEDS_WINE
+
+
+@pytest.fixture(scope="module")
+def started(tmp_path_factory):
+    with Windows(tmp_path_factory.mktemp("system")) as system:
+        yield system.start()
+
+
+@pytest.fixture
+def windows(started):
+    yield started
+    for window in started.control.call("windows")["windows"]:
+        started.wine("taskkill", "/f", "/pid", str(window["pid"]))
+    eventually(lambda: not started.control.call("windows")["windows"])
+
+
+@pytest.fixture
+def form(windows, tmp_path):
+    windows.spawn("wine", build_form(tmp_path), windows.path(tmp_path / "log"))
+    windows.focus("Invoice")
+    return tmp_path / "log"
+
+
+def read(windows):
+    reply = windows.control.call("elements", timeout_ms=60000)
+    assert not reply["truncated"]
+    return reply["elements"]
+
+
+def find(windows, **wanted):
+    return eventually(lambda: next((e for e in read(windows) if wanted.items() <= e.items()), None))
+
+
+def check(windows, element):
+    return windows.control.call("element_check", key=element["key"], timeout_ms=60000,
+                                point=[element["box"][0] + 2, element["box"][1] + 2])
+
+
+def test_controls_and_msaa_give_their_roles_and_no_password(windows, form):
+    assert [(e["role"], e.get("name"), e.get("value"), *e["states"]) for e in read(windows)] == [
+        ("window", "Invoice", None, "focused"),
+        ("table", "Ledger", None),
+        ("cell", "Total", "12.50", "selected"),
+        ("textbox", "PIN", None, "password"),
+        ("text", "Amount:", None),
+        ("textbox", None, "7"),
+        ("textbox", None, None, "password"),
+        ("checkbox", "Paid", None),
+        ("button", "Save & close", None, "disabled"),
+        ("tablist", None, None),
+        ("tab", "Lines", None, "selected"),
+        ("combobox", None, "EUR", "collapsed"),
+    ]
+
+
+def test_a_click_on_an_elements_box_reaches_it(windows, form):
+    paid = find(windows, name="Paid")
+    assert check(windows, paid) == {"reachable": True, "focused": False}
+    windows.click(paid["box"])
+    assert find(windows, key=paid["key"])["states"] == ["focused", "checked"]
+    assert check(windows, paid) == {"reachable": True, "focused": True}
+    windows.click(find(windows, role="combobox")["box"])
+    windows.click(find(windows, role="option", name="JPY")["box"])
+    find(windows, role="combobox", value="JPY")
+    windows.control.call("open", target="regedit")
+    windows.focus("Registry Editor")
+    assert "covered" in find(windows, key=paid["key"])["states"]
+    assert not check(windows, paid)["reachable"]
+
+
+def test_regedit_shows_a_value_in_its_tree_and_table(windows):
+    windows.wine("reg", "add", r"HKCU\Aardvark", "/v", "Größe", "/d", "請求書", "/f")
+    windows.control.call("open", target="regedit")
+    windows.focus("Registry Editor")
+    x0, y0, _, y1 = find(windows, role="treeitem", name="HKEY_CURRENT_USER")["box"]
+    windows.click([x0 - 34, y0, x0 - 24, y1])
+    windows.click(find(windows, role="treeitem", name="Aardvark")["box"])
+    row = find(windows, role="cell", name="Größe")["parent"]
+    assert [e["name"] for e in read(windows) if e.get("parent") == row] == [
+        "Größe", "REG_SZ", "請求書"]
+    find(windows, role="columnheader", name="Data")
+
+
+def test_wordpad_takes_any_text(windows):
+    windows.control.call("open", target="write")
+    assert windows.focus("Wordpad")["class"] == "wordpad.exe"
+    windows.type("Größe: 請求書 €5")
+    find(windows, role="textbox", value="Größe: 請求書 €5")
+
+
+def test_a_text_longer_than_any_queue_arrives_whole(windows, form):
+    text = "".join(f"Line {number}: 'é' ^~\t\n" for number in range(600))
+    windows.type(text)
+    eventually(lambda: form.stat().st_size >= 2 * len(text))
+    assert form.read_bytes().decode("utf-16-le") == text.replace("\n", "\r")
+
+
+def test_what_cannot_be_opened_or_placed_is_named(windows, tmp_path):
+    with pytest.raises(Refused, match="^not_found: cannot open nonesuch"):
+        windows.control.call("open", target="nonesuch")
+    for name in [r"a\..\..\b", "c:b", "b:stream", ".. /b", "nul"]:
+        with pytest.raises(Refused, match="^invalid_request"):
+            windows.data.call("place", b"x", path=windows.path(tmp_path), name=name, type="file")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_arguments_reach_a_program_unchanged(windows):
+    words = ['say "hi"', "ends\\", "two words\\", '\\"', "%PATH% & ^"]
+    for word in words:
+        windows.data.call("exec", argv=["reg", "add", r"HKCU\Words", "/f", "/v", "w", "/d", word])
+        reply = windows.data.call("exec", argv=["reg", "query", r"HKCU\Words"], max_bytes=1000)
+        assert reply["payload"].decode().split("REG_SZ    ")[1].rstrip("\r\n") == word
+
+
+def test_the_screen_takes_only_its_drivers_sizes(windows):
+    with pytest.raises(Refused, match="cannot make the screen 1001x701.* 800x600"):
+        windows.control.call("screen", width=1001, height=701)
+    for width, height in (800, 600), (1280, 800):
+        windows.control.call("screen", width=width, height=height)
+        eventually(lambda: (width, height) in [
+            (shape.width, shape.height) for window in windows.x.screen().root.query_tree().children
+            for shape in [window.get_geometry()]])
+
+
+def test_the_service_restarts_its_helper_and_says_when_it_goes(windows):
+    listing = windows.data.call("exec", argv=["winedbg", "--command", "info proc"], max_bytes=9000)
+    helper = re.findall(rb"(\w{8}) .*'hotdesk-guest.exe'", listing["payload"])[1]
+    windows.wine("taskkill", "/f", "/pid", str(int(helper, 16)))
+    windows.control.await_event("opened")
+    windows.data.await_event("opened")
+    assert windows.wine(PROGRAM, "uninstall") == 0
+    windows.control.await_event("closed")
+    assert windows.wine(PROGRAM, "uninstall") == 1
+    windows.install()
