@@ -21,10 +21,11 @@ foreach(folder common identity input streaming desktop ocr audit snapshots image
     add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(guest)
+add_subdirectory(guest/windows)
 add_subdirectory(packaging)
 
 if(HOTDESK_TESTS)
-    add_subdirectory(guest)
     add_subdirectory(tests/transport)
     add_subdirectory(tests/vm)
 endif()

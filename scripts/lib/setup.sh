@@ -28,18 +28,20 @@ install_packages() {
         return
     fi
     local installed missing
-    installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}\n' |
-        sed -n 's/^installed //p')
+    installed=$(dpkg-query --show --showformat='${db:Status-Status} ${Package}:${Architecture}\n' |
+        sed -n 's/^installed //; T; p; s/:.*//p')
     mapfile -t missing < <(printf '%s\n' "$@" | grep -vxFf <(printf '%s\n' "$installed"))
     ((${#missing[@]} > 0)) || return 0
 
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
     if ((EUID != 0)); then
         command -v sudo >/dev/null ||
             die "there is no sudo. As root, run: apt-get install ${missing[*]}"
-        apt=(sudo "${apt[@]}")
+        as_root=(sudo "${as_root[@]}")
     fi
+    local apt=("${as_root[@]}" apt-get -q -o DPkg::Lock::Timeout=300)
     say "Installing ${missing[*]}"
+    [[ ${missing[*]} != *:i386* ]] || "${as_root[@]}" dpkg --add-architecture i386
     # One source that is out of reach need not stop packages from the others.
     "${apt[@]}" update || say "Not every package source answered"
     "${apt[@]}" install --yes --no-install-recommends --no-remove "${missing[@]}"
