@@ -23,6 +23,7 @@ set(parsers
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
     desktop/network/policy.c desktop/network/rules*.c
     flows/*.c
+    guest/windows/buffer.c guest/windows/request.c
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/partitions.c images/recipe*.c
     input/*.c
