@@ -269,6 +269,9 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
     json_object_set_new(json, "restored_at", hd_json_time(record->restored_ms));
     json_object_set_new(json, "last_snapshot", hd_json_text_or_null(record->last_snapshot_id.text));
     hd_desktop_record_show_settings(record, json);
-    json_object_set_new(json, "capabilities", hd_capabilities_to_json(capabilities_of(desktop)));
+    int capabilities = capabilities_of(desktop);
+    json_object_set_new(json, "capabilities", hd_capabilities_to_json(capabilities));
+    json_object_set_new(json, "os",
+                        hd_capabilities_os_to_json(capabilities, record->hardware.profile));
     return json;
 }

@@ -32,6 +32,11 @@ schemas:
           What its guest can do now, of `exec`, `files`, `clipboard`, `windows` and `unicode`; later
           releases add names. A suspended desktop has those that it was saved with, and one that is
           starting, stopped or failed has none.
+      os:
+        type: [string, "null"]
+        description: >-
+          Its guest's system, `linux` or `windows`. Null for an imported guest while no program in
+          it says which.
     optional: &session
       control: {$ref: Control}
       help: {type: array, items: {$ref: Help}, description: Its open requests for help.}

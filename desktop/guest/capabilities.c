@@ -85,14 +85,20 @@ static void note_answer(HdMachine *machine, HdPort *port, bool has_answered, int
 static HD_WAITS void ask_agent(void *data) {
     g_autoptr(HdMachine) machine = data;
     g_autoptr(json_t) info = hd_qga_ask(machine, "guest-info", NULL, NULL);
-    note_answer(machine, &machine->qga, info != NULL, hd_capabilities_from_info(info));
+    HdOs os = info && machine->hardware.profile == HD_PROFILE_COMPATIBLE ? hd_qga_ask_os(machine)
+                                                                         : HD_OS_UNKNOWN;
+    note_answer(machine, &machine->qga, info != NULL,
+                hd_capabilities_from_info(info) | (os == HD_OS_LINUX ? HD_RUNS_LINUX : 0) |
+                    (os == HD_OS_WINDOWS ? HD_RUNS_WINDOWS : 0));
 }
 
 /* From then on, the watch tells when X has gone, and the program's capabilities with it. */
 static HD_WAITS void ask_program(void *data) {
     g_autoptr(HdMachine) machine = data;
     g_autoptr(json_t) hello = hd_x_greet(machine, NULL);
-    note_answer(machine, &machine->guest, hello != NULL, hd_capabilities_from_hello(hello));
+    bool is_windows = g_strcmp0(json_string_value(json_object_get(hello, "os")), "windows") == 0;
+    note_answer(machine, &machine->guest, hello != NULL,
+                hd_capabilities_from_hello(hello) | (is_windows ? HD_RUNS_WINDOWS : HD_RUNS_LINUX));
     hd_x_follow_soon(machine);
 }
 
@@ -131,4 +137,10 @@ json_t *hd_capabilities_to_json(int capabilities) {
         }
     }
     return names;
+}
+
+json_t *hd_capabilities_os_to_json(int capabilities, HdProfile profile) {
+    return capabilities & HD_RUNS_WINDOWS                                 ? json_string("windows")
+           : capabilities & HD_RUNS_LINUX || profile == HD_PROFILE_VIRTIO ? json_string("linux")
+                                                                          : json_null();
 }

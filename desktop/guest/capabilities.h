@@ -10,6 +10,9 @@ typedef enum {
     HD_CAN_CLIPBOARD = 1 << 2,
     HD_CAN_WINDOWS = 1 << 3,
     HD_CAN_UNICODE = 1 << 4,
+    /* Which system it is, where a program has said. These two are never listed. */
+    HD_RUNS_LINUX = 1 << 16,
+    HD_RUNS_WINDOWS = 1 << 17,
 } HdCapability;
 
 /* A set of HdCapability. A program that runs, and has not yet answered, counts for what its stock
@@ -28,6 +31,9 @@ void hd_capabilities_ask_soon(HdMachine *machine);
 
 /* Their names, as an array. */
 json_t *hd_capabilities_to_json(int capabilities);
+
+/* "linux", "windows", or null if it is not known. */
+json_t *hd_capabilities_os_to_json(int capabilities, HdProfile profile);
 
 /* Read the untrusted answers to the agent's `guest-info` and the guest program's `hello`. */
 int hd_capabilities_from_info(const json_t *info);

@@ -153,6 +153,15 @@ static GBytes *read_output(const json_t *status, const char *key, const HdExec *
     return g_bytes_new_from_bytes(whole, 0, size);
 }
 
+/* On Windows, a status from 0xC0000000 up comes as a negative "signal", and others may be negative
+ * too. Windows itself counts them unsigned. */
+static int64_t read_exit_code(const json_t *status) {
+    const json_t *code = json_object_get(status, "exitcode");
+    const json_t *signal = json_object_get(status, "signal");
+    uint32_t number = code || signal ? (uint32_t)json_integer_value(code ? code : signal) : SIGKILL;
+    return code || number >= 128 ? number : 128 + number;
+}
+
 /* For a guest that has nothing of ours. The agent holds the output back until the command ends. */
 static HD_WAITS bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecResult *result,
                                GError **error) {
@@ -177,10 +186,7 @@ static HD_WAITS bool exec_bare(HdMachine *machine, const HdExec *exec, HdExecRes
         g_propagate_error(error, g_steal_pointer(&failure));
         return false;
     }
-    const json_t *code = json_object_get(status, "exitcode");
-    const json_t *signal = json_object_get(status, "signal");
-    result->exit_code = code ? (int)json_integer_value(code)
-                             : 128 + (signal ? (int)(json_integer_value(signal) & 0x7f) : SIGKILL);
+    result->exit_code = read_exit_code(status);
     result->out = read_output(status, "out-data", exec, &result->truncated);
     result->err = read_output(status, "err-data", exec, &result->truncated);
     return true;
@@ -221,11 +227,32 @@ static HD_WAITS bool exec_by_data(HdMachine *machine, const HdExec *exec, HdExec
     return reply != NULL;
 }
 
+/* The agent quotes a word that has a space, which `cmd /s` undoes. But it also puts a backslash
+ * before each quote inside, which cmd keeps. So those are spelt as what cmd expands to the last
+ * character of its own command line: the closing quote. */
+static char *spell_for_cmd(const char *line) {
+    GString *text = g_string_new(line);
+    g_string_replace(text, "\"", "%CMDCMDLINE:~-1%", 0);
+    return g_string_free(g_string_append_c(text, ' '), FALSE);
+}
+
+static HD_WAITS bool exec_by_agent(HdMachine *machine, HdExec exec, HdExecResult *result,
+                                   GError **error) {
+    bool is_imported = machine->hardware.profile == HD_PROFILE_COMPATIBLE;
+    g_autofree char *cmd_line = exec.line && is_imported && hd_qga_ask_os(machine) == HD_OS_WINDOWS
+                                    ? spell_for_cmd(exec.line)
+                                    : NULL;
+    const char *const *by_shell = cmd_line ? HD_STRINGS("cmd.exe", "/d", "/s", "/c", cmd_line)
+                                           : HD_STRINGS("sh", "-c", exec.line);
+    exec.argv = exec.line ? by_shell : exec.argv;
+    return is_imported ? exec_bare(machine, &exec, result, error)
+                       : exec_by_runner(machine, &exec, result, error);
+}
+
 HD_WAITS bool hd_guest_exec(HdMachine *machine, const HdExec *exec, HdExecResult *result,
                             GError **error) {
-    bool is_imported = machine->hardware.profile == HD_PROFILE_COMPATIBLE;
     /* In our images the agent cannot become root. In imported ones it is root already. */
-    bool agent_can = is_imported || !exec->as_root;
+    bool agent_can = machine->hardware.profile == HD_PROFILE_COMPATIBLE || !exec->as_root;
     if (hd_data_is_running(machine) || !agent_can) {
         g_autoptr(GError) failure = NULL;
         if (exec_by_data(machine, exec, result, &failure)) {
@@ -236,9 +263,5 @@ HD_WAITS bool hd_guest_exec(HdMachine *machine, const HdExec *exec, HdExecResult
             return false;
         }
     }
-    const char *const *by_shell = HD_STRINGS("sh", "-c", exec->line);
-    HdExec spelt = *exec;
-    spelt.argv = exec->line ? by_shell : exec->argv;
-    return is_imported ? exec_bare(machine, &spelt, result, error)
-                       : exec_by_runner(machine, &spelt, result, error);
+    return exec_by_agent(machine, *exec, result, error);
 }

@@ -53,11 +53,21 @@ static HD_WAITS json_t *ask(const HdGuestFile *file, const char *operation, json
 
 static HD_WAITS bool open_handle(HdGuestFile *file, const char *path, const char *mode,
                                  GError **error) {
+    GError *failure = NULL;
     g_autoptr(json_t) result =
-        ask(file, "open", json_pack("{s:s, s:s}", "path", path, "mode", mode), error);
+        ask(file, "open", json_pack("{s:s, s:s}", "path", path, "mode", mode), &failure);
+    if (hd_error_is(failure, HD_ERROR_GUEST_REFUSED) && !file->is_raw &&
+        file->machine->hardware.profile == HD_PROFILE_COMPATIBLE &&
+        hd_qga_means_missing(file->machine, failure)) {
+        failure->code = HD_ERROR_NOT_FOUND;
+    }
+    if (!result) {
+        g_propagate_error(error, failure);
+        return false;
+    }
     const json_t *handle = file->is_raw ? json_object_get(result, "handle") : result;
-    file->handle = result ? json_integer(json_integer_value(handle)) : NULL;
-    return result != NULL;
+    file->handle = json_integer(json_integer_value(handle));
+    return true;
 }
 
 HD_WAITS HdGuestFile *hd_guest_file_open(HdMachine *machine, const char *path, GError **error) {

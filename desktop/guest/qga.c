@@ -1,5 +1,6 @@
 #include "desktop/guest/qga.h"
 
+#include "common/id.h"
 #include "desktop/machine/private.h"
 
 enum {
@@ -42,6 +43,30 @@ HD_WAITS bool hd_qga_set_time(HdMachine *machine, GError **error) {
     g_autoptr(json_t) result =
         hd_qga_ask(machine, "guest-set-time", json_pack("{s:I}", "time", now_ns), error);
     return result != NULL;
+}
+
+HD_WAITS HdOs hd_qga_ask_os(HdMachine *machine) {
+    g_autoptr(json_t) info = hd_qga_ask(machine, "guest-get-osinfo", NULL, NULL);
+    const char *id = json_string_value(json_object_get(info, "id"));
+    /* A small Linux may have no id. */
+    return !info || (id && g_str_has_suffix(id, "bsd")) ? HD_OS_UNKNOWN
+           : g_strcmp0(id, "mswindows") == 0            ? HD_OS_WINDOWS
+                                                        : HD_OS_LINUX;
+}
+
+/* A missing file and a missing folder each have their own words, which follow the path. */
+HD_WAITS bool hd_qga_means_missing(HdMachine *machine, const GError *failure) {
+    for (const char *const *rest = HD_STRINGS("", "/file"); *rest; rest++) {
+        g_autofree char *path = g_strconcat("/", hd_id_new("non").text, *rest, NULL);
+        g_autoptr(GError) example = NULL;
+        json_decref(hd_qga_ask(machine, "guest-file-open",
+                               json_pack("{s:s, s:s}", "path", path, "mode", "rb"), &example));
+        const char *place = example ? strstr(example->message, path) : NULL;
+        if (place && g_str_has_suffix(failure->message, place + strlen(path))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 char *hd_qga_path(const HdMachine *machine, const char *path) {

@@ -12,10 +12,14 @@ HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *
     if (!port->open) {
         json_decref(request);
         hd_error_set(error, HD_ERROR_GUEST_UNAVAILABLE,
-                     "this needs %s, which is not running in the guest",
+                     "this needs %s, which is not running in the guest: %s",
                      port == &machine->qga    ? "qemu-guest-agent"
                      : port == &machine->data ? "hotdesk-data"
-                                              : "hotdesk-guest");
+                                              : "hotdesk-guest",
+                     machine->hardware.profile == HD_PROFILE_COMPATIBLE
+                         ? "unless the guest is still starting, it lacks that program, and trying "
+                           "again will not help"
+                         : "it may be starting, so wait and try again");
         return NULL;
     }
     json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);

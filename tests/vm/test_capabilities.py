@@ -9,6 +9,7 @@ ALL = ["exec", "files", "clipboard", "windows", "unicode"]
 
 def test_they_follow_the_state(service, agent, desktop):
     assert desktop.created["capabilities"] == desktop.show()["capabilities"] == ALL
+    assert desktop.created["os"] == "linux"
     assert [item["capabilities"] for item in agent.items("/v1/desktops")] == [ALL]
     assert ",".join(ALL) in service.cli("desktop", "show", desktop.id, text=True).stdout
 

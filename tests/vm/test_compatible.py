@@ -198,6 +198,7 @@ def test_what_needs_an_agent_says_so_until_the_stock_one_runs(bios):
     assert "hotdesk-guest" in refusal(desktop.caller.get, f"{desktop.path}/clipboard").message
     assert refusal(desktop.type, "é").code == "untypable_text"
     assert desktop.created["capabilities"] == desktop.show()["capabilities"] == []
+    assert desktop.show()["os"] is None and "will not help" in refused.message
 
     bios.sh("start_agent")
     wait_until(lambda: desktop.caller.raw("GET", f"{desktop.path}/files", path="/init")[0] == 200,
@@ -210,7 +211,11 @@ def test_what_needs_an_agent_says_so_until_the_stock_one_runs(bios):
     desktop.put("/tmp/März", b"one\0two")
     desktop.restore(desktop.snapshot())
     assert desktop.read("/tmp/März") == b"one\0two"
-    assert desktop.show()["capabilities"] == ["exec", "files"]
+    assert (desktop.show()["capabilities"], desktop.show()["os"]) == (["exec", "files"], "linux")
+    assert desktop.post("exec", command="echo a | wc -l")["stdout"] == "1\n"
+    assert [refusal(desktop.read, path).code for path in ("/none", "/init/x")] == [
+        "not_found", "guest_refused"]
+    assert refusal(desktop.post, "processes", argv=["true"]).code == "unsupported"
 
     bios.sh("killall qemu-ga;sleep 1;/qemu-ga -d -p /dev/vport0p1 -t /tmp -f /tmp/p -b guest-exec")
     wait_until(lambda: desktop.show()["capabilities"] == ["files"], "the agent has said so")
