@@ -18,6 +18,7 @@ typedef struct {
     struct {
         HdId id; /* empty if it was signed offline */
         HdId desktop_id;
+        int port;                             /* 0 but for HD_SCOPE_PORT */
         char holder[HD_HOLDER_MAX_BYTES + 1]; /* UTF-8 without control characters; may be empty */
         int64_t revocations; /* how often all the desktop's URLs had been revoked on connecting */
         uint64_t connection; /* tells one URL's sockets apart; 0 until the socket is open */

@@ -14,6 +14,7 @@ static const struct {
     [HD_SCOPE_VIEW] = {"view", HD_PERMISSION_VIEW},
     [HD_SCOPE_CONTROL] = {"control", HD_PERMISSION_VIEW | HD_PERMISSION_ACT},
     [HD_SCOPE_ASSIST] = {"assist", HD_PERMISSION_VIEW | HD_PERMISSION_ACT},
+    [HD_SCOPE_PORT] = {"port", HD_PERMISSION_EXEC},
 };
 
 HdPermissions hd_permissions_named(const char *name) {
@@ -68,7 +69,8 @@ bool hd_scope_parse(const char *name, HdScope *scope, GError **error) {
             return true;
         }
     }
-    return hd_fail(error, HD_ERROR_INVALID_REQUEST, "\"scope\" must be view, control or assist");
+    return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                   "\"scope\" must be view, control or assist, or else port");
 }
 
 const char *hd_scope_name(HdScope scope) {

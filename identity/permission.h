@@ -39,6 +39,7 @@ typedef enum {
     HD_SCOPE_VIEW,
     HD_SCOPE_CONTROL,
     HD_SCOPE_ASSIST,
+    HD_SCOPE_PORT,
 } HdScope;
 
 bool hd_scope_parse(const char *name, HdScope *scope, GError **error);

@@ -40,6 +40,7 @@ static const char *const migrations[] = {
     "UPDATE keys SET permissions = permissions | 512"
     "  WHERE (creator_key_id != '' OR expires_ms = 0) AND (permissions & 256 OR"
     "  permissions = 255 AND identity_id IN (SELECT id FROM identities WHERE kind = 2))",
+    "ALTER TABLE urls ADD COLUMN port INTEGER NOT NULL DEFAULT 0",
     NULL,
 };
 
@@ -215,15 +216,18 @@ bool hd_identity_tables_revoke_keys(HdDatabase *database, const char *identity_i
 bool hd_identity_tables_add_url(HdDatabase *database, const HdUrlRecord *url, GError **error) {
     return hd_database_run(database, error,
                            "INSERT INTO urls (id, desktop_id, key_id, expires_ms, revoked, scope, "
-                           "holder, created_ms) VALUES (?, ?, ?, ?, ?, ?, coalesce(?, ''), ?)",
-                           "sssiiisi", url->id.text, url->desktop_id.text, url->key_id.text,
+                           "holder, created_ms, port) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                           "sssiiisii", url->id.text, url->desktop_id.text, url->key_id.text,
                            url->expires_ms, (int64_t)url->revoked, (int64_t)url->scope, url->holder,
-                           url->created_ms);
+                           url->created_ms, (int64_t)url->port);
 }
 
 bool hd_identity_tables_get_url(HdDatabase *database, const char *id, HdUrlRecord *url) {
     g_autoptr(HdQuery) query = hd_database_query(
-        database, "SELECT desktop_id, key_id, expires_ms, revoked FROM urls WHERE id = ?", "s", id);
+        database,
+        "SELECT desktop_id, key_id, expires_ms, revoked, scope, port, created_ms, holder "
+        "FROM urls WHERE id = ?",
+        "s", id);
     if (!hd_query_next(query)) {
         return false;
     }
@@ -233,7 +237,11 @@ bool hd_identity_tables_get_url(HdDatabase *database, const char *id, HdUrlRecor
         .key_id = hd_id_from(hd_query_text(query, 1)),
         .expires_ms = hd_query_int(query, 2),
         .revoked = hd_query_int(query, 3) != 0,
+        .scope = (HdScope)hd_query_int(query, 4),
+        .port = (int)hd_query_int(query, 5),
+        .created_ms = hd_query_int(query, 6),
     };
+    g_strlcpy(url->holder, hd_query_text(query, 7), sizeof url->holder);
     return true;
 }
 

@@ -51,9 +51,10 @@ typedef struct {
     int64_t expires_ms;
     bool revoked;
 
-    /* Written for hd_url_list, and not read back here. */
+    /* Zeroes for one that was signed offline, or issued by an earlier release. */
     HdScope scope;
-    const char *holder; /* may be NULL */
+    int port;
+    char holder[HD_HOLDER_MAX_BYTES + 1];
     int64_t created_ms;
 } HdUrlRecord;
 

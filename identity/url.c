@@ -10,6 +10,7 @@
 #include <sodium.h>
 
 #define REGION "local"
+#define TOKEN_PATH "/v1/ports/" /* what a token is signed for */
 
 enum {
     /* A socket outlives its URL's expiry, and the record is what revokes it singly. */
@@ -47,32 +48,70 @@ static bool record_url(HdIdentityStore *store, const HdUrlRecord *url, int64_t n
            hd_identity_tables_add_url(store->database, url, error);
 }
 
-static char *signed_query(const HdUrlRecord *url, const HdUrlOptions *options, const char *endpoint,
-                          const char *secret, int64_t now_ms) {
-    g_autoptr(GDateTime) now = g_date_time_new_from_unix_utc(now_ms / 1000);
-    g_autofree char *time = g_date_time_format(now, "%Y%m%dT%H%M%SZ");
-    g_autofree char *credential =
-        g_strdup_printf("%s/%.8s/" REGION "/hotdesk/aws4_request", url->key_id.text, time);
-    g_autofree char *expires = g_strdup_printf("%" PRId64, options->expires_in_s);
+/* The parameters of an issued URL, which follow from its record and point into it. */
+typedef struct {
+    char time[24], credential[96], expires[24], port[8];
+    HdQueryPair pairs[10]; /* with room for the signature */
+    size_t count;
+} Query;
+
+static void describe_url(const HdUrlRecord *url, Query *query) {
+    g_autoptr(GDateTime) created = g_date_time_new_from_unix_utc(url->created_ms / 1000);
+    g_autofree char *time = g_date_time_format(created, "%Y%m%dT%H%M%SZ");
+    g_strlcpy(query->time, time, sizeof query->time);
+    g_snprintf(query->credential, sizeof query->credential,
+               "%s/%.8s/" REGION "/hotdesk/aws4_request", url->key_id.text, time);
+    g_snprintf(query->expires, sizeof query->expires, "%" PRId64,
+               url->expires_ms / 1000 - url->created_ms / 1000);
+    g_snprintf(query->port, sizeof query->port, "%d", url->port);
+    const HdQueryPair pairs[] = {
+        {"X-Amz-Algorithm", HD_URL_ALGORITHM},
+        {"X-Amz-Credential", query->credential},
+        {"X-Amz-Date", query->time},
+        {"X-Amz-Expires", query->expires},
+        {"X-Amz-SignedHeaders", "host"},
+        {"scope", hd_scope_name(url->scope)},
+        {"url_id", url->id.text},
+        {"holder", url->holder},
+        {"port", url->port ? query->port : ""},
+    };
+    query->count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (*pairs[i].value) {
+            query->pairs[query->count++] = pairs[i];
+        }
+    }
+}
+
+static HdSignature sign(const Query *query, const char *host, const char *path,
+                        const char *secret) {
+    g_autofree char *name = g_ascii_strdown(host, -1);
+    return hd_sigv4_sign(
+        &(HdSigv4Request){name, path, query->pairs, query->count, query->time, REGION}, secret);
+}
+
+static char *signed_query(const Query *query, const HdUrlOptions *options, const char *endpoint,
+                          const char *secret) {
     g_autofree char *path =
         g_strdup_printf("%s/v1/desktops/%s/%s", options->prefix ? options->prefix : "",
                         options->desktop_id, endpoint);
-    const HdQueryPair pairs[] = {
-        {"X-Amz-Algorithm", HD_URL_ALGORITHM},
-        {"X-Amz-Credential", credential},
-        {"X-Amz-Date", time},
-        {"X-Amz-Expires", expires},
-        {"X-Amz-SignedHeaders", "host"},
-        {"scope", hd_scope_name(options->scope)},
-        {"url_id", url->id.text},
-        {"holder", options->holder},
-    };
-    size_t count = G_N_ELEMENTS(pairs) - (options->holder && options->holder[0] ? 0 : 1);
-    g_autofree char *host = g_ascii_strdown(options->host, -1);
-    HdSignature signature =
-        hd_sigv4_sign(&(HdSigv4Request){host, path, pairs, count, time, REGION}, secret);
-    g_autofree char *query = hd_sigv4_query(pairs, count);
-    return g_strconcat(query, "&X-Amz-Signature=", signature.hex, NULL);
+    g_autofree char *text = hd_sigv4_query(query->pairs, query->count);
+    HdSignature signature = sign(query, options->host, path, secret);
+    return g_strconcat(text, "&X-Amz-Signature=", signature.hex, NULL);
+}
+
+static void sign_all(const HdUrlRecord *record, const HdUrlOptions *options, const char *secret,
+                     HdIssuedUrl *url) {
+    Query query;
+    describe_url(record, &query);
+    if (record->scope == HD_SCOPE_PORT) {
+        HdSignature signature = sign(&query, options->host, TOKEN_PATH, secret);
+        url->ws_query = signed_query(&query, options, "port", secret);
+        url->token = g_strconcat(record->id.text, "-", signature.hex, NULL);
+    } else {
+        url->ws_query = signed_query(&query, options, "ws", secret);
+        url->vnc_query = signed_query(&query, options, "vnc", secret);
+    }
 }
 
 static bool check_options(const HdUrlOptions *options, GError **error) {
@@ -80,6 +119,10 @@ static bool check_options(const HdUrlOptions *options, GError **error) {
     if (options->expires_in_s < 1 || options->expires_in_s > HD_URL_MAX_EXPIRES_S) {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST,
                        "\"expires_in\" must be from 1 to %d seconds", HD_URL_MAX_EXPIRES_S);
+    }
+    if ((options->scope == HD_SCOPE_PORT) != (options->port != 0)) {
+        return hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                       "the scope \"port\" and the field \"port\" go together");
     }
     return !options->holder ||
            hd_url_holder_check(options->holder, HD_ERROR_INVALID_REQUEST, error);
@@ -99,9 +142,10 @@ HdIssuedUrl *hd_url_issue(HdIdentityStore *store, const HdActor *actor, const Hd
         .key_id = key.id,
         .expires_ms = (now_ms / 1000 + options->expires_in_s) * 1000,
         .scope = options->scope,
-        .holder = options->holder,
+        .port = options->port,
         .created_ms = now_ms,
     };
+    g_strlcpy(record.holder, options->holder ? options->holder : "", sizeof record.holder);
     g_autoptr(GBytes) secret = hd_key_secret(store, &key, error);
     if (!secret || !record_url(store, &record, now_ms, error)) {
         return NULL;
@@ -110,15 +154,15 @@ HdIssuedUrl *hd_url_issue(HdIdentityStore *store, const HdActor *actor, const Hd
     *url = (HdIssuedUrl){
         .id = record.id,
         .expires_ms = key.expires_ms ? MIN(key.expires_ms, record.expires_ms) : record.expires_ms,
-        .ws_query = signed_query(&record, options, "ws", g_bytes_get_data(secret, NULL), now_ms),
-        .vnc_query = signed_query(&record, options, "vnc", g_bytes_get_data(secret, NULL), now_ms),
     };
+    sign_all(&record, options, g_bytes_get_data(secret, NULL), url);
     return url;
 }
 
 void hd_issued_url_free(HdIssuedUrl *url) {
     g_free(url->ws_query);
     g_free(url->vnc_query);
+    g_free(url->token);
     g_free(url);
 }
 
@@ -234,6 +278,7 @@ static void describe_actor(const HdKey *key, const HdUrlRequest *request, const 
     actor->scope = claims->scope;
     actor->url.id = hd_id_from(claims->url_id);
     actor->url.desktop_id = hd_id_from(request->desktop_id);
+    actor->url.port = claims->port;
     bool nameless = claims->scope == HD_SCOPE_ASSIST && !claims->holder[0];
     g_strlcpy(actor->url.holder, nameless ? actor->identity.name : claims->holder,
               sizeof actor->url.holder);
@@ -267,6 +312,23 @@ bool hd_url_verify(HdIdentityStore *store, const HdUrlRequest *request, int64_t 
     describe_actor(&key, request, &claims, actor);
     hd_login_limit_actor(store, &key, actor);
     return true;
+}
+
+bool hd_url_verify_token(HdIdentityStore *store, const char *token, const char *host,
+                         int64_t now_ms, HdId *desktop_id, HdActor *actor, GError **error) {
+    g_auto(GStrv) parts = g_strsplit(token, "-", 2);
+    HdUrlRecord url;
+    if (g_strv_length(parts) != 2 || !hd_identity_tables_get_url(store->database, parts[0], &url) ||
+        url.scope != HD_SCOPE_PORT) {
+        return hd_fail(error, HD_ERROR_SIGNATURE_MISMATCH,
+                       "this is no `http_url` that is known here: ask for a new one");
+    }
+    *desktop_id = url.desktop_id;
+    Query query;
+    describe_url(&url, &query);
+    query.pairs[query.count++] = (HdQueryPair){"X-Amz-Signature", parts[1]};
+    HdUrlRequest request = {url.desktop_id.text, host, TOKEN_PATH, query.pairs, query.count};
+    return hd_url_verify(store, &request, now_ms, actor, error);
 }
 
 bool hd_url_find(HdIdentityStore *store, const char *url_id, HdId *desktop_id, GError **error) {

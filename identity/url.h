@@ -17,14 +17,17 @@ typedef struct {
     const char *holder; /* may be NULL; `assist` then names the signer */
     const char *host;   /* as clients will send it, with the port unless it is the default */
     const char *prefix; /* what stands before /v1 in the public path, or NULL */
+    int port;           /* with HD_SCOPE_PORT, and 0 otherwise */
 } HdUrlOptions;
 
-/* A URL is SCHEME://HOST + PREFIX + /v1/desktops/ID/ws + ? + ws_query, and likewise for vnc. */
+/* A URL is SCHEME://HOST + PREFIX + /v1/desktops/ID/ws + ? + ws_query, and likewise for vnc.
+ * With HD_SCOPE_PORT, the path ends in /port, and a token takes the place of `vnc_query`. */
 typedef struct {
     HdId id;
     int64_t expires_ms;
     char *ws_query;
     char *vnc_query;
+    char *token;
 } HdIssuedUrl;
 
 /* Signs with the actor's key, which must hold all that the scope grants. Authorise
@@ -45,6 +48,11 @@ typedef struct {
  * the desktop's owner, so authorise HD_OPERATION_CONNECT next. */
 bool hd_url_verify(HdIdentityStore *store, const HdUrlRequest *request, int64_t now_ms,
                    HdActor *actor, GError **error);
+
+/* The same for an issued URL's `token`, which is short enough to stand in a path. Fills in
+ * `desktop_id` as soon as that is known. */
+bool hd_url_verify_token(HdIdentityStore *store, const char *token, const char *host,
+                         int64_t now_ms, HdId *desktop_id, HdActor *actor, GError **error);
 
 /* The desktop that an issued URL is for, or HD_ERROR_NOT_FOUND. */
 bool hd_url_find(HdIdentityStore *store, const char *url_id, HdId *desktop_id, GError **error);

@@ -110,8 +110,15 @@ bool hd_url_claims_parse(const HdQueryPair *pairs, size_t count, HdUrlClaims *cl
         return malformed(error, "X-Amz-Signature must have 64 hex digits: was the URL cut short?");
     }
     if (!hd_scope_parse(value_of(pairs, count, "scope"), &claims->scope, NULL)) {
-        return malformed(error, "\"scope\" must be view, control or assist");
+        return malformed(error, "\"scope\" must be view, control or assist, or else port");
     }
+    guint64 port = 0;
+    if (claims->scope == HD_SCOPE_PORT &&
+        !g_ascii_string_to_unsigned(value_of(pairs, count, "port"), 10, 1, UINT16_MAX, &port,
+                                    NULL)) {
+        return malformed(error, "the scope \"port\" needs \"port\", from 1 to 65535");
+    }
+    claims->port = (int)port;
     if (claims->url_id && !hd_id_is_valid(claims->url_id, "url")) {
         return malformed(error, "\"url_id\" is set by the service: leave it out when signing");
     }

@@ -14,6 +14,7 @@ typedef struct {
     int64_t expires_ms;
     const char *signature; /* 64 characters */
     HdScope scope;
+    int port;           /* 0 but for HD_SCOPE_PORT */
     const char *holder; /* may be empty */
     const char *url_id; /* NULL if it was signed offline */
 } HdUrlClaims;

@@ -8,6 +8,7 @@
 #include "guest/data/folders.h"
 #include "guest/data/processes.h"
 #include "guest/data/reply.h"
+#include "guest/data/tcp.h"
 
 #include <glib-unix.h>
 #include <stdlib.h>
@@ -32,6 +33,10 @@ static const struct {
     {"input", hd_processes_write},
     {"output", hd_processes_read, true},
     {"kill", hd_processes_kill, true},
+    {"connect", hd_tcp_connect, true},
+    {"send", hd_tcp_send, true},
+    {"receive", hd_tcp_receive, true},
+    {"disconnect", hd_tcp_disconnect},
 };
 
 static void answer(const json_t *request) {
