@@ -57,8 +57,8 @@ typedef struct {
      * manager has too. */
     bool (*sync)(void *data, bool focus, HdKeyLocks *locks, GError **error);
 
-    /* Types up to HD_SINK_TEXT_CHARACTERS that the layout lacks, and returns when they are in.
-     * A failure may set `typed` to how many went in before it. */
+    /* Types up to HD_SINK_TEXT_CHARACTERS that the layout lacks (or see `types_all`), and returns
+     * when they are in. A failure may set `typed` to how many went in before it. */
     bool (*type_text)(void *data, const char *utf8, size_t *typed, GError **error);
 
     /* Positive is to the right. */
@@ -68,11 +68,15 @@ typedef struct {
      * HD_SINK_PROGRAMS_PATIENCE_MS it returns, whether they have or not. */
     bool (*await_programs)(void *data, GError **error);
 
-    /* The last two may be NULL where the others are not. */
+    /* The last three may be NULL where the others are not. */
 
     /* Whether the focus is in a program of Wine's. */
     bool (*is_wine_focused)(void *data);
 
     /* Whether the locks are still as the last `sync` gave them. Does not wait. */
     bool (*knows_locks)(void *data);
+
+    /* Whether `type_text` is the quicker way for the layout's characters too, as far as the last
+     * `sync` has said. Does not wait. */
+    bool (*types_all)(void *data);
 } HdSink;

@@ -100,18 +100,25 @@ static HD_WAITS bool send_batch(HdPeripherals *devices, const HdSink *sink, cons
            hd_peripherals_send(devices, sink, batch, error);
 }
 
+/* Wine's own keys need the care of send_to_wine, and a held key belongs to the keyboard. */
+static bool guest_types_all(const HdPeripherals *devices, const HdSink *sink, bool for_wine) {
+    return !for_wine && sink->types_all && sink->types_all(sink->data) &&
+           !memchr(devices->down.keys, true, sizeof devices->down.keys);
+}
+
 /* However it ends, the piece counts the characters that went in. */
-static HD_WAITS bool send_through_guest(HdPeripherals *devices, const HdSink *sink, Piece *piece,
-                                        GError **error) {
-    const char *start = piece->end;
+static HD_WAITS bool send_through_guest(HdPeripherals *devices, const HdSink *sink, bool takes_all,
+                                        Piece *piece, GError **error) {
+    g_autoptr(GString) text = g_string_new(NULL);
     while (*piece->end && piece->characters < HD_SINK_TEXT_CHARACTERS &&
-           !find_stroke(devices->layout, g_utf8_get_char(piece->end))) {
+           (takes_all || !find_stroke(devices->layout, g_utf8_get_char(piece->end)))) {
+        g_string_append_unichar(text, *piece->end == '\r' ? '\n' : g_utf8_get_char(piece->end));
         take_character(piece);
     }
-    g_autofree char *text = g_strndup(start, piece->end - start);
     size_t typed = 0;
     bool ok = (devices->unacknowledged == 0 || hd_peripherals_sync(devices, sink, false, error)) &&
-              sink->pause(sink->data, 0, error) && sink->type_text(sink->data, text, &typed, error);
+              sink->pause(sink->data, 0, error) &&
+              sink->type_text(sink->data, text->str, &typed, error);
     if (!ok) {
         piece->characters = MIN(typed, piece->characters);
     }
@@ -147,7 +154,7 @@ static HD_WAITS bool send_to_wine(HdPeripherals *devices, const HdSink *sink, Pi
     }
     const HdStroke *stroke = find_stroke(devices->layout, g_utf8_get_char(piece->end));
     if (!stroke) {
-        return send_through_guest(devices, sink, piece, error);
+        return send_through_guest(devices, sink, false, piece, error);
     }
     bool was_down = devices->down.keys[stroke->keys[0]];
     HdBatch batch = {0};
@@ -180,12 +187,16 @@ HD_WAITS bool hd_typing_type(HdPeripherals *devices, const HdSink *sink, const c
     while (*text) {
         Piece piece = {text};
         HdBatch batch = {0};
-        fill_batch(devices, sink, for_wine, &piece, &batch);
+        bool takes_all = guest_types_all(devices, sink, for_wine);
+        if (!takes_all) {
+            fill_batch(devices, sink, for_wine, &piece, &batch);
+        }
         if (batch.count > 0 && !send_batch(devices, sink, &batch, error)) {
             return false;
         }
         if (batch.count == 0 &&
-            !(for_wine ? send_to_wine : send_through_guest)(devices, sink, &piece, error)) {
+            !(for_wine ? send_to_wine(devices, sink, &piece, error)
+                       : send_through_guest(devices, sink, takes_all, &piece, error))) {
             *typed += piece.characters;
             return false;
         }
