@@ -3,6 +3,7 @@
 #include "guest/daemon/desktop.h"
 #include "guest/daemon/port.h"
 #include "guest/daemon/refresh.h"
+#include "guest/daemon/relay.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -32,7 +33,7 @@ static bool hello(HdDesktop *desktop, const json_t *request, json_t *reply, GErr
     json_object_set_new(reply, "version", json_integer(PROTOCOL_VERSION));
     json_object_set_new(reply, "ready", json_boolean(desktop && access(READY_FILE, F_OK) == 0));
     json_object_set_new(reply, "capabilities",
-                        json_pack("[sss]", "clipboard", "windows", "unicode"));
+                        json_pack("[ssss]", "clipboard", "windows", "unicode", "elements"));
     if (desktop) {
         json_object_set_new(reply, "x_server", json_integer(desktop->display->server_pid));
     }
@@ -56,6 +57,9 @@ static const Operation operations[] = {
     {"windows", hd_operation_windows, X_REQUIRED},
     {"focus", hd_operation_focus, X_REQUIRED},
 };
+
+/* These can take seconds, so hotdesk-elements does them while other requests are answered. */
+static const char *const relayed[] = {"elements", "element_check", "open", NULL};
 
 static const Operation *find_operation(const char *name) {
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++) {
@@ -89,9 +93,16 @@ static bool perform(HdDesktop **desktop, const json_t *request, json_t *reply, G
     return done;
 }
 
-static void answer(HdPort *port, HdDesktop **desktop, const json_t *request) {
+static void answer(HdPort *port, HdDesktop **desktop, HdRelay *relay, const json_t *request) {
     g_autoptr(json_t) reply = json_pack("{sO}", "id", json_object_get(request, "id"));
     g_autoptr(GError) error = NULL;
+    const char *name = json_string_value(json_object_get(request, "op"));
+    if (name && g_strv_contains(relayed, name)) {
+        if (!hd_relay_send(relay, request, &error)) {
+            hd_port_reply(port, reply, error);
+        }
+        return;
+    }
     bool done = perform(desktop, request, reply, &error);
     hd_port_reply(port, reply, done ? NULL : error);
 }
@@ -106,6 +117,7 @@ static void report_locks(HdPort *port, HdDesktop *desktop) {
 
 G_NORETURN static void serve(HdPort *port) {
     HdDesktop *desktop = NULL;
+    HdRelay relay = {-1};
     for (;;) {
         if (desktop) {
             hd_display_dispatch(desktop->display);
@@ -114,14 +126,19 @@ G_NORETURN static void serve(HdPort *port) {
                 g_clear_pointer(&desktop, hd_desktop_free);
             }
         }
+        g_autofree char *line = hd_relay_receive(&relay);
+        if (line) {
+            hd_port_send_line(port, line);
+        }
         g_autoptr(json_t) request = hd_port_receive(port);
         if (request) {
-            answer(port, &desktop, request);
+            answer(port, &desktop, &relay, request);
             continue;
         }
         struct pollfd awaited[] = {
             {hd_port_wake_fd(port), POLLIN},
             {desktop ? ConnectionNumber(desktop->display->x) : -1, POLLIN},
+            {relay.fd, POLLIN},
         };
         poll(awaited, G_N_ELEMENTS(awaited), -1);
     }

@@ -192,6 +192,10 @@ void hd_port_send(HdPort *port, json_t *message) {
     }
 }
 
+void hd_port_send_line(HdPort *port, const char *text) {
+    g_string_append_c(g_string_append(port->output, text), '\n');
+}
+
 bool hd_port_is_sending(const HdPort *port) {
     return port->output->len > 0;
 }

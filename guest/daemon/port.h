@@ -18,6 +18,7 @@ json_t *hd_port_receive(HdPort *port);
 /* Queues one message, once the last is no longer being sent. No request is read until the host has
  * taken it. */
 void hd_port_send(HdPort *port, json_t *message);
+void hd_port_send_line(HdPort *port, const char *text);
 bool hd_port_is_sending(const HdPort *port);
 
 /* Sends `reply`; or, if there is an `error`, only its id and that. */

@@ -26,7 +26,8 @@ def sleeps_through(process, duration_s):
 
 def test_hello_works_without_x(alone):
     assert alone.call("hello") == {"version": 1, "ready": False,
-                                   "capabilities": ["clipboard", "windows", "unicode"]}
+                                   "capabilities": ["clipboard", "windows", "unicode",
+                                                    "elements"]}
     with pytest.raises(Refused, match="X server is not running"):
         alone.call("sync")
 

@@ -29,6 +29,9 @@ compile() {
     with_compiler gcc $flags -o programs/hotdesk-guest $daemon -Wl,--as-needed $libraries
     data=$(cd "$root" && echo guest/data/*.c guest/daemon/port.c guest/daemon/request.c)
     with_compiler gcc $flags -o programs/hotdesk-data $data -Wl,--as-needed $libraries
+    elements=$(cd "$root" && echo guest/elements/*.c guest/daemon/request.c)
+    libraries=$(with_compiler pkgconf --cflags --libs atspi-2 dbus-1 gio-2.0 jansson xcb)
+    with_compiler gcc $flags -o programs/hotdesk-elements $elements -Wl,--as-needed $libraries
     # Static, because the dynamic loader would be most of its start-up under emulation.
     with_compiler gcc $flags -o programs/hotdesk-run guest/run/main.c -static
     pack "$1" "$root/programs"

@@ -29,6 +29,12 @@ wants_i386() {
     esac
 }
 
+# Whether there is a Java that can show windows, but cannot tell AT-SPI of their elements.
+lacks_java_bridge() {
+    set -- "$root"/usr/lib/jvm/*/lib/libawt_xawt.so
+    [ -e "$1" ] && [ ! -e "$root/usr/lib/x86_64-linux-gnu/jni/libatk-wrapper.so" ]
+}
+
 # bootstrap SUITE PACKAGE...
 bootstrap() {
     suite=$1
@@ -57,6 +63,9 @@ bootstrap() {
         --essential-hook='echo "hotdesk: Downloading and installing the other packages"' \
         "$suite" "$root" "$work/sources.list"
     forget_host
+    if lacks_java_bridge; then
+        extend libatk-wrapper-java-jni
+    fi
 }
 
 # extend PACKAGE...
@@ -81,6 +90,9 @@ END
     export APT_CONFIG="$work/apt.conf"
     apt-get update --error-on=any
     env -u TMPDIR apt-get install --yes --no-remove "$@"
+    if lacks_java_bridge; then
+        env -u TMPDIR apt-get install --yes --no-remove libatk-wrapper-java-jni
+    fi
     rm "$root/usr/sbin/policy-rc.d"
     forget_host
 }
