@@ -1,5 +1,7 @@
 #include "api/audit.h"
 
+#define MAX_PROXIED_PATH_BYTES 256
+
 void hd_context_audit_target(HdContext *context, HdTarget target, bool is_allowed) {
     HdTrail *trail = &context->trail;
     trail->is_refused = trail->is_refused || !is_allowed;
@@ -130,12 +132,27 @@ void hd_context_audit_end(HdContext *context, const json_t *reply, const GError 
     }
 }
 
+/* A query may hold a password. */
+static json_t *describe_connection(const HdRequest *request, const HdActor *actor) {
+    const char *target = hd_request_proxied_target(request);
+    json_t *details = json_pack("{s:s, s:s}", "protocol",
+                                target ? "http" : strrchr(hd_request_path(request), '/') + 1,
+                                "address", hd_request_peer(request));
+    if (actor && actor->url.port) {
+        json_object_set_new(details, "port", json_integer(actor->url.port));
+    }
+    if (target) {
+        size_t length = MIN(strcspn(target, "?"), MAX_PROXIED_PATH_BYTES);
+        json_object_set_new(details, "method", json_string(hd_request_method(request)));
+        json_object_set_new(details, "path", hd_json_text(target, (gssize)length));
+    }
+    return details;
+}
+
 bool hd_api_audit_connect(HdApi *api, const HdRequest *request, const HdActor *actor,
                           const char *desktop_id, const GError *refusal, GError **error) {
     const HdDesktop *desktop = hd_provisioner_find(api->provisioner, desktop_id);
-    g_autoptr(json_t) details =
-        json_pack("{s:s, s:s}", "protocol", strrchr(hd_request_path(request), '/') + 1, "address",
-                  hd_request_peer(request));
+    g_autoptr(json_t) details = describe_connection(request, actor);
     HdAuditEntry entry = {actor,
                           HD_OPERATION_CONNECT.name,
                           {desktop ? hd_desktop_owner_id(desktop) : NULL, desktop_id},

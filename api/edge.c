@@ -113,13 +113,18 @@ static bool check_origin(const HdEdge *edge, const HdAddress *public_address, Hd
                    "pages of %.100s may not call this service: serve with --allow-origin", origin);
 }
 
-static HD_WAITS void answer_preflight(HdRequest *request) {
+HD_WAITS bool hd_edge_answer_preflight(HdRequest *request) {
+    if (!g_str_equal(hd_request_method(request), "OPTIONS") ||
+        !hd_request_header(request, "access-control-request-method")) {
+        return false;
+    }
     const char *headers = hd_request_header(request, "access-control-request-headers");
     hd_request_respond(request, 204,
                        HD_FIELDS({"Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"},
                                  {"Access-Control-Allow-Headers", headers ? headers : ""},
                                  {"Access-Control-Max-Age", "600"}),
                        NULL);
+    return true;
 }
 
 HD_WAITS bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address,
@@ -130,12 +135,7 @@ HD_WAITS bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address
         hd_request_fail(request, refusal);
         return false;
     }
-    if (g_str_equal(hd_request_method(request), "OPTIONS") &&
-        hd_request_header(request, "access-control-request-method")) {
-        answer_preflight(request);
-        return false;
-    }
-    return true;
+    return !hd_edge_answer_preflight(request);
 }
 
 bool hd_edge_admit(const HdRequest *request, const HdActor *actor, unsigned more_descriptors,

@@ -26,6 +26,9 @@ GStrv hd_edge_parse_origins(const char *list, GError **error);
 HD_WAITS bool hd_edge_screen(const HdEdge *edge, const HdAddress *public_address,
                              HdRequest *request);
 
+/* False unless the request is a CORS preflight. */
+HD_WAITS bool hd_edge_answer_preflight(HdRequest *request);
+
 /* Counts the request against the limits on connections; see HdClaimant. */
 bool hd_edge_admit(const HdRequest *request, const HdActor *actor, unsigned more_descriptors,
                    GError **error);

@@ -3,6 +3,7 @@
 #include "api/audit.h"
 #include "api/metrics.h"
 #include "api/openapi/document.h"
+#include "api/ports/proxy.h"
 #include "api/web.h"
 
 static void context_clear(HdContext *context) {
@@ -147,6 +148,10 @@ static HD_WAITS json_t *dispatch(HdContext *context, const char *path, GError **
 
 HD_WAITS void hd_api_handle(HdRequest *request, void *data) {
     HdApi *api = data;
+    if (hd_request_proxied_target(request)) {
+        hd_port_proxy_serve(api, request);
+        return;
+    }
     const char *path = hd_address_local_path(api->public_address, request);
     int64_t started_us = g_get_monotonic_time();
     g_auto(HdContext) context = {api, request, .status = 200};

@@ -64,6 +64,7 @@ static bool check_scope(const HdActor *actor, const HdOperation *rule, HdTarget 
                        hd_scope_name(actor->scope), rule->name,
                        rule->scopes & HD_URLS_CONTROL  ? "a control URL"
                        : rule->scopes & HD_URLS_ASSIST ? "an assist URL"
+                       : rule->scopes & HD_URLS_PORT   ? "a port URL"
                                                        : "a token");
     }
     if ((target.owner_id || target.desktop_id) &&

@@ -16,8 +16,9 @@ enum {
     HD_URLS_NONE = 0,
     HD_URLS_CONTROL = 1 << HD_SCOPE_CONTROL,
     HD_URLS_ASSIST = 1 << HD_SCOPE_ASSIST,
+    HD_URLS_PORT = 1 << HD_SCOPE_PORT,
     HD_URLS_ACTING = HD_URLS_CONTROL | HD_URLS_ASSIST,
-    HD_URLS_ALL = HD_URLS_ACTING | 1 << HD_SCOPE_VIEW,
+    HD_URLS_ALL = HD_URLS_ACTING | 1 << HD_SCOPE_VIEW, /* that lead to the screen */
 };
 
 /* Something that a caller may ask for. A plain value. */

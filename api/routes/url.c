@@ -22,9 +22,12 @@ static json_t *issue(HdContext *context, GError **error) {
     const char *id = hd_desktop_id(context->desktop);
     const char *scope = hd_context_text(context, "scope");
     HdAddress address;
-    HdUrlOptions options = {id, .expires_in_s = hd_context_integer(context, "expires_in"),
-                            .holder = hd_context_text(context, "holder"), .host = address.host,
-                            .prefix = address.prefix};
+    HdUrlOptions options = {id,
+                            .expires_in_s = hd_context_integer(context, "expires_in"),
+                            .holder = hd_context_text(context, "holder"),
+                            .host = address.host,
+                            .prefix = address.prefix,
+                            .port = (int)hd_context_integer_or(context, "port", 0)};
     hd_scope_parse(scope, &options.scope, NULL);
     if (!hd_address_of(context->api->public_address, context->request, &address, error)) {
         return NULL;
@@ -33,6 +36,13 @@ static json_t *issue(HdContext *context, GError **error) {
         hd_url_issue(context->api->identities, &context->actor, &options, hd_clock_now_ms(), error);
     if (!url) {
         return NULL;
+    }
+    if (options.scope == HD_SCOPE_PORT) {
+        return json_pack("{s:s, s:s, s:i, s:o, s:o, s:o}", "id", url->id.text, "scope", scope,
+                         "port", options.port, "ws_url",
+                         link_to(&address, "ws", "/v1/desktops/", id, "/port?", url->ws_query),
+                         "http_url", link_to(&address, "http", HD_PROXY_PATH, url->token, "/", ""),
+                         "expires_at", hd_json_time(url->expires_ms));
     }
     return json_pack("{s:s, s:s, s:o, s:o, s:o, s:o}", "id", url->id.text, "scope", scope, "ws_url",
                      link_to(&address, "ws", "/v1/desktops/", id, "/ws?", url->ws_query), "vnc_url",
@@ -95,11 +105,13 @@ const HdRoute hd_url_routes[] = {
         .fields = HD_PARAMETERS(
             {"scope", HD_TYPE_TEXT, HD_IS_REQUIRED | HD_IS_AUDITED, .cap = 64,
              .schema = HD_REF("Scope"), .check = check_scope},
+            {"port", HD_TYPE_INTEGER, HD_IS_AUDITED, "Of the guest's loopback, for the scope `port`.",
+             .min = 1, .max = UINT16_MAX},
             {"expires_in", HD_TYPE_INTEGER, HD_IS_AUDITED_LAST, .min = 1,
              .max = HD_URL_MAX_EXPIRES_S, .fallback = HD_URL_DEFAULT_EXPIRES_S},
             {"holder", HD_TYPE_TEXT, HD_IS_AUDITED, "Who it is for.", .max = HD_HOLDER_MAX_BYTES,
              .cap = HD_PARAMETER_TEXT_BYTES}),
-        .status = 201, .reply = HD_REF("Url"),
+        .status = 201, .reply = HD_JSON({"anyOf": [{"$ref": "Url"}, {"$ref": "PortUrl"}]}),
         .audit = {.answered = HD_STRINGS("id", "expires_at")}},
     {"GET", "/v1/desktops/{desktop}/urls", HD_OPERATION("url.list", VIEW, ANYONE), list,
         "listUrls", "List a desktop's issued URLs, without their signatures",

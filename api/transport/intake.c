@@ -27,9 +27,7 @@ static void take_request(HdConnection *connection, size_t head_bytes) {
                              hd_request_header(request, "x-forwarded-for"));
     request->peer = g_string_chunk_insert(request->strings, client);
     request->is_secure = connection->tunnel != NULL;
-    /* Any other offer, such as of HTTP/2, is passed over. */
-    const char *offer = hd_request_header(request, "upgrade");
-    if (!request->fault && offer && g_ascii_strcasecmp(offer, "websocket") == 0 &&
+    if (!request->fault && hd_request_offers_websocket(request) && !request->proxied_target &&
         hd_upgrader_take(connection->upgrader, connection, request, &request->fault)) {
         hd_request_free(request);
     } else {

@@ -52,8 +52,23 @@ static const char *skip_origin(const char *target) {
     return host + strcspn(host, "/?");
 }
 
+/* Gives the part of the target that is ours. Clients differ on whether to add a slash to a URL that
+ * ends in one, so two count as one. */
+static const char *split_off_proxied(HdRequest *request, const char *target) {
+    const char *start = g_strstr_len(target, (gssize)strcspn(target, "?"), HD_PROXY_PATH);
+    if (!start) {
+        return target;
+    }
+    const char *end = start + strlen(HD_PROXY_PATH);
+    end += strcspn(end, "/?");
+    g_autofree char *ours = g_strdup_printf("%.*s/", (int)(end - target), target);
+    g_autofree char *theirs = g_strconcat("/", end + MIN(strspn(end, "/"), 2), NULL);
+    request->proxied_target = g_string_chunk_insert(request->strings, theirs);
+    return g_string_chunk_insert(request->strings, ours);
+}
+
 bool hd_request_parse_target(HdRequest *request, const char *target, GError **error) {
-    target = skip_origin(target);
+    target = split_off_proxied(request, skip_origin(target));
     if (target[0] != '/') {
         return hd_fail(error, HD_ERROR_INVALID_REQUEST, "the URL's path does not start with /");
     }

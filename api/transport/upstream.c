@@ -121,10 +121,16 @@ static HD_WAITS bool send_request(const HdUpstream *upstream, const char *target
     return true;
 }
 
+/* A server of another protocol may never send a blank line. */
+static size_t measure_head(const GString *input) {
+    bool may_be_http = strncmp(input->str, "HTTP/", MIN(input->len, strlen("HTTP/"))) == 0;
+    return may_be_http ? hd_head_measure(input->str, input->len) : input->len;
+}
+
 static HD_WAITS bool read_head(HdUpstream *upstream, int64_t deadline_us, GError **error) {
     GString *input = upstream->input;
     size_t size;
-    while ((size = hd_head_measure(input->str, input->len)) == 0) {
+    while ((size = measure_head(input)) == 0) {
         ssize_t count = receive(upstream, deadline_us, error);
         if (count <= 0) {
             return count == 0 && fault(error, "closed the connection without an HTTP reply");

@@ -31,13 +31,15 @@ static bool list_urls(HdCall *call, GError **error) {
 const HdCommand hd_commands_url[] = {
     {
         .name = "url create",
-        .summary = "Sign URLs that watch or drive a desktop",
+        .summary = "Sign URLs that watch or drive a desktop, or reach a port",
         .arguments = "DESKTOP",
         .details = "Open watch_url in a browser. Give ws_url to an agent.",
-        .options = HD_OPTIONS({"scope", "SCOPE", "view (the default), control or assist"},
+        .options = HD_OPTIONS({"scope", "SCOPE", "view (the default), control, assist or port"},
+                              {"port", "N", "The guest's port, for the scope port"},
                               {"expires-in", "SECONDS", "15m by default, and 7d at most"},
                               {"holder", "TEXT", "Who it is for"}),
         .examples = HD_STRINGS("hotdesk url create demo",
+                               "hotdesk url create demo --scope port --port 8080",
                                "hotdesk url create demo --scope control --expires-in 8h --json"),
         HD_REMOTE("POST", "/v1/desktops/{0}/urls", .defaults = "{\"scope\": \"view\"}"),
     },

@@ -22,7 +22,7 @@ def test_the_list_has_what_still_works_and_no_signature(service, agent, desktop)
         "signed_by": {"kind": "operator", "name": person.name,
                       "key_id": person.key["access_key_id"]},
         "created_at": urls[kept["id"]]["created_at"], "expires_at": kept["expires_at"],
-        "connections": 0}
+        "connections": 0, "port": None}
 
     agent.delete(f"/v1/urls/{revoked['id']}")
     agent.delete(f"/v1/keys/{key['access_key_id']}")

@@ -1,0 +1,9 @@
+/* What the proxy to guests' ports shares with the sockets of pre-signed URLs. */
+#pragma once
+
+#include "api/api.h"
+
+/* Checks the token of an `http_url` as a socket's signature is checked, claims the request, and
+ * records it. Borrowed. */
+HdSession *hd_api_admit_to_port(HdApi *api, const HdRequest *request, const char *host,
+                                HdActor *actor, GError **error);
