@@ -218,6 +218,11 @@ static HD_WAITS bool exec_by_data(HdMachine *machine, const HdExec *exec, HdExec
     json_t *fields = hd_exec_to_json(machine, exec);
     json_object_set_new(fields, "max_bytes", json_integer(MAX(exec->max_output_bytes, 1)));
     json_object_set_new(fields, "background", json_boolean(exec->background));
+    /* Emulation translates code again for each address that it is loaded at, which is two thirds of
+     * a short command's time. What runs for long gains little, and root has more to lose. */
+    json_object_set_new(fields, "fixed_addresses",
+                        json_boolean(machine->hardware.accel == HD_ACCEL_TCG && !exec->background &&
+                                     !exec->as_root));
     g_autoptr(json_t) reply =
         hd_data_ask(machine, "exec", fields, exec->timeout_ms + GRACE_MS, error);
     if (reply) {

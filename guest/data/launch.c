@@ -9,6 +9,7 @@
 #include <spawn.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/personality.h>
 #include <unistd.h>
 
 #define STREAMS 3
@@ -126,6 +127,8 @@ static bool spawn(const json_t *request, const posix_spawn_file_actions_t *actio
     g_auto(GStrv) variables = list_variables(request);
     char **own_variables = environ;
     environ = variables;
+    bool is_fixed = json_is_true(json_object_get(request, "fixed_addresses"));
+    personality(is_fixed ? PER_LINUX | ADDR_NO_RANDOMIZE : PER_LINUX); /* which the child inherits */
     int code = posix_spawnp(pid, argv[0], actions, &attributes, argv, variables);
     environ = own_variables;
     posix_spawnattr_destroy(&attributes);

@@ -12,7 +12,7 @@ typedef struct {
     int fds[3];
 } HdLaunched;
 
-/* Reads argv or command, cwd, env, root, terminal and background. */
+/* Reads argv or command, cwd, env, root, terminal, background and fixed_addresses. */
 bool hd_launch(const json_t *request, HdLaunched *launched, GError **error);
 
 /* The command on one line, for people. */

@@ -146,6 +146,15 @@ def test_root_takes_its_own_permission(desktop, service):
     assert any(entry["details"].get("root") for entry in record if entry["event"] == "exec")
 
 
+def test_only_the_users_awaited_commands_lose_randomisation_under_emulation(desktop):
+    show, usual = "cat /proc/self/personality", "00000000\n"
+    assert desktop.sh(show) == ("00040000\n" if desktop.created["accel"] == "tcg" else usual)
+    assert desktop.sh(show, root=True) == usual
+    Process(desktop, show).expect(usual)
+    desktop.post("exec", command=f"{show} > persona", background=True)
+    desktop.await_file("persona", usual)
+
+
 @pytest.fixture
 def repository(tmp_path):
     """The address of an apt repository that holds the package `greeter`."""
