@@ -13,5 +13,10 @@ file(GLOB data_sources CONFIGURE_DEPENDS data/*.c)
 add_executable(hotdesk-data ${data_sources} daemon/port.c daemon/request.c)
 target_link_libraries(hotdesk-data PkgConfig::guest_packages)
 
+pkg_check_modules(elements_packages REQUIRED IMPORTED_TARGET atspi-2 dbus-1 gio-2.0 jansson xcb)
+file(GLOB elements_sources CONFIGURE_DEPENDS elements/*.c)
+add_executable(hotdesk-elements ${elements_sources} daemon/request.c)
+target_link_libraries(hotdesk-elements PkgConfig::elements_packages)
+
 add_executable(hotdesk-run run/main.c)
 target_link_options(hotdesk-run PRIVATE -static)

@@ -4,7 +4,7 @@ import contextlib
 
 from harness import Refusal, refusal, wait_until
 
-ALL = ["exec", "files", "clipboard", "windows", "unicode"]
+ALL = ["exec", "files", "clipboard", "windows", "unicode", "elements"]
 
 
 def test_they_follow_the_state(service, agent, desktop):
