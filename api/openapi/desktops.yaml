@@ -29,9 +29,9 @@ schemas:
         type: array
         items: {type: string}
         description: >-
-          What its guest can do now, of `exec`, `files`, `clipboard`, `windows` and `unicode`; later
-          releases add names. A suspended desktop has those that it was saved with, and one that is
-          starting, stopped or failed has none.
+          What its guest can do now, of `exec`, `files`, `clipboard`, `windows`, `unicode`, `elements`
+          and `ports`; later releases add names. A suspended desktop has those that it was saved
+          with, and one that is starting, stopped or failed has none.
       os:
         type: [string, "null"]
         description: >-

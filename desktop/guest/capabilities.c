@@ -6,6 +6,7 @@
 enum {
     PATIENCE_MS = 2000,
     OF_AGENT = HD_CAN_EXEC | HD_CAN_FILES,
+    OF_DATA = OF_AGENT | HD_CAN_PORTS,
     /* A guest program that lists no capabilities has these. */
     OF_PROTOCOL_1 = HD_CAN_CLIPBOARD | HD_CAN_WINDOWS | HD_CAN_UNICODE,
 };
@@ -23,6 +24,8 @@ static const struct {
     {HD_CAN_CLIPBOARD, "clipboard"},
     {HD_CAN_WINDOWS, "windows"},
     {HD_CAN_UNICODE, "unicode"},
+    {HD_CAN_ELEMENTS, "elements"},
+    {HD_CAN_PORTS, "ports"},
 };
 
 static bool is_enabled(const json_t *info, const char *name) {
@@ -59,7 +62,7 @@ int hd_capabilities_from_hello(const json_t *hello) {
             found |= g_strcmp0(json_string_value(name), table[i].name) ? 0 : table[i].capability;
         }
     }
-    return found & ~OF_AGENT;
+    return found & ~OF_DATA;
 }
 
 static int of_port(const HdPort *port, int stock) {
@@ -67,7 +70,7 @@ static int of_port(const HdPort *port, int stock) {
 }
 
 int hd_capabilities_of(const HdMachine *machine) {
-    return of_port(&machine->qga, OF_AGENT) | of_port(&machine->data, OF_AGENT) |
+    return of_port(&machine->qga, OF_AGENT) | of_port(&machine->data, OF_DATA) |
            (machine->x.is_lost ? 0 : of_port(&machine->guest, OF_PROTOCOL_1));
 }
 

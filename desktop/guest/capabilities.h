@@ -10,6 +10,8 @@ typedef enum {
     HD_CAN_CLIPBOARD = 1 << 2,
     HD_CAN_WINDOWS = 1 << 3,
     HD_CAN_UNICODE = 1 << 4,
+    HD_CAN_ELEMENTS = 1 << 5,
+    HD_CAN_PORTS = 1 << 6,
     /* Which system it is, where a program has said. These two are never listed. */
     HD_RUNS_LINUX = 1 << 16,
     HD_RUNS_WINDOWS = 1 << 17,

@@ -4,7 +4,7 @@ import contextlib
 
 from harness import Refusal, refusal, wait_until
 
-ALL = ["exec", "files", "clipboard", "windows", "unicode", "elements"]
+ALL = ["exec", "files", "clipboard", "windows", "unicode", "elements", "ports"]
 
 
 def test_they_follow_the_state(service, agent, desktop):
@@ -39,7 +39,7 @@ def test_they_go_with_the_program_that_has_them(service, desktop):
     assert desktop.read("kept") == bytes(range(256)) * 2000
     desktop.exec("sh", "-c", "chmod 0 /dev/virtio-ports/org.qemu*; sleep 1; kill $(pidof qemu-ga)",
                  background=True)
-    wait_until(lambda: desktop.show()["capabilities"] == ALL[2:], "the agent has gone")
+    wait_until(lambda: desktop.show()["capabilities"] == ALL[2:-1], "the agent has gone")
     assert refusal(desktop.exec, "true").code == "guest_unavailable"
     desktop.type("touch back\n")
     wait_until(lambda: desktop.show()["capabilities"] == ALL, "our program is back")
