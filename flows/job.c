@@ -88,6 +88,9 @@ static void *key_rows(void *data) {
             report_row(worker, task->row, began_us);
         }
     }
+    if (!ok && worker->work->is_shared) {
+        hd_shift_say(shift, "Stopped: %s", worker->error->message);
+    }
     return NULL;
 }
 
@@ -129,16 +132,13 @@ bool hd_job_run(const HdJob *jobs, size_t count, GError **error) {
                               &work};
         ok = ok && hd_shift_photograph_interrupted_row(&workers[i].shift, error);
     }
-    if (ok && jobs->flow->steps[HD_SECTION_ROW]) {
+    if (ok && count == 1 && jobs->flow->steps[HD_SECTION_ROW]) {
         hd_shift_say(&workers->shift, "%u of %u rows are to be keyed", tasks->len, jobs->rows->len);
     }
     if (ok) {
         work_together(workers, count);
     }
     for (size_t i = 0; i < count; i++) {
-        if (workers[i].error && work.is_shared) {
-            hd_shift_say(&workers[i].shift, "Stopped: %s", workers[i].error->message);
-        }
         if (ok && workers[i].error) {
             g_propagate_error(error, g_steal_pointer(&workers[i].error));
             ok = false;

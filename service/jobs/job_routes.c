@@ -117,8 +117,11 @@ static void take_text(const HdContext *context, const char *name, char *text, si
 
 static void take_fields(const HdContext *context, const FlowCheck *flow, HdStoredJob *job) {
     const json_t *body = context->body, *desktops = hd_json_get(body, "desktops");
+    if (desktops) {
+        *job->desktops = '\0';
+    }
     for (size_t i = 0; i < json_array_size(desktops); i++) {
-        g_strlcpy(job->desktops + (i ? strlen(job->desktops) : 0), i ? "," : "", 2);
+        g_strlcat(job->desktops, i ? "," : "", sizeof job->desktops);
         g_strlcat(job->desktops, json_string_value(json_array_get(desktops, i)),
                   sizeof job->desktops);
     }

@@ -113,7 +113,6 @@ static bool start_queued(HdJobs *jobs, GError **error) {
     return ok;
 }
 
-/* The process of a later run may have read the rows that go here, which does no harm. */
 static HD_WAITS bool expire(HdJobs *jobs, GError **error) {
     HdApi *api = jobs->api;
     g_autoptr(GArray) spent =
@@ -143,16 +142,17 @@ static void update_gauges(HdJobs *jobs) {
     jobs->open_rows = open_rows;
 }
 
-/* Those that are stored as running and have no process, and those that a backup brought back. */
+/* Those that are stored as running and have no process, and those that a backup brought back. One
+ * that is damaged holds up only its own job. */
 static bool take_up_runs(HdJobs *jobs, GError **error) {
     bool ok = true;
     for (HdRunState state = HD_RUN_WAITING; state <= HD_RUN_RUNNING; state++) {
         g_autoptr(GArray) runs = hd_runs_list_in_state(jobs->api->database, NULL, state);
-        for (guint i = 0; ok && i < runs->len; i++) {
+        for (guint i = 0; i < runs->len; i++) {
             HdRun *run = &g_array_index(runs, HdRun, i);
             if (state == HD_RUN_RUNNING ? !hd_runner_find(jobs, run->job_id)
                                         : *run->cause != '\0') {
-                ok = hd_runner_conclude(jobs, run, NULL, error);
+                ok = hd_runner_conclude(jobs, run, NULL, ok ? error : NULL) && ok;
             }
         }
     }
@@ -164,8 +164,9 @@ static HD_WAITS void schedule(void *data) {
     for (bool was_failing = false; !jobs->is_closed;) {
         jobs->has_news = false;
         g_autoptr(GError) failure = NULL;
-        bool ok = take_up_runs(jobs, &failure) && follow_schedules(jobs, &failure) &&
-                  start_queued(jobs, &failure);
+        bool ok = take_up_runs(jobs, &failure);
+        ok = follow_schedules(jobs, ok ? &failure : NULL) && ok;
+        ok = start_queued(jobs, ok ? &failure : NULL) && ok;
         ok = expire(jobs, ok ? &failure : NULL) && ok;
         update_gauges(jobs);
         if (!ok && !was_failing) {
@@ -188,6 +189,7 @@ static HD_WAITS void schedule(void *data) {
 void hd_jobs_start(HdJobs *jobs, HdJobsOptions options) {
     jobs->options = options;
     jobs->webhook = options.webhook ? hd_webhook_new(options.webhook) : NULL;
+    hd_runs_declare_metrics(jobs);
     hd_job_files_give_up_unfinished(jobs->api);
     hd_task_start(schedule, jobs);
 }

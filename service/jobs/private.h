@@ -43,7 +43,10 @@ void hd_jobs_notify(HdJobs *jobs, HdId identity_id);
 /* Sets `next_ms`, without storing it. Fails for a schedule or a time zone that is none. */
 bool hd_job_set_next_start(HdStoredJob *job, int64_t now_ms, GError **error);
 
-/* runs.c. Fails if the job has too many. Nothing is stored. */
+/* runs.c */
+void hd_runs_declare_metrics(HdJobs *jobs);
+
+/* Fails if the job has too many. Nothing is stored. */
 bool hd_run_new(HdJobs *jobs, const HdStoredJob *job, HdRun *run, GError **error);
 bool hd_run_queue(HdJobs *jobs, HdRun *run, GError **error);
 

@@ -7,6 +7,7 @@
 #include "desktop/host/process.h"
 #include "desktop/host/socket.h"
 #include "identity/lent_key.h"
+#include "identity/vault.h"
 
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -51,7 +52,9 @@ static bool has_room_for(HdJobs *jobs, const HdStoredJob *job) {
             }
         }
     }
-    return own < MAX_RUNNERS_FOR_IDENTITY;
+    int64_t runs[HD_RUN_STATES] = {0};
+    hd_runs_count(jobs->api->database, job->id.text, runs);
+    return own < MAX_RUNNERS_FOR_IDENTITY && runs[HD_RUN_RUNNING] == 0;
 }
 
 /* The key is stored with the run, so that the next service can revoke it. */
@@ -225,7 +228,8 @@ static HD_WAITS void supervise(void *data) {
 
 bool hd_runner_try_start(HdJobs *jobs, HdRun *run, GError **error) {
     HdStoredJob job;
-    if (jobs->runners->len == MAX_RUNNERS || hd_runner_find(jobs, run->job_id) ||
+    if (*run->cause || jobs->runners->len == MAX_RUNNERS || hd_runner_find(jobs, run->job_id) ||
+        hd_vault_is_destroyed(jobs->api->identities, run->identity_id.text) ||
         !hd_job_get(jobs->api->database, run->job_id.text, &job) || !has_room_for(jobs, &job)) {
         return true;
     }

@@ -11,6 +11,13 @@ enum {
 static const HdMetric ended = {"hotdesk_job_runs_ended_total", HD_COUNTER,
                                "Runs of jobs that have ended."};
 
+void hd_runs_declare_metrics(HdJobs *jobs) {
+    for (HdRunState state = HD_RUN_DONE; state < HD_RUN_STATES; state++) {
+        hd_metrics_declare(hd_hub_metrics(jobs->api->hub), ended,
+                           HD_STRINGS("state", hd_run_state_name(state)));
+    }
+}
+
 bool hd_run_new(HdJobs *jobs, const HdStoredJob *job, HdRun *run, GError **error) {
     int64_t runs[HD_RUN_STATES] = {0}, total = 0;
     hd_runs_count(jobs->api->database, job->id.text, runs);
