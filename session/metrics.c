@@ -82,7 +82,7 @@ static void add_session(void *id, void *value, void *gauges) {
 
 GBytes *hd_hub_metrics_text(HdHub *hub) {
     g_autoptr(HdMetrics) gauges = hd_metrics_new();
-    for (HdScope scope = HD_SCOPE_VIEW; scope <= HD_SCOPE_ASSIST; scope++) {
+    for (HdScope scope = HD_SCOPE_VIEW; scope <= HD_SCOPE_PORT; scope++) {
         hd_metrics_declare(gauges, sockets, HD_STRINGS("scope", hd_scope_name(scope)));
     }
     hd_metrics_declare(gauges, queued, NULL);

@@ -16,7 +16,7 @@ pkg_check_modules(packages REQUIRED IMPORTED_TARGET cjose gio-unix-2.0 jansson l
 
 set(parsers
     api/address.c api/transport/chunked.c api/transport/head.c api/transport/proxy.c
-    api/transport/target.c
+    api/transport/target.c api/transport/upstream_head.c
     common/clock.c common/error.c common/file.c common/id.c common/json.c common/json_shape.c
     common/nearest.c common/task.c common/yaml.c
     desktop/guest/*.c desktop/hardware/hardware.c desktop/host/socket.c desktop/machine/channel.c
