@@ -47,7 +47,7 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 # Libraries are added to these by depends.cmake.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
     ca-certificates debian-archive-keyring e2fsprogs libwebsockets-evlib-glib mmdebstrap mount
-    "passwd (>= 1:4.13)" "qemu-system-x86 (>= 1:7.2)" qemu-utils uidmap xkb-data
+    "passwd (>= 1:4.13)" "qemu-system-x86 (>= 1:7.2)" qemu-utils tzdata uidmap xkb-data
     "qemu-system-modules-opengl | qemu-system-x86 (<< 1:8.0)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
     "gnumeric, ovmf, swtpm, tesseract-ocr-eng, tesseract-ocr-script-latn")
