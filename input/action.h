@@ -2,6 +2,7 @@
 #pragma once
 
 #include "input/scale.h"
+#include "input/selector.h"
 #include "input/sink.h"
 
 #define HD_ACTIONS_MAX 256           /* in one request */
@@ -40,6 +41,10 @@ typedef enum {
     HD_ACTION_READ_TEXT,
     HD_ACTION_WAIT_FOR_TEXT,
     HD_ACTION_CLICK_TEXT,
+    HD_ACTION_READ_ELEMENTS,
+    HD_ACTION_WAIT_FOR_ELEMENT,
+    HD_ACTION_CLICK_ELEMENT,
+    HD_ACTION_OPEN,
     HD_ACTION_LIST_WINDOWS,
     HD_ACTION_FOCUS_WINDOW,
     HD_ACTION_ASK_HUMAN,
@@ -68,10 +73,12 @@ typedef struct {
     size_t point_count;
     char *keys; /* chords, as in "ctrl+a Delete"; for the pointer, keys to hold; or NULL */
     char *text;
+    HdSelector selector;
     HdRegion region; /* the whole screen unless one was given */
     char *language;  /* to read in; NULL for the default */
     bool exact;      /* case and accents count */
     bool vanish;
+    bool marks; /* add a picture with the elements' ids */
     int timeout_ms;
     int occurrence; /* from 1; 0 where there must be only one */
     HdPoint offset; /* from the middle of the text to the click */

@@ -98,6 +98,10 @@ static json_t *write_notches(const HdAction *action, const HdActionField *field)
     return is_diagonal(action) ? hd_field_write_integer(action, field) : NULL;
 }
 
+static json_t *write_wait_for_element(const HdAction *action, const HdActionField *field) {
+    return hd_selector_names_element(&action->selector) ? json_integer(action->timeout_ms) : NULL;
+}
+
 // clang-format off
 #define ACTS HD_TRAIT_ACTS
 #define SEES HD_TRAIT_SEES
@@ -126,11 +130,19 @@ static json_t *write_notches(const HdAction *action, const HdActionField *field)
 #define KEYS {"text", hd_field_keys, REQUIRED, .shape = HD_SHAPE_TEXT, \
     .about = "A key or a chord, as in \"Return\", \"Page_Down\" or \"ctrl+s\"."}
 #define INTO_FIELD POINT("coordinate", .about = "[x, y] of a field to click first."), \
+    {"element", hd_field_element, HD_MEMBER(HdSelector, selector), .shape = HD_SHAPE_SELECTOR, \
+     .write = hd_field_write_element, \
+     .about = "A field to click first, as in {\"label\":\"Amount\"}; see click_element."}, \
+    {"timeout_ms", hd_field_integer, HD_MEMBER(int, timeout_ms), 0, HD_ACTION_TIMEOUT_MAX_MS, \
+     HD_SHAPE_INTEGER(0, HD_ACTION_TIMEOUT_MAX_MS), .write = write_wait_for_element, \
+     .about = "How long to wait for the element. Default: 30000."}, \
     HD_SWITCH_FIELD("clear", clear, .about = "First empty the field, by ctrl+a and Delete."), \
     HD_SWITCH_FIELD("press_enter", press_enter, .about = "Press Return afterwards.")
 #define DEFAULT_TIMEOUT .timeout_ms = HD_ACTION_TIMEOUT_DEFAULT_MS
 #define TIMEOUT HD_INTEGER_FIELD("timeout_ms", timeout_ms, 0, HD_ACTION_TIMEOUT_MAX_MS, \
     ALWAYS_KEPT, .about = "When to give up. Default: 30000.")
+#define VANISH HD_SWITCH_FIELD("vanish", vanish, .about = "Wait until it is gone instead.")
+#define SELECTOR HD_SELECTOR_FIELDS, REGION(.about = "[x0, y0, x1, y1] to look in."), TIMEOUT
 #define READING REGION(.about = "[x0, y0, x1, y1] to read. Default: the whole screen."), \
     HD_STRING_FIELD("language", language, hd_field_language, .about = \
         "Tesseract's name, as in \"deu\" or \"jpn+eng\". Default: \"Latin\", the whole script.")
@@ -192,7 +204,7 @@ static const HdActionRow rows[] = {
          HOLDING},
         INPUT,
         "Turn the mouse wheel. Give a coordinate inside the part that should scroll."},
-    {"type", {HD_ACTION_TYPE},
+    {"type", {HD_ACTION_TYPE, DEFAULT_TIMEOUT},
         {HD_STRING_FIELD("text", text, hd_field_text, REQUIRED,
             .about = "Typed exactly. A line break presses Return, and a tab presses Tab."),
          INTO_FIELD},
@@ -201,7 +213,7 @@ static const HdActionRow rows[] = {
         "such as Escape, use key.",
         RESULTS("typed": {"type": "integer",
                           "description": "How many characters a failed `type` sent."})},
-    {"type_secret", {HD_ACTION_TYPE_SECRET},
+    {"type_secret", {HD_ACTION_TYPE_SECRET, DEFAULT_TIMEOUT},
         {HD_STRING_FIELD("name", text, hd_field_short_text, REQUIRED,
             .about = "The name that it is stored by."),
          INTO_FIELD},
@@ -245,7 +257,7 @@ static const HdActionRow rows[] = {
         RESULTS("text": {"type": "string", "description": "All that was read."},
                 "words": {"type": "array", "items": {"$ref": "TextBox"}})},
     {"wait_for_text", {HD_ACTION_WAIT_FOR_TEXT, DEFAULT_TIMEOUT},
-        {LABEL, HD_SWITCH_FIELD("vanish", vanish, .about = "Wait until it is gone instead.")},
+        {LABEL, VANISH},
         SEES | HD_TRAIT_WAITS,
         "Wait until some text is on the screen, or has vanished from it: the surest way "
         "to wait for a dialog or the end of a slow job.",
@@ -260,6 +272,29 @@ static const HdActionRow rows[] = {
         ACTS | SEES,
         "Wait for a label, such as a button's or a menu item's, and click it. If it is in "
         "several places, this lists them and clicks none."},
+    {"read_elements", {HD_ACTION_READ_ELEMENTS, DEFAULT_TIMEOUT},
+        {SELECTOR, HD_SWITCH_FIELD("marks", marks, .about = "Add a picture with the ids drawn in.")},
+        SEES,
+        "List the buttons, fields, tables and text on the screen, with their exact names, "
+        "values and ids: all of them, or the matches and what is in those.",
+        RESULTS("elements": {"type": "array", "items": {"$ref": "Element"}},
+                "truncated": {"type": "boolean",
+                              "description": "A program hangs, or shows too many elements."})},
+    {"wait_for_element", {HD_ACTION_WAIT_FOR_ELEMENT, DEFAULT_TIMEOUT}, {SELECTOR, VANISH},
+        SEES | HD_TRAIT_WAITS,
+        "Wait until an element is on the screen, or has vanished from it."},
+    {"click_element", {HD_ACTION_CLICK_ELEMENT, .count = 1, DEFAULT_TIMEOUT},
+        {SELECTOR, BUTTON(), CLICKS(.about = "2 for a double click. Default: 1.")},
+        ACTS | SEES,
+        "Wait for an element, by its whole name or its id, and click it. If several match, "
+        "this lists them and clicks none.",
+        RESULTS("element": {"$ref": "Element"})},
+    {"open", {HD_ACTION_OPEN, DEFAULT_TIMEOUT},
+        {HD_STRING_FIELD("target", text, hd_field_short_text, REQUIRED,
+            .about = "A URL, a file's path, or a program and its arguments."), TIMEOUT},
+        ACTS | SEES,
+        "Open a URL, a file or a program, and wait for its window.",
+        RESULTS("window": {"$ref": "Window"})},
     {"list_windows", {HD_ACTION_LIST_WINDOWS}, NO_FIELDS, SEES,
         "List the open windows, bottom first, with each one's id, title, box and focus.",
         RESULTS("windows": {"type": "array", "items": {"$ref": "Window"}})},

@@ -80,6 +80,21 @@ const HdActionRow *hd_action_row(const HdAction *action);
     .write = hd_field_write_integer, __VA_ARGS__}
 #define HD_STRING_FIELD(name, member, read, ...) {name, read, HD_MEMBER(char *, member), \
     .shape = HD_SHAPE_TEXT, .write = hd_field_write_string, __VA_ARGS__}
+
+/* The id comes last, as its reader checks that the selector says enough. */
+#define HD_SELECTOR_FIELDS \
+    HD_STRING_FIELD("role", selector.role, hd_field_role, \
+        .about = "ARIA's, as in button, textbox, checkbox, combobox, option, menuitem, row."), \
+    HD_STRING_FIELD("name", selector.name, hd_field_selector_text, .about = "Its text."), \
+    HD_STRING_FIELD("label", selector.label, hd_field_selector_text, \
+        .about = "The text that labels a field."), \
+    HD_STRING_FIELD("window", selector.window, hd_field_selector_text, \
+        .about = "A part of its window's title."), \
+    HD_INTEGER_FIELD("occurrence", occurrence, 0, HD_ACTION_MATCHES_MAX, \
+        .about = "Which of several, from 1."), \
+    {"id", hd_field_element_id, HD_MEMBER(int, selector.id), 0, G_MAXINT, \
+     HD_SHAPE_INTEGER(0, 2147483647), .write = hd_field_write_integer, \
+     .about = "From read_elements, in place of the rest."}
 // clang-format on
 
 HdActionFieldReader hd_field_switch;
@@ -105,6 +120,13 @@ HdActionFieldReader
 HdActionFieldReader hd_field_label;
 HdActionFieldReader hd_field_language;
 HdActionFieldReader hd_field_offset;
+
+/* selector.c */
+HdActionFieldReader hd_field_selector_text;
+HdActionFieldReader hd_field_role;
+HdActionFieldReader hd_field_element_id;
+HdActionFieldReader hd_field_element; /* an object with HD_SELECTOR_FIELDS */
+HdActionFieldWriter hd_field_write_element;
 
 /* Adds the point that is in the field and its partner, measured on `scale`. */
 bool hd_field_read_xy(const HdParsing *parsing, const HdActionField *field, const HdScale *scale,

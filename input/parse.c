@@ -19,6 +19,10 @@ void hd_action_free(HdAction *action) {
     g_free(action->points);
     g_free(action->text);
     g_free(action->keys);
+    g_free(action->selector.role);
+    g_free(action->selector.name);
+    g_free(action->selector.label);
+    g_free(action->selector.window);
     g_free(action->language);
     g_free(action->caution);
     g_free(action);

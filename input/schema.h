@@ -15,6 +15,10 @@
     ",\"minItems\":" G_STRINGIFY(min) ",\"maxItems\":" G_STRINGIFY(max) "}"
 #define HD_SHAPE_POINT HD_SHAPE_LIST("{\"type\":\"number\"}", 2, 2)
 #define HD_SHAPE_REGION HD_SHAPE_LIST("{\"type\":\"number\"}", 4, 4)
+#define HD_SHAPE_SELECTOR                                                                          \
+    "{\"type\":\"object\",\"properties\":{\"role\":" HD_SHAPE_TEXT ",\"name\":" HD_SHAPE_TEXT      \
+    ",\"label\":" HD_SHAPE_TEXT ",\"window\":" HD_SHAPE_TEXT                                       \
+    ",\"occurrence\":{\"type\":\"integer\"},\"id\":{\"type\":\"integer\"}}}"
 
 /* The schema of an object that has no properties yet. */
 json_t *hd_schema_new(void);

@@ -1,5 +1,8 @@
 /* Pictures for requests. */
+#include "session/elements.h"
 #include "session/watch.h"
+
+#include "streaming/marks.h"
 
 enum {
     MAX_QUIET_MS = 60000,
@@ -60,12 +63,15 @@ static bool read_observe(HdRun *run, const json_t *observe, GError **error) {
                        "it must be an object, as in {\"format\":\"png\"}")) &&
               hd_json_allow(observe,
                             HD_STRINGS("format", "quality", "region", "cursor", "settle",
-                                       "quiet_ms", "timeout_ms"),
+                                       "quiet_ms", "timeout_ms", "elements", "marks"),
                             error) &&
+              hd_json_read_bool(observe, "elements", &look->has_elements, error) &&
+              hd_json_read_bool(observe, "marks", &look->has_marks, error) &&
               hd_picture_options_read(observe, &look->picture, error) &&
               hd_json_read_bool(observe, "settle", &look->settle, error) &&
               read_times(observe, look, error) &&
               read_region(observe, &run->scale, &look->picture, error);
+    look->has_elements |= look->has_marks;
     if (!ok) {
         g_prefix_error(error, "observe: ");
     }
@@ -104,18 +110,37 @@ HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction 
     return look;
 }
 
-HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error) {
+bool hd_run_claim(HdRun *run, size_t bytes, GError **error) {
+    run->claimed_bytes += bytes;
+    return hd_claim_add(run->claim, bytes, error) &&
+           (run->claimed_bytes <= HD_REQUEST_MAX_PICTURE_BYTES ||
+            hd_fail(error, HD_ERROR_TOO_LARGE,
+                    "one request's pictures and elements may take %zu MiB in all",
+                    HD_REQUEST_MAX_PICTURE_BYTES >> 20));
+}
+
+static const HdRect *region_of(const HdObserveOptions *look) {
+    return hd_rect_is_empty(look->picture.region) ? NULL : &look->picture.region;
+}
+
+static HD_WAITS bool settle(HdRun *run, const HdObserveOptions *look, bool *settled,
+                            GError **error) {
+    if (!look->settle) {
+        return true;
+    }
+    if (!hd_watch_settle(run, look, region_of(look), settled, error)) {
+        return false;
+    }
+    hd_watch_conclude(run, *settled);
+    return true;
+}
+
+static HD_WAITS json_t *take_picture(HdRun *run, const HdObserveOptions *look, bool settled,
+                                     GError **error) {
     HdSession *session = run->session;
     HdScreen *screen = hd_desktop_screen(session->desktop);
     const HdPictureOptions *options = &look->picture;
-    const HdRect *region = hd_rect_is_empty(options->region) ? NULL : &options->region;
-    bool settled = false;
-    if (look->settle) {
-        if (!hd_watch_settle(run, look, region, &settled, error)) {
-            return NULL;
-        }
-        hd_watch_conclude(run, settled);
-    }
+    const HdRect *region = region_of(look);
     /* Making a picture can take 64 MiB, so those that bypass the queue still take turns. */
     HdLock *looking = &session->looking[run->claim->only_watches];
     g_autoptr(HdLock) held = run->turn->is_input ? NULL : hd_lock_acquire(looking);
@@ -124,13 +149,7 @@ HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError
         hd_session_may_see(session, &run->turn->actor, error)
             ? hd_picture_take(&session->picture_cache, frame, options, error)
             : NULL;
-    if (!picture || !hd_claim_add(run->claim, g_bytes_get_size(picture), error)) {
-        return NULL;
-    }
-    run->picture_bytes += g_bytes_get_size(picture);
-    if (run->picture_bytes > HD_REQUEST_MAX_PICTURE_BYTES) {
-        hd_error_set(error, HD_ERROR_TOO_LARGE, "one request's pictures may take %zu MiB in all",
-                     HD_REQUEST_MAX_PICTURE_BYTES >> 20);
+    if (!picture || !hd_run_claim(run, g_bytes_get_size(picture), error)) {
         return NULL;
     }
     g_ptr_array_add(run->outcome.pictures, g_steal_pointer(&picture));
@@ -144,4 +163,30 @@ HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError
                      hd_picture_format_name(options->format), "changed",
                      hd_frame_differs(run->first_frame, frame, region), "settled", settled, "busy",
                      look->settle && !settled ? json_true() : NULL);
+}
+
+HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error) {
+    bool settled = false;
+    return settle(run, look, &settled, error) ? take_picture(run, look, settled, error) : NULL;
+}
+
+HD_WAITS json_t *hd_run_look(HdRun *run, GError **error) {
+    HdObserveOptions look = run->look;
+    HdRect area = region_of(&look)
+                      ? look.picture.region
+                      : (HdRect){0, 0, run->scale.screen_width, run->scale.screen_height};
+    const HdAction all = {HD_ACTION_READ_ELEMENTS,
+                          .region = {area.x, area.y, area.x + area.width, area.y + area.height},
+                          .timeout_ms = HD_ACTION_TIMEOUT_DEFAULT_MS};
+    g_autoptr(GArray) marks = look.has_marks ? g_array_new(FALSE, FALSE, sizeof(HdMark)) : NULL;
+    look.picture.marks = marks;
+    bool settled = false;
+    if (!settle(run, &look, &settled, error)) {
+        return NULL;
+    }
+    g_autoptr(json_t) seen =
+        look.has_elements ? hd_elements_list(run, &all, marks, error) : json_object();
+    return seen && json_object_set_new(seen, "frame", take_picture(run, &look, settled, error)) == 0
+               ? g_steal_pointer(&seen)
+               : NULL;
 }

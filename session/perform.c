@@ -4,13 +4,6 @@
 #include "desktop/guest/guest.h"
 #include "desktop/input/devices.h"
 
-enum {
-    /* A window is waited for this long, or up to the limit while the guest is at work. */
-    WINDOW_WAIT_MS = 3000,
-    WINDOW_WAIT_MAX_MS = 20000,
-    WINDOW_POLL_MS = 200,
-};
-
 HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error) {
     HdSession *session = run->session;
     HdTurn *turn = run->turn;
@@ -26,6 +19,9 @@ HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error
 }
 
 HD_WAITS bool hd_run_enter_field(HdRun *run, const HdAction *action, GError **error) {
+    if (hd_selector_names_element(&action->selector)) {
+        return hd_run_enter_element(run, action, error);
+    }
     if (action->point_count == 0) {
         return true;
     }
@@ -44,13 +40,8 @@ static HD_WAITS json_t *take_picture(HdRun *run, const HdAction *action, GError 
     return frame ? json_pack("{s:o}", "frame", frame) : NULL;
 }
 
-/* The guest answers in order, so a crowd of those who only look would hold up a person's keys. */
-static HD_WAITS HdLock *await_turn_to_ask(HdRun *run) {
-    return run->turn->is_input ? NULL : hd_lock_acquire(&run->session->asking);
-}
-
 static HD_WAITS json_t *find_cursor(HdRun *run, const HdAction *action, GError **error) {
-    G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
+    G_GNUC_UNUSED g_autoptr(HdLock) held = hd_run_await_turn_to_ask(run);
     HdPoint point = hd_performer_pointer(hd_desktop_performer(run->session->desktop));
     if (hd_guest_is_present(run->use.machine) &&
         !hd_guest_pointer(run->use.machine, &point.x, &point.y, error)) {
@@ -92,109 +83,6 @@ static HD_WAITS json_t *wait_for_change(HdRun *run, const HdAction *action, GErr
     return NULL;
 }
 
-static int scale_to_picture(int value, int screen, int picture) {
-    return (int)((int64_t)CLAMP(value, G_MININT16, G_MAXINT16) * picture / screen);
-}
-
-static json_t *window_to_json(const HdWindow *window, const HdScale *scale) {
-    json_t *box = json_array();
-    for (size_t i = 0; i < G_N_ELEMENTS(window->box); i++) {
-        int value =
-            i % 2 ? scale_to_picture(window->box[i], scale->screen_height, scale->picture_height)
-                  : scale_to_picture(window->box[i], scale->screen_width, scale->picture_width);
-        json_array_append_new(box, json_integer(value));
-    }
-    return json_pack("{s:I, s:s, s:s, s:i, s:o, s:b, s:b}", "id", (json_int_t)window->id, "title",
-                     window->title, "class", window->class_name, "pid", window->pid, "box", box,
-                     "focused", window->focused, "minimized", window->minimized);
-}
-
-static HD_WAITS json_t *list_windows(HdRun *run, const HdAction *action, GError **error) {
-    G_GNUC_UNUSED g_autoptr(HdLock) held = await_turn_to_ask(run);
-    g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
-    if (!windows) {
-        return NULL;
-    }
-    json_t *items = json_array();
-    for (guint i = 0; i < windows->len; i++) {
-        json_array_append_new(items,
-                              window_to_json(&g_array_index(windows, HdWindow, i), &run->scale));
-    }
-    return json_pack("{s:o}", "windows", items);
-}
-
-/* 2 for the very title or id, 1 for a part of the title in any case. */
-static int match(const HdWindow *window, const HdAction *action) {
-    if (!action->text) {
-        return window->id == action->window_id ? 2 : 0;
-    }
-    g_autofree char *title = g_utf8_casefold(window->title, -1);
-    g_autofree char *part = g_utf8_casefold(action->text, -1);
-    return g_str_equal(window->title, action->text) ? 2 : strstr(title, part) != NULL;
-}
-
-static const HdWindow *find_window(const GArray *windows, const HdAction *action, GError **error) {
-    int best = 0, count = 0;
-    const HdWindow *found = NULL;
-    for (guint i = 0; i < windows->len; i++) {
-        best = MAX(best, match(&g_array_index(windows, HdWindow, i), action));
-    }
-    g_autoptr(GString) candidates = g_string_new(NULL);
-    for (guint i = 0; i < windows->len; i++) {
-        const HdWindow *window = &g_array_index(windows, HdWindow, i);
-        if (match(window, action) == best) {
-            found = window;
-            g_string_append_printf(candidates, "%s%u \"%.80s\"", count++ ? ", " : "", window->id,
-                                   window->title);
-        }
-    }
-    if (best == 0) {
-        hd_error_set(error, HD_ERROR_NOT_FOUND, "no window matches; there are: %s",
-                     count ? candidates->str : "none");
-    } else if (count > 1) {
-        hd_error_set(error, HD_ERROR_CONFLICT, "%d windows match, so give the id of one: %s", count,
-                     candidates->str);
-    }
-    return best > 0 && count == 1 ? found : NULL;
-}
-
-static bool has_match(const GArray *windows, const HdAction *action) {
-    for (guint i = 0; i < windows->len; i++) {
-        if (match(&g_array_index(windows, HdWindow, i), action)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* A title may be that of a program that is still starting. Asking often would starve it. */
-static HD_WAITS GArray *await_windows(HdRun *run, const HdAction *action, GError **error) {
-    const HdObserveOptions look = {
-        .quiet_ms = WINDOW_POLL_MS, .timeout_ms = 4L * WINDOW_POLL_MS, .has_quiet = true};
-    int64_t began_us = g_get_monotonic_time();
-    for (bool settled = false;;) {
-        g_autoptr(GArray) windows = hd_guest_windows(run->use.machine, error);
-        int64_t waited_ms = (g_get_monotonic_time() - began_us) / 1000;
-        if (!windows || !action->text || has_match(windows, action) ||
-            waited_ms >= (settled ? WINDOW_WAIT_MS : WINDOW_WAIT_MAX_MS)) {
-            return g_steal_pointer(&windows);
-        }
-        if (!hd_watch_settle(run, &look, NULL, &settled, error)) {
-            return NULL;
-        }
-    }
-}
-
-static HD_WAITS json_t *focus_window(HdRun *run, const HdAction *action, GError **error) {
-    g_autoptr(GArray) windows = await_windows(run, action, error);
-    const HdWindow *window = windows ? find_window(windows, action, error) : NULL;
-    if (!window || !hd_guest_focus(run->use.machine, window->id, error)) {
-        return NULL;
-    }
-    hd_watch_after_input(run, action->kind);
-    return json_pack("{s:I}", "id", (json_int_t)window->id);
-}
-
 /* The desktop may be suspended or replaced while the agent waits, so it is taken up anew. */
 static HD_WAITS json_t *ask_human(HdRun *run, const HdAction *action, GError **error) {
     g_autoptr(json_t) result = hd_help_ask(run->turn, action->text, action->timeout_ms, error);
@@ -219,8 +107,12 @@ static json_t *(*const handlers[])(HdRun *run, const HdAction *action, GError **
     [HD_ACTION_READ_TEXT] = hd_run_read_text,
     [HD_ACTION_WAIT_FOR_TEXT] = hd_run_wait_for_text,
     [HD_ACTION_CLICK_TEXT] = hd_run_click_text,
-    [HD_ACTION_LIST_WINDOWS] = list_windows,
-    [HD_ACTION_FOCUS_WINDOW] = focus_window,
+    [HD_ACTION_READ_ELEMENTS] = hd_run_read_elements,
+    [HD_ACTION_WAIT_FOR_ELEMENT] = hd_run_wait_for_element,
+    [HD_ACTION_CLICK_ELEMENT] = hd_run_click_element,
+    [HD_ACTION_OPEN] = hd_run_open,
+    [HD_ACTION_LIST_WINDOWS] = hd_run_list_windows,
+    [HD_ACTION_FOCUS_WINDOW] = hd_run_focus_window,
     [HD_ACTION_ASK_HUMAN] = ask_human,
 };
 

@@ -56,7 +56,8 @@ struct HdSession {
     uint64_t actions_run;
     int64_t unsettled_since_us; /* of the last input, until a picture has waited for its effect */
     struct HdWatch *watch;      /* watch.c */
-    GHashTable *press_leases;   /* by key id: the deadline of what it holds down */
+    struct HdElementAccess *elements; /* elements.c */
+    GHashTable *press_leases;         /* by key id: the deadline of what it holds down */
 
     HdClient *controller;
     HdClient *lost_controller; /* a reference to the last that left, until control is settled */

@@ -3,6 +3,7 @@
 #include "desktop/guest/guest.h"
 #include "desktop/guest/x_server.h"
 #include "session/audit.h"
+#include "session/elements.h"
 #include "session/idempotency.h"
 
 GPtrArray *hd_pictures_new(void) {
@@ -85,7 +86,7 @@ static HD_WAITS bool await_x(HdRun *run, GError **error) {
 static HD_WAITS bool acquire_desktop(HdRun *run, const json_t *message, GError **error) {
     HdDesktop *desktop = run->session->desktop;
     if (!(acts(run) ? hd_desktop_use : hd_desktop_watch)(desktop, &run->use, error) ||
-        !await_x(run, error)) {
+        !await_x(run, error) || (run->look.has_elements && !hd_elements_require(run, error))) {
         return false;
     }
     int width = hd_screen_width(hd_desktop_screen(desktop)),
@@ -190,9 +191,9 @@ static HD_WAITS void perform(HdRun *run) {
     run->outcome.json = json;
     if (run->observes && !(failure && run->turn->cancel.reason)) {
         g_autoptr(GError) blind = NULL;
-        json_t *frame = hd_run_observe(run, &run->look, &blind);
-        if (frame) {
-            json_object_set_new(json, "frame", frame);
+        json_t *seen = hd_run_look(run, &blind);
+        if (seen) {
+            json_object_update_new(json, seen);
         } else if (!failure) {
             json_object_set_new(json, "ok", json_false());
             json_object_set_new(json, "error", failure_to_json(run, blind));

@@ -8,6 +8,7 @@
 /* How a picture is wanted. */
 typedef struct {
     HdPictureOptions picture;
+    bool has_elements, has_marks; /* for hd_run_look */
     bool settle;
     int64_t quiet_ms;
     int64_t timeout_ms;
@@ -37,10 +38,10 @@ typedef struct {
     bool asks_to_confirm;
     bool has_sent_input;
     HdOutcome outcome;
-    size_t picture_bytes;
-    size_t typed;     /* by the latest action */
-    json_t *evidence; /* more fields for the result of an action that failed; may be NULL */
-    char *warning;    /* for the latest action's result; may be NULL */
+    size_t claimed_bytes; /* for its pictures and elements */
+    size_t typed;         /* by the latest action */
+    json_t *evidence;     /* more fields for the result of an action that failed; may be NULL */
+    char *warning;        /* for the latest action's result; may be NULL */
 } HdRun;
 
 /* request.c. The first adds a sentence to the action's `warning`. The second runs an action, with
@@ -62,6 +63,12 @@ HdObserveOptions hd_observe_options_for_action(const HdRun *run, const HdAction 
 /* Adds a picture to the outcome, and gives its `frame`. */
 HD_WAITS json_t *hd_run_observe(HdRun *run, const HdObserveOptions *look, GError **error);
 
+/* Gives what the request's `observe` adds to its reply. */
+HD_WAITS json_t *hd_run_look(HdRun *run, GError **error);
+
+/* Counts the memory of a picture or of elements against the request's limits. */
+bool hd_run_claim(HdRun *run, size_t bytes, GError **error);
+
 static inline HdRect hd_region_to_rect(HdRegion region) {
     return (HdRect){region.x0, region.y0, region.x1 - region.x0, region.y1 - region.y0};
 }
@@ -70,8 +77,8 @@ static inline HdRect hd_region_to_rect(HdRegion region) {
 bool hd_run_check_secrets(HdRun *run, GError **error);
 HD_WAITS json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error);
 
-/* perform.c. Clicks at the point of a `type` or a `type_secret`, if it has one, and waits until the
- * program has acted on that. */
+/* perform.c. Clicks at the point or the element of a `type` or a `type_secret`, if it has one, and
+ * waits until the program has acted on that. */
 HD_WAITS bool hd_run_enter_field(HdRun *run, const HdAction *action, GError **error);
 
 /* perform.c. Runs an action that sends input, unchecked and unannounced. */
@@ -79,6 +86,30 @@ HD_WAITS json_t *hd_run_input(HdRun *run, const HdAction *action, GError **error
 
 /* perform.c. Runs one action, and gives what its result has beside `ok`. */
 HD_WAITS json_t *hd_run_action(HdRun *run, const HdAction *action, GError **error);
+
+/* element_actions.c. The last also makes sure that the element has taken the keyboard. */
+HD_WAITS json_t *hd_run_read_elements(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_wait_for_element(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_click_element(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS bool hd_run_enter_element(HdRun *run, const HdAction *action, GError **error);
+
+/* window_actions.c */
+HD_WAITS json_t *hd_run_list_windows(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_focus_window(HdRun *run, const HdAction *action, GError **error);
+HD_WAITS json_t *hd_run_open(HdRun *run, const HdAction *action, GError **error);
+
+/* The guest answers in order, so a crowd of those who only look would hold up a person's keys. */
+static inline HD_WAITS HdLock *hd_run_await_turn_to_ask(HdRun *run) {
+    return run->turn->is_input ? NULL : hd_lock_acquire(&run->session->asking);
+}
+
+/* text_actions.c. What is on the screen just after a key or a click is not yet the answer to it, so
+ * the first lets that input settle in the action's region. The second waits until `area` differs
+ * from `seen`, and also ends at the deadline, with no error. */
+HD_WAITS bool hd_run_await_effect(HdRun *run, const HdAction *action, int64_t limit_ms,
+                                  GError **error);
+HD_WAITS bool hd_run_await_change(HdRun *run, const HdFrame *seen, HdRect area, int64_t deadline_us,
+                                  GError **error);
 
 /* text_actions.c */
 HD_WAITS json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error);

@@ -129,13 +129,18 @@ static HD_WAITS bool type_code(Typing *typing, const HdAction *action, const cha
     if (!hd_totp_parse(seed, &totp, error)) {
         return false;
     }
+    /* Waiting for the field could outlast a code. */
+    if (!hd_run_enter_field(typing->run, action, error)) {
+        return false;
+    }
     for (int64_t wait_ms; (wait_ms = hd_totp_wait_ms(&totp, hd_clock_now_ms())) > 0;) {
         if (!hd_cancel_sleep_ms(&typing->run->turn->cancel, wait_ms, error)) {
             return false;
         }
     }
     HdTotpCode code = hd_totp_code(&totp, hd_clock_now_ms());
-    return type_text(typing, action, code.text, error);
+    HdAction in_field = {action->kind, .clear = action->clear, .press_enter = action->press_enter};
+    return type_text(typing, &in_field, code.text, error);
 }
 
 HD_WAITS json_t *hd_run_type_secret(HdRun *run, const HdAction *action, GError **error) {

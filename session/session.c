@@ -1,3 +1,4 @@
+#include "session/elements.h"
 #include "session/watch.h"
 
 static void on_screen_event(HdScreenEvent kind, HdRect box, void *data) {
@@ -22,6 +23,7 @@ HdSession *hd_session_new(HdHub *hub, HdDesktop *desktop) {
     session->desktop = hd_desktop_ref(desktop);
     session->stream = hd_stream_new(hd_desktop_screen(desktop));
     session->watch = hd_watch_new();
+    session->elements = hd_element_access_new();
     session->clients = g_ptr_array_new();
     session->press_leases = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     hd_screen_listen(hd_desktop_screen(desktop), on_screen_event, session);
@@ -33,6 +35,7 @@ static void session_clear(void *data) {
     hd_screen_unlisten(hd_desktop_screen(session->desktop), on_screen_event, session);
     hd_stream_free(session->stream);
     hd_watch_free(session->watch);
+    hd_element_access_free(session->elements);
     hd_picture_cache_clear(&session->picture_cache);
     g_ptr_array_unref(session->clients);
     g_hash_table_unref(session->press_leases);

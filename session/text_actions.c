@@ -27,9 +27,8 @@ static bool may_see(HdRun *run, GError **error) {
            hd_session_may_see(run->session, &run->turn->actor, error);
 }
 
-/* What is on the screen just after a key or a click is not yet the answer to it. */
-static HD_WAITS bool await_effect_of_input(HdRun *run, const HdAction *action, int64_t limit_ms,
-                                           GError **error) {
+HD_WAITS bool hd_run_await_effect(HdRun *run, const HdAction *action, int64_t limit_ms,
+                                  GError **error) {
     HdObserveOptions look = hd_observe_options_for_action(run, action);
     HdRect region = hd_region_to_rect(action->region);
     look.timeout_ms = MIN(look.timeout_ms, limit_ms);
@@ -85,7 +84,7 @@ static json_t *matches_to_json(const HdRun *run, const GArray *page, const GArra
 
 HD_WAITS json_t *hd_run_read_text(HdRun *run, const HdAction *action, GError **error) {
     g_auto(ScreenText) seen = {0};
-    if (!await_effect_of_input(run, action, INT64_MAX, error) ||
+    if (!hd_run_await_effect(run, action, INT64_MAX, error) ||
         !read_screen(run, action, &seen, error)) {
         return NULL;
     }
@@ -112,14 +111,13 @@ static HD_WAITS void time_out(HdRun *run, const HdAction *action, const ScreenTe
                  action->vanish ? "vanish" : "appear", (double)action->timeout_ms / 1000);
 }
 
-static bool has_changed(const HdRun *run, const ScreenText *seen, HdRect area) {
+static bool has_changed(const HdRun *run, const HdFrame *seen, HdRect area) {
     g_autoptr(HdFrame) now = hd_screen_frame(hd_desktop_screen(run->session->desktop));
-    return hd_frame_differs(seen->frame, now, &area);
+    return hd_frame_differs(seen, now, &area);
 }
 
-/* Also ends at the deadline, with no error. */
-static HD_WAITS bool await_change(HdRun *run, const ScreenText *seen, HdRect area,
-                                  int64_t deadline_us, GError **error) {
+HD_WAITS bool hd_run_await_change(HdRun *run, const HdFrame *seen, HdRect area, int64_t deadline_us,
+                                  GError **error) {
     HdCancel *cancel = &run->turn->cancel;
     bool ok = hd_cancel_sleep_ms(cancel, REREAD_PAUSE_MS, error);
     while (ok && !has_changed(run, seen, area) && g_get_monotonic_time() < deadline_us) {
@@ -154,7 +152,7 @@ static bool is_satisfied(const HdRun *run, const HdAction *action, const ScreenT
         return (matches->len == 0) == action->vanish;
     }
     return (int)matches->len >= MAX(action->occurrence, 1) &&
-           !has_changed(run, seen, chosen(action, matches)->box);
+           !has_changed(run, seen->frame, chosen(action, matches)->box);
 }
 
 /* However slow reading is, the screen as it was at the deadline is read before giving up. */
@@ -162,7 +160,7 @@ static HD_WAITS GArray *await_matches(HdRun *run, const HdAction *action, Screen
                                       GError **error) {
     int64_t deadline_us = hd_deadline_after_ms(action->timeout_ms);
     int64_t settle_ms = action->vanish ? action->timeout_ms : BRIEF_SETTLE_MS;
-    bool ok = await_effect_of_input(run, action, settle_ms, error);
+    bool ok = hd_run_await_effect(run, action, settle_ms, error);
     while (ok) {
         bool is_last = g_get_monotonic_time() >= deadline_us;
         if (!read_screen(run, action, seen, error)) {
@@ -179,7 +177,8 @@ static HD_WAITS GArray *await_matches(HdRun *run, const HdAction *action, Screen
             time_out(run, action, seen, error);
             break;
         }
-        ok = await_change(run, seen, hd_region_to_rect(action->region), deadline_us, error);
+        ok = hd_run_await_change(run, seen->frame, hd_region_to_rect(action->region), deadline_us,
+                                 error);
     }
     return NULL;
 }

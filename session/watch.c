@@ -111,7 +111,7 @@ void hd_watch_after_input(HdRun *run, HdActionKind kind) {
     HdSession *session = run->session;
     HdWatch *watch = session->watch;
     watch->has_click = kind == HD_ACTION_CLICK || kind == HD_ACTION_DRAG ||
-                       kind == HD_ACTION_BUTTON_UP ||
+                       kind == HD_ACTION_BUTTON_UP || kind == HD_ACTION_OPEN ||
                        (watch->has_click && session->unsettled_since_us);
     watch->last_kind = kind;
     watch->is_busy = watch->is_restless = false;

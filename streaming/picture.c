@@ -4,6 +4,7 @@
 #include "streaming/encoder.h"
 #include "streaming/frame_layout.h"
 #include "streaming/jpeg_tiles.h"
+#include "streaming/marks.h"
 
 static const char *const format_names[] = {
     [HD_PICTURE_JPEG] = "jpeg",
@@ -57,7 +58,7 @@ bool hd_picture_options_equal(const HdPictureOptions *a, const HdPictureOptions 
     return a->format == b->format &&
            (a->format == HD_PICTURE_PNG || quality_of(a) == quality_of(b)) &&
            hd_rect_equal(a->region, b->region) && a->width == b->width && a->height == b->height &&
-           a->cursor == b->cursor;
+           a->cursor == b->cursor && !a->marks && !b->marks;
 }
 
 GBytes *hd_encode(const HdRaster *raster, HdRect box, const HdPictureOptions *options) {
@@ -81,6 +82,11 @@ static GBytes *encode_frame(const HdFrame *frame, const HdPictureOptions *option
         return NULL;
     }
     g_autoptr(HdRaster) raster = hd_raster_new(frame, options);
+    if (options->marks) {
+        hd_marks_draw(raster,
+                      hd_rect_is_empty(options->region) ? hd_frame_bounds(frame) : options->region,
+                      options->marks);
+    }
     if (tiles && options->format == HD_PICTURE_JPEG && hd_rect_is_empty(options->region)) {
         return hd_jpeg_tiles_encode(tiles, raster, quality_of(options));
     }

@@ -25,6 +25,7 @@ typedef struct {
     int width;     /* what the region is scaled to; both 0 leave it as it is */
     int height;
     bool cursor;
+    const GArray *marks; /* of HdMark, borrowed; may be NULL */
 } HdPictureOptions;
 
 /* Reads the fields `format`, `quality` and `cursor`, leaving alone what is absent. */

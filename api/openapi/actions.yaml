@@ -17,6 +17,8 @@ schemas:
       quality: {type: integer, minimum: 1, maximum: 100, default: 80}
       region: {type: array, items: {type: number}, minItems: 4, maxItems: 4}
       cursor: {type: boolean, default: true}
+      elements: {type: boolean, description: Gives the reply `elements` and `truncated` too.}
+      marks: {type: boolean, description: 'The same, and draws their ids in the picture.'}
       settle: {type: boolean, description: Wait for the guest to rest. The default after actions.}
       quiet_ms: &quiet {type: integer, minimum: 0, maximum: 60000, default: 40}
       timeout_ms: &timeout {type: integer, minimum: 0, maximum: 300000, default: 10000}
@@ -63,6 +65,8 @@ schemas:
     optional:
       id: {description: The request's.}
       frame: {$ref: Frame}
+      elements: {type: array, items: {$ref: Element}}
+      truncated: {type: boolean, description: Not all elements were read.}
       error: {$ref: Error}
       replayed: {type: boolean, description: It is an earlier request's outcome.}
   ActionResult: # input/action_table.c adds the fields of each action
@@ -86,6 +90,17 @@ schemas:
     required:
       text: {type: string}
       box: {$ref: Box}
+  Element:
+    required:
+      id: {type: integer, description: A selector for it while it keeps its name.}
+      parent: {type: [integer, "null"]}
+      role: {type: string, description: 'One of ARIA''s, or `text`.'}
+      name: {type: string}
+      value: {type: [string, "null"], description: Null for a password.}
+      box: {$ref: Box}
+      states: {type: array, items: {type: string}}
+    optional:
+      label: {type: string, description: The text that labels a field.}
   Window:
     required:
       id: {type: integer}

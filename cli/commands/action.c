@@ -25,10 +25,24 @@ static bool screenshot(HdCall *call, GError **error) {
     return hd_remote_download(call, fields, file, error);
 }
 
+static void print_elements(const json_t *result) {
+    g_autofree char *text = hd_output_format_table(
+        json_object_get(result, "elements"),
+        HD_STRINGS("id", "parent", "role", "name", "value", "box", "states"));
+    fputs(text, stdout);
+    if (json_is_true(json_object_get(result, "truncated"))) {
+        fputs("Not all was read: a program hangs, or shows too many elements.\n", stderr);
+    }
+}
+
 /* What a result says beyond its success. A picture's data is of use only with --json. */
 static void print_findings(json_t *result) {
     if (json_object_get(result, "words")) {
         hd_output_lines(json_string_value(json_object_get(result, "text")));
+        return;
+    }
+    if (json_object_get(result, "elements")) {
+        print_elements(result);
         return;
     }
     const json_t *windows = json_object_get(result, "windows");
@@ -40,12 +54,29 @@ static void print_findings(json_t *result) {
     fputs(text, stdout);
 }
 
+static bool save_marks(const HdCall *call, json_t *result, GError **error) {
+    const char *data = NULL;
+    json_unpack(result, "{s:{s:s}}", "frame", "data", &data);
+    const char *file = hd_call_option(call, "marks", NULL);
+    if (!file || !data) {
+        return true;
+    }
+    size_t size = 0;
+    g_autofree guchar *picture = g_base64_decode(data, &size);
+    g_autoptr(HdDownload) download = hd_download_new(file, error);
+    return download && hd_download_write(download, picture, size, error) &&
+           hd_download_finish(download, error);
+}
+
 static bool send_request(HdCall *call, const json_t *request, GError **error) {
     g_autoptr(json_t) reply = hd_remote_send(call, request, NULL, NULL, error);
     if (!reply) {
         return false;
     }
     const json_t *results = json_object_get(reply, "results");
+    if (!save_marks(call, json_array_get(results, 0), error)) {
+        return false;
+    }
     if (hd_call_has(call, "json")) {
         hd_output_reply(call, reply, NULL);
     } else {
@@ -96,8 +127,10 @@ static bool act(HdCall *call, GError **error) {
 }
 
 static bool type(HdCall *call, GError **error) {
-    g_autoptr(GString) text = read_text(call, error);
-    g_autoptr(json_t) action = json_pack("{s:s}", "action", "type");
+    g_autoptr(json_t) element = hd_remote_options(call, error);
+    g_autoptr(GString) text = element ? read_text(call, error) : NULL;
+    g_autoptr(json_t) action = json_pack("{s:s, s:O*}", "action", "type", "element",
+                                         json_object_size(element) > 0 ? element : NULL);
     return text && hd_remote_set_text(call, action, "text", text->str, error) &&
            send_action(call, action, error);
 }
@@ -136,7 +169,8 @@ static bool list_windows(HdCall *call, GError **error) {
     return send_action(call, action, error);
 }
 
-static bool read_screen(HdCall *call, GError **error) {
+/* The command's defaults name the action, and its options and its target are the fields. */
+static bool run_action(HdCall *call, GError **error) {
     g_autoptr(json_t) action = hd_remote_options(call, error);
     if (!action) {
         return false;
@@ -146,9 +180,23 @@ static bool read_screen(HdCall *call, GError **error) {
     if (region && json_object_set_new(action, "region", json_loads(list, 0, NULL)) < 0) {
         return hd_call_misuse(call, error, "--region takes four numbers, as in 0,0,640,200");
     }
-    json_object_set_new(action, "action", json_string("read_text"));
-    return send_action(call, action, error);
+    if (json_object_get(action, "marks")) {
+        json_object_set_new(action, "marks", json_true());
+    }
+    const char *target = hd_call_argument(call, 1);
+    return (!target || hd_remote_set_text(call, action, "target", target, error)) &&
+           send_action(call, action, error);
 }
+
+// clang-format off
+#define RUNS(name) HD_REMOTE_WITH(run_action, ACTIONS, .defaults = "{\"action\":\"" name "\"}")
+#define REGION {"region", "X0,Y0,X1,Y1", "Only this part, ends excluded"}
+#define TIMEOUT {"timeout-ms", "N", "When to give up; 30000 if not given"}
+#define SELECTOR {"role", "ROLE", "The element's role, such as button, textbox or row"}, \
+    {"name", "TEXT", "The element's name"}, {"label", "TEXT", "The text that labels the field"}, \
+    {"window", "TEXT", "A part of its window's title"}, \
+    {"occurrence", "N", "Which of several, from 1"}, {"id", "N", "Its id, from desktop elements"}
+// clang-format on
 
 const HdCommand hd_commands_action[] = {
     {
@@ -157,8 +205,7 @@ const HdCommand hd_commands_action[] = {
         .arguments = "DESKTOP [FILE]",
         .details = "FILE is screenshot.png if not given, and standard output if it is -.",
         .options = HD_OPTIONS({"format", "FORMAT", "png or jpeg; by FILE's ending if not given"},
-                              {"quality", "N", "For jpeg, from 1 to 100"},
-                              {"region", "X0,Y0,X1,Y1", "Only this part, ends excluded"},
+                              {"quality", "N", "For jpeg, from 1 to 100"}, REGION,
                               {"settle", NULL, "Wait until the guest has finished drawing"},
                               {"no-cursor", NULL, "Leave the pointer out"}),
         .examples = HD_STRINGS("hotdesk desktop screenshot demo",
@@ -186,9 +233,13 @@ const HdCommand hd_commands_action[] = {
         .summary = "Type text",
         .arguments = "DESKTOP [TEXT]",
         .verbatim_after = 1,
-        .details = "TEXT is typed as it is, even if it looks like an option, so options go before\n"
-                   "DESKTOP. It is read from standard input if not given.",
+        .details =
+            "TEXT is typed as it is, even if it looks like an option, so options go before\n"
+            "DESKTOP. It is read from standard input if not given. With a selector, that field\n"
+            "is clicked first.",
+        .options = HD_OPTIONS(SELECTOR),
         .examples = HD_STRINGS("hotdesk desktop type demo -125.00",
+                               "hotdesk desktop type --label Amount demo 12.50",
                                "echo 'ls -l' | hotdesk desktop type demo"),
         HD_REMOTE_WITH(type, ACTIONS),
     },
@@ -213,11 +264,49 @@ const HdCommand hd_commands_action[] = {
         .name = "desktop read",
         .summary = "Read the text on the screen",
         .arguments = "DESKTOP",
-        .options = HD_OPTIONS({"region", "X0,Y0,X1,Y1", "Only this part, ends excluded"},
+        .options = HD_OPTIONS(REGION,
                               {"language", "NAME", "Tesseract's, such as deu; Latin if not given"}),
         .examples = HD_STRINGS("hotdesk desktop read demo",
                                "hotdesk desktop read demo --region 0,0,640,200 --json"),
-        HD_REMOTE_WITH(read_screen, ACTIONS),
+        RUNS("read_text"),
+    },
+    {
+        .name = "desktop elements",
+        .summary = "List the buttons, fields, tables and text on the screen",
+        .arguments = "DESKTOP",
+        .options = HD_OPTIONS(SELECTOR, REGION, TIMEOUT,
+                              {"marks", "FILE", "Also save a JPEG with the ids drawn in"}),
+        .examples = HD_STRINGS("hotdesk desktop elements demo --marks marks.jpg",
+                               "hotdesk desktop elements demo --role table --json"),
+        RUNS("read_elements"),
+    },
+    {
+        .name = "desktop click-on",
+        .summary = "Wait for an element, and click it",
+        .arguments = "DESKTOP",
+        .options =
+            HD_OPTIONS(SELECTOR, REGION, TIMEOUT, {"button", "BUTTON", "left, middle or right"},
+                       {"count", "N", "2 for a double click"}),
+        .examples = HD_STRINGS("hotdesk desktop click-on demo --role button --name Save"),
+        RUNS("click_element"),
+    },
+    {
+        .name = "desktop wait-for",
+        .summary = "Wait until an element is on the screen",
+        .arguments = "DESKTOP",
+        .options = HD_OPTIONS(SELECTOR, REGION, TIMEOUT,
+                              {"vanish", NULL, "Wait until it is gone instead"}),
+        .examples = HD_STRINGS("hotdesk desktop wait-for demo --role dialog --vanish"),
+        RUNS("wait_for_element"),
+    },
+    {
+        .name = "desktop open",
+        .summary = "Open a URL, a file or a program, and wait for its window",
+        .arguments = "DESKTOP TARGET",
+        .options = HD_OPTIONS(TIMEOUT),
+        .examples = HD_STRINGS("hotdesk desktop open demo l3afpad",
+                               "hotdesk desktop open demo https://example.com"),
+        RUNS("open"),
     },
     {
         .name = "desktop windows",

@@ -22,8 +22,8 @@ void hd_guest_interrupt(HdMachine *machine) {
     hd_channel_interrupt(machine->guest.channel);
 }
 
-static HD_WAITS json_t *call_within(HdMachine *machine, json_t *request, int64_t timeout_ms,
-                                    GError **error) {
+HD_WAITS json_t *hd_guest_ask_within(HdMachine *machine, json_t *request, int64_t timeout_ms,
+                                     GError **error) {
     g_autoptr(json_t) reply =
         hd_machine_call_port(machine, &machine->guest, request, timeout_ms, error);
     const char *refusal = json_string_value(json_object_get(reply, "error"));
@@ -35,7 +35,7 @@ static HD_WAITS json_t *call_within(HdMachine *machine, json_t *request, int64_t
 }
 
 HD_WAITS json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error) {
-    return call_within(machine, request, CALL_TIMEOUT_MS, error);
+    return hd_guest_ask_within(machine, request, CALL_TIMEOUT_MS, error);
 }
 
 static HD_WAITS bool tell(HdMachine *machine, json_t *request, GError **error) {
@@ -45,7 +45,7 @@ static HD_WAITS bool tell(HdMachine *machine, json_t *request, GError **error) {
 
 static HD_WAITS bool says_ready(HdMachine *machine) {
     g_autoptr(json_t) reply =
-        call_within(machine, json_pack("{s:s}", "op", "hello"), HELLO_TIMEOUT_MS, NULL);
+        hd_guest_ask_within(machine, json_pack("{s:s}", "op", "hello"), HELLO_TIMEOUT_MS, NULL);
     return json_is_true(json_object_get(reply, "ready"));
 }
 

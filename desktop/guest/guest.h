@@ -37,6 +37,8 @@ HD_WAITS bool hd_guest_set_screen(HdMachine *machine, int width, int height, GEr
 
 /* Takes `request`, and gives the program's reply. A refusal is HD_ERROR_GUEST_REFUSED. */
 HD_WAITS json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **error);
+HD_WAITS json_t *hd_guest_ask_within(HdMachine *machine, json_t *request, int64_t timeout_ms,
+                                     GError **error);
 
 /* Makes it do once what the first key will need of it. */
 HD_WAITS bool hd_guest_warm_up(HdMachine *machine, GError **error);

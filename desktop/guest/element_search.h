@@ -1,0 +1,23 @@
+/* Which elements of a reading a selector means. */
+#pragma once
+
+#include "desktop/guest/elements.h"
+
+typedef enum {
+    HD_SEARCH_TO_SEE,   /* a part of a name will do, if no element has it as its whole name */
+    HD_SEARCH_TO_CLICK, /* only the whole name will do, as "Save" must not find "Don't save" */
+    HD_SEARCH_TO_TYPE,  /* the same, and only what can be typed into */
+} HdSearchPurpose;
+
+typedef struct {
+    const HdSelector *selector; /* one that names no element finds windows */
+    HdRect region;              /* that a match must overlap */
+    HdSearchPurpose purpose;
+    bool wants_covered; /* in place of those that can be seen */
+} HdSearch;
+
+/* The matches, borrowed from the reading and in its order. */
+GPtrArray *hd_elements_find(const HdReading *reading, const HdSearch *search);
+
+/* The `roots` and all that shows inside them and in the region, in the reading's order. */
+GPtrArray *hd_elements_within(const HdReading *reading, const GPtrArray *roots, HdRect region);
