@@ -11,6 +11,7 @@ extern const HdCommand hd_commands_doctor[];
 extern const HdCommand hd_commands_erasure[];
 extern const HdCommand hd_commands_quarantine[];
 extern const HdCommand hd_commands_flow[];
+extern const HdCommand hd_commands_forward[];
 extern const HdCommand hd_commands_guest[];
 extern const HdCommand hd_commands_home[];
 extern const HdCommand hd_commands_identity[];

@@ -12,7 +12,7 @@ from jobs import Job, sheet
 
 # These take a boot, their command, or a provider of single sign-on. Each has tests of its own.
 LEFT_OUT = {"rebootDesktop", "stageBackup", "startSignOn", "finishSignOn"}
-SOCKETS = {"openSocket", "openVnc"}
+SOCKETS = {"openSocket", "openVnc", "openPort"}
 
 
 def test_a_stock_validator_accepts_what_is_served(service, description, tmp_path):
@@ -101,8 +101,8 @@ def visit_guest(admin, desktop):
 
 def visit_urls(admin, desktop):
     url = desktop.url("view")
-    for socket in ["ws_url", "vnc_url"]:
-        assert admin.raw("GET", "/" + url[socket].split("/", 3)[3])[0] == 426
+    for socket in [url["ws_url"], url["vnc_url"], desktop.url("port", port=80)["ws_url"]]:
+        assert admin.raw("GET", "/" + socket.split("/", 3)[3])[0] == 426
     admin.get("/v1/urls")
     admin.get(f"{desktop.path}/urls")
     admin.delete(f"/v1/urls/{url['id']}")
