@@ -68,7 +68,7 @@ export class Api {
     return permissions.includes(permission) || (permission === "admin" && role === "admin");
   }
 
-  /** Only the admin makes desktops for others. */
+  /** Only the admin makes desktops and jobs for others. */
   get mayCreate() {
     return this.may("admin") && this.may("act");
   }
@@ -121,6 +121,16 @@ export class Api {
    */
   delete(path, query) {
     return this.#send("DELETE", withQuery(path, query));
+  }
+
+  /**
+   * @param {string} path
+   * @param {Query} query
+   * @param {ArrayBuffer} [body]
+   */
+  async upload(path, query, body) {
+    const response = await this.#fetch(withQuery(path, query), { method: "POST", body });
+    return response.json().catch(unreachable);
   }
 
   /**

@@ -16,7 +16,7 @@ const RETRY_MS = 2000;
 
 /**
  * @typedef {"desktops" | "snapshots" | "recordings" | "audit" | "identities" | "keys" | "secrets"
- *   | "network" | "urls" | "images" | "holds"} Kind
+ *   | "network" | "urls" | "images" | "holds" | "jobs"} Kind
  * @typedef {{changed: string[], reset: boolean, next: string}} News
  */
 

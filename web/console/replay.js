@@ -3,6 +3,7 @@
 import { fill, h } from "../ui/dom.js";
 import { fullName } from "../ui/format.js";
 import { backLink, button, failure, menu, notice } from "../ui/widgets.js";
+import { place } from "./address.js";
 import { Refusal } from "./api.js";
 import { follow } from "./changes.js";
 import { download } from "./download.js";
@@ -74,7 +75,7 @@ const theatre = (player) =>
 
 /**
  * The count of steps follows the service. New steps are fetched only when the player is moved to
- * them, so that the time line never shifts under the pointer.
+ * them, so that the time line never shifts under the pointer. It opens at the address's `step`.
  * @param {Context} context
  * @param {string} id
  */
@@ -101,6 +102,10 @@ export function replayView(context, id) {
     await player.start();
     const hasSteps = player.steps.length > 0;
     const heading = title(context, recording, hasSteps ? player : null);
+    const wanted = Number(place().query.get("step"));
+    if (hasSteps && Number.isSafeInteger(wanted) && wanted > player.firstIndex) {
+      await player.jump(Math.min(wanted, player.endIndex - 1));
+    }
     update = hasSteps ? heading.update : null;
     fill(
       element,

@@ -2,6 +2,7 @@
 // address's fragment.
 
 import { adminView } from "../admin/admin.js";
+import { jobsView } from "../jobs/jobs.js";
 import { fill, h, onAbort, redraw } from "../ui/dom.js";
 import { clock, fullName, plural, sentence } from "../ui/format.js";
 import { icon } from "../ui/icons.js";
@@ -34,6 +35,7 @@ const MAX_CALLS_SHOWN = 3;
 /** @type {Section[]} */
 const SECTIONS = [
   { path: "desktops", title: "Desktops", needs: "view", list: wallView, one: desktopView },
+  { path: "jobs", title: "Jobs", needs: "view", list: jobsView, one: jobsView },
   { path: "snapshots", title: "Snapshots", needs: "view", list: snapshotsView },
   {
     path: "recordings",

@@ -14,10 +14,12 @@ import { button, whileBusy } from "./widgets.js";
  * @param {Child[]} options.body
  * @param {string} [options.verb]
  * @param {boolean} [options.danger]
+ * @param {boolean} [options.isWide]
+ * @param {AbortSignal} [options.signal] closes it
  * @param {(cancelled: AbortSignal) => unknown} [options.submit]
  * @param {() => void} [options.closed] is told however it closes
  */
-export function openDialog({ title, body, verb, danger, submit, closed }) {
+export function openDialog({ title, body, verb, danger, isWide, signal, submit, closed }) {
   const life = new AbortController();
   const problem = h("p.problem", { role: "alert" });
   const confirm = h(`button.button.${danger ? "danger" : "primary"}`, {}, verb);
@@ -50,7 +52,8 @@ export function openDialog({ title, body, verb, danger, submit, closed }) {
     dialog.remove();
     closed?.();
   };
-  const dialog = h("dialog", { "aria-label": title, close }, form);
+  const dialog = h("dialog", { "aria-label": title, "data-wide": isWide, close }, form);
+  signal?.addEventListener("abort", () => dialog.close(), { signal: life.signal });
   document.body.append(dialog);
   dialog.showModal();
 }
