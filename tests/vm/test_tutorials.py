@@ -101,19 +101,18 @@ def commit_instead_of_building(service, folder):
 
 
 def test_an_ops_team_gets_to_a_nightly_job(terminal, service, tmp_path):
-    start, image, account, flow, job, schedule = sections("nightly-job.md")
+    start, image, account, *rest = sections("nightly-job.md")
     if FULL:
-        terminal.follow(start, image, account, flow, job)
+        terminal.follow(start, image, account)
     else:
-        terminal.follow(start, image.replace("hotdesk image build", ":"), account, flow)
+        terminal.follow(start, image.replace("hotdesk image build", ":"),
+                        account.replace("hotdesk desktop create", ":"))
         commit_instead_of_building(service, tmp_path / "ledger-job")
-        terminal.follow(job.replace("--image ledger", "--image ledger-committed"))
+        (create,) = re.findall(r"hotdesk desktop create.*", account)
+        terminal.run(create.replace("--image ledger", "--image ledger-committed"))
+    terminal.follow(*rest)
 
-    printing, reporting = schedule.split("In the morning")
-    cron_command = terminal.follow(printing).split(maxsplit=5)[5]
-    terminal.run(f"echo 4714,Last >> tonight.csv; (cd /; PATH=/usr/bin; {cron_command})")
-    assert "4714" in terminal.follow(reporting)
-    rows = (tmp_path / "ledger-job/tonight.csv").read_text().split("\n", 1)[1]
+    rows = (tmp_path / "ledger-job/tuesday.csv").read_text().split("\n", 1)[1]
     assert service.cli("file", "get", "clerk", "ledger.csv", "-").stdout.decode() == rows
 
 
