@@ -182,7 +182,7 @@ HD_WAITS_UNCHECKED bool hd_job_runner_run(HdCall *call, GError **error) {
         return hd_call_misuse(call, error,
                               "only the service starts this: see \"hotdesk job start\"");
     }
-    prctl(PR_SET_NAME, "hotdesk-run");
+    prctl(PR_SET_NAME, "hotdesk-job");
     if (!hd_message_receive(runner.link.fd, &runner.order, error)) {
         return false;
     }

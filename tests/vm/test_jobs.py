@@ -46,7 +46,7 @@ def ledger(desktop):
 def runner_of(service):
     children = Path(f"/proc/{service.process.pid}/task/{service.process.pid}/children")
     (pid,) = [pid for pid in children.read_text().split()
-              if Path(f"/proc/{pid}/comm").read_text() == "hotdesk-run\n"]
+              if Path(f"/proc/{pid}/comm").read_text() == "hotdesk-job\n"]
     return int(pid)
 
 
