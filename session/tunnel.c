@@ -21,20 +21,17 @@ struct HdTunnel {
     void *data;
 };
 
+/* A link that waits for its reader would be slow to notice. */
 static bool check_machine(const HdTunnel *tunnel, GError **error) {
     return !tunnel->use.machine || tunnel->use.machine == hd_desktop_machine(tunnel->use.desktop) ||
            hd_fail(error, HD_ERROR_CANCELLED,
-                   "the desktop was restored, suspended or stopped: connect again");
+                   "the desktop was restored, suspended or stopped meanwhile");
 }
 
 static void on_failed(const GError *failure, void *data) {
     const HdTunnel *tunnel = data;
-    g_autoptr(GError) cause = NULL;
-    if (!hd_desktop_is_deleted(hd_session_desktop(tunnel->session))) {
-        check_machine(tunnel, &cause);
-    }
     if (tunnel->failed) {
-        tunnel->failed(cause ? cause : failure, tunnel->data);
+        tunnel->failed(failure, tunnel->data);
     }
 }
 
