@@ -179,7 +179,7 @@ HD_WAITS bool hd_desktop_boot(HdDesktop *desktop, GError **error);
 
 /* lifecycle.c */
 HD_WAITS bool hd_desktop_suspend_locked(HdDesktop *desktop, HdCause cause, GError **error);
-bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error);
+HD_WAITS bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error);
 
 /* Ends the machine of a removed desktop, and drops its directory. */
 HD_WAITS void hd_desktop_remove_files(HdDesktop *desktop);

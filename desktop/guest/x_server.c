@@ -1,6 +1,7 @@
 #include "desktop/guest/x_server.h"
 
 #include "desktop/guest/guest.h"
+#include "desktop/guest/refusal.h"
 #include "desktop/machine/private.h"
 
 enum {
@@ -44,6 +45,7 @@ HD_WAITS bool hd_x_sync(HdMachine *machine, bool focus, HdKeyLocks *locks, GErro
     uint64_t doubts = x->doubts, lock_doubts = machine->lock_doubts + 1; /* the call is one */
     g_autoptr(json_t) reply =
         hd_guest_ask(machine, json_pack("{s:s, s:b}", "op", "sync", "focus", focus), error);
+    x->types_layout = json_is_true(json_object_get(reply, "types_layout"));
     if (!reply) {
         return false;
     }
@@ -68,6 +70,10 @@ static bool is_ready(const HdMachine *machine, const json_t *hello) {
 HD_WAITS json_t *hd_x_greet(HdMachine *machine, GError **error) {
     json_t *hello = hd_guest_ask(machine, json_pack("{s:s}", "op", "hello"), error);
     note_pid(&machine->x, hello);
+    if (hello) {
+        machine->x.is_windows =
+            g_strcmp0(json_string_value(json_object_get(hello, "os")), "windows") == 0;
+    }
     if (hello && !is_ready(machine, hello) && !is_watched(&machine->x)) {
         note_loss(&machine->x);
     }
@@ -170,7 +176,9 @@ static HD_WAITS bool set_up(HdMachine *machine, bool for_input, HdCancel *cancel
 }
 
 HD_WAITS bool hd_x_await(HdMachine *machine, HdCancel *cancel, GError **error) {
-    return !hd_guest_is_present(machine) || set_up(machine, true, cancel, error);
+    GError *failure = NULL;
+    return !hd_guest_is_present(machine) || set_up(machine, true, cancel, &failure) ||
+           hd_guest_forgive(machine, failure, error);
 }
 
 HD_WAITS bool hd_x_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error) {

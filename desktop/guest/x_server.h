@@ -28,7 +28,9 @@ typedef struct {
     bool is_lost;        /* from then until it has its settings again */
     bool lacks_layout;   /* or may */
     bool lacks_size;
-    bool is_followed; /* by a task in the background */
+    bool is_windows;   /* which has no X, and whose program stands in for one that never ends */
+    bool types_layout; /* as the last `sync` said; false if it was refused */
+    bool is_followed;  /* by a task in the background */
     HdLock setting_up;
 } HdXServer;
 

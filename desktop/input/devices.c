@@ -1,10 +1,15 @@
 #include "desktop/input/devices.h"
 
 #include "desktop/guest/guest.h"
+#include "desktop/guest/refusal.h"
 #include "desktop/input/usb_pace.h"
 #include "desktop/machine/private.h"
 
 #include <linux/input-event-codes.h>
+
+enum {
+    UNACKNOWLEDGED_MS = 40, /* for a guest to act on input that its program cannot see */
+};
 
 static bool check_x(const HdDevices *devices, GError **error) {
     return !devices->cancel || !devices->sink.sync ||
@@ -64,7 +69,13 @@ static HD_WAITS bool confirm(const HdDevices *devices, GError *taken, GError **e
 static HD_WAITS bool sync_guest(void *data, bool focus, HdKeyLocks *locks, GError **error) {
     const HdDevices *devices = data;
     GError *failure = NULL;
-    hd_x_sync(devices->machine, focus, locks, &failure);
+    GError *refusal = NULL;
+    /* The USB devices are paced whether or not anything acknowledges them. */
+    if (!hd_x_sync(devices->machine, focus, locks, &refusal) &&
+        hd_guest_forgive(devices->machine, refusal, &failure)) {
+        hd_task_sleep_ms(UNACKNOWLEDGED_MS);
+        return true;
+    }
     return confirm(devices, failure, error);
 }
 
@@ -80,6 +91,12 @@ static HD_WAITS bool type_text(void *data, const char *text, size_t *typed, GErr
     return confirm(devices, failure, error);
 }
 
+/* The USB keyboard takes 30 characters a second. */
+static bool types_all(void *data) {
+    const HdMachine *machine = ((const HdDevices *)data)->machine;
+    return machine->hardware.profile == HD_PROFILE_COMPATIBLE && machine->x.types_layout;
+}
+
 static HD_WAITS bool scroll_sideways(void *data, int notches, GError **error) {
     const HdDevices *devices = data;
     return hd_guest_scroll(devices->machine, notches, error);
@@ -92,7 +109,8 @@ static HD_WAITS bool await_programs(void *data, GError **error) {
 
 static HD_WAITS bool is_wine_focused(void *data) {
     const HdDevices *devices = data;
-    g_autoptr(GArray) windows = hd_guest_windows(devices->machine, NULL);
+    g_autoptr(GArray) windows =
+        devices->machine->x.is_windows ? NULL : hd_guest_windows(devices->machine, NULL);
     for (guint i = 0; windows && i < windows->len; i++) {
         const HdWindow *window = &g_array_index(windows, HdWindow, i);
         if (window->focused) {
@@ -111,6 +129,7 @@ const HdSink *hd_devices_init(HdDevices *devices, HdMachine *machine, HdCancel *
         devices->sink.await_programs = await_programs;
         devices->sink.is_wine_focused = is_wine_focused;
         devices->sink.knows_locks = knows_locks;
+        devices->sink.types_all = types_all;
     }
     return &devices->sink;
 }

@@ -2,7 +2,7 @@
 #include "provisioner/lifecycle/lifecycle.h"
 
 #include "common/crash.h"
-#include "desktop/guest/guest.h"
+#include "desktop/guest/refusal.h"
 #include "desktop/input/devices.h"
 #include "identity/legal_hold.h"
 #include "identity/url.h"
@@ -18,11 +18,11 @@ enum {
     SHUTDOWN_TIMEOUT_MS = 120000
 };
 
-bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error) {
-    return hd_guest_is_present(desktop->machine) ||
+HD_WAITS bool hd_desktop_require_guest_program(const HdDesktop *desktop, GError **error) {
+    return hd_guest_can_act(desktop->machine) ||
            hd_fail(error, HD_ERROR_GUEST_UNAVAILABLE,
                    "setting the keyboard or the screen needs hotdesk-guest, which is not running "
-                   "in the guest");
+                   "in the guest or has no desktop to act on");
 }
 
 HD_WAITS bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GError **error) {

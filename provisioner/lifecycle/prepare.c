@@ -4,6 +4,7 @@
 #include "desktop/guest/capabilities.h"
 #include "desktop/guest/files.h"
 #include "desktop/guest/guest.h"
+#include "desktop/guest/refusal.h"
 #include "desktop/guest/x_server.h"
 #include "desktop/input/devices.h"
 #include "desktop/machine/settle.h"
@@ -66,7 +67,12 @@ HD_WAITS bool hd_desktop_prepare(HdDesktop *desktop, GError **error) {
         return true;
     }
     /* A guest without our program keeps the layout and size that it has. */
-    int possible = hd_guest_is_present(desktop->machine) ? pending : 0;
+    int possible = pending & (HD_PENDING_CLIPBOARD | HD_PENDING_KEYBOARD | HD_PENDING_SCREEN);
+    if (possible && !hd_guest_can_act(desktop->machine)) {
+        possible = 0;
+        /* One that is locked has its clipboard emptied once it is not. */
+        pending &= hd_guest_is_present(desktop->machine) ? ~HD_PENDING_CLIPBOARD : ~0;
+    }
     const char *name = pending & HD_PENDING_NAME ? desktop->record.id.text : NULL;
     keep_settings(desktop);
     bool ok = (!(pending & HD_PENDING_RELEASE) || release_keys(desktop, error)) &&
