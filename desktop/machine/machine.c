@@ -7,6 +7,7 @@
 #include "desktop/host/process.h"
 #include "desktop/host/socket.h"
 #include "desktop/machine/monitor.h"
+#include "desktop/machine/serial.h"
 #include "desktop/machine/tpm.h"
 #include "desktop/tracking/userfault.h"
 
@@ -58,6 +59,8 @@ static void machine_clear(void *data) {
     g_clear_pointer(&machine->guest.channel, hd_channel_free);
     g_clear_pointer(&machine->data.channel, hd_channel_free);
     g_clear_pointer(&machine->tpm, hd_tpm_free);
+    g_clear_pointer(&machine->guest.serial, hd_channel_free);
+    g_clear_pointer(&machine->data.serial, hd_channel_free);
     hd_fd_close(&machine->process_fd);
     hd_fd_close(&machine->incoming_fd);
     g_array_unref(machine->cpu_threads);
@@ -148,7 +151,9 @@ static bool connect_channels(HdMachine *machine, GError **error) {
 
 static HD_WAITS bool greet(HdMachine *machine, GError **error) {
     hd_autofd int ours = -1, theirs = -1;
-    if (!hd_monitor_greet(machine, error) || !hd_socket_pair(&ours, &theirs, error) ||
+    if (!hd_monitor_greet(machine, error) ||
+        !hd_serial_connect(machine, &guest_peer, &data_peer, error) ||
+        !hd_socket_pair(&ours, &theirs, error) ||
         !hd_machine_pass_fd(machine, "display", theirs, error) ||
         !hd_machine_tell(machine, "add_client",
                          json_pack("{s:s, s:s}", "protocol", "@dbus-display", "fdname", "display"),

@@ -1,7 +1,7 @@
 #include "desktop/machine/monitor.h"
 
 #include "desktop/guest/capabilities.h"
-#include "desktop/machine/private.h"
+#include "desktop/machine/serial.h"
 
 /* `stop` waits for the disk, which a busy host can hold up for long. */
 enum {
@@ -13,15 +13,12 @@ static const char *text_at(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
-static void set_port(HdMachine *machine, const char *name, bool open) {
-    HdPort *port = g_str_equal(name, "agent")   ? &machine->qga
-                   : g_str_equal(name, "guest") ? &machine->guest
-                   : g_str_equal(name, "data")  ? &machine->data
-                                                : NULL;
-    if (!port || !port->channel) {
-        return;
-    }
-    port->open = open;
+HdChannel *hd_port_channel(const HdPort *port) {
+    return port->open == HD_WIRE_SERIAL ? port->serial : port->channel;
+}
+
+void hd_port_set_open(HdMachine *machine, HdPort *port, HdWire wire, bool open) {
+    port->open = open ? port->open | (int)wire : port->open & ~(int)wire;
     port->has_answered = false;
     machine->lock_doubts++;
     if (port == &machine->guest) {
@@ -29,9 +26,19 @@ static void set_port(HdMachine *machine, const char *name, bool open) {
     }
     hd_capabilities_ask_soon(machine);
     if (!open) {
-        hd_channel_interrupt(port->channel);
+        hd_channel_interrupt(wire == HD_WIRE_SERIAL ? port->serial : port->channel);
     }
     hd_condition_notify(&machine->changed);
+}
+
+static void set_port(HdMachine *machine, const char *name, bool open) {
+    HdPort *port = g_str_equal(name, "agent")   ? &machine->qga
+                   : g_str_equal(name, "guest") ? &machine->guest
+                   : g_str_equal(name, "data")  ? &machine->data
+                                                : NULL;
+    if (port && port->channel) {
+        hd_port_set_open(machine, port, HD_WIRE_VIRTIO, open);
+    }
 }
 
 static void announce(HdMachine *machine, HdMachineEvent event) {
@@ -70,6 +77,7 @@ void hd_monitor_on_event(const json_t *message, void *data) {
     } else if (g_str_equal(event, "SHUTDOWN") && json_is_true(json_object_get(details, "guest"))) {
         announce(machine, HD_MACHINE_POWERED_OFF);
     } else if (g_str_equal(event, "RESET")) {
+        hd_serial_set_open(machine, false);
         announce(machine, HD_MACHINE_REBOOTED);
     } else if (g_str_equal(event, "BLOCK_IO_ERROR") &&
                g_str_equal(text_at(details, "action"), "stop")) {
@@ -165,7 +173,7 @@ HD_WAITS bool hd_machine_read_ports(HdMachine *machine, GError **error) {
         set_port(machine, text_at(device, "label"),
                  json_is_true(json_object_get(device, "frontend-open")));
     }
-    return devices != NULL;
+    return devices && hd_serial_read(machine, error);
 }
 
 static HD_WAITS bool read_cpu_threads(HdMachine *machine, GError **error) {

@@ -7,10 +7,16 @@
 #include "desktop/machine/channel.h"
 #include "desktop/machine/machine.h"
 
-/* A serial port that leads to a program in the guest. */
+typedef enum {
+    HD_WIRE_VIRTIO = 1 << 0,
+    HD_WIRE_SERIAL = 1 << 1,
+} HdWire;
+
+/* A port that leads to a program in the guest. */
 typedef struct {
     HdChannel *channel;
-    bool open;         /* at the guest's end */
+    HdChannel *serial; /* a second way to it (serial.h), or NULL */
+    int open;          /* the HdWire values that are open at the guest's end */
     bool has_answered; /* with its `capabilities`, since it was opened */
     int capabilities;
     int64_t awaited_until_us; /* while it is being asked for them; else 0 */
@@ -74,6 +80,13 @@ HD_WAITS void hd_machine_learn_fate(HdMachine *machine);
 
 /* fate.c. Waits for the end of a process that is dying, and reports its fate. */
 HD_WAITS bool hd_machine_fail_with_fate(HdMachine *machine, GError **error);
+
+/* monitor.c. The channel that reaches its program: the virtio one, unless only the other is open.
+ */
+HdChannel *hd_port_channel(const HdPort *port);
+
+/* monitor.c. Takes note that a program has come or gone. */
+void hd_port_set_open(HdMachine *machine, HdPort *port, HdWire wire, bool open);
 
 /* port.c. As hd_channel_delivered_bytes, for all of the ports together. */
 int64_t hd_machine_delivered_bytes(const HdMachine *machine);
