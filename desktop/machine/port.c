@@ -2,6 +2,7 @@
 #include "desktop/machine/private.h"
 
 #include "desktop/machine/inhibit.h"
+#include "desktop/machine/serial.h"
 
 HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request,
                                       int64_t timeout_ms, GError **error) {
@@ -22,21 +23,25 @@ HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *
                          : "it may be starting, so wait and try again");
         return NULL;
     }
-    json_t *reply = hd_channel_call(port->channel, request, -1, timeout_ms, error);
+    HdChannel *channel = hd_port_channel(port);
+    json_t *reply = hd_channel_call(channel, request, -1, timeout_ms, error);
     machine->lock_doubts++;
-    if (!reply && hd_channel_is_closed(port->channel)) {
+    if (!reply && hd_channel_is_closed(channel)) {
         g_clear_error(error);
         hd_machine_fail_with_fate(machine, error);
     } else if (!reply && machine->inhibition) {
         g_clear_error(error);
         hd_machine_check_uninhibited(machine, error);
+    } else if (!reply && port->open == HD_WIRE_SERIAL) {
+        hd_serial_read(machine, NULL); /* the program may have been killed */
     }
     return reply;
 }
 
 int64_t hd_machine_delivered_bytes(const HdMachine *machine) {
     const HdChannel *channels[] = {machine->qga.channel, machine->guest.channel,
-                                   machine->data.channel};
+                                   machine->guest.serial, machine->data.channel,
+                                   machine->data.serial};
     int64_t sum = 0;
     for (size_t i = 0; sum >= 0 && i < G_N_ELEMENTS(channels); i++) {
         int64_t bytes = channels[i] ? hd_channel_delivered_bytes(channels[i]) : 0;
