@@ -1,6 +1,7 @@
 #include "desktop/guest/guest.h"
 
 #include "desktop/guest/qga.h"
+#include "desktop/guest/refusal.h"
 #include "desktop/machine/idle.h"
 #include "desktop/machine/private.h"
 
@@ -19,7 +20,7 @@ bool hd_guest_is_present(const HdMachine *machine) {
 }
 
 void hd_guest_interrupt(HdMachine *machine) {
-    hd_channel_interrupt(machine->guest.channel);
+    hd_channel_interrupt(hd_port_channel(&machine->guest));
 }
 
 HD_WAITS json_t *hd_guest_ask_within(HdMachine *machine, json_t *request, int64_t timeout_ms,
@@ -41,6 +42,12 @@ HD_WAITS json_t *hd_guest_ask(HdMachine *machine, json_t *request, GError **erro
 static HD_WAITS bool tell(HdMachine *machine, json_t *request, GError **error) {
     g_autoptr(json_t) reply = hd_guest_ask(machine, request, error);
     return reply != NULL;
+}
+
+/* For what an imported guest can do without. */
+static HD_WAITS bool tell_if_able(HdMachine *machine, json_t *request, GError **error) {
+    GError *failure = NULL;
+    return tell(machine, request, &failure) || hd_guest_forgive(machine, failure, error);
 }
 
 static HD_WAITS bool says_ready(HdMachine *machine) {
@@ -108,11 +115,12 @@ HD_WAITS bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GErro
                             json_sprintf("dsk-%.10s", desktop_id + strlen("dsk_")));
         json_object_set_new(request, "machine_id", json_sprintf("%.32s", hash));
     }
-    return tell(machine, request, error);
+    return tell_if_able(machine, request, error);
 }
 
 HD_WAITS bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error) {
-    return tell(machine,
+    return machine->x.is_windows ||
+           tell(machine,
                 json_pack("{s:s, s:s, s:s}", "op", "keyboard", "layout", hd_layout_base(layout),
                           "variant", hd_layout_variant(layout)),
                 error);
@@ -125,9 +133,9 @@ HD_WAITS bool hd_guest_set_screen(HdMachine *machine, int width, int height, GEr
 }
 
 HD_WAITS bool hd_guest_warm_up(HdMachine *machine, GError **error) {
-    return tell(machine,
-                json_pack("{s:s, s:b, s:b}", "op", "sync", "focus", true, "watch_locks", true),
-                error);
+    return tell_if_able(
+        machine, json_pack("{s:s, s:b, s:b}", "op", "sync", "focus", true, "watch_locks", true),
+        error);
 }
 
 bool hd_guest_knows_locks(const HdMachine *machine) {
@@ -164,7 +172,7 @@ HD_WAITS bool hd_guest_scroll(HdMachine *machine, int notches, GError **error) {
 }
 
 HD_WAITS bool hd_guest_await_programs(HdMachine *machine, GError **error) {
-    return tell(machine, json_pack("{s:s, s:b}", "op", "sync", "programs", true), error);
+    return tell_if_able(machine, json_pack("{s:s, s:b}", "op", "sync", "programs", true), error);
 }
 
 static bool fail_garbled(GError **error) {
@@ -172,8 +180,12 @@ static bool fail_garbled(GError **error) {
 }
 
 HD_WAITS bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error) {
-    g_autoptr(json_t) reply = hd_guest_ask(machine, json_pack("{s:s}", "op", "sync"), error);
-    return reply && (json_unpack(reply, "{s:[ii]}", "pointer", x, y) == 0 || fail_garbled(error));
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(json_t) reply = hd_guest_ask(machine, json_pack("{s:s}", "op", "sync"), &failure);
+    if (reply) {
+        return json_unpack(reply, "{s:[ii]}", "pointer", x, y) == 0 || fail_garbled(error);
+    }
+    return hd_guest_forgive(machine, g_steal_pointer(&failure), error);
 }
 
 HD_WAITS char *hd_guest_get_clipboard(HdMachine *machine, GError **error) {

@@ -32,6 +32,7 @@ HD_WAITS bool hd_guest_await_ready(HdMachine *machine, int64_t timeout_ms, GErro
  * is set, and only if the guest's agent has the right. */
 HD_WAITS bool hd_guest_refresh(HdMachine *machine, const char *desktop_id, GError **error);
 
+/* Windows keeps its own layout, and is not asked. */
 HD_WAITS bool hd_guest_set_keyboard(HdMachine *machine, const HdLayout *layout, GError **error);
 HD_WAITS bool hd_guest_set_screen(HdMachine *machine, int width, int height, GError **error);
 
@@ -48,7 +49,8 @@ HD_WAITS bool hd_guest_type(HdMachine *machine, const char *text, size_t *typed,
 HD_WAITS bool hd_guest_scroll(HdMachine *machine, int notches, GError **error);
 HD_WAITS bool hd_guest_await_programs(HdMachine *machine, GError **error);
 
-/* Where the pointer is, which a program in the guest may have moved. */
+/* Where the pointer is, which a program in the guest may have moved. A guest that cannot act
+ * leaves both as they are. */
 HD_WAITS bool hd_guest_pointer(HdMachine *machine, int *x, int *y, GError **error);
 
 HD_WAITS char *hd_guest_get_clipboard(HdMachine *machine, GError **error);
