@@ -70,8 +70,11 @@ static int of_port(const HdPort *port, int stock) {
 }
 
 int hd_capabilities_of(const HdMachine *machine) {
+    /* Our images gained elements in the same release as the data port. */
+    bool is_recent = machine->hardware.profile == HD_PROFILE_VIRTIO && machine->data.channel;
+    int stock = OF_PROTOCOL_1 | (is_recent ? HD_CAN_ELEMENTS : 0);
     return of_port(&machine->qga, OF_AGENT) | of_port(&machine->data, OF_DATA) |
-           (machine->x.is_lost ? 0 : of_port(&machine->guest, OF_PROTOCOL_1));
+           (machine->x.is_lost ? 0 : of_port(&machine->guest, stock));
 }
 
 int hd_capabilities_presumed(HdProfile profile) {
