@@ -13,11 +13,11 @@ hotdesk_embed(hd_images guest DIRECTORY ${PROJECT_SOURCE_DIR}/guest FILES ${file
 # The disc for imported systems has the programs as they were built for this host.
 set(disc ${CMAKE_CURRENT_BINARY_DIR}/disc)
 set(files windows/hotdesk-guest.exe)
+set(program ${PROJECT_BINARY_DIR}/guest/windows/hotdesk-guest.exe)
 file(MAKE_DIRECTORY ${disc}/linux ${disc}/windows)
 add_custom_command(OUTPUT ${disc}/${files}
-                   COMMAND ${CMAKE_COMMAND} -E copy ${PROJECT_BINARY_DIR}/hotdesk-guest.exe
-                           ${disc}/windows
-                   DEPENDS hotdesk-guest-windows ${PROJECT_BINARY_DIR}/hotdesk-guest.exe)
+                   COMMAND ${CMAKE_COMMAND} -E copy ${program} ${disc}/windows
+                   DEPENDS hotdesk-guest-windows ${program})
 foreach(program hotdesk-guest hotdesk-data hotdesk-elements)
     add_custom_command(OUTPUT ${disc}/linux/${program}
                        COMMAND ${CMAKE_STRIP} -o ${disc}/linux/${program} $<TARGET_FILE:${program}>

@@ -11,7 +11,8 @@ list(JOIN sources "" unit)
 file(CONFIGURE OUTPUT unit.c CONTENT "${unit}")
 
 get_directory_property(options COMPILE_OPTIONS)
-set(program ${PROJECT_BINARY_DIR}/hotdesk-guest.exe)
+# Beside hotdesk-guest, CMake would take this file for that target.
+set(program ${CMAKE_CURRENT_BINARY_DIR}/hotdesk-guest.exe)
 add_custom_command(
     OUTPUT ${program}
     COMMAND ${MINGW_CC} -std=gnu11 ${options} -Os -s -static -mwindows -Wl,--no-insert-timestamp

@@ -17,7 +17,7 @@ from Xlib import X, display
 from Xlib.ext import xtest
 
 NEEDS_WINE = pytest.mark.skipif(not FULL, reason="Wine is slow, so only the full run has it")
-PROGRAM = BUILD / "hotdesk-guest.exe"
+PROGRAM = BUILD / "guest/windows/hotdesk-guest.exe"
 KEY_A, KEY_C, KEY_S, KEY_V, KEY_CAPS_LOCK, KEY_CONTROL = 38, 54, 39, 55, 66, 37
 
 
