@@ -132,7 +132,7 @@ def test_what_cannot_be_installed_is_refused(agent, service, installer, scratch)
         ((*good, "--windows-user", "Guest"), "keeps the name"),
         ((*good, "--windows-user", "a", "--windows-locale", "German"), "en-US or de-DE"),
         ((*good, "--windows-user", "a", "--keyboard", "ru"), "cannot set the keyboard"),
-        ((*good, "--images", scratch / "elsewhere"), "does not see the discs"),
+        ((*good, "--disk-gib", "2", "--images", scratch / "elsewhere"), "does not see the discs"),
     ]:
         assert words in refused(*options)
     assert agent.items("/v1/desktops") == []
