@@ -90,10 +90,9 @@ const HdCommand hd_commands_desktop[] = {
         .arguments = "[IDENTITY[/NAME]]",
         .details =
             "The admin names the identity. With an identity's own token, give only --name.\n\n"
-            "With --iso the admin gets a desktop with an empty disk, to install a system on and "
-            "then\n"
-            "commit as an image. Run that on the service's host. The options from --disk-gib to\n"
-            "--cpu-model go with it.",
+            "With --iso the admin gets a desktop with an empty disk, to install a system on and\n"
+            "then commit as an image. Run that on the service's host. The options from --disk-gib\n"
+            "to --cpu-model go with it.",
         .options = HD_OPTIONS({"identity", "IDENTITY", "Whose it is"},
                               {"name", "NAME", "Its name; \"default\" if not given"},
                               {"image", "IMAGE", "What to start from; \"desktop\" if not given"},
