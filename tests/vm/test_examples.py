@@ -55,7 +55,15 @@ def compiled(node_project):
     return folder / "dist"
 
 
-def test_the_anthropic_loop_with_a_stand_in_for_the_model(compiled, agent, desktop):
+@pytest.fixture(params=["typescript", "python"])
+def anthropic_loop(request, python_site):
+    if request.param == "typescript":
+        return ["node", request.getfixturevalue("compiled") / "anthropic.js"]
+    script = ROOT / "examples/agents/anthropic_loop.py"
+    return ["env", f"PYTHONPATH={python_site}", sys.executable, script]
+
+
+def test_the_anthropic_loop_with_a_stand_in_for_the_model(anthropic_loop, agent, desktop):
     def use(name, **fields):
         return {"type": "tool_use", "id": name, "toolset_name": "computer", "name": name,
                 "input": fields, "caller": {"type": "direct"}}
@@ -65,7 +73,7 @@ def test_the_anthropic_loop_with_a_stand_in_for_the_model(compiled, agent, deskt
         {"content": [use("type", text="echo Größe >> told\n"), use("screenshot")]},
         {"content": [{"type": "text", "text": "All done."}]},
     ) as (url, requests):
-        output = run("node", compiled / "anthropic.js", "Tell.", ANTHROPIC_BASE_URL=url,
+        output = run(*anthropic_loop, "Tell.", ANTHROPIC_BASE_URL=url,
                      ANTHROPIC_API_KEY="stand-in", **credentials(agent))
     desktop.await_file("told", "Größe\n")
     task, _, (mistake,), _, (typed, seen) = (m["content"] for m in requests[-1]["messages"])
