@@ -23,7 +23,6 @@ static const struct {
     {"legal_hold", "It must be kept for now: go on without deleting it."},
     {"frozen", "You have been stopped on purpose: do no more, and tell the user."},
     {"budget_spent", "Trying again now will not help: tell the user."},
-    {"guest_unavailable", "The desktop may still be starting: call wait, then try again."},
     {"image_not_found", "Tell the user: no desktop can be made until the image is built."},
 };
 

@@ -2,6 +2,8 @@
 
 #include "api/mcp/arguments.h"
 
+#define PAGE_ITEMS "25"
+
 /* `batch` stands in for the other actions. A tool that is not listed can still be called. */
 static const char *const compact_tools[] = {
     "screenshot", "batch", "exec", "read_file", "write_file", "snapshot", "restore", NULL,
@@ -10,7 +12,7 @@ static const char *const compact_tools[] = {
 static GArray *all_tools(void) {
     GArray *tools = g_array_new(FALSE, FALSE, sizeof(HdTool));
     hd_action_tools_add(tools);
-    const HdTool *const tables[] = {hd_guest_tools, hd_desktop_tools};
+    const HdTool *const tables[] = {hd_command_tools, hd_guest_tools, hd_desktop_tools};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         for (const HdTool *tool = tables[i]; tool->name; tool++) {
             g_array_append_vals(tools, tool, 1);
@@ -164,11 +166,27 @@ HD_WAITS void hd_tool_run(const HdTool *tool, HdToolCall *call) {
     }
 }
 
-HD_WAITS bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error) {
-    g_autoptr(json_t) reply =
-        hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path}, call->arguments, error);
+HD_WAITS bool hd_tool_answer(HdToolCall *call, HdInnerRequest request, const json_t *body,
+                             GError **error) {
+    g_autoptr(json_t) reply = hd_tool_call_ask(call, request, body, error);
     if (reply) {
         hd_content_set_data(call->result, reply);
     }
     return reply != NULL;
+}
+
+HD_WAITS bool hd_tool_list(const HdTool *tool, HdToolCall *call, GError **error) {
+    const char *cursor = NULL, *label = NULL, *path = NULL;
+    if (!hd_json_read_string(call->arguments, "cursor", 4096, &cursor, error) ||
+        !hd_json_read_string(call->arguments, "label", 4096, &label, error) ||
+        !hd_json_read_string(call->arguments, "path", SIZE_MAX, &path, error)) {
+        return false;
+    }
+    const HdField *query =
+        HD_FIELDS({"limit", PAGE_ITEMS}, {"cursor", cursor}, {"label", label}, {"path", path});
+    return hd_tool_answer(call, (HdInnerRequest){tool->method, tool->path, query}, NULL, error);
+}
+
+HD_WAITS bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error) {
+    return hd_tool_answer(call, (HdInnerRequest){tool->method, tool->path}, call->arguments, error);
 }

@@ -20,9 +20,11 @@ typedef struct {
     bool is_required;
 } HdToolField;
 
-#define HD_TOOL_FIELDS 8
+#define HD_TOOL_FIELDS 9
 #define HD_TOOL_RETRY_FIELD                                                                        \
     { "idempotency_key", HD_SHAPE_TEXT, "A retry with the same one runs nothing twice." }
+#define HD_TOOL_CURSOR_FIELD                                                                       \
+    { "cursor", HD_SHAPE_TEXT, "For a further page: the last one's \"next\"." }
 #define HD_DESKTOP_ROUTE "/v1/desktops/{desktop}"
 
 typedef struct HdTool HdTool;
@@ -48,6 +50,7 @@ struct HdTool {
 };
 
 /* Each ends with a tool that has no name. */
+extern const HdTool hd_command_tools[];
 extern const HdTool hd_guest_tools[];
 extern const HdTool hd_desktop_tools[];
 
@@ -56,6 +59,13 @@ void hd_action_tools_add(GArray *tools);
 
 /* The description of `batch` for a model that is shown no tool for each action. */
 json_t *hd_action_tools_summary(void);
+
+/* Sends a request, and makes the route's reply the call's result. `body` may be NULL. */
+HD_WAITS bool hd_tool_answer(HdToolCall *call, HdInnerRequest request, const json_t *body,
+                             GError **error);
+
+/* A `run` that gives one page of a list. It passes on `cursor`, `label` and `path`. */
+HD_WAITS bool hd_tool_list(const HdTool *tool, HdToolCall *call, GError **error);
 
 /* A `run` that sends the arguments as they are, and gives the route's reply as it is. */
 HD_WAITS bool hd_tool_relay(const HdTool *tool, HdToolCall *call, GError **error);

@@ -280,7 +280,10 @@ json_t *hd_action_tools_summary(void) {
         "[{\"action\":\"left_click\",\"coordinate\":[200,90]},{\"action\":\"key\",\"text\":"
         "\"ctrl+s\"}]. A coordinate is [x,y] and a region [x0,y0,x1,y1], in pixels of the "
         "screenshot. With the mouse, text names keys to hold. A duration is in seconds, and "
-        "scrolling in notches. The _text actions use OCR, and type_secret types a stored password "
+        "scrolling in notches. The _element actions and type's element select a control by role, "
+        "name, label or window, or by its id from read_elements; prefer them to coordinates. open "
+        "takes a URL, file or program. The _text actions use OCR, and type_secret types a stored "
+        "password "
         "by its name. The actions, with ? for optional:");
     HdActionInfo info;
     for (size_t i = 0; hd_action_info(i, &info); i++) {

@@ -1,27 +1,10 @@
 /* Tools for what an identity owns: snapshots, desktops and secrets. */
 #include "api/mcp/tool.h"
 
-#define PAGE_ITEMS "25"
-
-static HD_WAITS bool list(const HdTool *tool, HdToolCall *call, GError **error) {
-    const char *cursor = NULL, *label = NULL;
-    if (!hd_json_read_string(call->arguments, "cursor", 1024, &cursor, error) ||
-        !hd_json_read_string(call->arguments, "label", 4096, &label, error)) {
-        return false;
-    }
-    const HdField *query = HD_FIELDS({"limit", PAGE_ITEMS}, {"cursor", cursor}, {"label", label});
-    g_autoptr(json_t) page =
-        hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path, query}, NULL, error);
-    if (page) {
-        hd_content_set_data(call->result, page);
-    }
-    return page != NULL;
-}
-
 static HD_WAITS bool list_own(const HdTool *tool, HdToolCall *call, GError **error) {
     g_autoptr(GString) path = g_string_new(tool->path);
     g_string_replace(path, "{identity}", call->context->actor.identity.name, 1);
-    return list(&(HdTool){.method = tool->method, .path = path->str}, call, error);
+    return hd_tool_list(&(HdTool){.method = tool->method, .path = path->str}, call, error);
 }
 
 /* For a route that has the snapshot in its path. */
@@ -51,7 +34,6 @@ static HD_WAITS bool share_view(const HdTool *tool, HdToolCall *call, GError **e
 
 // clang-format off
 #define SNAPSHOT {"snapshot", HD_SHAPE_TEXT, "Its id, which starts with snp_.", true}
-#define CURSOR {"cursor", HD_SHAPE_TEXT, "For a further page: the last one's \"next\"."}
 
 const HdTool hd_desktop_tools[] = {
     {"snapshot", "Save the desktop's whole state, open programs and disk included, in a moment. "
@@ -72,16 +54,17 @@ const HdTool hd_desktop_tools[] = {
           "Names and texts to find them by."},
          HD_TOOL_RETRY_FIELD}},
     {"list_snapshots", "List your snapshots, oldest first, with their ids and labels.",
-        HD_TOOL_READS, "GET", "/v1/snapshots", list,
-        {{"label", HD_SHAPE_TEXT, "Only those with this label."}, CURSOR}},
+        HD_TOOL_READS, "GET", "/v1/snapshots", hd_tool_list,
+        {{"label", HD_SHAPE_TEXT, "Only those with this label."}, HD_TOOL_CURSOR_FIELD}},
     {"delete_snapshot", "Delete a snapshot for good. What was made from it is not harmed.",
         HD_TOOL_DESTROYS, "DELETE", "/v1/snapshots/{snapshot}",
         relay_to_snapshot, {SNAPSHOT}},
     {"list_desktops", "List your desktops, with each one's name and state, who has control, and "
-                      "its capabilities: which of exec, files, clipboard, windows and unicode (typing "
-                      "what the keyboard lacks) work in it.",
-        HD_TOOL_READS, "GET", "/v1/desktops", list,
-        {{"label", HD_SHAPE_TEXT, "Only those with this label, as NAME=VALUE."}, CURSOR}},
+                      "its capabilities: which of exec, files, clipboard, windows, elements, ports "
+                      "and unicode (typing what the keyboard lacks) work in it.",
+        HD_TOOL_READS, "GET", "/v1/desktops", hd_tool_list,
+        {{"label", HD_SHAPE_TEXT, "Only those with this label, as NAME=VALUE."},
+         HD_TOOL_CURSOR_FIELD}},
     {"start_desktop", "Boot a desktop that was shut down or has failed. It may take a minute.",
         HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/start",
         hd_tool_relay},
@@ -93,11 +76,11 @@ const HdTool hd_desktop_tools[] = {
         HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/urls", share_view,
         {{"expires_in", HD_SHAPE_INTEGER(1, 604800), "Seconds to open it in. Default: 900."}}},
     {"list_urls", "List the desktop's links that still open or are in use, and who holds each.",
-        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/urls", list, {CURSOR}},
+        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/urls", hd_tool_list, {HD_TOOL_CURSOR_FIELD}},
     {"list_secrets", "List the names of your stored passwords and one-time codes, for type_secret, "
                      "and the window that each may be typed into.",
         HD_TOOL_READS, "GET", "/v1/identities/{identity}/secrets",
-        list_own, {CURSOR}},
+        list_own, {HD_TOOL_CURSOR_FIELD}},
     {NULL},
 };
 // clang-format on

@@ -1,50 +1,12 @@
-/* Tools for commands, files and the clipboard. */
+/* Tools for files, folders and the clipboard. */
 #include "api/mcp/tool.h"
 
 #include "common/base64.h"
 
 #include <inttypes.h>
 
-/* Under the minute after which most hosts give up on a call. */
-#define EXEC_TIMEOUT_MS 50000
-#define EXEC_OUTPUT_BYTES 16384
 #define READ_DEFAULT_BYTES 32768
 #define READ_MAX_BYTES 65536
-
-static HD_WAITS bool execute(const HdTool *tool, HdToolCall *call, GError **error) {
-    json_t *body = call->arguments;
-    const char *command = NULL;
-    if (!hd_json_read_string(body, "command", SIZE_MAX, &command, error)) {
-        return false;
-    }
-    if (!command == !hd_json_get(body, "argv")) {
-        return hd_fail(error, HD_ERROR_INVALID_REQUEST, "give either \"command\" or \"argv\"");
-    }
-    if (command) {
-        json_object_set_new(body, "argv", json_pack("[sss]", "sh", "-c", command));
-    }
-    json_object_del(body, "command");
-    if (!hd_json_get(body, "timeout_ms")) {
-        json_object_set_new(body, "timeout_ms", json_integer(EXEC_TIMEOUT_MS));
-    }
-    json_object_set_new(body, "max_output_bytes", json_integer(EXEC_OUTPUT_BYTES));
-    g_autoptr(json_t) reply =
-        hd_tool_call_ask(call, (HdInnerRequest){tool->method, tool->path}, body, error);
-    if (!reply) {
-        return false;
-    }
-    if (json_is_true(json_object_get(reply, "timed_out"))) {
-        json_object_set_new(reply, "note",
-                            json_string("It was killed at the time-out. Give a longer timeout_ms "
-                                        "or, for a program with a window, background."));
-    } else if (json_is_true(json_object_get(reply, "truncated"))) {
-        json_object_set_new(reply, "note",
-                            json_string("Output was cut. Filter it with grep or tail, or send it "
-                                        "to a file and use read_file."));
-    }
-    hd_content_set_data(call->result, reply);
-    return true;
-}
 
 static bool read_file_arguments(const json_t *arguments, const char **path, bool *is_base64,
                                 GError **error) {
@@ -126,11 +88,27 @@ static HD_WAITS bool write_file(const HdTool *tool, HdToolCall *call, GError **e
         is_base64 ? hd_base64_decode(text, json_string_length(content), "content", error)
                   : g_bytes_new(text, json_string_length(content));
     HdInnerRequest request = {tool->method, tool->path, HD_FIELDS({"path", path}), bytes};
-    g_autoptr(json_t) reply = bytes ? hd_tool_call_ask(call, request, NULL, error) : NULL;
-    if (reply) {
-        hd_content_set_data(call->result, reply);
+    return bytes && hd_tool_answer(call, request, NULL, error);
+}
+
+static HD_WAITS bool read_folder(const HdTool *tool, HdToolCall *call, GError **error) {
+    const char *path = "";
+    if (!hd_json_read_string(call->arguments, "path", SIZE_MAX, &path, error)) {
+        return false;
     }
-    return reply != NULL;
+    HdInnerRequest request = {tool->method, tool->path, HD_FIELDS({"path", path}),
+                              .max_reply_bytes = READ_MAX_BYTES};
+    g_autoptr(GBytes) tar = hd_tool_call_send(call, request, error);
+    if (tar) {
+        g_autoptr(json_t) text = to_base64(g_bytes_get_data(tar, NULL), g_bytes_get_size(tar));
+        hd_content_add_text(call->result, "%s", json_string_value(text));
+    }
+    return tar != NULL;
+}
+
+static HD_WAITS bool write_folder(const HdTool *tool, HdToolCall *call, GError **error) {
+    json_object_set_new(call->arguments, "encoding", json_string("base64"));
+    return write_file(tool, call, error);
 }
 
 // clang-format off
@@ -138,20 +116,6 @@ static HD_WAITS bool write_file(const HdTool *tool, HdToolCall *call, GError **e
 #define ENCODING(about) {"encoding", HD_SHAPE_CHOICE("text", "base64"), about}
 
 const HdTool hd_guest_tools[] = {
-    {"exec", "Run a command on the desktop, as its user, and get the exit code and up to 16 KiB "
-             "of each output. To open a program with a window, set background.",
-        HD_TOOL_ACTS, "POST", HD_DESKTOP_ROUTE "/exec", execute,
-        {{"command", HD_SHAPE_TEXT, "A line for sh, as in \"ls *.csv | wc -l\"."},
-         {"argv", HD_SHAPE_LIST(HD_SHAPE_TEXT, 1, 4096),
-          "In place of command: a program and its arguments, with no shell."},
-         {"cwd", HD_SHAPE_TEXT, "The directory to run it in. Default: the home."},
-         {"env", HD_JSON({"type": "object", "additionalProperties": {"type": "string"}}),
-          "Environment variables to add."},
-         {"stdin", HD_SHAPE_TEXT, "Its standard input."},
-         {"background", HD_SHAPE_SWITCH, "Start it and return at once, without its output."},
-         {"timeout_ms", HD_SHAPE_INTEGER(1, 86400000),
-          "When to kill it. Default: " G_STRINGIFY(EXEC_TIMEOUT_MS) "."},
-         HD_TOOL_RETRY_FIELD}},
     {"read_file", "Read a file on the desktop, or a part of it. Gives a line about the part, then "
                   "its content: text if it is UTF-8, else base64. If next_offset is not null there "
                   "is more: pass it as offset.",
@@ -165,6 +129,16 @@ const HdTool hd_guest_tools[] = {
         HD_TOOL_DESTROYS, "PUT", HD_DESKTOP_ROUTE "/files", write_file,
         {PATH, {"content", HD_SHAPE_TEXT, "The whole file.", true},
          ENCODING("Of content: base64 for a binary file. Default: text.")}},
+    {"list_directory", "List a folder on the desktop, with each entry's type, size and time.",
+        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/directory", hd_tool_list,
+        {{"path", HD_SHAPE_TEXT, "Default: the home, where a relative one starts."},
+         HD_TOOL_CURSOR_FIELD}},
+    {"read_folder", "Get a whole folder as a tar in base64, of up to 64 KiB. For a larger one, "
+                    "pack it with exec and use read_file.",
+        HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/archive", read_folder, {PATH}},
+    {"write_folder", "Unpack a tar into a folder on the desktop, which is made if it is missing.",
+        HD_TOOL_DESTROYS, "PUT", HD_DESKTOP_ROUTE "/archive", write_folder,
+        {PATH, {"content", HD_SHAPE_TEXT, "An uncompressed tar, in base64.", true}}},
     {"get_clipboard", "Read the text on the desktop's clipboard. After ctrl+c, this is the exact "
                       "way to read a field or a table.",
         HD_TOOL_READS, "GET", HD_DESKTOP_ROUTE "/clipboard",

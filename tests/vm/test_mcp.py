@@ -169,7 +169,7 @@ def test_the_compact_set_is_small_and_has_every_action(driver, host, logger):
     with driver.connect(logger.desktop.caller, transport="stdio", tools="compact") as compact:
         tools = compact.tools()
         # Such JSON has about four bytes a token.
-        assert len(json.dumps(list(tools.values()), separators=(",", ":"))) < 9000
+        assert len(json.dumps(list(tools.values()), separators=(",", ":"))) < 10000
         step = host.tools()["batch"]["inputSchema"]["properties"]["actions"]["items"]
         for name in step["properties"]["action"]["enum"]:
             assert f" {name}(" in tools["batch"]["description"]
