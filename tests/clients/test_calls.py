@@ -17,6 +17,8 @@ def calls(kind):
 @pytest.mark.parametrize("twin, blocking, files", [
     (hotdesk.AsyncDesktop, hotdesk.Desktop, ["actions.ts", "desktop.ts"]),
     (hotdesk.AsyncClient, hotdesk.Client, ["client.ts"]),
+    (hotdesk.AsyncProcess, hotdesk.Process, ["process.ts"]),
+    (hotdesk.AsyncRun, hotdesk.Run, ["run.ts"]),
 ])
 def test_no_client_lacks_a_call(twin, blocking, files):
     assert calls(twin) == calls(blocking)

@@ -20,6 +20,8 @@ from hotdesk._pyautogui import translate
     ("pyautogui.moveTo(0.42, 0.55)", [{"action": "mouse_move", "coordinate": [0.42, 0.55]}]),
     ("pyautogui.typewrite(['a', 'left'])",
      [{"action": "key", "text": ["a"]}, {"action": "key", "text": ["left"]}]),
+    ("'A thought.'\npyautogui.scroll(1500)",
+     [{"action": "scroll", "notches_y": -1000}, {"action": "scroll", "notches_y": -500}]),
     ("  import time\n# think\ntime.sleep(0.5)\n", [{"action": "wait", "duration": 0.5}]),
 ])
 def test_calls_become_actions(code, actions):
@@ -34,11 +36,12 @@ def test_calls_become_actions(code, actions):
     "pyautogui.click(5)",
     "pyautogui.click(1e999, 1)",
     "pyautogui.click(**{'x': 1})",
+    "pyautogui.scroll(1e30)",
     "pyautogui.moveRel(1, 1)",
     "pyautogui.click(",
     "\0",
 ])
-def test_anything_else_is_refused_whole(code):
+def test_anything_else_needs_an_interpreter(code):
     with pytest.raises(HotdeskError) as caught:
         translate(code)
     assert caught.value.code == "unknown_action"

@@ -126,9 +126,9 @@ def test_the_python_manual(python_site, agent, tmp_path):
     output = "".join(
         run(sys.executable, "-W", "error", "-c", text, cwd=tmp_path, PYTHONPATH=python_site,
             **credentials(agent))
-        for text in snippets("docs/guides/python.md", "python")
+        for page in ("python", "osworld") for text in snippets(f"docs/guides/{page}.md", "python")
     )
-    assert re.fullmatch(r"not_found \[True, False\]\n.*'restored'.*\n1.0\n", output)
+    assert re.fullmatch(r"not_found \[True, False\]\n.*'restored'.*\nb'root'\n1.0\n", output)
     assert (tmp_path / "note.txt").read_text() == "first"
     assert picture((tmp_path / "screen.png").read_bytes()).size == (1280, 800)
     assert [desktop["name"] for desktop in agent.items("/v1/desktops")] == ["default"]
@@ -138,6 +138,6 @@ def test_the_python_manual(python_site, agent, tmp_path):
 def test_the_typescript_manual(compiled, agent, tmp_path):
     output = "".join(run("node", path, cwd=tmp_path, **credentials(agent))
                      for path in sorted(compiled.glob("snippet*.js")))
-    assert output == "not_found [ true, false ]\nfirst\n"
+    assert output == "not_found [ true, false ]\nfirst\n200\n"
     assert picture((tmp_path / "screen.png").read_bytes()).size == (1280, 800)
     assert [desktop["name"] for desktop in agent.items("/v1/desktops")] == ["default"]

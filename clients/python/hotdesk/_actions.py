@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
 from ._error import HotdeskError, closed, from_json
@@ -12,6 +13,7 @@ from ._values import (
     Button,
     Confirm,
     Dialect,
+    Element,
     Format,
     Frame,
     Json,
@@ -20,7 +22,9 @@ from ._values import (
     Point,
     Region,
     Reply,
+    ScreenElements,
     ScreenText,
+    Selector,
     Size,
     TextBox,
     build,
@@ -63,7 +67,7 @@ class Actions:
         if picture and not reply.frame:
             # A service that has restarted knows the outcome, but has lost its picture.
             again = await self._request({"observe": picture})
-            return Reply(reply.results, again.frame, reply.replayed)
+            return replace(again, results=reply.results, replayed=reply.replayed)
         return reply
 
     async def screenshot(
@@ -109,17 +113,22 @@ class Actions:
         wheel = {"scroll_direction": direction, "scroll_amount": notches}
         await self._do("scroll", coordinate=(x, y), text=hold, **wheel)
 
-    async def type(self, text: str) -> None:
-        """Types any Unicode. A line break is Return."""
-        await self._do("type", text=text)
+    async def type(
+        self, text: str, *, element: Selector | None = None, clear: bool | None = None
+    ) -> None:
+        """Types any Unicode. A line break is Return. It first clicks `element`, and with `clear`
+        empties the field."""
+        await self._do("type", text=text, element=element, clear=clear)
 
     async def key(self, keys: str, *, repeat: int = 1) -> None:
         """Presses a key, a chord or several: "Enter", "ctrl+s", "ctrl+a Delete"."""
         await self._do("key", text=keys, repeat=repeat)
 
-    async def type_secret(self, name: str) -> None:
+    async def type_secret(
+        self, name: str, *, element: Selector | None = None, clear: bool | None = None
+    ) -> None:
         """Types one of the identity's secrets, which never reaches this program."""
-        await self._do("type_secret", name=name)
+        await self._do("type_secret", name=name, element=element, clear=clear)
 
     async def read_text(
         self, *, region: Region | None = None, language: str | None = None
@@ -160,6 +169,50 @@ class Actions:
         how = given(occurrence=occurrence, offset=offset, button=button, count=count)
         x, y = (await self._do("click_text", **search, **how))["coordinate"]
         return x, y
+
+    async def read_elements(
+        self,
+        selector: Selector | None = None,
+        *,
+        region: Region | None = None,
+        marks: bool = False,
+        timeout: float | None = None,
+    ) -> ScreenElements:
+        """What is on the screen, or the matches and all inside them. With `marks`, it adds a
+        picture into which the ids are drawn."""
+        how = given(region=region, marks=marks, timeout_ms=milliseconds(timeout))
+        result = await self._look("read_elements", **(selector or {}), **how)
+        return ScreenElements(_elements(result), result["truncated"], result.get("frame"))
+
+    async def wait_for_element(
+        self,
+        selector: Selector,
+        *,
+        vanish: bool = False,
+        region: Region | None = None,
+        timeout: float | None = None,
+    ) -> list[Element]:
+        """Gives the matches, or fails with the code `timeout` (after 30 s)."""
+        how = given(vanish=vanish, region=region, timeout_ms=milliseconds(timeout))
+        return _elements(await self._look("wait_for_element", **selector, **how))
+
+    async def click_element(
+        self,
+        selector: Selector,
+        *,
+        button: Button = "left",
+        count: int = 1,
+        region: Region | None = None,
+        timeout: float | None = None,
+    ) -> Element:
+        """Waits for the element, clicks it, and gives it. Several matches are `ambiguous`."""
+        how = given(button=button, count=count, region=region, timeout_ms=milliseconds(timeout))
+        return _boxed(Element, (await self._do("click_element", **selector, **how))["element"])
+
+    async def open(self, target: str, *, timeout: float | None = None) -> Json:
+        """Opens a URL, a file or a program, and gives its window once that is there."""
+        result = await self._do("open", target=target, timeout_ms=milliseconds(timeout))
+        return dict(result["window"])
 
     async def list_windows(self) -> list[Json]:
         """Bottom first, each with `id`, `title`, `class`, `pid`, `box`, `focused`, `minimized`."""
@@ -231,7 +284,9 @@ class Actions:
             failed: Json = next((result for result in results if not result["ok"]), {})
             failure.results, failure.frame = results, reply.get("frame") or failed.get("frame")
             raise failure
-        return Reply(results, reply.get("frame"), reply.get("replayed", False))
+        elements = _elements(reply) if "elements" in reply else None
+        replayed, truncated = reply.get("replayed", False), reply.get("truncated", False)
+        return Reply(results, reply.get("frame"), replayed, elements, truncated)
 
     async def _hang_up(self) -> None:
         await self._link.close()
@@ -257,8 +312,16 @@ def _search(
     return given(text=text, exact=exact, region=region, language=language, timeout_ms=timeout_ms)
 
 
+def _boxed(kind: type[T], item: Json) -> T:
+    return build(kind, item | {"box": tuple(item["box"])})
+
+
 def _boxes(items: list[Json]) -> list[TextBox]:
-    return [build(TextBox, item | {"box": tuple(item["box"])}) for item in items]
+    return [_boxed(TextBox, item) for item in items]
+
+
+def _elements(holder: Json) -> list[Element]:
+    return [_boxed(Element, item) for item in holder.get("elements", [])]
 
 
 def _patch(event: Json) -> Patch | None:

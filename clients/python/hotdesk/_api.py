@@ -7,7 +7,7 @@ import os
 import re
 import secrets
 import time
-from typing import BinaryIO
+from typing import IO
 from urllib.parse import quote, urlencode
 
 from ._error import HotdeskError, connection_failed, outcome_unknown
@@ -23,8 +23,8 @@ RESEND_WITHIN_S = 9 * 60
 def route(*segments: str, **query: str | list[str] | None) -> str:
     for segment in segments:
         # Escaping is not enough: a server decodes "..%2F" before it resolves the path.
-        if not re.fullmatch(r"[A-Za-z0-9_-]+", segment):
-            raise HotdeskError("invalid_request", f"{segment!r} is not an id")
+        if not re.fullmatch(r"[A-Za-z0-9_-][A-Za-z0-9._@-]*", segment):
+            raise HotdeskError("invalid_request", f"{segment!r} is not an id or a name")
     path = "/v1/" + "/".join(segments)
     pairs = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(pairs, doseq=True, quote_via=quote)}" if pairs else path
@@ -52,14 +52,23 @@ class Api:
         self, method: str, path: str, body: Json | None = None, *, repeatable: bool = False
     ) -> Json:
         source = None if body is None else io.BytesIO(encode(body))
-        sink = io.BytesIO()
         has_key = bool(body and body.get("idempotency_key"))
-        await self.transfer(method, path, source, sink, repeatable=repeatable, has_key=has_key)
-        try:
-            reply: Json = json.loads(sink.getvalue())
-        except ValueError:
-            raise connection_failed(self.url + path, "the reply is not JSON") from None
-        return reply
+        sink = io.BytesIO()
+        await self.transfer(
+            method, path, source, sink, is_json=True, repeatable=repeatable, has_key=has_key
+        )
+        return self._parse(path, sink)
+
+    async def read(self, path: str) -> bytes:
+        sink = io.BytesIO()
+        await self.transfer("GET", path, None, sink)
+        return sink.getvalue()
+
+    async def send(self, method: str, path: str, source: IO[bytes]) -> Json:
+        """For a route whose body is a file."""
+        sink = io.BytesIO()
+        await self.transfer(method, path, source, sink)
+        return self._parse(path, sink)
 
     async def post_once(self, path: str, body: Json) -> Json:
         """For a route that takes an idempotency key. One is made up unless `body` has it."""
@@ -78,9 +87,10 @@ class Api:
         self,
         method: str,
         path: str,
-        source: BinaryIO | None,
-        sink: BinaryIO,
+        source: IO[bytes] | None,
+        sink: IO[bytes],
         *,
+        is_json: bool = False,
         repeatable: bool = False,
         has_key: bool = False,
     ) -> None:
@@ -93,7 +103,7 @@ class Api:
             "Authorization": f"Bearer {self._token}",
             "Connection": "close",
             "Content-Length": str(size),
-            "Content-Type": "application/octet-stream" if "/files?" in path else "application/json",
+            "Content-Type": "application/json" if is_json else "application/octet-stream",
         }
         may_have_run = False
         resend_until = time.time() + RESEND_WITHIN_S
@@ -117,8 +127,15 @@ class Api:
                 elif not await patience.pause():
                     raise connection_failed(self.url, failure) from failure
 
+    def _parse(self, path: str, sink: io.BytesIO) -> Json:
+        try:
+            reply: Json = json.loads(sink.getvalue())
+        except ValueError:
+            raise connection_failed(self.url + path, "the reply is not JSON") from None
+        return reply
+
     async def _exchange(
-        self, connection: Connection, source: BinaryIO | None, size: int, sink: BinaryIO
+        self, connection: Connection, source: IO[bytes] | None, size: int, sink: IO[bytes]
     ) -> None:
         # A refusal may come while the body is still on its way.
         sending = asyncio.create_task(_send(connection, source, size))
@@ -136,7 +153,7 @@ class Api:
             connection.close()
 
 
-async def _send(connection: Connection, source: BinaryIO | None, size: int) -> None:
+async def _send(connection: Connection, source: IO[bytes] | None, size: int) -> None:
     try:
         if source:
             source.seek(0)
@@ -147,7 +164,7 @@ async def _send(connection: Connection, source: BinaryIO | None, size: int) -> N
         connection.close()
 
 
-def _write(sink: BinaryIO, piece: bytes) -> None:
+def _write(sink: IO[bytes], piece: bytes) -> None:
     """A full disk is named, so that it is not taken for a fault of the connection."""
     try:
         sink.write(piece)

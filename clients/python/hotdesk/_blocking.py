@@ -6,14 +6,17 @@ import concurrent.futures
 import functools
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from ._client import AsyncClient, connect_async
 from ._desktop import AsyncDesktop, AsyncForks
 from ._feed import AsyncFeed
+from ._forward import AsyncForward
 from ._patience import RECONNECT_TIMEOUT_S
-from ._values import Json, Patch, Size
+from ._process import AsyncProcess
+from ._run import AsyncRun
+from ._values import Json, Output, Patch, Size
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -59,6 +62,16 @@ def _blocking(
     return _wrapping(method, lambda result: result)
 
 
+def _next(twin: AsyncIterator[T]) -> T:
+    async def step() -> T:
+        return await anext(twin)
+
+    try:
+        return _wait(step())
+    except StopAsyncIteration:
+        raise StopIteration from None
+
+
 class Feed(Generic[T]):
     """Iterate over it. It ends when it, or its desktop's handle, is closed."""
 
@@ -69,10 +82,7 @@ class Feed(Generic[T]):
         _wait(self._twin.close())
 
     def __next__(self) -> T:
-        try:
-            return _wait(self._twin.__anext__())
-        except StopAsyncIteration:
-            raise StopIteration from None
+        return _next(self._twin)
 
     def __iter__(self) -> "Feed[T]":
         return self
@@ -82,6 +92,66 @@ class Feed(Generic[T]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Process:
+    __doc__ = AsyncProcess.__doc__
+
+    def __init__(self, twin: AsyncProcess) -> None:
+        self._twin = twin
+        self.id, self.pid = twin.id, twin.pid
+
+    read = _blocking(AsyncProcess.read)
+    write = _blocking(AsyncProcess.write)
+    resize = _blocking(AsyncProcess.resize)
+    wait = _blocking(AsyncProcess.wait)
+    kill = _blocking(AsyncProcess.kill)
+
+    def __next__(self) -> Output:
+        return _next(self._twin)
+
+    def __iter__(self) -> "Process":
+        return self
+
+
+class Forward:
+    __doc__ = AsyncForward.__doc__
+
+    def __init__(self, twin: AsyncForward) -> None:
+        self._twin = twin
+        self.port = twin.port
+
+    @property
+    def error(self) -> Exception | None:
+        return self._twin.error
+
+    close = _blocking(AsyncForward.close)
+
+    def __enter__(self) -> "Forward":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Run:
+    __doc__ = AsyncRun.__doc__
+
+    def __init__(self, twin: AsyncRun) -> None:
+        self._twin = twin
+        self.id = twin.id
+
+    info = _blocking(AsyncRun.info)
+    wait = _blocking(AsyncRun.wait)
+    cancel = _blocking(AsyncRun.cancel)
+    resume = _blocking(AsyncRun.resume)
+    list_rows = _blocking(AsyncRun.list_rows)
+    decide = _blocking(AsyncRun.decide)
+    picture = _blocking(AsyncRun.picture)
+    results = _blocking(AsyncRun.results)
+    list_files = _blocking(AsyncRun.list_files)
+    read_file = _blocking(AsyncRun.read_file)
+    delete = _blocking(AsyncRun.delete)
 
 
 class Forks(list["Desktop"]):
@@ -136,6 +206,10 @@ class Desktop:
     read_text = _blocking(AsyncDesktop.read_text)
     wait_for_text = _blocking(AsyncDesktop.wait_for_text)
     click_text = _blocking(AsyncDesktop.click_text)
+    read_elements = _blocking(AsyncDesktop.read_elements)
+    wait_for_element = _blocking(AsyncDesktop.wait_for_element)
+    click_element = _blocking(AsyncDesktop.click_element)
+    open = _blocking(AsyncDesktop.open)
     list_windows = _blocking(AsyncDesktop.list_windows)
     focus_window = _blocking(AsyncDesktop.focus_window)
     ask_human = _blocking(AsyncDesktop.ask_human)
@@ -143,10 +217,14 @@ class Desktop:
     stream = _wrapping(AsyncDesktop.stream, Feed[Patch])
 
     exec = _blocking(AsyncDesktop.exec)
+    start_process = _wrapping(AsyncDesktop.start_process, Process)
+    process_by_id = _wrapping(AsyncDesktop.process_by_id, Process)
+    list_processes = _blocking(AsyncDesktop.list_processes)
     read_file = _blocking(AsyncDesktop.read_file)
     write_file = _blocking(AsyncDesktop.write_file)
     upload = _blocking(AsyncDesktop.upload)
     download = _blocking(AsyncDesktop.download)
+    list_directory = _blocking(AsyncDesktop.list_directory)
     get_clipboard = _blocking(AsyncDesktop.get_clipboard)
     set_clipboard = _blocking(AsyncDesktop.set_clipboard)
     snapshot = _blocking(AsyncDesktop.snapshot)
@@ -154,6 +232,8 @@ class Desktop:
     delete_snapshot = _blocking(AsyncDesktop.delete_snapshot)
     fork = _wrapping(AsyncDesktop.fork, _forks)
     create_url = _blocking(AsyncDesktop.create_url)
+    create_port_url = _blocking(AsyncDesktop.create_port_url)
+    forward = _wrapping(AsyncDesktop.forward, Forward)
     list_urls = _blocking(AsyncDesktop.list_urls)
     revoke_url = _blocking(AsyncDesktop.revoke_url)
     info = _blocking(AsyncDesktop.info)
@@ -193,6 +273,14 @@ class Client:
     list_desktops = _blocking(AsyncClient.list_desktops)
     list_snapshots = _blocking(AsyncClient.list_snapshots)
     delete_snapshot = _blocking(AsyncClient.delete_snapshot)
+    set_job = _blocking(AsyncClient.set_job)
+    update_job = _blocking(AsyncClient.update_job)
+    get_job = _blocking(AsyncClient.get_job)
+    list_jobs = _blocking(AsyncClient.list_jobs)
+    delete_job = _blocking(AsyncClient.delete_job)
+    start_run = _wrapping(AsyncClient.start_run, Run)
+    run_by_id = _wrapping(AsyncClient.run_by_id, Run)
+    list_runs = _blocking(AsyncClient.list_runs)
     request = _blocking(AsyncClient.request)
 
 

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
+import io
 import secrets
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from ._api import Api, route
@@ -12,7 +13,8 @@ from ._error import HotdeskError
 from ._http import is_url
 from ._link import Link
 from ._patience import RECONNECT_TIMEOUT_S
-from ._values import Json, Size, Snapshot, build, given, id_of
+from ._run import AsyncRun
+from ._values import Json, Size, Snapshot, build, bytes_of, given, id_of
 
 
 class AsyncClient:
@@ -92,9 +94,55 @@ class AsyncClient:
     async def delete_snapshot(self, snapshot: Snapshot | str) -> None:
         await self._api.call("DELETE", route("snapshots", id_of(snapshot)))
 
+    async def set_job(
+        self, /, name: str, files: Mapping[str, str], desktops: Sequence[str], **settings: Any
+    ) -> Json:
+        """Stores a flow, to be run on the desktops of these names. `files` has the text of the
+        flow first, then of each file that it includes. `settings` are further fields of the route,
+        such as `schedule`."""
+        body = {"flow": next(iter(files), None), "files": dict(files), "desktops": desktops}
+        return await self._api.call("PUT", await self._job(name), body | settings, repeatable=True)
+
+    async def update_job(self, /, name: str, **changes: Any) -> Json:
+        """Changes only these fields, as in `paused=True` or `schedule=None`."""
+        return await self._api.call("PATCH", await self._job(name), changes, repeatable=True)
+
+    async def get_job(self, name: str) -> Json:
+        return await self._api.call("GET", await self._job(name))
+
+    async def list_jobs(self) -> list[Json]:
+        return await self._api.items("jobs", identity=self._identity)
+
+    async def delete_job(self, name: str) -> None:
+        await self._api.call("DELETE", await self._job(name))
+
+    async def start_run(
+        self, /, job: str, rows: bytes | str = b"", **options: str | bool
+    ) -> AsyncRun:
+        """Has the service key `rows`, the content of a CSV file or a workbook. `options` are the
+        route's, such as `file_name`, `sheet` or `scheduled=True`."""
+        query = {name: str(value).lower() if isinstance(value, bool) else value
+                 for name, value in options.items()}
+        path = await self._job(job, "runs", **query)
+        about = await self._api.send("POST", path, io.BytesIO(bytes_of(rows)))
+        return AsyncRun(self._api, about["id"])
+
+    async def run_by_id(self, id: str) -> AsyncRun:
+        run = AsyncRun(self._api, id)
+        await run.info()
+        return run
+
+    async def list_runs(self, *, job: str | None = None, state: str | None = None) -> list[Json]:
+        """Newest first."""
+        return await self._api.items("runs", identity=self._identity, job=job, state=state)
+
     async def request(self, method: str, path: str, body: Json | None = None) -> Json:
         """Calls any JSON route, as in `request("GET", "/v1/whoami")`."""
         return await self._api.call(method.upper(), path, body)
+
+    async def _job(self, *rest: str, **query: str) -> str:
+        owner = self._identity or (await self._api.call("GET", route("whoami")))["name"]
+        return route("identities", owner, "jobs", *rest, **query)
 
     def _settings(self, keyboard: str | None, screen: Size | None, others: Json) -> Json:
         sides = screen and {"width": screen[0], "height": screen[1]}

@@ -1,20 +1,23 @@
 """A desktop's handle: its socket's actions, and all that needs a token."""
 
 import asyncio
-import base64
 import contextlib
 import io
 import secrets
+import tarfile
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from ._actions import Actions
 from ._api import Api, route
-from ._error import HotdeskError
+from ._error import HotdeskError, from_json
+from ._forward import AsyncForward
 from ._link import Link
-from ._values import Command, Json, LocalPath, SignedUrl, Size, Snapshot
-from ._values import build, command_of, given, id_of, milliseconds
+from ._process import AsyncProcess
+from ._values import Command, Json, LocalPath, PortUrl, SignedUrl, Size, Snapshot
+from ._values import base64_of, build, bytes_of, command_of, given, id_of, milliseconds, terminal_of
 
 # Each socket gets a URL of its own, so none is ever found expired.
 OWN_URL_LIFETIME_S = 60
@@ -33,6 +36,7 @@ class AsyncDesktop(Actions):
         self.name: str = about["name"]
         self.identity: str = about["identity"]
         self.temporary = temporary
+        self._forwards: set[AsyncForward] = set()
         self._api_or_none = origin if isinstance(origin, Api) else None
         link = origin if isinstance(origin, Link) else Link(self._sign, origin.reconnect_timeout)
         super().__init__(link, size)
@@ -40,53 +44,94 @@ class AsyncDesktop(Actions):
     def __repr__(self) -> str:
         return f"<Desktop {self.identity}/{self.name} {self.id}>"
 
+    async def open(self, target: str, *, timeout: float | None = None) -> Json:
+        """Opens a URL, a file or a program, and gives its window once that is there. The last two
+        take the permission `exec`, which no socket has."""
+        if not self._api_or_none:
+            return await super().open(target, timeout=timeout)
+        action = given(action="open", target=target, timeout_ms=milliseconds(timeout))
+        body = given(actions=[action], size=self.size)
+        reply = await self._api.post_once(self._route("actions"), body)
+        if not reply["ok"]:
+            raise from_json(reply["error"])
+        return dict(reply["results"][0]["window"])
+
     async def exec(
         self,
         argv: Sequence[str],
         *,
+        shell: bool = False,
         timeout: float | None = None,
         background: bool = False,
         max_output_bytes: int | None = None,
         cwd: str | None = None,
         env: Mapping[str, str] | None = None,
         stdin: bytes | str | None = None,
+        root: bool = False,
         idempotency_key: str | None = None,
     ) -> Command:
-        """Runs a program as the desktop's user, without a shell. Any exit code is a success."""
-        if isinstance(argv, str):
-            raise TypeError('give a list, such as ["ls", "-l"] or ["sh", "-c", script]')
-        limits = given(timeout_ms=milliseconds(timeout), max_output_bytes=max_output_bytes)
-        data = stdin.encode() if isinstance(stdin, str) else stdin
-        setting = limits | given(cwd=cwd, env=dict(env) if env else None)
-        setting |= given(stdin=base64.b64encode(data).decode() if data else None, base64=True)
-        setting |= given(argv=argv, background=background, idempotency_key=idempotency_key)
-        return command_of(await self._api.post_once(self._route("exec"), setting))
+        """Runs a program as the desktop's user. Any exit code is a success. With `shell`, `argv`
+        is one line for the guest's own shell."""
+        body = _launch(argv, shell, timeout, cwd, env, stdin or None, root, idempotency_key)
+        body |= given(background=background, max_output_bytes=max_output_bytes)
+        return command_of(await self._api.post_once(self._route("exec"), body))
 
-    async def read_file(self, path: str) -> bytes:
-        """A relative path, or one with ~/, starts at the home of the desktop's user."""
-        sink = io.BytesIO()
-        await self._api.transfer("GET", self._route("files", path=path), None, sink)
-        return sink.getvalue()
+    async def start_process(
+        self,
+        argv: Sequence[str],
+        *,
+        shell: bool = False,
+        terminal: Size | None = None,
+        timeout: float | None = None,
+        cwd: str | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: bytes | str | None = None,
+        root: bool = False,
+        idempotency_key: str | None = None,
+    ) -> AsyncProcess:
+        """Starts a program as `exec` does, and returns at once. `terminal` is columns and rows."""
+        body = _launch(argv, shell, timeout, cwd, env, stdin, root, idempotency_key)
+        body |= given(terminal=terminal_of(terminal))
+        about = await self._api.post_once(self._route("processes"), body)
+        return AsyncProcess(self._api, self.id, about)
 
-    async def write_file(self, path: str, content: bytes | str) -> None:
-        source = io.BytesIO(content.encode() if isinstance(content, str) else content)
-        await self._api.transfer("PUT", self._route("files", path=path), source, io.BytesIO())
+    async def process_by_id(self, id: str) -> AsyncProcess:
+        """Its first read starts at the oldest output that the guest still has."""
+        about = await self._api.call("GET", self._route("processes", id, max_output_bytes="4"))
+        return AsyncProcess(self._api, self.id, about)
 
-    async def upload(self, local: LocalPath, path: str) -> None:
-        """Copies a file into the guest, piece by piece."""
-        with open(local, "rb") as source:
-            await self._api.transfer("PUT", self._route("files", path=path), source, io.BytesIO())
+    async def list_processes(self) -> list[Json]:
+        """Those from `start_process`, each with `id`, `command`, `running`, `exit_code`."""
+        return await self._api.items("desktops", self.id, "processes")
 
-    async def download(self, path: str, local: LocalPath) -> None:
+    async def read_file(self, path: str, *, archive: bool = False) -> bytes:
+        """A relative path, or one with ~/, starts at the home of the desktop's user. With
+        `archive`, here and in the next three calls, `path` is a folder and its content a tar."""
+        return await self._api.read(self._file(path, archive))
+
+    async def write_file(self, path: str, content: bytes | str, *, archive: bool = False) -> None:
+        await self._api.send("PUT", self._file(path, archive), io.BytesIO(bytes_of(content)))
+
+    async def upload(self, local: LocalPath, path: str, *, archive: bool = False) -> None:
+        """Copies a file into the guest, piece by piece, or a folder with all that it holds."""
+        is_folder = Path(local).is_dir()
+        with await asyncio.to_thread(_pack, local) if is_folder else open(local, "rb") as source:
+            await self._api.send("PUT", self._file(path, archive or is_folder), source)
+
+    async def download(self, path: str, local: LocalPath, *, archive: bool = False) -> None:
         """Copies a file out of the guest. `local` is replaced only once it is whole."""
         target = Path(local).resolve()
         draft = target.with_name(f".hotdesk-{secrets.token_hex(8)}")
         try:
             with draft.open("xb") as sink:
-                await self._api.transfer("GET", self._route("files", path=path), None, sink)
+                await self._api.transfer("GET", self._file(path, archive), None, sink)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+    async def list_directory(self, path: str | None = None) -> list[Json]:
+        """The home by default. Each entry has `name`, `type`, `bytes` and `modified_at`."""
+        return await self._api.items("desktops", self.id, "directory", path=path)
 
     async def get_clipboard(self) -> str:
         return str((await self._api.call("GET", self._route("clipboard")))["text"])
@@ -142,11 +187,27 @@ class AsyncDesktop(Actions):
         issued = await self._api.call("POST", self._route("urls"), body, repeatable=True)
         return build(SignedUrl, issued)
 
+    async def create_port_url(
+        self, port: int, *, expires_in: int | None = None, holder: str | None = None
+    ) -> PortUrl:
+        """Lets someone without a token reach this port of the guest's loopback."""
+        body = given(scope="port", port=port, expires_in=expires_in, holder=holder)
+        issued = await self._api.call("POST", self._route("urls"), body, repeatable=True)
+        return build(PortUrl, issued)
+
+    async def forward(self, port: int, *, local_port: int = 0) -> AsyncForward:
+        """Leads a port of this host's loopback, by default a free one, to the guest's `port`."""
+
+        async def sign() -> str:
+            return (await self.create_port_url(port, expires_in=OWN_URL_LIFETIME_S)).ws_url
+
+        return await AsyncForward(sign, self._forwards)._listen(local_port)
+
     async def list_urls(self) -> list[Json]:
         """Those that still open or are connected, without their signatures."""
         return await self._api.items("desktops", self.id, "urls")
 
-    async def revoke_url(self, url: SignedUrl | str) -> None:
+    async def revoke_url(self, url: SignedUrl | PortUrl | str) -> None:
         """Takes what `create_url` gave, or its id. Its sockets are closed."""
         await self._api.call("DELETE", route("urls", url if isinstance(url, str) else url.id))
 
@@ -159,7 +220,7 @@ class AsyncDesktop(Actions):
         await self._api.call("PATCH", self._route(), {"labels": dict(labels)}, repeatable=True)
 
     async def capabilities(self) -> list[str]:
-        """What the guest can do now, of "exec", "files", "clipboard", "windows" and "unicode"."""
+        """What the guest can do now, such as "exec", "files", "elements" and "ports"."""
         return list((await self.info())["capabilities"])
 
     async def suspend(self) -> None:
@@ -201,8 +262,16 @@ class AsyncDesktop(Actions):
     def _route(self, *rest: str, **query: str) -> str:
         return route("desktops", self.id, *rest, **query)
 
+    def _file(self, path: str, archive: bool) -> str:
+        return self._route("archive" if archive else "files", path=path)
+
     async def _post(self, verb: str) -> Json:
         return await self._api.call("POST", self._route(verb), {})
+
+    async def _hang_up(self) -> None:
+        while self._forwards:
+            await self._forwards.pop().close()
+        await super()._hang_up()
 
     async def _sign(self) -> str:
         try:
@@ -233,6 +302,37 @@ async def fork(
 ) -> AsyncForks:
     made = await api.post_once(route("snapshots", id_of(snapshot), "fork"), body)
     return AsyncForks(AsyncDesktop(api, about, size, temporary) for about in made["items"])
+
+
+def _launch(
+    argv: Sequence[str],
+    shell: bool,
+    timeout: float | None,
+    cwd: str | None,
+    env: Mapping[str, str] | None,
+    stdin: bytes | str | None,
+    root: bool,
+    idempotency_key: str | None,
+) -> Json:
+    if isinstance(argv, str) != shell:
+        raise TypeError('give a list, such as ["ls", "-l"], or a line with shell=True')
+    return {"command" if shell else "argv": argv} | given(
+        timeout_ms=milliseconds(timeout),
+        cwd=cwd,
+        env=dict(env) if env else None,
+        stdin=base64_of(stdin),
+        base64=True,
+        root=root or None,
+        idempotency_key=idempotency_key,
+    )
+
+
+def _pack(folder: LocalPath) -> IO[bytes]:
+    file = tempfile.TemporaryFile()
+    with tarfile.open(fileobj=file, mode="w") as tar:
+        for entry in sorted(Path(folder).iterdir()):
+            tar.add(entry, entry.name)
+    return file
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ import json
 import socket
 import ssl
 from collections.abc import AsyncIterator, Awaitable
-from typing import BinaryIO, TypeVar
+from typing import IO, TypeVar
 from urllib.parse import urlsplit
 
 from ._error import HotdeskError, from_json
@@ -81,7 +81,7 @@ class Connection:
     def close(self) -> None:
         self.writer.transport.abort()
 
-    async def send_body(self, source: BinaryIO, size: int) -> None:
+    async def send_body(self, source: IO[bytes], size: int) -> None:
         while size > 0:
             piece = source.read(min(size, PIECE_BYTES))
             if not piece:

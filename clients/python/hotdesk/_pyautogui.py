@@ -1,4 +1,4 @@
-"""Turns the pyautogui calls that OSWorld's agents write into actions. The code is never run."""
+"""Turns the pyautogui calls that OSWorld's agents write into actions."""
 
 import ast
 from collections.abc import Callable
@@ -12,7 +12,16 @@ from ._values import Json, given
 IGNORED_KEYWORDS = {"duration", "tween", "logScreenshot", "_pause"}
 # Clicks that are this far apart are single ones, to GTK and Qt.
 DOUBLE_CLICK_S = 0.4
+# The most that one action takes, and the most actions that one call becomes.
+MAX_CLICKS = 10
+MAX_REPEAT = 1000
 BUTTONS = {"primary": "left", "secondary": "right"}
+
+
+def _split(count: int, most: int) -> list[int]:
+    if count > most * MAX_REPEAT:
+        raise ValueError(f"{count} is more than {most * MAX_REPEAT}")
+    return [min(left, most) for left in range(count, 0, -most)]
 
 
 def _pointing(action: str, x: Any, y: Any, **fields: Any) -> Json:
@@ -29,9 +38,10 @@ def _click(
     x: Any = None, y: Any = None, clicks: int = 1, interval: float = 0, button: str = "left"
 ) -> list[Json]:
     if interval < DOUBLE_CLICK_S or clicks < 2:
-        return [_pointing("click", x, y, count=clicks, button=button)]
+        counts = _split(clicks, MAX_CLICKS)
+        return [_pointing("click", x, y, count=count, button=button) for count in counts]
     single = _click(x, y, button=button)
-    return single + (_sleep(interval) + single) * min(clicks - 1, 1000)
+    return single + (_sleep(interval) + single) * min(clicks - 1, MAX_REPEAT)
 
 
 def _clicks(
@@ -44,24 +54,28 @@ def _button(action: str, x: Any = None, y: Any = None, button: str = "left") -> 
     return [_pointing(action, x, y, button=button)]
 
 
-def _move(x: Any, y: Any = None, _: float = 0) -> list[Json]:
+def _move(x: Any, y: Any = None, _: float = 0, __: None = None) -> list[Json]:
     return [_pointing("mouse_move", x, y)]
 
 
-def _drag(x: Any, y: Any = None, _: float = 0, *, button: str = "left") -> list[Json]:
+def _drag(
+    x: Any, y: Any = None, _: float = 0, __: None = None, button: str = "left"
+) -> list[Json]:
     if button in ("left", "primary"):
         return [_pointing("left_click_drag", x, y)]
     return _button("mouse_down", button=button) + _move(x, y) + _button("mouse_up", button=button)
 
 
 def _scroll(axis: str, sign: int, clicks: int, x: Any = None, y: Any = None) -> list[Json]:
-    return [_pointing("scroll", x, y, **{axis: sign * round(clicks)})]
+    sign = -sign if clicks < 0 else sign
+    parts = _split(abs(round(clicks)), MAX_REPEAT) or [0]
+    return [_pointing("scroll", x, y, **{axis: sign * part}) for part in parts]
 
 
 def _press(keys: str | list[str], presses: int = 1, interval: float = 0) -> list[Json]:
     if isinstance(keys, str):
-        return [{"action": "key", "text": [keys], "repeat": presses}]
-    return [{"action": "key", "text": [key]} for key in keys] * min(presses, 1000)
+        return [{"action": "key", "text": [keys], "repeat": n} for n in _split(presses, MAX_REPEAT)]
+    return [{"action": "key", "text": [key]} for key in keys] * min(presses, MAX_REPEAT)
 
 
 def _write(message: str | list[str], interval: float = 0) -> list[Json]:
@@ -109,22 +123,29 @@ CALLS: dict[str, Callable[..., list[Json]]] = {
 }
 
 
-def _translate(statement: ast.stmt) -> list[Json]:
-    if isinstance(statement, ast.Import):
-        return []
-    call = statement.value if isinstance(statement, ast.Expr) else None
-    if not isinstance(call, ast.Call) or ast.unparse(call.func) not in CALLS:
+def translate_call(name: str, args: list[Any], keywords: Json) -> list[Json]:
+    if name not in CALLS:
         raise ValueError("it is not one of these calls: " + ", ".join(CALLS))
+    wanted = {key: value for key, value in keywords.items() if key not in IGNORED_KEYWORDS}
+    return CALLS[name](*args, **wanted)
+
+
+def _translate(statement: ast.stmt) -> list[Json]:
+    value = statement.value if isinstance(statement, ast.Expr) else None
+    if isinstance(statement, ast.Import) or isinstance(value, ast.Constant):
+        return []
+    if not isinstance(value, ast.Call):
+        raise ValueError("it is not a call")
     keywords = {
         str(keyword.arg): ast.literal_eval(keyword.value)
-        for keyword in call.keywords
+        for keyword in value.keywords
         if keyword.arg not in IGNORED_KEYWORDS
     }
-    return CALLS[ast.unparse(call.func)](*map(ast.literal_eval, call.args), **keywords)
+    return translate_call(ast.unparse(value.func), [*map(ast.literal_eval, value.args)], keywords)
 
 
 def translate(code: str) -> list[Json]:
-    """All of it, or the error `unknown_action`."""
+    """All of it, without running it, or the error `unknown_action`."""
     actions: list[Json] = []
     part = code
     try:

@@ -21,7 +21,8 @@ Confirm = Literal["refuse", "ask"]
 
 
 class Observe(TypedDict, total=False):
-    """How to take the picture after a batch: the arguments of `screenshot`."""
+    """How to take the picture after a batch: the arguments of `screenshot`. With `elements`, the
+    reply lists the elements too, and `marks` also draws their ids into the picture."""
 
     format: Format
     quality: int
@@ -30,6 +31,19 @@ class Observe(TypedDict, total=False):
     settle: bool
     quiet: float
     timeout: float
+    elements: bool
+    marks: bool
+
+
+class Selector(TypedDict, total=False):
+    """Names an element by its `id` in a reading, or by any of the other fields."""
+
+    role: str
+    name: str
+    label: str
+    window: str
+    occurrence: int
+    id: int
 
 
 @dataclass(frozen=True)
@@ -77,12 +91,37 @@ class Patch(Picture):
 
 
 @dataclass(frozen=True)
+class Element:
+    """An item of the accessibility tree. Roles and states are ARIA's words."""
+
+    id: int
+    parent: int | None
+    role: str
+    name: str
+    value: str | None
+    box: Region
+    states: list[str]
+    label: str | None = None
+
+
+@dataclass(frozen=True)
+class ScreenElements:
+    """If `truncated`, a limit or a hung program cut the list short. `frame` has the marks."""
+
+    elements: list[Element]
+    truncated: bool
+    frame: Frame | None
+
+
+@dataclass(frozen=True)
 class Reply:
     """One result for each action. That of a `screenshot` or `zoom` has a Frame in "frame"."""
 
     results: list[Json]
     frame: Frame | None
     replayed: bool
+    elements: list[Element] | None = None
+    truncated: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,6 +159,21 @@ class Command:
 
 
 @dataclass(frozen=True)
+class Output:
+    """What a process wrote since the last read. `running` is true until all has been read, and
+    `dropped_bytes` counts what the guest had to forget before it was read."""
+
+    stdout: str
+    stderr: str
+    stdout_bytes: bytes = field(repr=False)
+    stderr_bytes: bytes = field(repr=False)
+    running: bool
+    exit_code: int | None
+    timed_out: bool
+    dropped_bytes: int
+
+
+@dataclass(frozen=True)
 class Snapshot:
     id: str
     parent: str | None
@@ -143,6 +197,18 @@ class SignedUrl:
     watch_url: str = field(repr=False)
 
 
+@dataclass(frozen=True)
+class PortUrl:
+    """`http_url` proxies HTTP and WebSockets to a port of the guest. Each socket to `ws_url` is
+    one TCP connection. Both are credentials, so printing this leaves them out."""
+
+    id: str
+    port: int
+    expires_at: str
+    ws_url: str = field(repr=False)
+    http_url: str = field(repr=False)
+
+
 def build(kind: type[T], source: Json) -> T:
     """Leaves out the fields that a later service may add."""
     names = getattr(kind, "__dataclass_fields__")
@@ -157,6 +223,18 @@ def command_of(reply: Json) -> Command:
     command = build(Command, reply | texts)
     vars(command).update(_stdout=outputs["stdout"], _stderr=outputs["stderr"])
     return command
+
+
+def bytes_of(data: bytes | str) -> bytes:
+    return data.encode() if isinstance(data, str) else data
+
+
+def base64_of(data: bytes | str | None) -> str | None:
+    return None if data is None else base64.b64encode(bytes_of(data)).decode()
+
+
+def terminal_of(size: Size | None) -> Json | None:
+    return None if size is None else {"columns": size[0], "rows": size[1]}
 
 
 def given(**values: Any) -> Json:

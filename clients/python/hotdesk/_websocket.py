@@ -8,7 +8,7 @@ import time
 
 from ._http import Connection
 
-TEXT, CLOSE, PING, PONG = 1, 8, 9, 10
+TEXT, BINARY, CLOSE, PING, PONG = 1, 2, 8, 9, 10
 ACCEPT_SUFFIX = b"258EAFA5-E914-47DA-95CA-C5AB0DC85B11"
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 SILENCE_S = 45  # the service pings every 10 s
@@ -62,6 +62,10 @@ class WebSocket:
         masked = int.from_bytes(payload, "big") ^ int.from_bytes(pad, "big")
         if not self._connection.writer.is_closing():
             self._connection.writer.write(head + mask + masked.to_bytes(size, "big"))
+
+    async def drain(self) -> None:
+        """Waits while much that was sent is still to leave."""
+        await self._connection.writer.drain()
 
     async def receive(self) -> bytes:
         """The next message, text or binary. Pings are answered meanwhile."""

@@ -18,7 +18,10 @@ import type {
   Region,
   Reply,
   Result,
+  ScreenElement,
+  ScreenElements,
   ScreenText,
+  Selector,
   Size,
   TextBox,
 } from "./values.js";
@@ -28,7 +31,7 @@ interface Holding {
   hold?: string;
 }
 
-interface Waiting extends Cancellable {
+export interface Waiting extends Cancellable {
   /** After this long (30 s) it fails with the code `timeout`. */
   timeoutMs?: number;
 }
@@ -41,6 +44,18 @@ interface Reading {
 interface Search extends Reading, Waiting {
   /** Whether case and accents count. */
   exact?: boolean;
+}
+
+interface Field {
+  /** It is clicked first. */
+  element?: Selector;
+  /** Empties the field first. */
+  clear?: boolean;
+}
+
+/** Puts the options into the action, under the service's names. */
+function waiting(action: object, { timeoutMs, signal, ...fields }: Waiting) {
+  return [{ ...fields, ...action, timeout_ms: timeoutMs }, signal] as const;
 }
 
 function lookOf({ format = "png", settle = true, quietMs, timeoutMs, ...rest }: Observe): object {
@@ -64,7 +79,7 @@ export class Actions {
   /** Runs a batch, as a model emitted it. */
   act(
     actions: readonly (object | string)[],
-    options: ActOptions & { observe: Observe | true },
+    options: ActOptions & { observe: object | true },
   ): Promise<Reply & { frame: Frame }>;
   act(actions: readonly (object | string)[], options?: ActOptions): Promise<Reply>;
   async act(actions: readonly (object | string)[], options: ActOptions = {}): Promise<Reply> {
@@ -74,7 +89,8 @@ export class Actions {
     const reply = await this.#request({ ...rest, actions, observe }, idempotencyKey, signal);
     if (observe && !reply.frame) {
       // A service that has restarted knows the outcome, but has lost its picture.
-      reply.frame = (await this.#request({ observe }, undefined, signal)).frame;
+      const again = await this.#request({ observe }, undefined, signal);
+      return { ...again, results: reply.results, replayed: reply.replayed };
     }
     return reply;
   }
@@ -112,8 +128,8 @@ export class Actions {
   }
 
   /** Types any Unicode. A line break is Return. */
-  async type(text: string, { signal }: Cancellable = {}): Promise<void> {
-    await this.#do({ action: "type", text }, signal);
+  async type(text: string, { signal, ...field }: Field & Cancellable = {}): Promise<void> {
+    await this.#do({ ...field, action: "type", text }, signal);
   }
 
   /** Presses a key, a chord or several: "Enter", "ctrl+s", "ctrl+a Delete". */
@@ -122,8 +138,8 @@ export class Actions {
   }
 
   /** Types one of the identity's secrets, which never reaches this program. */
-  async typeSecret(name: string): Promise<void> {
-    await this.#do({ action: "type_secret", name });
+  async typeSecret(name: string, field: Field = {}): Promise<void> {
+    await this.#do({ ...field, action: "type_secret", name });
   }
 
   async readText({ region, language }: Reading = {}): Promise<ScreenText> {
@@ -133,9 +149,8 @@ export class Actions {
 
   /** Gives the places that show it. */
   async waitForText(text: string, options: Search & { vanish?: boolean } = {}): Promise<TextBox[]> {
-    const { timeoutMs, signal, ...fields } = options;
-    const action = { ...fields, action: "wait_for_text", text, timeout_ms: timeoutMs };
-    return ((await this.#look(action, signal)).matches ?? []) as TextBox[];
+    const result = await this.#look(...waiting({ action: "wait_for_text", text }, options));
+    return (result.matches ?? []) as TextBox[];
   }
 
   /** Waits for the text, clicks it, and gives the point. Several places are `ambiguous`. */
@@ -143,9 +158,41 @@ export class Actions {
     text: string,
     options: Search & { occurrence?: number; offset?: Point; button?: Button; count?: number } = {},
   ): Promise<Point> {
-    const { timeoutMs, signal, ...fields } = options;
-    const action = { ...fields, action: "click_text", text, timeout_ms: timeoutMs };
-    return (await this.#do(action, signal)).coordinate as Point;
+    return (await this.#do(...waiting({ action: "click_text", text }, options))).coordinate as Point;
+  }
+
+  /** What is on the screen, or the matches and all inside them. With `marks`, it adds a picture
+   * into which the ids are drawn. */
+  async readElements(
+    selector: Selector = {},
+    options: Waiting & { region?: Region; marks?: boolean } = {},
+  ): Promise<ScreenElements> {
+    const action = { ...selector, action: "read_elements" };
+    const { elements, truncated, frame } = await this.#look(...waiting(action, options));
+    return { elements, truncated, frame } as ScreenElements;
+  }
+
+  /** Gives the matches. */
+  async waitForElement(
+    selector: Selector,
+    options: Waiting & { vanish?: boolean; region?: Region } = {},
+  ): Promise<ScreenElement[]> {
+    const action = { ...selector, action: "wait_for_element" };
+    return ((await this.#look(...waiting(action, options))).elements ?? []) as ScreenElement[];
+  }
+
+  /** Waits for the element, clicks it, and gives it. Several matches are `ambiguous`. */
+  async clickElement(
+    selector: Selector,
+    options: Waiting & { button?: Button; count?: number; region?: Region } = {},
+  ): Promise<ScreenElement> {
+    const action = { ...selector, action: "click_element" };
+    return (await this.#do(...waiting(action, options))).element as ScreenElement;
+  }
+
+  /** Opens a URL, a file or a program, and gives its window once that is there. */
+  async open(target: string, options: Waiting = {}): Promise<GuestWindow> {
+    return (await this.#do(...waiting({ action: "open", target }, options))).window as GuestWindow;
   }
 
   /** Bottom first. */
@@ -205,9 +252,9 @@ export class Actions {
     const number = key ? ++this.#batches : this.#batches;
     for (;;) {
       const reply = await this.#link.request(message, key, signal);
-      const { error, results = [], frame, replayed = false } = reply;
+      const { error, results = [], frame, replayed = false, elements, truncated } = reply;
       if (!error) {
-        return { results, frame, replayed };
+        return { results, frame, replayed, ...(elements && { elements, truncated }) };
       }
       const picture = frame ?? results.find((result) => !result.ok)?.frame;
       const failure = fromJson(error, { results, frame: picture });

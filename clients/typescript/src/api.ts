@@ -3,7 +3,7 @@
 import { HotdeskError, connectionFailed, outcomeUnknown, refusalOf } from "./error.js";
 import { Patience, outwait } from "./patience.js";
 import { randomHex, setting } from "./platform.js";
-import type { Retryable } from "./values.js";
+import type { Content, Retryable } from "./values.js";
 
 const DEFAULT_URL = "http://127.0.0.1:7480";
 /** Node's names for failures that come before anything is sent. Browsers give none. */
@@ -12,13 +12,14 @@ const UNSENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$|CER
 /** The service remembers an idempotency key for ten minutes. */
 const RESEND_WITHIN_MS = 9 * 60 * 1000;
 
-type Query = Record<string, string | string[] | null | undefined>;
+export type Query = Record<string, string | string[] | boolean | null | undefined>;
 
 export function route(segments: string[], query: Query = {}): string {
   // Escaping is not enough: a server decodes "..%2F" before it resolves the path.
-  const wrong = segments.findIndex((segment) => !/^[\w-]+$/.test(segment));
+  const wrong = segments.findIndex((segment) => !/^[\w-][\w.@-]*$/.test(segment));
   if (wrong >= 0) {
-    throw new HotdeskError("invalid_request", `${JSON.stringify(segments[wrong])} is not an id`);
+    const text = JSON.stringify(segments[wrong]);
+    throw new HotdeskError("invalid_request", `${text} is not an id or a name`);
   }
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     [value ?? []].flat().map((one) => `${name}=${encodeURIComponent(one)}`),
@@ -60,14 +61,20 @@ export class Api {
   }
 
   async call<T>(method: string, path: string, body?: object, repeatable = false): Promise<T> {
-    const init = { method, body: body && JSON.stringify(body) };
+    const init = { method, body: body && JSON.stringify(body), type: "application/json" };
     const hasKey = Boolean(body && "idempotency_key" in body && body.idempotency_key);
     const text = await this.transfer(path, init, (got) => got.text(), repeatable, hasKey);
-    try {
-      return JSON.parse(text) as T;
-    } catch {
-      throw connectionFailed(this.#url + path, "the reply is not JSON");
-    }
+    return this.#parse(path, text);
+  }
+
+  async read(path: string): Promise<Uint8Array<ArrayBuffer>> {
+    return new Uint8Array(await this.transfer(path, { method: "GET" }, (got) => got.arrayBuffer()));
+  }
+
+  /** For a route whose body is a file. */
+  async send<T>(method: string, path: string, content: Content): Promise<T> {
+    const init = { method, body: content as BodyInit };
+    return this.#parse(path, await this.transfer(path, init, (got) => got.text()));
   }
 
   /** For a route that takes an idempotency key. One is made up unless `fields` has it. */
@@ -91,7 +98,7 @@ export class Api {
   /** An address that has never answered is more likely wrong than down, so it fails at once. */
   async transfer<T>(
     path: string,
-    init: { method: string; body?: BodyInit },
+    { type = "application/octet-stream", ...init }: RequestInit & { type?: string },
     read: (response: Response) => Promise<T>,
     repeatable = false,
     hasKey = false,
@@ -100,10 +107,7 @@ export class Api {
       throw new TypeError("a path starts with a slash");
     }
     const patience = new Patience(this.#wasReached ? this.reconnectTimeoutMs : 0);
-    const headers = {
-      Authorization: `Bearer ${this.#token}`,
-      "Content-Type": path.includes("/files?") ? "application/octet-stream" : "application/json",
-    };
+    const headers = { Authorization: `Bearer ${this.#token}`, "Content-Type": type };
     const resendUntil = Date.now() + RESEND_WITHIN_MS;
     let mayHaveRun = false;
     for (;;) {
@@ -131,6 +135,14 @@ export class Api {
           throw connectionFailed(this.#url, failure);
         }
       }
+    }
+  }
+
+  #parse<T>(path: string, text: string): T {
+    try {
+      return JSON.parse(text) as T;
+    } catch {
+      throw connectionFailed(this.#url + path, "the reply is not JSON");
     }
   }
 }

@@ -9,6 +9,10 @@ export function toBase64(bytes: Uint8Array): string {
   return btoa(binary);
 }
 
+export function encodeInput(data?: string | Uint8Array): string | undefined {
+  return typeof data === "string" ? toBase64(new TextEncoder().encode(data)) : data && toBase64(data);
+}
+
 export function fromBase64(text: string): Uint8Array {
   return Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
 }

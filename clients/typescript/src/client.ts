@@ -1,12 +1,24 @@
 // The two ways to a desktop: a token, or a pre-signed URL.
 
-import { Api, idOf, route } from "./api.js";
+import { Api, type Query, idOf, route } from "./api.js";
 import { Desktop, type Forks, fork } from "./desktop.js";
 import { HotdeskError } from "./error.js";
 import { Link } from "./link.js";
 import { RECONNECT_TIMEOUT_MS } from "./patience.js";
 import { randomHex } from "./platform.js";
-import type { DesktopInfo, Labels, Retryable, Size, Snapshot } from "./values.js";
+import { Run } from "./run.js";
+import type {
+  Content,
+  DesktopInfo,
+  Job,
+  JobSettings,
+  Labels,
+  Retryable,
+  RunInfo,
+  RunOptions,
+  Size,
+  Snapshot,
+} from "./values.js";
 
 export interface ConnectOptions {
   /** Pictures are scaled to this width and height, and coordinates are in their pixels. */
@@ -106,9 +118,61 @@ export class Client {
     await this.#api.call("DELETE", route(["snapshots", idOf(snapshot)]));
   }
 
+  /** Stores a flow, to be run on the desktops of these names. `files` has the text of the flow
+   * first, then of each file that it includes. */
+  async setJob(
+    name: string,
+    files: Record<string, string>,
+    desktops: readonly string[],
+    settings: JobSettings = {},
+  ): Promise<Job> {
+    const body = { flow: Object.keys(files)[0], files, desktops, ...snakeCased(settings) };
+    return this.#api.call("PUT", await this.#job([name]), body, true);
+  }
+
+  /** Changes only these fields, as in `{ paused: true }` or `{ schedule: null }`. */
+  async updateJob(name: string, changes: JobSettings): Promise<Job> {
+    return this.#api.call("PATCH", await this.#job([name]), snakeCased(changes), true);
+  }
+
+  async getJob(name: string): Promise<Job> {
+    return this.#api.call("GET", await this.#job([name]));
+  }
+
+  async listJobs(): Promise<Job[]> {
+    return this.#api.items(["jobs"], { identity: this.#identity });
+  }
+
+  async deleteJob(name: string): Promise<void> {
+    await this.#api.call("DELETE", await this.#job([name]));
+  }
+
+  /** Has the service key `rows`, the content of a CSV file or a workbook. */
+  async startRun(job: string, rows: Content = "", options: RunOptions = {}): Promise<Run> {
+    const path = await this.#job([job, "runs"], snakeCased(options) as Query);
+    return new Run(this.#api, (await this.#api.send<RunInfo>("POST", path, rows)).id);
+  }
+
+  async runById(id: string): Promise<Run> {
+    const run = new Run(this.#api, id);
+    await run.info();
+    return run;
+  }
+
+  /** Newest first. */
+  async listRuns(filter: { job?: string; state?: string } = {}): Promise<RunInfo[]> {
+    return this.#api.items(["runs"], { identity: this.#identity, ...filter });
+  }
+
   /** Calls any JSON route, as in `request("GET", "/v1/whoami")`. */
   async request<T = Record<string, unknown>>(method: string, path: string, body?: object) {
     return this.#api.call<T>(method.toUpperCase(), path, body);
+  }
+
+  async #job(rest: string[], query?: Query): Promise<string> {
+    const owner =
+      this.#identity ?? (await this.#api.call<{ name: string }>("GET", route(["whoami"]))).name;
+    return route(["identities", owner, "jobs", ...rest], query);
   }
 
   /** Unknown options go along, so that the service refuses a misspelt one. */
@@ -122,6 +186,11 @@ export class Client {
       ...rest,
     };
   }
+}
+
+function snakeCased(options: object): Record<string, unknown> {
+  const rename = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  return Object.fromEntries(Object.entries(options).map(([name, value]) => [rename(name), value]));
 }
 
 /** Opens a desktop by its pre-signed `ws_url` alone. Closing it never deletes it. To reconnect after

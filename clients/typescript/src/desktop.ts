@@ -1,16 +1,27 @@
 // A desktop's handle: its socket's actions, and all that needs a token.
 
-import { Actions } from "./actions.js";
+import { Actions, type Waiting } from "./actions.js";
 import { Api, idOf, route } from "./api.js";
-import { fromBase64, toBase64 } from "./base64.js";
-import { HotdeskError, hasCode } from "./error.js";
+import { encodeInput, fromBase64 } from "./base64.js";
+import { HotdeskError, fromJson, hasCode } from "./error.js";
+import { Forward } from "./forward.js";
 import { Link } from "./link.js";
+import { Process, terminalOf } from "./process.js";
 import type {
   Command,
+  Content,
   DesktopInfo,
+  DirectoryEntry,
   ExecOptions,
+  FileOptions,
+  GuestWindow,
   IssuedUrl,
   Labels,
+  LaunchOptions,
+  PortUrl,
+  ProcessInfo,
+  ProcessOptions,
+  Result,
   Retryable,
   Scope,
   SignedUrl,
@@ -35,6 +46,7 @@ export class Desktop extends Actions implements AsyncDisposable {
   readonly identity: string;
   temporary: boolean;
   readonly #origin: Api | Link;
+  readonly #forwards = new Set<Forward>();
 
   /** @internal */
   constructor(origin: Api | Link, about: About, size?: Size, temporary = false) {
@@ -46,19 +58,29 @@ export class Desktop extends Actions implements AsyncDisposable {
     this.temporary = temporary;
   }
 
-  /** Runs a program as the desktop's user, without a shell. Any exit code is a success. */
-  async exec(argv: readonly string[], options: ExecOptions = {}): Promise<Command> {
-    // Unknown options go along, so that the service refuses a misspelt one.
-    const { timeoutMs, maxOutputBytes, stdin, ...rest } = options;
-    const input = typeof stdin === "string" ? new TextEncoder().encode(stdin) : stdin;
-    const result = await this.#api.postOnce<Command>(this.#route("exec"), {
-      timeout_ms: timeoutMs,
-      max_output_bytes: maxOutputBytes,
-      ...rest,
-      argv,
-      stdin: input && toBase64(input),
-      base64: true,
-    });
+  /** Opens a URL, a file or a program, and gives its window once that is there. The last two take
+   * the permission `exec`, which no socket has. */
+  override async open(target: string, options: Pick<Waiting, "timeoutMs"> = {}) {
+    if (this.#origin instanceof Link) {
+      return super.open(target, options);
+    }
+    const actions = [{ action: "open", target, timeout_ms: options.timeoutMs }];
+    const { error, results } = await this.#api.postOnce<Result & { results: Result[] }>(
+      this.#route("actions"),
+      { actions, size: this.size },
+    );
+    if (error) {
+      throw fromJson(error, { results });
+    }
+    return results[0]?.window as GuestWindow;
+  }
+
+  /** Runs a program as the desktop's user. Any exit code is a success. With `shell`, `argv` is one
+   * line for the guest's own shell. */
+  async exec(argv: readonly string[] | string, options: ExecOptions = {}): Promise<Command> {
+    const { maxOutputBytes, ...rest } = options;
+    const body = { max_output_bytes: maxOutputBytes, ...launch(argv, rest) };
+    const result = await this.#api.postOnce<Command>(this.#route("exec"), body);
     const out = fromBase64(result.stdout);
     const err = fromBase64(result.stderr);
     const blank = { timed_out: false, truncated: false };
@@ -68,19 +90,45 @@ export class Desktop extends Actions implements AsyncDisposable {
     );
   }
 
+  /** Starts a program as `exec` does, and returns at once. */
+  async startProcess(
+    argv: readonly string[] | string,
+    { terminal, ...options }: ProcessOptions = {},
+  ): Promise<Process> {
+    const body = { ...launch(argv, options), terminal: terminalOf(terminal) };
+    return new Process(this.#api, this.id, await this.#api.postOnce(this.#route("processes"), body));
+  }
+
+  /** Its first read starts at the oldest output that the guest still has. */
+  async processById(id: string): Promise<Process> {
+    const path = route(["desktops", this.id, "processes", id], { max_output_bytes: "4" });
+    return new Process(this.#api, this.id, await this.#api.call("GET", path));
+  }
+
+  /** Those from `startProcess`. */
+  async listProcesses(): Promise<ProcessInfo[]> {
+    return this.#api.items(["desktops", this.id, "processes"]);
+  }
+
   /** A relative path, or one with ~/, starts at the home of the desktop's user. */
-  async readFile(path: string): Promise<Uint8Array<ArrayBuffer>> {
-    return new Uint8Array(await this.#file(path, { method: "GET" }, (got) => got.arrayBuffer()));
+  async readFile(path: string, options: FileOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+    return this.#api.read(this.#file(path, options));
   }
 
   /** For a file too large to hold. The stream fails if it is cut short. */
-  async streamFile(path: string): Promise<ReadableStream<Uint8Array>> {
-    return this.#file(path, { method: "GET" }, async (got) => got.body ?? new Blob().stream());
+  async streamFile(path: string, options: FileOptions = {}): Promise<ReadableStream<Uint8Array>> {
+    const stream = async (got: Response) => got.body ?? new Blob().stream();
+    return this.#api.transfer(this.#file(path, options), { method: "GET" }, stream);
   }
 
   /** A Blob, such as a `File` or one from Node's `openAsBlob`, is read as it is sent. */
-  async writeFile(path: string, content: string | Uint8Array | Blob): Promise<void> {
-    await this.#file(path, { method: "PUT", body: content as BodyInit }, (got) => got.text());
+  async writeFile(path: string, content: Content, options: FileOptions = {}): Promise<void> {
+    await this.#api.send("PUT", this.#file(path, options), content);
+  }
+
+  /** The home by default. */
+  async listDirectory(path?: string): Promise<DirectoryEntry[]> {
+    return this.#api.items(["desktops", this.id, "directory"], { path });
   }
 
   async getClipboard(): Promise<string> {
@@ -131,13 +179,28 @@ export class Desktop extends Actions implements AsyncDisposable {
     return sign(this.#api, this.id, { scope, expires_in: expiresIn, holder });
   }
 
+  /** Lets someone without a token reach this port of the guest's loopback. */
+  async createPortUrl(
+    port: number,
+    { expiresIn, holder }: { expiresIn?: number; holder?: string } = {},
+  ): Promise<PortUrl> {
+    return sign(this.#api, this.id, { scope: "port", port, expires_in: expiresIn, holder });
+  }
+
+  /** Leads a port of this host's loopback, by default a free one, to the guest's `port`. */
+  async forward(port: number, { localPort = 0 }: { localPort?: number } = {}): Promise<Forward> {
+    const url = async () =>
+      (await this.createPortUrl(port, { expiresIn: OWN_URL_LIFETIME_S })).ws_url;
+    return new Forward(url, this.#forwards).listen(localPort);
+  }
+
   /** Those that still open or are connected. */
   async listUrls(): Promise<IssuedUrl[]> {
     return this.#api.items(["desktops", this.id, "urls"]);
   }
 
   /** Takes what `createUrl` gave, or its id. Its sockets are closed. */
-  async revokeUrl(url: SignedUrl | string): Promise<void> {
+  async revokeUrl(url: SignedUrl | PortUrl | string): Promise<void> {
     await this.#api.call("DELETE", route(["urls", idOf(url)]));
   }
 
@@ -150,7 +213,7 @@ export class Desktop extends Actions implements AsyncDisposable {
     await this.#api.call("PATCH", this.#route(), { labels }, true);
   }
 
-  /** What the guest can do now, of "exec", "files", "clipboard", "windows" and "unicode". */
+  /** What the guest can do now, such as "exec", "files", "elements" and "ports". */
   async capabilities(): Promise<string[]> {
     return (await this.info()).capabilities;
   }
@@ -190,6 +253,11 @@ export class Desktop extends Actions implements AsyncDisposable {
     return this.close();
   }
 
+  protected override hangUp(): void {
+    this.#forwards.forEach((forward) => forward.close());
+    super.hangUp();
+  }
+
   get #api(): Api {
     if (this.#origin instanceof Api) {
       return this.#origin;
@@ -208,16 +276,23 @@ export class Desktop extends Actions implements AsyncDisposable {
     return this.#api.call("POST", this.#route(verb), body);
   }
 
-  #file<T>(path: string, init: Parameters<Api["transfer"]>[1], read: (got: Response) => Promise<T>) {
-    return this.#api.transfer(route(["desktops", this.id, "files"], { path }), init, read);
+  #file(path: string, { archive }: FileOptions): string {
+    return route(["desktops", this.id, archive ? "archive" : "files"], { path });
   }
+}
+
+/** Unknown options go along, so that the service refuses a misspelt one. */
+function launch(argv: readonly string[] | string, options: LaunchOptions) {
+  const { shell, timeoutMs, stdin, ...rest } = options;
+  const program = shell ? { command: argv } : { argv };
+  return { timeout_ms: timeoutMs, ...rest, ...program, stdin: encodeInput(stdin), base64: true };
 }
 
 function toText(output: Uint8Array): string {
   return new TextDecoder("utf-8", { ignoreBOM: true }).decode(output).replaceAll("\0", "\ufffd");
 }
 
-function sign(api: Api, id: string, body: object): Promise<SignedUrl> {
+function sign<T = SignedUrl>(api: Api, id: string, body: object): Promise<T> {
   return api.call("POST", route(["desktops", id, "urls"]), body, true);
 }
 

@@ -3,7 +3,7 @@
 import { HotdeskError, refusalOf } from "./error.js";
 import { Picture } from "./picture.js";
 import { webSocketClass } from "./platform.js";
-import type { Result } from "./values.js";
+import type { Reply, Result } from "./values.js";
 
 const PING_MS = 10_000;
 /** Counted in pings and not by the clock, as a hidden page's timers run late. */
@@ -12,7 +12,7 @@ const DESKTOP_DELETED = 4404;
 const UPGRADE_REQUIRED = 426;
 
 /** A reply, or an event. */
-export interface Message extends Result {
+export interface Message extends Result, Pick<Reply, "elements" | "truncated"> {
   id?: string | null;
   event?: string;
   results?: Result[];
@@ -110,7 +110,7 @@ export class Socket {
 }
 
 /** A WebSocket does not tell why it was refused, but a plain GET of its URL does. */
-async function explain(url: string): Promise<Error | undefined> {
+export async function explain(url: string): Promise<Error | undefined> {
   try {
     const signal = AbortSignal.timeout(PING_MS);
     const response = await fetch(url.replace(/^ws/, "http"), { signal });

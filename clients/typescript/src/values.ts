@@ -11,6 +11,8 @@ export type Dialect = "anthropic" | "openai" | "gemini" | "osworld";
 export type Format = "png" | "jpeg";
 export type Scope = "view" | "control" | "assist";
 
+export type Content = string | Uint8Array | Blob;
+
 export interface Cancellable {
   /** Stops the request in the service too. What it has done by then stays done. */
   signal?: AbortSignal;
@@ -28,10 +30,17 @@ export interface Observe {
   timeoutMs?: number;
 }
 
+export interface ElementOptions {
+  /** The reply lists the elements too. */
+  elements?: boolean;
+  /** The same, and their ids are drawn into the picture. */
+  marks?: boolean;
+}
+
 export interface ActOptions extends Cancellable {
   dialect?: Dialect;
   /** Gives the reply a picture of the end. */
-  observe?: Observe | boolean;
+  observe?: (Observe & ElementOptions) | boolean;
   /** Needed only to stay safe across a restart of your own program. */
   idempotencyKey?: string;
   /** Whether each action waits until the guest has finished with the last. */
@@ -47,15 +56,31 @@ export interface Retryable {
 
 export type Labels = Record<string, string>;
 
-export interface ExecOptions extends Retryable {
+export interface LaunchOptions extends Retryable {
+  shell?: boolean;
+  /** Takes the permission `root`. */
+  root?: boolean;
   timeoutMs?: number;
-  background?: boolean;
-  maxOutputBytes?: number;
   /** A relative one starts at the home. */
   cwd?: string;
   /** Variables to add. */
   env?: Record<string, string>;
   stdin?: string | Uint8Array;
+}
+
+export interface ExecOptions extends LaunchOptions {
+  background?: boolean;
+  maxOutputBytes?: number;
+}
+
+export interface ProcessOptions extends LaunchOptions {
+  /** Columns and rows. */
+  terminal?: Size;
+}
+
+export interface FileOptions {
+  /** The path is a folder, and its content a tar. */
+  archive?: boolean;
 }
 
 export interface Result {
@@ -75,6 +100,8 @@ export interface Reply {
   results: Result[];
   frame?: Frame;
   replayed: boolean;
+  elements?: ScreenElement[];
+  truncated?: boolean;
 }
 
 export interface DesktopEvent {
@@ -90,6 +117,36 @@ export interface TextBox {
 export interface ScreenText {
   text: string;
   words: TextBox[];
+}
+
+/** Names an element by its `id` in a reading, or by any of the other fields. */
+export interface Selector {
+  role?: string;
+  name?: string;
+  label?: string;
+  window?: string;
+  occurrence?: number;
+  id?: number;
+}
+
+/** An item of the accessibility tree. Roles and states are ARIA's words. */
+export interface ScreenElement {
+  id: number;
+  parent: number | null;
+  role: string;
+  name: string;
+  value: string | null;
+  box: Region;
+  states: string[];
+  label?: string;
+}
+
+export interface ScreenElements {
+  elements: ScreenElement[];
+  /** A limit or a hung program cut the list short. */
+  truncated: boolean;
+  /** With `marks`. */
+  frame?: Frame;
 }
 
 export interface GuestWindow {
@@ -116,6 +173,32 @@ export interface Command {
   pid?: number;
 }
 
+export interface ProcessInfo {
+  id: string;
+  pid: number;
+  command: string;
+  running: boolean;
+  exit_code: number | null;
+  [field: string]: unknown;
+}
+
+/** What a process wrote since the last read. */
+export interface Output extends Omit<Command, "truncated" | "pid"> {
+  /** True until all has been read. */
+  running: boolean;
+  /** What the guest had to forget before it was read. */
+  dropped_bytes: number;
+}
+
+export interface DirectoryEntry {
+  name: string;
+  type: "file" | "directory" | "symlink" | "other";
+  bytes: number;
+  modified_at: string;
+  /** Of a symlink. */
+  target?: string;
+}
+
 export interface Snapshot {
   id: string;
   parent: string | null;
@@ -136,10 +219,20 @@ export interface SignedUrl {
   expires_at: string;
 }
 
+export interface PortUrl {
+  id: string;
+  port: number;
+  /** Each socket to it carries one TCP connection. */
+  ws_url: string;
+  /** Proxies HTTP and WebSockets. Append the guest's path. */
+  http_url: string;
+  expires_at: string;
+}
+
 /** A URL that was issued, without its signature. */
 export interface IssuedUrl {
   id: string;
-  scope: Scope | null;
+  scope: Scope | "port" | null;
   holder: string | null;
   expires_at: string;
   connections: number;
@@ -157,5 +250,59 @@ export interface DesktopInfo {
   screen: { width: number; height: number };
   capabilities: string[];
   labels: Labels;
+  [field: string]: unknown;
+}
+
+export interface JobSettings {
+  flow?: string;
+  files?: Record<string, string>;
+  desktops?: readonly string[];
+  /** Cron's five fields. */
+  schedule?: string | null;
+  timeZone?: string;
+  /** Seconds. */
+  catchUp?: number;
+  keepFor?: number;
+  paused?: boolean;
+}
+
+export interface Job {
+  name: string;
+  desktops: string[];
+  schedule: string | null;
+  paused: boolean;
+  next_start_at: string | null;
+  [field: string]: unknown;
+}
+
+export interface RunOptions {
+  fileName?: string;
+  sheet?: string;
+  encoding?: string;
+  /** The run waits for the schedule's next start. */
+  scheduled?: boolean;
+  newBatch?: boolean;
+  retryFailed?: boolean;
+}
+
+export interface RunInfo {
+  id: string;
+  job: string;
+  state: string;
+  error: { code: string; message: string } | null;
+  /** Rows by state. */
+  counts: Record<string, number>;
+  /** Rows that still need keying or a decision. */
+  open: number;
+  [field: string]: unknown;
+}
+
+export interface RunRow {
+  number: number;
+  key: string;
+  state: string;
+  reason: string | null;
+  values: Record<string, string>;
+  read: Record<string, string> | null;
   [field: string]: unknown;
 }

@@ -1,16 +1,13 @@
 """An environment in the shape of OSWorld's `DesktopEnv`, whose `reset` is a restore."""
 
-import shlex
-import time
 from collections.abc import Callable
 from typing import Any
 
-from ._blocking import Desktop
-from ._error import HotdeskError
-from ._pyautogui import translate
-from ._values import Frame, Json, Snapshot
-
-__all__ = ["DesktopEnv"]
+from .._blocking import Desktop
+from .._error import HotdeskError
+from .._values import Json, Snapshot
+from ._code import perform, run_code
+from ._setup import Setup
 
 # What an agent gets wrong is part of its episode, and ends nothing.
 AGENT_MISTAKES = {
@@ -23,41 +20,12 @@ AGENT_MISTAKES = {
 }
 
 
-def _argv(parameters: Json) -> list[str]:
-    command: str | list[str] = parameters["command"]
-    if isinstance(command, list):
-        return command
-    return ["sh", "-c", command] if parameters.get("shell") else shlex.split(command)
-
-
-def _execute(desktop: Desktop, parameters: Json) -> None:
-    desktop.exec(_argv(parameters))
-
-
-def _launch(desktop: Desktop, parameters: Json) -> None:
-    desktop.exec(_argv(parameters), background=True)
-
-
-def _upload(desktop: Desktop, parameters: Json) -> None:
-    for file in parameters["files"]:
-        desktop.upload(file["local_path"], file["path"])
-
-
-SETUP_STEPS: dict[str, Callable[[Desktop, Json], None]] = {
-    "execute": _execute,
-    "command": _execute,
-    "launch": _launch,
-    "upload_file": _upload,
-    "activate_window": lambda desktop, parameters: desktop.focus_window(parameters["window_name"]),
-    "sleep": lambda desktop, parameters: time.sleep(parameters["seconds"]),
-}
-
-
 class DesktopEnv:
     """Takes over `desktop`, and closes it in `close`.
 
     Each episode starts from `snapshot`, or else from the desktop as it is now. `evaluator` gets the
-    desktop and the task's configuration, and gives the score.
+    desktop and the task's configuration, and gives the score. `client_password` fills
+    {CLIENT_PASSWORD} in setup commands.
     """
 
     def __init__(
@@ -66,6 +34,7 @@ class DesktopEnv:
         snapshot: Snapshot | str | None = None,
         *,
         evaluator: Callable[[Desktop, Json], float] | None = None,
+        client_password: str = "password",
     ) -> None:
         self.desktop = desktop
         self.snapshot = snapshot or desktop.snapshot("start of an episode")
@@ -73,6 +42,7 @@ class DesktopEnv:
         self.action_history: list[Json | str] = []
         self._owns_snapshot = not snapshot
         self._evaluator = evaluator
+        self._setup = Setup(desktop, client_password)
 
     @property
     def instruction(self) -> str | None:
@@ -83,17 +53,11 @@ class DesktopEnv:
     ) -> Json:
         """Restores the snapshot, runs the task's "config", and gives an observation."""
         steps = (task_config or {}).get("config", [])
-        for step in steps:
-            if step["type"] not in SETUP_STEPS:
-                raise ValueError(
-                    f"the setup step {step['type']!r} is not one of {', '.join(SETUP_STEPS)}: "
-                    "do its work before the snapshot"
-                )
+        self._setup.check(steps)
         self.desktop.restore(self.snapshot)
         self.task_config = task_config or {}
         self.action_history.clear()
-        for step in steps:
-            SETUP_STEPS[step["type"]](self.desktop, step["parameters"])
+        self._setup.run(steps)
         return self._get_obs()
 
     def step(self, action: Json | str, pause: float = 0) -> tuple[Json, float, bool, Json]:
@@ -108,19 +72,18 @@ class DesktopEnv:
         if kind in ("DONE", "FAIL"):
             return self._get_obs(), 0, True, {kind.lower(): True}
         try:
-            is_code = isinstance(action, str) or "command" in action
-            actions: list[object] = [action]
-            if is_code:
-                actions = [kind] if kind == "WAIT" else [*translate(kind)]
+            if kind != "WAIT" and (isinstance(action, str) or "command" in action):
+                run_code(self.desktop, kind)
+            else:
+                perform(self.desktop, [kind if kind == "WAIT" else action])
             if pause:
-                actions.append({"action": "wait", "duration": pause})
-            reply = self.desktop.act(actions, dialect="osworld", observe=True, settle=True)
+                perform(self.desktop, [{"action": "wait", "duration": pause}])
         except HotdeskError as failure:
             if failure.code not in AGENT_MISTAKES:
                 raise
             error = {"code": failure.code, "message": failure.message}
             return self._get_obs(), 0, False, {"error": error}
-        return self._get_obs(reply.frame), 0, False, {}
+        return self._get_obs(), 0, False, {}
 
     def evaluate(self) -> float:
         """As in OSWorld, "FAIL" scores 1 on an infeasible task and 0 on any other."""
@@ -150,10 +113,10 @@ class DesktopEnv:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _get_obs(self, frame: Frame | None = None) -> Json:
+    def _get_obs(self) -> Json:
         """OSWorld's runners call this by name."""
         return {
-            "screenshot": (frame or self.desktop.screenshot()).data,
+            "screenshot": self.render(),
             "accessibility_tree": None,
             "terminal": None,
             "instruction": self.instruction,
