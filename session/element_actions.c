@@ -176,6 +176,8 @@ static HD_WAITS bool find_obstacle(const Hunt *hunt, const char **obstacle, GErr
     bool is_reachable = false;
     if (hunt->reading.is_truncated && !hunt->action->selector.id) {
         *obstacle = "there may be more matches than the one that was found";
+    } else if (hd_element_is_blocked(element)) {
+        *obstacle = "a dialog blocks the element's window: answer that first";
     } else if (element->states & HD_ELEMENT_DISABLED) {
         *obstacle = "the element is disabled";
     } else if (!hd_watch_before_input(hunt->run, error) ||

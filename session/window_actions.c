@@ -4,8 +4,6 @@
 
 #include "desktop/guest/guest.h"
 
-#define HD_OPERATION_OPEN HD_URL_OPERATION("open", EXEC, ANYONE, ACTING)
-
 enum {
     /* A window is waited for this long, or up to the limit while the guest is at work. */
     WINDOW_WAIT_MS = 3000,
@@ -154,7 +152,8 @@ static const HdWindow *find_opened(const GArray *before, const GArray *now, cons
 static bool may_open(HdRun *run, const char *target, GError **error) {
     const char *scheme = g_uri_peek_scheme(target);
     return (scheme && g_strv_contains(HD_STRINGS("http", "https"), scheme)) ||
-           hd_session_authorize(run->session, &run->turn->actor, HD_OPERATION_OPEN, error);
+           hd_session_authorize(run->session, &run->turn->actor, HD_OPERATION("open", EXEC, ANYONE),
+                                error);
 }
 
 HD_WAITS json_t *hd_run_open(HdRun *run, const HdAction *action, GError **error) {

@@ -114,6 +114,19 @@ static void prefer_controls(GPtrArray *matches) {
     }
 }
 
+/* "OK" means the one in the dialog, and not that in the window which the dialog blocks. */
+static void prefer_unblocked(GPtrArray *matches) {
+    bool has_unblocked = false;
+    for (guint i = 0; i < matches->len; i++) {
+        has_unblocked |= !hd_element_is_blocked(matches->pdata[i]);
+    }
+    for (guint i = matches->len; has_unblocked && i-- > 0;) {
+        if (hd_element_is_blocked(matches->pdata[i])) {
+            g_ptr_array_remove_index(matches, i);
+        }
+    }
+}
+
 GPtrArray *hd_elements_find(const HdReading *reading, const HdSearch *search) {
     const HdSelector *selector = search->selector;
     g_autofree char *name = fold(selector->name), *label = fold(selector->label);
@@ -136,6 +149,9 @@ GPtrArray *hd_elements_find(const HdReading *reading, const HdSearch *search) {
         if (fit == best) {
             g_ptr_array_add(matches, element);
         }
+    }
+    if (search->purpose != HD_SEARCH_TO_SEE) {
+        prefer_unblocked(matches);
     }
     if (!selector->role) {
         prefer_controls(matches);

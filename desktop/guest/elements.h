@@ -44,5 +44,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdReading, hd_reading_clear)
 bool hd_element_is(const HdElement *element, const char *role);
 const HdElement *hd_element_window(const HdElement *element);
 
+/* Whether its window is disabled, as a modal dialog does to the windows beneath it. */
+static inline bool hd_element_is_blocked(const HdElement *element) {
+    return hd_element_window(element)->states & HD_ELEMENT_DISABLED;
+}
+
 /* The names of its states, as an array. */
 json_t *hd_element_states_to_json(const HdElement *element);

@@ -110,16 +110,31 @@ static bool owns(const HdStack *stack, const HdSurface *window, const HdSurface 
     return first == window && popup->is_popup && popup->pid == window->pid;
 }
 
+static bool is_modal(const TopLevel *top) {
+    return top && hd_take_states(top->program, top->states) & HD_STATE(MODAL);
+}
+
+/* A program takes no input in the windows beneath its modal dialog. */
+static bool is_blocked(const HdStack *stack, const HdSurface *window, const GArray *tops) {
+    for (const HdSurface *above = hd_stack_get(stack, 0); above < window; above++) {
+        if (!above->is_popup && is_modal(top_level_of(tops, above))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void walk_window(HdWalk *walk, const HdSurface *window, const GArray *tops) {
     const TopLevel *top = top_level_of(tops, window);
     AtspiRole role = top ? hd_take_integer(top->program, top->role) : ATSPI_ROLE_FRAME;
     bool is_dialog =
         role == ATSPI_ROLE_DIALOG || role == ATSPI_ROLE_ALERT || role == ATSPI_ROLE_FILE_CHOOSER;
-    bool is_modal = top && hd_take_states(top->program, top->states) & HD_STATE(MODAL);
-    json_t *element = json_pack("{so ss so* s[s* s*]}", "key", json_sprintf("%u", window->id),
-                                "role", is_dialog ? "dialog" : "window", "name",
-                                hd_walk_text(window->title, HD_MAX_NAME_CHARACTERS), "states",
-                                window->is_focused ? "focused" : NULL, is_modal ? "modal" : NULL);
+    json_t *element =
+        json_pack("{so ss so* s[s* s* s*]}", "key", json_sprintf("%u", window->id), "role",
+                  is_dialog ? "dialog" : "window", "name",
+                  hd_walk_text(window->title, HD_MAX_NAME_CHARACTERS), "states",
+                  window->is_focused ? "focused" : NULL, is_modal(top) ? "modal" : NULL,
+                  is_blocked(walk->stack, window, tops) ? "disabled" : NULL);
     int index = hd_walk_add(walk, &(HdPlace){.surface = window, .parent = -1}, element,
                             hd_box_intersect(window->box, walk->stack->screen));
     g_hash_table_remove_all(walk->seen);

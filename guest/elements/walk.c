@@ -9,6 +9,7 @@
 #define MAX_DEPTH 128
 #define MAX_VALUE_CHARACTERS 1024
 #define MAX_WRAPPERS 3
+#define EXPANDER_TITLE_PIXELS 18
 #define MAX_PAGE_CHILDREN 256 /* of more, only those near the view are looked at */
 #define EMBEDDED_OBJECT "\xef\xbf\xbc"
 
@@ -44,6 +45,12 @@ int hd_walk_add(HdWalk *walk, const HdPlace *place, json_t *element, HdBox box) 
     return (int)json_array_size(walk->elements) - 1;
 }
 
+/* GTK's expander is a button whose box takes in what it has opened. */
+static bool is_open_expander(const HdPlace *place, const HdNode *node) {
+    return node->role == ATSPI_ROLE_TOGGLE_BUTTON && node->states & HD_STATE(EXPANDED) &&
+           !place->is_in_web;
+}
+
 static HdRole role_of(const HdPlace *place, const HdNode *node) {
     HdRole role = hd_role_of(node->role, node->states);
     if (node->role_name) {
@@ -55,6 +62,9 @@ static HdRole role_of(const HdPlace *place, const HdNode *node) {
         bool is_open = node->states & (HD_STATE(SELECTED) | HD_STATE(EXPANDED)) ||
                        !(node->states & HD_STATE(SELECTABLE));
         return (HdRole){"menuitem", is_open ? HD_ROLE_POPS : HD_ROLE_LEAF};
+    }
+    if (is_open_expander(place, node)) {
+        return (HdRole){role.name};
     }
     if (node->role == ATSPI_ROLE_MENU_ITEM && place->is_in_combobox) {
         return (HdRole){"option"};
@@ -147,6 +157,10 @@ static json_t *describe(const HdPlace *place, const HdNode *node, HdRole role, c
     HdProgram *program = place->program;
     HdAsked label = hd_ask_name(
         program, hd_take_related(program, node->asked.relations, ATSPI_RELATION_LABELLED_BY));
+    if (!*name && g_str_equal(role.name, "button")) { /* an icon goes by its tooltip */
+        name = hd_take_text(
+            program, hd_ask_property(program, node->path, HD_ATSPI("Accessible"), "Description"));
+    }
     json_t *value = read_value(place, node, role);
     json_t *key = node->key ? json_string(node->key)
                             : json_sprintf("%u %s %s", place->surface->id, hd_program_name(program),
@@ -217,6 +231,9 @@ static void visit(HdWalk *walk, HdPlace place, HdNode *node) {
         !(node->states & HD_STATE(SHOWING) || place.is_in_web ||
           node->role == ATSPI_ROLE_PAGE_TAB)) {
         return;
+    }
+    if (is_open_expander(&place, node)) {
+        node->box.y1 = MIN(node->box.y1, node->box.y0 + EXPANDER_TITLE_PIXELS);
     }
     HdBox shown = hd_box_intersect(node->box, place.clip);
     if (is_listed && hd_box_overlaps(shown, walk->region)) {
