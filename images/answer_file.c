@@ -19,6 +19,8 @@ static const char *const first_commands[] = {
     "powercfg /change standby-timeout-ac 0",
     "powercfg /change monitor-timeout-ac 0",
     "powercfg /hibernate off", /* and with it fast start-up */
+    ("cmd /c for %d in (D E F G H) do if exist %d:\\windows\\hotdesk-guest.exe "
+     "%d:\\windows\\hotdesk-guest.exe install"),
     "net accounts /maxpwage:unlimited",
     SET("HKLM\\SOFTWARE\\Policies\\Microsoft\\Windows\\Personalization", "NoLockScreen"),
     SET("HKCU\\Software\\Microsoft\\Windows\\CurrentVersion\\Policies\\System",

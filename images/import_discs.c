@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "images/answer_file.h"
+#include "images/guest_disc.h"
 #include "images/import_file.h"
 #include "images/iso.h"
 #include "snapshots/checksum.h"
@@ -38,8 +39,7 @@ static void read_discs(void *data) {
 
 HD_WAITS bool hd_import_discs_open(HdImportDiscs *discs, const HdImport *request, GError **error) {
     const HdInstall *install = request->install;
-    discs->own_files =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
+    discs->own_files = hd_guest_disc_files();
     if (!install) {
         return true;
     }
@@ -88,6 +88,5 @@ bool hd_import_discs_write(const HdImportDiscs *discs, const char *directory, GE
         }
     }
     g_autofree char *own = path_of(directory, HD_DISC_DRIVES);
-    return g_hash_table_size(discs->own_files) == 0 ||
-           (hd_iso_write(own, OWN_LABEL, discs->own_files, error) && hd_file_sync(own, error));
+    return hd_iso_write(own, OWN_LABEL, discs->own_files, error) && hd_file_sync(own, error);
 }
