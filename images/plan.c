@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/json.h"
 #include "guest_resources.h"
+#include "images/guest_disc.h"
 #include "images/store.h"
 #include "images_resources.h"
 
@@ -218,6 +219,9 @@ HdPlan *hd_plan_new(const HdRecipe *recipe, const char *suite, GError **error) {
     plan->files = g_ptr_array_new_with_free_func(free_file);
     add_embedded(plan, hd_images_get_resource(), "/hotdesk/images/", "builder/");
     add_embedded(plan, hd_images_get_resource(), "/hotdesk/images/", "system/");
+    g_autoptr(GHashTable) disc = hd_guest_disc_files(); /* its program reads elements under Wine */
+    add_file(plan, g_strdup("system/usr/local/bin/hotdesk-guest.exe"),
+             g_bytes_ref(g_hash_table_lookup(disc, "windows/hotdesk-guest.exe")));
     add_embedded(plan, hd_guest_get_resource(), "/hotdesk/", "guest/");
 
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
