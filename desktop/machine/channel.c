@@ -12,6 +12,9 @@
 
 enum {
     READ_BYTES = 65536,
+    SLOW_FRAME_BYTES = 2048,
+    SLOW_US_PER_BYTE = 1000,
+    SLOW_MAX_EXTRA_BYTES = 1 << 20, /* so a guest cannot keep a call waiting for ever */
     /* A longer line would hold up the loop. It is more than one read, so a read ends at most one.
      */
     MAX_ON_LOOP_BYTES = 2 * READ_BYTES,
@@ -19,6 +22,8 @@ enum {
 
 typedef struct {
     json_int_t id;
+    int64_t deadline_us;
+    int64_t began_at_bytes;
     json_t *reply;
     bool interrupted;
     HdCondition answered;
@@ -37,6 +42,7 @@ struct HdChannel {
     json_t *incomplete;   /* a reply whose payload is arriving in `line` */
     size_t awaited_bytes; /* of that payload */
     int64_t sent_bytes;
+    int64_t received_bytes;
     bool needs_reset;
     HdLock writing;
     GSList *calls;
@@ -134,6 +140,7 @@ static gboolean on_readable(int fd, GIOCondition condition, void *data) {
     if (count == 0 || (count < 0 && errno != EAGAIN && errno != EINTR)) {
         hang_up(channel);
     }
+    channel->received_bytes += MAX(count, 0);
     take_bytes(channel, buffer, (size_t)MAX(count, 0));
     return G_SOURCE_CONTINUE;
 }
@@ -228,9 +235,10 @@ void hd_channel_free(HdChannel *channel) {
 
 static GString *encode(const HdChannel *channel, json_t *request) {
     GString *text = g_string_new(NULL);
+    size_t frame_bytes = MIN(channel->peer->max_sent_payload_bytes,
+                             channel->peer->is_slow ? SLOW_FRAME_BYTES : SIZE_MAX);
     if (channel->needs_reset) {
-        size_t filler_bytes = channel->peer->max_sent_payload_bytes;
-        memset(g_string_set_size(text, filler_bytes)->str, '#', filler_bytes);
+        memset(g_string_set_size(text, frame_bytes)->str, '#', frame_bytes);
         g_string_append(text, channel->peer->reset);
     }
     g_autoptr(json_t) payload = json_incref(json_object_get(request, "payload"));
@@ -242,15 +250,23 @@ static GString *encode(const HdChannel *channel, json_t *request) {
     }
     g_autofree char *line = hd_json_dump(request);
     g_string_append_c(g_string_append(text, line), '\n');
-    if (size > 0) {
-        g_string_append_c(g_string_append_len(text, json_string_value(payload), (gssize)size),
-                          '\n');
+    for (size_t done = 0; done < size; done += frame_bytes) {
+        g_string_append_len(text, json_string_value(payload) + done,
+                            (gssize)MIN(size - done, frame_bytes));
+        g_string_append_c(text, '\n');
     }
     return text;
 }
 
-static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd,
-                                  int64_t deadline_us) {
+/* Its deadline, which for a slow peer moves with the bytes that have passed since it began. */
+static int64_t extend(const HdChannel *channel, const Call *call) {
+    int64_t passed_bytes = channel->sent_bytes + channel->received_bytes - call->began_at_bytes;
+    return call->deadline_us + (channel->peer->is_slow
+                                    ? MIN(passed_bytes, SLOW_MAX_EXTRA_BYTES) * SLOW_US_PER_BYTE
+                                    : 0);
+}
+
+static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd, const Call *call) {
     g_autoptr(HdLock) held = hd_lock_acquire(&channel->writing);
     g_autoptr(GString) text = encode(channel, request);
     size_t size = text->len, sent = 0;
@@ -263,7 +279,7 @@ static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd,
         } else if (errno != EAGAIN) {
             hang_up(channel);
             break;
-        } else if (!hd_task_wait_fd(channel->fd, G_IO_OUT, deadline_us)) {
+        } else if (!hd_task_wait_fd(channel->fd, G_IO_OUT, extend(channel, call))) {
             break;
         }
     }
@@ -273,13 +289,15 @@ static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd,
 HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
                                  GError **error) {
     g_autoptr(json_t) owned = request;
-    int64_t deadline_us = hd_deadline_after_ms(timeout_ms);
     /* Random, because a restored guest may still answer what was asked before its snapshot. */
-    Call call = {.id = randombytes_uniform(G_MAXINT32)};
+    Call call = {.id = randombytes_uniform(G_MAXINT32),
+                 .deadline_us = hd_deadline_after_ms(timeout_ms),
+                 .began_at_bytes = channel->sent_bytes + channel->received_bytes};
     json_object_set_new(request, "id", json_integer(call.id));
     channel->calls = g_slist_prepend(channel->calls, &call);
-    send_request(channel, request, fd, deadline_us);
-    while (!call.reply && !call.interrupted && hd_condition_wait(&call.answered, deadline_us)) {
+    send_request(channel, request, fd, &call);
+    while (!call.reply && !call.interrupted && g_get_monotonic_time() < extend(channel, &call)) {
+        hd_condition_wait(&call.answered, extend(channel, &call));
     }
     channel->calls = g_slist_remove(channel->calls, &call);
     if (!call.reply) {

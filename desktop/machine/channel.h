@@ -21,6 +21,10 @@ typedef struct {
     /* Of a request and of a reply; 0 if it takes none. The reset then begins with enough filler to
      * spoil a half-read payload. */
     size_t max_sent_payload_bytes, max_received_payload_bytes;
+
+    /* Behind a serial port, which may carry only some kilobytes a second. A payload then goes in
+     * short frames, so that a reset is short too, and a call's time grows with its bytes. */
+    bool is_slow;
 } HdChannelPeer;
 
 /* Gets each object that has no id. */

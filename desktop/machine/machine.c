@@ -151,8 +151,7 @@ static bool connect_channels(HdMachine *machine, GError **error) {
 
 static HD_WAITS bool greet(HdMachine *machine, GError **error) {
     hd_autofd int ours = -1, theirs = -1;
-    if (!hd_monitor_greet(machine, error) ||
-        !hd_serial_connect(machine, &guest_peer, &data_peer, error) ||
+    if (!hd_monitor_greet(machine, error) || !hd_serial_connect(machine, error) ||
         !hd_socket_pair(&ours, &theirs, error) ||
         !hd_machine_pass_fd(machine, "display", theirs, error) ||
         !hd_machine_tell(machine, "add_client",

@@ -1,14 +1,24 @@
 #include "desktop/machine/serial.h"
 
 #include "common/file.h"
+#include "desktop/guest/data.h"
 #include "desktop/host/socket.h"
 
 enum {
+    MAX_LINE_BYTES = 9 << 20,
+    MAX_PAYLOAD_BYTES = 10 << 20,
     COM2_LINE_CONTROL = 0x2fb,
     COM2_MODEM_CONTROL = 0x2fc,
+    FORMAT_BITS = 0x0f,
     EIGHT_BITS_TWO_STOP_BITS = 0x07, /* which no console or modem uses */
     DATA_TERMINAL_READY = 0x01,
 };
+
+static const HdChannelPeer control_peer = {"the guest program", HD_ERROR_GUEST_UNAVAILABLE,
+                                           MAX_LINE_BYTES, "\n", .is_slow = true};
+static const HdChannelPeer data_peer = {
+    "the guest program", HD_ERROR_GUEST_UNAVAILABLE, MAX_LINE_BYTES, "#\n",
+    HD_DATA_PIECE_BYTES, MAX_PAYLOAD_BYTES,          .is_slow = true};
 
 void hd_serial_set_open(HdMachine *machine, bool open) {
     if (machine->guest.serial) {
@@ -43,15 +53,14 @@ static HD_WAITS HdChannel *connect_port(HdMachine *machine, const char *name,
     return hd_channel_new(g_steal_fd(&ours), peer, listener, machine);
 }
 
-HD_WAITS bool hd_serial_connect(HdMachine *machine, const HdChannelPeer *control,
-                                const HdChannelPeer *data, GError **error) {
+HD_WAITS bool hd_serial_connect(HdMachine *machine, GError **error) {
     if (machine->hardware.profile != HD_PROFILE_COMPATIBLE ||
         machine->hardware.devices_version < 2) {
         return true;
     }
-    machine->data.serial = connect_port(machine, "com3", data, NULL, error);
+    machine->data.serial = connect_port(machine, "com3", &data_peer, NULL, error);
     if (machine->data.serial) {
-        machine->guest.serial = connect_port(machine, "com2", control, on_event, error);
+        machine->guest.serial = connect_port(machine, "com2", &control_peer, on_event, error);
     }
     return machine->guest.serial && hd_serial_read(machine, error);
 }
@@ -72,6 +81,7 @@ HD_WAITS bool hd_serial_read(HdMachine *machine, GError **error) {
                                    read_register(machine, COM2_MODEM_CONTROL, &modem, error))) {
         return false;
     }
-    hd_serial_set_open(machine, line == EIGHT_BITS_TWO_STOP_BITS && modem & DATA_TERMINAL_READY);
+    hd_serial_set_open(machine, (line & FORMAT_BITS) == EIGHT_BITS_TWO_STOP_BITS &&
+                                    modem & DATA_TERMINAL_READY);
     return true;
 }

@@ -6,8 +6,7 @@
 #include "desktop/machine/private.h"
 
 /* Connects to them, where the hardware has them. */
-HD_WAITS bool hd_serial_connect(HdMachine *machine, const HdChannelPeer *control,
-                                const HdChannelPeer *data, GError **error);
+HD_WAITS bool hd_serial_connect(HdMachine *machine, GError **error);
 
 /* Looks whether the program has them open, as after a state was loaded. */
 HD_WAITS bool hd_serial_read(HdMachine *machine, GError **error);

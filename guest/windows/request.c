@@ -116,11 +116,11 @@ static HdRequest *take_line(HdReader *reader, const char *bytes, size_t count, s
         return request;
     }
     reader->incomplete = request;
-    reader->awaited_bytes = size->integer + 1;
+    reader->awaited_bytes = HD_MIN(size->integer, HD_FRAME_BYTES) + 1;
     return NULL;
 }
 
-/* A payload that was cut ends in a new host's filler, and not in a newline. */
+/* A frame that was cut ends in a new host's filler, and not in a newline. */
 static HdRequest *take_payload(HdReader *reader, const char *bytes, size_t count, size_t *taken) {
     HdRequest *request = reader->incomplete;
     *taken = HD_MIN(count, reader->awaited_bytes);
@@ -129,8 +129,14 @@ static HdRequest *take_payload(HdReader *reader, const char *bytes, size_t count
     if (reader->awaited_bytes > 0) {
         return NULL;
     }
+    bool is_whole = request->payload.data[--request->payload.size] == '\n';
+    size_t left_bytes = hd_field(request, "bytes")->integer - request->payload.size;
+    if (is_whole && left_bytes > 0) {
+        reader->awaited_bytes = HD_MIN(left_bytes, HD_FRAME_BYTES) + 1;
+        return NULL;
+    }
     reader->incomplete = NULL;
-    if (request->payload.data[--request->payload.size] == '\n') {
+    if (is_whole) {
         return request;
     }
     hd_request_free(request);

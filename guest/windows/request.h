@@ -6,6 +6,7 @@
 
 #define HD_MAX_LINE_BYTES (8 << 20)
 #define HD_MAX_PAYLOAD_BYTES (256 << 10)
+#define HD_FRAME_BYTES 2048 /* a payload comes in frames of this size, each with a newline */
 
 typedef enum {
     HD_JSON_OTHER,
@@ -37,7 +38,7 @@ typedef struct {
     HdBuffer line;
     bool is_too_long;
     HdRequest *incomplete; /* whose payload is arriving */
-    size_t awaited_bytes;  /* of that payload and its newline */
+    size_t awaited_bytes;  /* of that payload's frame and its newline */
 } HdReader;
 
 /* Takes bytes until a request is whole, and gives that; or takes all, and gives NULL. */

@@ -22,7 +22,7 @@ KEY_A, KEY_C, KEY_S, KEY_V, KEY_CAPS_LOCK, KEY_CONTROL = 38, 54, 39, 55, 66, 37
 
 
 def build_form(directory):
-    subprocess.run(["i686-w64-mingw32-gcc", "-mwindows", "-o", directory / "form.exe",
+    subprocess.run(["i686-w64-mingw32-gcc", "-mwindows", "-s", "-o", directory / "form.exe",
                     HERE / "win32/form.c", "-lcomctl32", "-lole32", "-loleacc", "-loleaut32",
                     "-luuid"], check=True)
     return directory / "form.exe"
@@ -31,7 +31,8 @@ def build_form(directory):
 class Port:
     """The host's end. Replies may come in any order, and `payload` holds their raw bytes."""
 
-    def __init__(self, fd):
+    def __init__(self, fd, frame_bytes):
+        self.frame_bytes = frame_bytes
         self.fd, self.unread, self.writer = fd, b"", open(fd, "wb", closefd=False)
         self.next_id, self.replies, self.events = 2**53 - 100_000, {}, []
 
@@ -45,7 +46,8 @@ class Port:
         if payload is not None:
             fields["bytes"] = len(payload)
         line = json.dumps({"id": self.next_id, "op": op, **fields}).encode() + b"\n"
-        self.write(line + (payload + b"\n" if payload else b""))
+        self.write(line + b"".join(payload[at:at + self.frame_bytes] + b"\n"
+                                   for at in range(0, len(payload or b""), self.frame_bytes)))
         return self.next_id
 
     def read(self, size=None):
@@ -146,7 +148,7 @@ class Linux(System):
         ours, theirs = socket.socketpair()
         with theirs:
             self.spawn(BUILD / program, str(theirs.fileno()), pass_fds=[theirs.fileno()])
-        return Port(self.enter_context(ours).fileno())
+        return Port(self.enter_context(ours).fileno(), 256 << 10)
 
     def path(self, path):
         return str(path)
@@ -194,7 +196,7 @@ class Windows(System):
         self.callback(os.close, theirs)
         tty.setraw(theirs)
         self.wine("reg", "add", r"HKLM\Software\Wine\Ports", "/v", name, "/d", os.ttyname(theirs))
-        return Port(ours)
+        return Port(ours, 2048)
 
     def click(self, box):
         """Wine leaves X's focus behind when one program gives another the foreground."""

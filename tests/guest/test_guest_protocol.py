@@ -143,8 +143,8 @@ def test_a_file_goes_in_and_out_unchanged(system, tmp_path):
 
 def test_a_payload_that_was_cut_is_dropped(system, tmp_path):
     handle = system.data.call("open", path=system.path(tmp_path / "cut"), mode="wb")["handle"]
-    system.data.write(b'{"id":1,"op":"write","handle":%d,"bytes":900}\nhalf' % handle)
-    system.data.write(b"#" * (PIECE_BYTES + 1) + b"\n")
+    system.data.write(b'{"id":1,"op":"write","handle":%d,"bytes":9000}\nhalf' % handle)
+    system.data.write(b"#" * (system.data.frame_bytes + 1) + b"\n")
     system.data.call("close", handle=handle)
     assert (tmp_path / "cut").read_bytes() == b""
 
