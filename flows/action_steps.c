@@ -27,6 +27,14 @@ static bool read_native(const HdFlowReader *reader, const HdYaml *node, const ch
     return (step->action = hd_action_from_yaml(reader, node, name, others, error)) != NULL;
 }
 
+static bool read_selecting(const HdFlowReader *reader, const HdYaml *node, const char *native,
+                           HdStep *step, GError **error) {
+    const char *const *keys =
+        HD_STRINGS("action", "into", "pattern", "timeout_ms", HD_SELECTOR_KEYS);
+    return hd_yaml_allow(node, keys, error) && hd_yaml_require(node, "into", error) &&
+           read_native(reader, node, native, keys, step, error);
+}
+
 static bool read_kind(const HdFlowReader *reader, const HdYaml *node, const char *name,
                       HdStep *step, GError **error) {
     if (g_str_equal(name, "check_field")) {
@@ -55,6 +63,19 @@ static bool read_kind(const HdFlowReader *reader, const HdYaml *node, const char
         return read_native(reader, node, name,
                            HD_STRINGS("action", "saves", "into", "pattern", "timeout_ms"), step,
                            error);
+    }
+    if (g_str_equal(name, "read_element")) {
+        step->kind = HD_STEP_READ_ELEMENT;
+        return read_selecting(reader, node, "wait_for_element", step, error);
+    }
+    if (g_str_equal(name, "read_table")) {
+        step->kind = HD_STEP_READ_TABLE;
+        return read_selecting(reader, node, "read_elements", step, error) &&
+               json_object_update_missing_new(step->action, json_pack("{s:s}", "role", "table")) ==
+                   0;
+    }
+    if (g_str_equal(name, "read_elements")) {
+        return hd_yaml_fail(node, error, "a flow keeps text: use read_element or read_table");
     }
     if (g_str_equal(name, "ask_human")) {
         step->kind = HD_STEP_ASK_HUMAN;

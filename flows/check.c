@@ -1,5 +1,6 @@
 #include "flows/check.h"
 
+#include "flows/elements.h"
 #include "input/performer.h"
 
 #include <inttypes.h>
@@ -13,6 +14,9 @@ typedef struct {
 
 static bool check_action(const Checker *checker, const HdStep *step, GError **error) {
     g_autoptr(json_t) filled = hd_flow_fill_action(step, checker->row ? &checker->scope : NULL);
+    if (!hd_elements_check_selector(filled, error)) {
+        return false;
+    }
     if (checker->row && json_equal(filled, step->action)) {
         return true;
     }

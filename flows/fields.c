@@ -86,25 +86,51 @@ static bool allow_fields(const HdYaml *node, json_t *fields, const char *const *
     return hd_yaml_allow(node, (const char *const *)known, error);
 }
 
+static bool read_fields(const HdFlowReader *reader, const char *name, const HdYaml *node,
+                        const json_t *schemas, json_t *fields, GError **error);
+
 static json_t *read_field(const HdFlowReader *reader, const char *name, const HdYaml *field,
                           const json_t *schema, GError **error) {
+    if (g_str_equal(field->key, "element")) {
+        g_autoptr(json_t) selector = json_object();
+        return hd_yaml_allow(field, HD_STRINGS(HD_SELECTOR_KEYS), error) &&
+                       read_fields(reader, NULL, field, json_object_get(schema, "properties"),
+                                   selector, error)
+                   ? g_steal_pointer(&selector)
+                   : NULL;
+    }
     if (hd_flow_field_takes_values(name, field->key)) {
         g_autofree char *template = hd_flow_template(reader, field, error);
         return template ? json_string(template) : NULL;
     }
     if (field->text && strstr(field->text, "{{")) {
         hd_yaml_blame(field, error, "a row's values cannot go into the '%s' of %s", field->key,
-                      name);
+                      name ? name : "a selector");
         return NULL;
     }
     return hd_field_from_yaml(field, schema, error);
 }
 
+static bool read_fields(const HdFlowReader *reader, const char *name, const HdYaml *node,
+                        const json_t *schemas, json_t *fields, GError **error) {
+    for (guint i = 0; i < node->children->len; i++) {
+        const HdYaml *field = node->children->pdata[i];
+        const json_t *schema = json_object_get(schemas, field->key);
+        if (schema && json_object_set_new(fields, field->key,
+                                          read_field(reader, name, field, schema, error)) < 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static void add_defaults(const HdFlow *flow, const json_t *fields, json_t *action) {
-    g_autoptr(json_t) defaults =
-        json_pack("{s:s*, s:o*}", "language",
-                  json_object_get(fields, "language") ? flow->language : NULL, "timeout_ms",
-                  json_object_get(fields, "timeout_ms") ? json_integer(flow->timeout_ms) : NULL);
+    /* What types waits only for its element. */
+    bool waits = json_object_get(fields, "timeout_ms") &&
+                 (!json_object_get(fields, "element") || json_object_get(action, "element"));
+    g_autoptr(json_t) defaults = json_pack(
+        "{s:s*, s:o*}", "language", json_object_get(fields, "language") ? flow->language : NULL,
+        "timeout_ms", waits ? json_integer(flow->timeout_ms) : NULL);
     json_object_update_missing(action, defaults);
 }
 
@@ -116,16 +142,9 @@ json_t *hd_action_from_yaml(const HdFlowReader *reader, const HdYaml *node, cons
     if (!fields) {
         return g_steal_pointer(&action);
     }
-    if (!allow_fields(node, fields, others, error)) {
+    if (!allow_fields(node, fields, others, error) ||
+        !read_fields(reader, name, node, fields, action, error)) {
         return NULL;
-    }
-    for (guint i = 0; i < node->children->len; i++) {
-        const HdYaml *field = node->children->pdata[i];
-        const json_t *schema = json_object_get(fields, field->key);
-        if (schema && json_object_set_new(action, field->key,
-                                          read_field(reader, name, field, schema, error)) < 0) {
-            return NULL;
-        }
     }
     add_defaults(reader->flow, fields, action);
     return g_steal_pointer(&action);

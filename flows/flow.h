@@ -56,9 +56,11 @@ typedef enum {
     HD_STEP_CHECK_FIELD, /* `action` copies the field, which must hold `text` */
     HD_STEP_READ_FIELD,  /* `action` copies the field */
     HD_STEP_READ_TEXT,
+    HD_STEP_READ_ELEMENT, /* `action` waits for it */
+    HD_STEP_READ_TABLE,   /* `action` reads its elements */
     HD_STEP_ASK_HUMAN,
     HD_STEP_FETCH_FILE, /* the guest's path `text`, under the name `to` */
-    HD_STEP_IF_TEXT,    /* `action` waits for the text */
+    HD_STEP_IF_SHOWN,   /* `action` waits for a text or an element */
     HD_STEP_IF_VALUE,
     HD_STEP_FOR_EACH, /* `then` for each line, and `otherwise` between two */
     HD_STEP_INCLUDE,  /* `then` */

@@ -49,7 +49,8 @@ char *hd_flow_template_of_name(const HdFlowReader *reader, const HdYaml *node, G
 /* Takes the template. */
 HdOperand hd_flow_operand(const HdFlow *flow, char *template);
 
-/* Whether this field of this action is text that values may go into. */
+/* Whether this field of this action is text that values may go into. With `action` NULL, it is
+ * a field of a selector. */
 bool hd_flow_field_takes_values(const char *action, const char *field);
 
 /* conditions.c. The test that one of HD_TEST_KEYS in `map` gives, else that it is filled. It takes
@@ -66,6 +67,9 @@ void hd_row_pattern_free(void *pattern);
 
 /* steps.c. `list` may be NULL, for no steps. */
 GPtrArray *hd_steps_parse(const HdFlowReader *reader, const HdYaml *list, GError **error);
+
+/* An element's id lasts only for one reading, so a flow has no use for it. */
+#define HD_SELECTOR_KEYS "role", "name", "label", "window", "occurrence"
 
 /* action_steps.c. A step that has the key `action`. */
 bool hd_step_read_action(const HdFlowReader *reader, const HdYaml *node, HdStep *step,

@@ -209,21 +209,32 @@ char *hd_flow_fill(const char *template, const HdScope *scope) {
 }
 
 bool hd_flow_field_takes_values(const char *action, const char *field) {
+    if (!action ||
+        g_strv_contains(HD_STRINGS("click_element", "wait_for_element", "read_elements"), action)) {
+        return g_strv_contains(HD_STRINGS("name", "label", "window"), field);
+    }
     return g_str_equal(field, "text")
                ? g_strv_contains(HD_STRINGS("type", "wait_for_text", "click_text"), action)
                : g_strv_contains(HD_STRINGS("title", "message"), field);
 }
 
-json_t *hd_flow_fill_action(const HdStep *step, const HdScope *scope) {
-    json_t *action = json_copy(step->action);
-    const char *name = json_string_value(json_object_get(action, "action"));
+/* Of an action, or of the selector in one. */
+static json_t *fill_fields(json_t *fields, const HdScope *scope) {
+    json_t *filled = json_copy(fields);
+    const char *action = json_string_value(json_object_get(fields, "action"));
     const char *field;
     json_t *value;
-    json_object_foreach (step->action, field, value) {
-        if (hd_flow_field_takes_values(name, field)) {
+    json_object_foreach (fields, field, value) {
+        if (json_is_object(value)) {
+            json_object_set_new(filled, field, fill_fields(value, scope));
+        } else if (hd_flow_field_takes_values(action, field)) {
             g_autofree char *text = hd_flow_fill(json_string_value(value), scope);
-            json_object_set_new(action, field, json_string(text));
+            json_object_set_new(filled, field, json_string(text));
         }
     }
-    return action;
+    return filled;
+}
+
+json_t *hd_flow_fill_action(const HdStep *step, const HdScope *scope) {
+    return fill_fields(step->action, scope);
 }

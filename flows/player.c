@@ -1,5 +1,7 @@
 #include "flows/player.h"
 
+#include "flows/elements.h"
+
 static size_t count_breaks(const json_t *action) {
     size_t count = 0;
     for (const char *at = json_string_value(json_object_get(action, "text")); at && *at; at++) {
@@ -29,16 +31,17 @@ static json_t *fill_action(const HdPlayer *player, const HdStep *step) {
 
 static bool use_desktop(HdPlayer *player, const HdStep *step, bool *holds, GError **error) {
     g_autoptr(json_t) action = fill_action(player, step);
-    if (!player->announce(step, action, player->announce_data, error)) {
+    if (!hd_elements_check_selector(action, error) ||
+        !player->announce(step, action, player->announce_data, error)) {
         return false;
     }
-    if (step->kind != HD_STEP_ACTION && step->kind != HD_STEP_IF_TEXT) {
+    if (step->kind != HD_STEP_ACTION && step->kind != HD_STEP_IF_SHOWN) {
         player->has_saved |= step->saves;
         return hd_player_read(player, step, action, error);
     }
     g_autoptr(GError) failure = NULL;
     *holds = perform(player, step, action, &failure);
-    if (*holds || (step->kind == HD_STEP_IF_TEXT && hd_error_is(failure, HD_ERROR_TIMEOUT))) {
+    if (*holds || (step->kind == HD_STEP_IF_SHOWN && hd_error_is(failure, HD_ERROR_TIMEOUT))) {
         return true;
     }
     g_propagate_error(error, g_steal_pointer(&failure));

@@ -1,8 +1,10 @@
-/* The steps that take something out of the desktop: a field, text, an answer or a file. */
+/* The steps that take something out of the desktop: a field, text, an element, an answer or a file.
+ */
 #include "flows/player.h"
 
 #include "common/clock.h"
 #include "common/file.h"
+#include "flows/elements.h"
 #include "flows/sheet.h"
 
 #include <string.h>
@@ -25,11 +27,6 @@ static json_t *act(HdPlayer *player, const HdStep *step, json_t *action, GError 
                        error);
 }
 
-static const char *text_of(const json_t *object, const char *key) {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 /* A slow program may copy long after the keys. An empty field copies nothing at all. */
 static char *copy_field(HdPlayer *player, const HdStep *step, json_t *action, int timeout_ms,
                         GError **error) {
@@ -42,8 +39,8 @@ static char *copy_field(HdPlayer *player, const HdStep *step, json_t *action, in
         if (!reply) {
             break;
         }
-        if (*text_of(reply, "text") || !pause_before(deadline_us)) {
-            GString *copied = g_string_new(text_of(reply, "text"));
+        if (*hd_text_of(reply, "text") || !pause_before(deadline_us)) {
+            GString *copied = g_string_new(hd_text_of(reply, "text"));
             g_string_replace(copied, "\r\n", "\n", 0);
             return g_string_free(copied, FALSE);
         }
@@ -87,27 +84,47 @@ static char *read_field(HdPlayer *player, const HdStep *step, json_t *action, GE
     return text ? extract(step, text, error) : NULL;
 }
 
-static char *read_text(HdPlayer *player, const HdStep *step, json_t *action, GError **error) {
+static char *text_in(const HdStep *step, const json_t *action, const json_t *result,
+                     GError **error) {
+    const json_t *elements = json_object_get(result, "elements");
+    if (step->kind == HD_STEP_READ_TEXT) {
+        return hd_sheet_trim(hd_text_of(result, "text"));
+    }
+    if (json_is_true(json_object_get(result, "truncated"))) {
+        hd_error_set(error, HD_ERROR_TIMEOUT, "only a part of the table could be read");
+        return NULL;
+    }
+    return step->kind == HD_STEP_READ_TABLE ? hd_elements_table(elements, error)
+                                            : hd_elements_value(elements, action, error);
+}
+
+/* Reads again while what is wanted may yet come. */
+static char *read_screen(HdPlayer *player, const HdStep *step, json_t *action, GError **error) {
     for (int64_t deadline_us = hd_deadline_after_ms(step->timeout_ms);;) {
         g_autoptr(json_t) result = act(player, step, action, error);
         if (!result) {
             return NULL;
         }
-        g_autofree char *text = hd_sheet_trim(text_of(result, "text"));
-        if (!step->pattern || g_regex_match(step->pattern, text, 0, NULL) ||
-            !pause_before(deadline_us)) {
-            return extract(step, text, error);
+        g_autoptr(GError) failure = NULL;
+        g_autofree char *text = text_in(step, action, result, &failure);
+        char *kept = text ? extract(step, text, &failure) : NULL;
+        if (kept) {
+            return kept;
+        }
+        if (!(text || hd_error_is(failure, HD_ERROR_NOT_FOUND)) || !pause_before(deadline_us)) {
+            g_propagate_error(error, g_steal_pointer(&failure));
+            return NULL;
         }
     }
 }
 
 static char *ask(HdPlayer *player, const HdStep *step, json_t *action, GError **error) {
     g_autoptr(json_t) result = act(player, step, action, error);
-    if (player->scope.values && (g_str_equal(text_of(result, "status"), "handed_back") ||
+    if (player->scope.values && (g_str_equal(hd_text_of(result, "status"), "handed_back") ||
                                  json_is_true(json_object_get(result, "took_control")))) {
         player->ending = HD_ENDING_TAKEN_OVER;
     }
-    return result ? hd_sheet_trim(text_of(result, "answer")) : NULL;
+    return result ? hd_sheet_trim(hd_text_of(result, "answer")) : NULL;
 }
 
 /* Values and guests choose the name, so it must lead nowhere else, and no two may become one. */
@@ -158,10 +175,10 @@ bool hd_player_read(HdPlayer *player, const HdStep *step, json_t *action, GError
         return check_field(player, step, action, error);
     }
     g_autofree char *text =
-        step->kind == HD_STEP_READ_FIELD  ? read_field(player, step, action, error)
-        : step->kind == HD_STEP_READ_TEXT ? read_text(player, step, action, error)
-        : step->kind == HD_STEP_ASK_HUMAN ? ask(player, step, action, error)
-                                          : fetch(player, step, text_of(action, "path"), error);
+        step->kind == HD_STEP_READ_FIELD   ? read_field(player, step, action, error)
+        : step->kind == HD_STEP_ASK_HUMAN  ? ask(player, step, action, error)
+        : step->kind == HD_STEP_FETCH_FILE ? fetch(player, step, hd_text_of(action, "path"), error)
+                                           : read_screen(player, step, action, error);
     if (!text) {
         return false;
     }
@@ -172,7 +189,7 @@ bool hd_player_read(HdPlayer *player, const HdStep *step, json_t *action, GError
     /* An answer outside the rows may be a one-time code, and is kept only if the flow asks. */
     if (step->into || player->scope.values || step->kind != HD_STEP_ASK_HUMAN) {
         g_autofree char *place = g_path_get_basename(step->place);
-        g_autofree char *unnamed = g_strdup_printf("%s at %s", text_of(action, "action"), place);
+        g_autofree char *unnamed = g_strdup_printf("%s at %s", hd_text_of(action, "action"), place);
         keep(&player->scope, step->into ? step->into : unnamed, text);
     }
     return true;

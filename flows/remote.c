@@ -37,7 +37,9 @@ json_t *hd_flow_act(const HdFlowRemote *remote, const HdFlow *flow, json_t *acti
                     bool *may_have_run, GError **error) {
     json_t *request = json_pack("{s:[O], s:O*}", "actions", action, "size", flow->size);
     const char *name = json_string_value(json_object_get(action, "action"));
-    if (flow->settle_ms > 0 && !g_strv_contains(HD_STRINGS("wait_for_text", "read_text"), name)) {
+    if (flow->settle_ms > 0 &&
+        !g_strv_contains(
+            HD_STRINGS("wait_for_text", "read_text", "wait_for_element", "read_elements"), name)) {
         json_object_set_new(request, "observe",
                             json_pack("{s:i, s:i}", "quality", 1, "timeout_ms", flow->settle_ms));
     }

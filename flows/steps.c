@@ -1,6 +1,7 @@
 /* Reading a list of steps, and the steps that hold or end such lists. */
 #include "flows/flow_private.h"
 #include "flows/sheet.h"
+#include "input/action.h"
 
 #include <string.h>
 
@@ -46,6 +47,21 @@ static bool read_if_text(const HdFlowReader *reader, const HdYaml *node, HdStep 
     if (!hd_yaml_get(node, "timeout_ms")) {
         json_object_set_new(step->action, "timeout_ms", json_integer(0));
     }
+    return read_branches(reader, node, step, error);
+}
+
+static bool read_if_element(const HdFlowReader *reader, const HdYaml *node, HdStep *step,
+                            GError **error) {
+    const HdYaml *selector = hd_yaml_get(node, "if_element");
+    if (!hd_yaml_allow(node, HD_STRINGS("if_element", "then", "else", "timeout_ms"), error) ||
+        !hd_yaml_allow(selector, HD_STRINGS(HD_SELECTOR_KEYS), error) ||
+        !hd_yaml_read_int(node, "timeout_ms", 0, HD_ACTION_TIMEOUT_MAX_MS, &step->timeout_ms,
+                          error) ||
+        !(step->action = hd_action_from_yaml(reader, selector, "wait_for_element",
+                                             HD_STRINGS(HD_SELECTOR_KEYS), error))) {
+        return false;
+    }
+    json_object_set_new(step->action, "timeout_ms", json_integer(step->timeout_ms));
     return read_branches(reader, node, step, error);
 }
 
@@ -166,7 +182,8 @@ static bool read_step(const HdFlowReader *reader, const HdYaml *node, HdStep *st
         bool (*read)(const HdFlowReader *, const HdYaml *, HdStep *, GError **);
     } kinds[] = {
         {"action", HD_STEP_ACTION, hd_step_read_action},
-        {"if_text", HD_STEP_IF_TEXT, read_if_text},
+        {"if_text", HD_STEP_IF_SHOWN, read_if_text},
+        {"if_element", HD_STEP_IF_SHOWN, read_if_element},
         {"if_value", HD_STEP_IF_VALUE, read_if_value},
         {"for_each", HD_STEP_FOR_EACH, read_for_each},
         {"include", HD_STEP_INCLUDE, read_include},
@@ -180,13 +197,14 @@ static bool read_step(const HdFlowReader *reader, const HdYaml *node, HdStep *st
         if (hd_yaml_get(node, kinds[i].key)) {
             step->kind = kinds[i].kind;
             return hd_flow_allow_new(reader->flow, node,
-                                     HD_STRINGS("for_each", "include", "reject"), error) &&
+                                     HD_STRINGS("if_element", "for_each", "include", "reject"),
+                                     error) &&
                    kinds[i].read(reader, node, step, error);
         }
     }
     return hd_yaml_fail(node, error,
-                        "a step needs 'action', 'if_text', 'if_value', 'for_each', 'include', "
-                        "'reject' or 'settle', as in {action: key, text: Return}");
+                        "a step needs 'action', 'if_text', 'if_element', 'if_value', 'for_each', "
+                        "'include', 'reject' or 'settle', as in {action: key, text: Return}");
 }
 
 GPtrArray *hd_steps_parse(const HdFlowReader *reader, const HdYaml *list, GError **error) {

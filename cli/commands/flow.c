@@ -2,6 +2,7 @@
 #include "cli/commands/flow.h"
 
 #include "cli/commands.h"
+#include "cli/commands/flow_draft.h"
 #include "flows/results.h"
 
 #include <string.h>
@@ -98,6 +99,22 @@ const HdCommand hd_commands_flow[] = {
         .examples = HD_STRINGS("hotdesk flow decide parties.yaml retry --line 7",
                                "hotdesk flow decide parties.yaml done --key 00417"),
         .run = hd_flow_decide,
+    },
+    {
+        .name = "flow draft",
+        .summary = "Write a first flow from a person's keying of one row",
+        .arguments = "DESKTOP",
+        .details = "It watches while you take control in the console, key a row and hand back.\n"
+                   "Then it prints the flow. It needs the permission recordings.",
+        .options = HD_OPTIONS(
+            {"value", "COLUMN=TEXT", "What is keyed for this column; give one for each"},
+            {"from", "STEP", "Use the recording from this index instead; clicks stay pixels"},
+            {"to", "STEP", "And until this one; the last if not given"}),
+        .uses = HD_USES_HOME | HD_USES_ADDRESS,
+        .examples =
+            HD_STRINGS("hotdesk flow draft erp --value Name=Acme --value Amount=12.50 > bills.yaml",
+                       "hotdesk flow draft erp --value Name=Acme --from 40 --to 52 > bills.yaml"),
+        .run = hd_flow_draft_command,
     },
     {NULL},
 };

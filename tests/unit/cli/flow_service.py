@@ -56,7 +56,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
     def result(self, action):
         if action.get("action") == "read_text":
             return {"text": self.server.readings.pop(0)}
-        return self.server.readings.pop(0) if action.get("action") == "ask_human" else {}
+        reads = action.get("action") in ["ask_human", "wait_for_element", "read_elements"]
+        return self.server.readings.pop(0) if reads else {}
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

@@ -192,3 +192,32 @@ def test_stepping_waits_before_each_step(job):
     assert 'f.yaml:5: {"action":"type","text":"2=b"}' in job.errors
     assert job.states() == "done pending pending"
     assert job.run("1,a 2,b 3,c", "--step", answers="c\n") == "2=b 3=c"
+
+
+def test_an_element_is_read_until_it_fits_and_a_cut_table_is_refused(job):
+    job.write_flow(START + """\
+row:
+  - {action: read_element, label: "{{Name}}", into: Number, pattern: '.+'}
+  - {if_element: {name: "{{Code}}"}, then: [{action: type, text: "{{Number}}", element: {name: N}}]}
+  - {action: read_table, into: Lines}
+""")
+    job.readings = [{"elements": [{"role": "textbox", "value": value}]} for value in ["", "007"]]
+    job.readings += [{}, {"elements": [{"role": "table"}], "truncated": True}]
+    assert job.run("A,Voucher", code=3) == "007"
+    (row,) = job.rows().values()
+    assert "only a part of the table" in row["reason"]
+
+
+@pytest.mark.parametrize("step, words", [
+    ('{action: click_element, role: option, name: "{{Name}}"}', "'name' is blank"),
+    ('{action: type, text: x, element: {role: textbox, label: "{{Name}}"}}', "'label' is blank"),
+    ('{action: type, text: x, element: {role: "{{Name}}"}}', "cannot go into the 'role'"),
+    ("{action: type, text: x, element: {lable: Name}}", "lable"),
+    ("{action: read_element, into: X}", "say which element"),
+    ("{action: read_elements}", "use read_element or read_table"),
+    ("{if_element: Save, then: []}", "f.yaml:4: "),
+])
+def test_a_selector_that_cannot_work_is_refused_before_anything_is_keyed(job, step, words):
+    job.write_flow(START + f'row:\n  - {step}\n  - {{action: type, text: "{{{{Code}}}}"}}\n')
+    assert job.run("A,x B,", code=1) == ""
+    assert words in job.errors
