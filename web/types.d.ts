@@ -70,6 +70,10 @@ interface Action {
   title?: string;
   message?: string;
   name?: string;
+  role?: string;
+  label?: string;
+  element?: { name?: string; label?: string };
+  target?: string;
   button?: string;
   repeat?: number;
   duration?: number;

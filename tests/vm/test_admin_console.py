@@ -307,6 +307,21 @@ def test_revoking_a_link_ends_its_sockets_and_no_others(visit, desktop):
     assert page.has(row(kept["id"]))
 
 
+@pytest.mark.full
+def test_a_link_to_a_port_is_shared_and_listed(visit, service, desktop):
+    desktop.put("page.txt", b"served")
+    desktop.exec("busybox", "httpd", "-p", "127.0.0.1:8000")
+    page = visit("links")
+    page.evaluate(f"location.hash = '#/desktops/{desktop.id}'")
+    page.press("Share")
+    pick(page, "The link lets them", "Reach a port in the guest")
+    page.call("fill", "dialog [type=number]", "8000")
+    confirm(page, "Make a link")
+    address = page.call("inputValue", '[aria-label="For a browser"]').removeprefix(service.url)
+    assert Caller(service, None).get(f"{address}page.txt") == b"served"
+    visit("links").see("Link to port 8000")
+
+
 def test_an_image_is_committed_granted_and_deleted(visit, desktop, agent):
     def may_use():
         return "ledger" in [image["name"] for image in agent.items("/v1/images")]

@@ -16,8 +16,9 @@ const SCOPES = { view: "Watch link", assist: "Assist link", control: "Control li
  * @param {Admin.Link} link
  * @returns {import("../console/cards.js").Row}
  */
-function row(context, { id, desktop, scope, holder, signed_by, expires_at, connections }) {
-  const title = `${SCOPES[scope ?? ""] ?? "Link"}${holder ? ` for ${holder}` : ""}`;
+function row(context, { id, desktop, scope, port, holder, signed_by, expires_at, connections }) {
+  const kind = port ? `Link to port ${port}` : (SCOPES[scope ?? ""] ?? "Link");
+  const title = `${kind}${holder ? ` for ${holder}` : ""}`;
   const to = desktopSubject(context, desktop).name;
   const hasExpired = Date.parse(expires_at) <= Date.now();
   const revoke = () =>

@@ -58,6 +58,7 @@ declare namespace Admin {
     id: string;
     desktop: string;
     scope: string | null;
+    port: number | null;
     holder: string | null;
     signed_by: Actor;
     created_at: string | null;

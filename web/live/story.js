@@ -21,7 +21,7 @@ const ACTION_ICONS = [
   [/key/, "keyboard"],
   [/wait/, "clock"],
   [/human/, "help"],
-  [/window/, "desktop"],
+  [/window|open/, "desktop"],
 ];
 
 /** @type {Record<string, string | undefined>} */
@@ -41,6 +41,8 @@ function actionWords(action) {
   const points = action.path ?? [action.start_coordinate, action.coordinate];
   const ends = [points[0], points.at(-1)].flatMap((point) => point?.join(", ") ?? []);
   const asides = [
+    action.role,
+    action.element && `into ${action.element.label ?? action.element.name ?? "a field"}`,
     action.button,
     action.scroll_direction,
     ends.join(" → "),
@@ -51,7 +53,8 @@ function actionWords(action) {
     icon: ACTION_ICONS.find(([pattern]) => pattern.test(action.action))?.[1] ?? "eye",
     title: ACTION_TITLES[action.action] ?? capital(action.action.replaceAll("_", " ")),
     aside: asides.filter(Boolean).join(" · "),
-    quote: action.text ?? action.title ?? action.message ?? action.name,
+    quote:
+      action.text ?? action.title ?? action.message ?? action.name ?? action.label ?? action.target,
   };
 }
 
