@@ -125,13 +125,11 @@ export function openJobDialog(context, old) {
       schedule: schedule.value.trim() || null,
       time_zone: zone.value.trim(),
     };
-    if (old) {
-      await api.patch(jobPath(job), settings);
-    } else if ((await api.all("jobs", { identity: job.identity })).some((it) => it.name === job.name)) {
+    const others = old ? [] : await api.all("jobs", { identity: job.identity });
+    if (others.some((other) => other.name === job.name)) {
       throw new Error(`there is a job ${fullName(job)} already`);
-    } else {
-      await api.put(jobPath(job), settings);
     }
+    await (old ? api.patch(jobPath(job), settings) : api.put(jobPath(job), settings));
     toast(`The job ${fullName(job)} is stored.`);
     location.hash = jobAddress(job);
   }
@@ -186,10 +184,11 @@ export function openStartDialog({ api }, job) {
   }
 
   const hint = "A CSV file or a workbook. All rows are checked first, and none is keyed twice.";
+  const whenField = job.next_start_at && field("When", when);
   openDialog({
     title: `Start a run of ${fullName(job)}`,
     body: job.has_rows
-      ? [field("Rows", rows, hint), sheetField, encodingField, job.next_start_at && field("When", when)]
+      ? [field("Rows", rows, hint), sheetField, encodingField, whenField]
       : [h("p", {}, "This flow takes no rows. It starts now.")],
     verb: "Start",
     submit,

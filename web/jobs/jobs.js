@@ -5,7 +5,13 @@ import { card, command, listCard, pageTitle } from "../console/cards.js";
 import { h, redraw } from "../ui/dom.js";
 import { capital, fullName } from "../ui/format.js";
 import { backLink, badge, button, menu } from "../ui/widgets.js";
-import { jobAddress, jobCommands, jobPath, openJobDialog, openStartDialog } from "./job-commands.js";
+import {
+  jobAddress,
+  jobCommands,
+  jobPath,
+  openJobDialog,
+  openStartDialog,
+} from "./job-commands.js";
 import { foldedText, followedPage, stateFilter } from "./page.js";
 import { runPage } from "./run.js";
 import { jobFacts, progressBar, RUN_STATES, runBadge, runFacts, tally } from "./words.js";
@@ -37,7 +43,7 @@ function jobsCard(context) {
     search: "Find a job",
     buttons: [api.mayCreate && button("New job", "plus", () => openJobDialog(context), "primary")],
     kinds: ["jobs"],
-    empty: "There is no job yet. A job is a flow that the service runs, by upload or on a schedule.",
+    empty: "No job yet. A job is a flow that the service runs, by upload or on a schedule.",
     load: async (signal) => (await api.all("jobs", {}, signal)).map(row),
   }).element;
 }
@@ -95,7 +101,9 @@ const jobPage = (context, named) =>
       update() {
         const texts = Object.entries(job().files ?? {});
         redraw(summary, job(), () => [pausedBadge(job()), capital(`runs ${jobFacts(job())}`)]);
-        redraw(files, texts, () => texts.map(([name, text]) => foldedText(name, h("pre", {}, text))));
+        redraw(files, texts, () =>
+          texts.map(([name, text]) => foldedText(name, h("pre", {}, text))),
+        );
       },
     };
   });

@@ -76,7 +76,8 @@ function picture({ api, signal }, run, { number, has_picture, recording }) {
  * A rejection's reason is the flow's own text.
  * @param {Jobs.Row} row
  */
-const reasonOf = ({ state, reason }) => reason && (state === "rejected" ? reason : sentence(reason));
+const reasonOf = ({ state, reason }) =>
+  reason && (state === "rejected" ? reason : sentence(reason));
 
 /** @param {Jobs.Row} row */
 const titleOf = ({ line, key }) => `Line ${line}: ${key}`;
@@ -86,6 +87,13 @@ const titleOf = ({ line, key }) => `Line ${line}: ${key}`;
  * @param {Jobs.Run} run
  */
 const mayDecide = ({ api }, run) => api.may("act", run) && run.state !== "running";
+
+/**
+ * It opens a tab of its own, so that a decision can wait in this one.
+ * @param {string} label
+ * @param {string} href
+ */
+const tabLink = (label, href) => h("a.button", { href, target: "_blank" }, label);
 
 /** @param {Jobs.Row} row */
 const isOpen = ({ state, superseded }) => !superseded && (state === "held" || state === "failed");
@@ -100,17 +108,17 @@ function openRowDialog(context, run, row) {
   const { recording, changed_at } = row;
   const desktop = fleet.find(row.desktop);
   const chosen = isOpen(row) && mayDecide(context, run) && decisionField();
-  // In tabs of their own, so that the decision can wait here.
   const links = [
     recording &&
       api.may("recordings", run) &&
-      h("a.button", { href: `#/recordings/${recording.id}?step=${recording.first_step}`, target: "_blank" }, "Replay"),
-    desktop && h("a.button", { href: `#/desktops/${desktop.id}`, target: "_blank" }, "Open the desktop"),
+      tabLink("Replay", `#/recordings/${recording.id}?step=${recording.first_step}`),
+    desktop && tabLink("Open the desktop", `#/desktops/${desktop.id}`),
   ];
+  const facts = listed(changed_at && date(changed_at), desktop && `on ${desktop.name}`);
   openDialog({
     title: titleOf(row),
     body: [
-      h("p.summary", {}, rowBadge(row), listed(changed_at && date(changed_at), desktop && `on ${desktop.name}`)),
+      h("p.summary", {}, rowBadge(row), facts),
       row.reason && h("p", {}, reasonOf(row)),
       picture(context, run, row),
       links.some(Boolean) && h("div.buttons", {}, ...links),
@@ -133,7 +141,7 @@ function openAllHeldDialog(context, run) {
   const chosen = decisionField();
   openDialog({
     title: `Decide on ${plural(run.counts.held, "held row")}`,
-    body: [h("p", {}, "The same holds for all of them, but a row that looks like a total is skipped."), chosen],
+    body: [h("p", {}, "It holds for all of them, but a row that looks like a total is skipped."), chosen],
     verb: "Decide",
     submit: () => decide(context, run, chosen, { all_held: true }),
   });
@@ -151,13 +159,14 @@ export function rowsCard(context, current) {
   function listedRow(row) {
     const values = Object.entries({ ...row.read, ...row.values }).map((pair) => pair.join(" "));
     const facts = (row.reason ? reasonOf(row) : listed(...values)) ?? "";
+    const start = facts.slice(0, MAX_FACTS_CHARACTERS);
     const verb = isOpen(row) && mayDecide(context, current()) ? "Decide" : "Show";
     const open = () => openRowDialog(context, current(), latest.get(row.number) ?? row);
     return {
       id: String(row.number),
       title: titleOf(row),
       badges: [rowBadge(row), row.superseded && badge("stopped", "A later run has it")],
-      facts: [facts.length > MAX_FACTS_CHARACTERS ? `${facts.slice(0, MAX_FACTS_CHARACTERS)}…` : facts],
+      facts: [facts.length > MAX_FACTS_CHARACTERS ? `${start}…` : facts],
       commands: [command(verb, titleOf(row), open)],
     };
   }

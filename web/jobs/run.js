@@ -154,6 +154,7 @@ export function runPage(context, id) {
     const standing = h("div.contents", { role: "status" });
     const outcome = h("div.contents");
     const log = h("pre");
+    const summary = [h("div", {}, standing, outcome), foldedText("Log", log)];
     const rows = rowsCard(context, current);
     return {
       parts: [
@@ -162,7 +163,7 @@ export function runPage(context, id) {
           backLink(jobAddress(job), "The job"),
           buttons,
         ),
-        h("section.card.run", { "aria-label": "Progress" }, h("div", {}, standing, outcome), foldedText("Log", log)),
+        h("section.card.run", { "aria-label": "Progress" }, ...summary),
         rows.element,
         context.api.may("files", job) && filesCard(context, path),
       ],
