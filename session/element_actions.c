@@ -57,7 +57,7 @@ static HD_WAITS bool read_next(Hunt *hunt, GError **error) {
     hunt_clear(hunt);
     hunt->is_last = g_get_monotonic_time() >= hunt->deadline_us;
     hunt->frame = hd_screen_frame(hd_desktop_screen(run->session->desktop));
-    if (!hd_elements_read(run, &hunt->search, hunt->deadline_us, &hunt->reading, error)) {
+    if (!hd_elements_read(run, &hunt->search, action->timeout_ms, &hunt->reading, error)) {
         return false;
     }
     hunt->matches = hd_elements_find(&hunt->reading, &hunt->search);

@@ -118,7 +118,7 @@ static char *identify(const HdElement *element) {
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, all, -1);
 }
 
-HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t deadline_us,
+HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t timeout_ms,
                                HdReading *reading, GError **error) {
     HdSession *session = run->session;
     HdRect region = search->region;
@@ -133,14 +133,13 @@ HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t deadl
             break;
         }
         generation = session->control_generation;
-        int64_t left_ms = (deadline_us - g_get_monotonic_time()) / 1000;
         json_decref(reply);
         reply =
             hd_elements_ask(run,
                             json_pack("{s:s, s:[iiii], s:s*}", "op", "elements", "region", region.x,
                                       region.y, region.x + region.width, region.y + region.height,
                                       "window", search->selector->window),
-                            CLAMP(left_ms, MIN_READING_MS, MAX_READING_MS), error);
+                            CLAMP(timeout_ms, MIN_READING_MS, MAX_READING_MS), error);
         if (!reply) {
             return false;
         }
@@ -212,8 +211,7 @@ HD_WAITS json_t *hd_elements_list(HdRun *run, const HdAction *action, GArray *ma
                                   GError **error) {
     HdSearch search = {&action->selector, hd_region_to_rect(action->region)};
     g_auto(HdReading) reading = {0};
-    if (!hd_elements_read(run, &search, hd_deadline_after_ms(action->timeout_ms), &reading,
-                          error) ||
+    if (!hd_elements_read(run, &search, action->timeout_ms, &reading, error) ||
         !hd_elements_check_id(&reading, &action->selector, error)) {
         return NULL;
     }

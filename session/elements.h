@@ -19,7 +19,7 @@ HD_WAITS json_t *hd_elements_ask(HdRun *run, json_t *request, int64_t timeout_ms
 
 /* Replaces `reading`, in which each element that has been given an id has it. The reading may leave
  * out what the search cannot match. It holds nothing of a private interval. */
-HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t deadline_us,
+HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t timeout_ms,
                                HdReading *reading, GError **error);
 
 /* The elements as results have them, which gives each an id. */

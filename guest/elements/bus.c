@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A program that says nothing for this long counts as hung, so that the others get their turn. */
+/* A program that says nothing for this long counts as hung, so that the others get their turn.
+ * One that is at work has half of the request's time. */
 #define PATIENCE_MS 3000
 #define MAX_MESSAGE_BYTES (16 << 20)
 #define MAX_COORDINATE 1000000
@@ -24,7 +25,7 @@ struct HdProgram {
 struct HdBus {
     Link *link;
     GPtrArray *programs;
-    int64_t deadline_us;
+    int64_t timeout_ms, deadline_us;
     bool has_missed;
 };
 
@@ -94,9 +95,17 @@ HdAsked hd_ask_cell(HdProgram *program, const char *table, int row, int column) 
                             &row, DBUS_TYPE_INT32, &column, DBUS_TYPE_INVALID);
 }
 
+/* The bus's own services have no known process, and do not hang. */
+static bool is_at_work(const HdProgram *program) {
+    g_autofree char *path = g_strdup_printf("/proc/%u/status", program->pid), *status = NULL;
+    return !program->pid ||
+           (g_file_get_contents(path, &status, NULL, NULL) && strstr(status, "\nState:\tR"));
+}
+
 static DBusMessage *await_answer(HdProgram *program, HdAsked asked) {
     Link *link = program->link;
     int64_t deadline_us = MIN(hd_deadline_us(PATIENCE_MS), program->bus->deadline_us);
+    int64_t limit_us = MIN(hd_deadline_us(program->bus->timeout_ms / 2), program->bus->deadline_us);
     DBusMessage *message;
     while (!(message = g_hash_table_lookup(link->answers, GUINT_TO_POINTER(asked))) &&
            !program->is_hung) {
@@ -104,6 +113,8 @@ static DBusMessage *await_answer(HdProgram *program, HdAsked asked) {
         if ((message = dbus_connection_pop_message(link->connection))) {
             g_hash_table_insert(link->answers,
                                 GUINT_TO_POINTER(dbus_message_get_reply_serial(message)), message);
+        } else if (left_ms <= 0 && deadline_us < limit_us && is_at_work(program)) {
+            deadline_us = limit_us;
         } else if (left_ms <= 0 || !dbus_connection_read_write(link->connection, (int)left_ms)) {
             program->is_hung = program->bus->has_missed = true;
         }
@@ -288,6 +299,7 @@ static void list_programs(HdBus *bus) {
 }
 
 bool hd_bus_begin(HdBus *bus, int64_t timeout_ms, GError **error) {
+    bus->timeout_ms = timeout_ms;
     bus->deadline_us = hd_deadline_us(timeout_ms);
     bus->has_missed = false;
     if (bus->link && (!dbus_connection_read_write(bus->link->connection, 0) ||

@@ -9,7 +9,7 @@
 #define MAX_DEPTH 128
 #define MAX_VALUE_CHARACTERS 1024
 #define MAX_WRAPPERS 3
-#define EXPANDER_TITLE_PIXELS 18
+#define EXPANDER_ARROW_PIXELS 18
 #define MAX_PAGE_CHILDREN 256 /* of more, only those near the view are looked at */
 #define EMBEDDED_OBJECT "\xef\xbf\xbc"
 
@@ -45,9 +45,9 @@ int hd_walk_add(HdWalk *walk, const HdPlace *place, json_t *element, HdBox box) 
     return (int)json_array_size(walk->elements) - 1;
 }
 
-/* GTK's expander is a button whose box takes in what it has opened. */
-static bool is_open_expander(const HdPlace *place, const HdNode *node) {
-    return node->role == ATSPI_ROLE_TOGGLE_BUTTON && node->states & HD_STATE(EXPANDED) &&
+/* GTK's expander is a button whose box takes in its content, though only its title takes clicks. */
+static bool is_expander(const HdPlace *place, const HdNode *node) {
+    return node->role == ATSPI_ROLE_TOGGLE_BUTTON && node->states & HD_STATE(EXPANDABLE) &&
            !place->is_in_web;
 }
 
@@ -63,7 +63,7 @@ static HdRole role_of(const HdPlace *place, const HdNode *node) {
                        !(node->states & HD_STATE(SELECTABLE));
         return (HdRole){"menuitem", is_open ? HD_ROLE_POPS : HD_ROLE_LEAF};
     }
-    if (is_open_expander(place, node)) {
+    if (is_expander(place, node) && node->states & HD_STATE(EXPANDED)) {
         return (HdRole){role.name};
     }
     if (node->role == ATSPI_ROLE_MENU_ITEM && place->is_in_combobox) {
@@ -232,8 +232,9 @@ static void visit(HdWalk *walk, HdPlace place, HdNode *node) {
           node->role == ATSPI_ROLE_PAGE_TAB)) {
         return;
     }
-    if (is_open_expander(&place, node)) {
-        node->box.y1 = MIN(node->box.y1, node->box.y0 + EXPANDER_TITLE_PIXELS);
+    if (is_expander(&place, node)) {
+        node->box = (HdBox){node->box.x0, node->box.y0, node->box.x0 + EXPANDER_ARROW_PIXELS,
+                            node->box.y0 + EXPANDER_ARROW_PIXELS};
     }
     HdBox shown = hd_box_intersect(node->box, place.clip);
     if (is_listed && hd_box_overlaps(shown, walk->region)) {
