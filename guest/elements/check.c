@@ -1,5 +1,6 @@
 /* The operation `element_check`: whether a click at a point would land on an element just now. */
 #include "guest/elements/operations.h"
+#include "guest/elements/wine.h"
 
 #include <stdlib.h>
 
@@ -172,7 +173,11 @@ bool hd_element_check(HdBus *bus, const HdStack *stack, const json_t *request, j
     const HdSurface *surface = find_surface(stack, parts[0]);
     bool reachable = surface && surface == hd_stack_at(stack, probe.x, probe.y);
     bool focused = surface && (surface->is_focused || surface->is_popup);
-    if (surface && count > 1) {
+    if (surface && count == 3 && g_str_equal(parts[1], HD_WINE_KEY_WORD)) {
+        const json_t *element = hd_wine_find(surface, parts[2]);
+        reachable = reachable && hd_box_holds(hd_wine_box(element), probe.x, probe.y);
+        focused = focused && hd_wine_is_focused(element);
+    } else if (surface && count > 1) {
         const char *path = parts[2];
         probe.program =
             path && dbus_validate_path(path, NULL) ? find_program(bus, surface, parts[1]) : NULL;

@@ -2,6 +2,7 @@
  * connection brings one request and takes its reply. See docs/internals/guest-protocol.md. */
 #include "guest/daemon/relay.h"
 #include "guest/elements/operations.h"
+#include "guest/elements/wine.h"
 
 #include <errno.h>
 #include <malloc.h>
@@ -24,6 +25,7 @@ static bool perform(HdBus *bus, xcb_connection_t *x, const json_t *request, json
         !hd_bus_begin(bus, timeout_ms, error)) {
         return false;
     }
+    hd_wine_begin(timeout_ms);
     g_auto(HdStack) stack = hd_stack_read(x);
     return (g_strcmp0(name, "elements") == 0 ? hd_elements_read : hd_element_check)(
         bus, &stack, request, reply, error);

@@ -1,7 +1,7 @@
 /* The operation `elements`. X knows which windows show and in what order, and AT-SPI what is in
  * them. Only the process and the place tell which of AT-SPI's windows is which of X's. */
 #include "guest/elements/operations.h"
-#include "guest/elements/walk.h"
+#include "guest/elements/wine.h"
 
 #include <string.h>
 
@@ -140,6 +140,12 @@ static void walk_window(HdWalk *walk, const HdSurface *window, const GArray *top
     g_hash_table_remove_all(walk->seen);
     if (top) {
         walk_top_level(walk, top, index);
+    }
+    for (guint i = 0; index >= 0 && tops->len == 0 && i < walk->stack->surfaces->len; i++) {
+        const HdSurface *surface = hd_stack_get(walk->stack, i);
+        if (surface == window || owns(walk->stack, window, surface)) {
+            hd_wine_walk(walk, surface, index);
+        }
     }
     for (guint i = 0; i < tops->len; i++) {
         const TopLevel *popup = &g_array_index(tops, TopLevel, i);
