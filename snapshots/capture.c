@@ -8,6 +8,7 @@
 #include "desktop/tracking/tracker.h"
 #include "snapshots/delta.h"
 #include "snapshots/files.h"
+#include "snapshots/layer.h"
 #include "snapshots/layer_check.h"
 #include "snapshots/wire.h"
 
@@ -74,13 +75,26 @@ static void read_parent(void *data) {
                      capture->parent, &capture->work_failure);
 }
 
+/* QEMU flushes the disk in the pause, and then finds little left to write. It also reports a
+ * failure. */
+static void flush_ahead(void *data) {
+    const HdVolume *volume = data;
+    const HdLayer *top = &g_array_index(volume->layers, HdLayer, volume->layers->len - 1);
+    if (hd_layer_is_written(volume->directory, volume->template->blank_layer, top)) {
+        g_autofree char *path = hd_files_path(volume->directory, top->id.text);
+        hd_file_sync(path, NULL);
+    }
+}
+
 static HD_WAITS bool prepare(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
+    HdWork *flushing = hd_work_start(flush_ahead, request->volume);
     HdWork *reading = hd_work_start(read_parent, capture);
     capture->tracker = hd_tracker_new(request->machine, request->parent_id);
     if (capture->tracker && !request->by_migration) {
         capture->device_memory = hd_device_memory_find(request->machine);
     }
+    hd_work_finish(flushing);
     return finish_work(capture, reading, error);
 }
 
