@@ -11,7 +11,9 @@ from typing import Callable
 import acting
 import chart
 import guest_access
+import heavy
 import idle
+import imported
 import long_line
 import network
 import pictures
@@ -29,6 +31,8 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "pictures": pictures.measure,
     "acting": acting.measure,
     "snapshots": snapshots.measure,
+    "heavy": heavy.measure,
+    "imported": imported.measure,
     "tracking": tracking.measure,
     "idle": idle.measure,
     "long_line": long_line.measure,

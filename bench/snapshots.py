@@ -53,16 +53,16 @@ def measure_ours(samples: Samples, service: Service, agent: Caller) -> None:
     desktop.sh(LIGHT_USE)
     time.sleep(REST_S)
     with samples.time_ms("durable_snapshot_ms"):
-        desktop.snapshot()
+        latest = desktop.snapshot()
+    desktop.sh(LIGHT_USE)
     time.sleep(REST_S)
     with samples.time_ms("restore_to_key_ms"):
         with samples.time_ms("restore_to_picture_ms"):
-            desktop.restore(snapshot)
+            desktop.restore(latest)
             look(desktop)
         press_a_key(desktop)
-    desktop.sh(LIGHT_USE)
     time.sleep(REST_S)
-    with samples.time_ms("restore_again_to_picture_ms"):
+    with samples.time_ms("restore_earlier_to_picture_ms"):
         desktop.restore(snapshot)
         look(desktop)
     desktop.delete()

@@ -32,11 +32,9 @@ def measure(rounds: int) -> Figures:
         used = {"tracked": tracking.identity().create(), "untracked": plain.identity().create()}
         for desktop in used.values():
             desktop.sh(f"{USE}; {WORK}", **PATIENCE)
-        desktops = {"idle": tracking.identity().create(), **used}
-        for desktop in desktops.values():
             desktop.snapshot()
         for _ in range(rounds):
-            for name, desktop in desktops.items():
+            for name, desktop in used.items():
                 measure_snapshot(samples, name, desktop)
         # Just after a snapshot, the first write to each page costs the most.
         for _ in range(rounds):
