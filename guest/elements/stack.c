@@ -115,7 +115,7 @@ HdStack hd_stack_read(xcb_connection_t *x) {
     HdStack stack = {{0, 0, size ? size->width : 0, size ? size->height : 0},
                      g_array_new(FALSE, FALSE, sizeof(HdSurface))};
     g_array_set_clear_func(stack.surfaces, surface_clear);
-    Questions asked[MAX_SURFACES];
+    Questions asked[MAX_SURFACES] = {0};
     for (size_t i = 0; i < count; i++) {
         g_autofree xcb_get_window_attributes_reply_t *look =
             xcb_get_window_attributes_reply(x, looked[i], NULL);
