@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -95,3 +96,23 @@ def test_an_archive_takes_the_tpm_to_a_boot_in_another_home(guest, service, own_
     assert secrets(moved) == ["kept"]
     moved.desktop.restore(snapshot, discard_memory=True)
     assert secrets(booted(moved, 2)) == ["kept"]
+
+
+def test_a_backup_holds_the_tpm_and_erasure_leaves_none_of_it(guest, service, images, tmp_path):
+    def holders():
+        found = subprocess.run(["grep", "-rlF", marker, service.home], capture_output=True)
+        return {Path(os.fsdecode(path)).suffix for path in found.stdout.splitlines()}
+
+    # The marker is put together in the guest, so that no record of what was typed holds it.
+    marker = "kept42inside"
+    assert guest.sh("tpm2 nvdefine -Q -s12 1;printf kept%sinside 42|tpm2 nvwrite -i- 1") == ""
+    service.cli("home", "backup", tmp_path / "backup", "--no-images", "--images", images)
+    assert {"", ".qcow2"} <= holders()
+    service.admin.post(f"{guest.desktop.path}/erase")
+    assert holders() == set()
+
+    other = Service(tmp_path / "other", "--pool", "0", "--images", images)
+    service.cli("home", "restore", tmp_path / "backup", "--home", other.home, "--images", images)
+    with other:
+        moved = Foreign(guest.desktop.seen_by(other.admin), images)
+        assert secrets(moved) == ["kept"] and moved.sh("tpm2 nvread -s12 1") == marker
