@@ -16,6 +16,7 @@ extern const HdCommand hd_commands_guest[];
 extern const HdCommand hd_commands_home[];
 extern const HdCommand hd_commands_identity[];
 extern const HdCommand hd_commands_image[];
+extern const HdCommand hd_commands_image_check[];
 extern const HdCommand hd_commands_job[];
 extern const HdCommand hd_commands_job_run[];
 extern const HdCommand hd_commands_mcp[];
