@@ -143,7 +143,8 @@ def test_the_last_disc_has_an_answer_file_for_windows(agent, installer, scratch)
                       "--keyboard", "ch")
     (disc,) = scratch.glob(f"images/{desktop.created['image']}/*/disc3.iso")
     run("xorriso", "-report_about", "sorry", "-read_fs", "norock", "-osirrox", "on", "-indev", disc,
-        "-extract", "/autounattend.xml", scratch / "answers")
+        "-extract", "/autounattend.xml", scratch / "answers",
+        "-extract", "/windows/hotdesk-guest.exe", scratch / "program")
     settings = {}
 
     def collect(element, path):
@@ -158,6 +159,8 @@ def test_the_last_disc_has_an_answer_file_for_windows(agent, installer, scratch)
     command = shell + "FirstLogonCommands/SynchronousCommand/"
     commands = settings.pop(command + "CommandLine")
     assert "powercfg /hibernate off" in commands and max(map(len, commands)) <= 1024
+    assert any(line.endswith(r"\windows\hotdesk-guest.exe install") for line in commands)
+    assert (scratch / "program").read_bytes().startswith(b"MZ")
     assert settings.pop(command + "Order") == [str(n + 1) for n in range(len(commands))]
     account = shell + "UserAccounts/LocalAccounts/LocalAccount/"
     # Each pass and hierarchy is as in Microsoft's Unattended Windows Setup Reference.
