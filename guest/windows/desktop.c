@@ -5,7 +5,7 @@
 #include <dwmapi.h>
 
 #define QUIET_ANSWERS 4
-#define EVENTS_PER_QUIET_ANSWER 128
+#define EVENTS_PER_PAUSE_MS 64
 #define ANSWER_PATIENCE_MS 5000
 #define FOCUS_PATIENCE_MS 5000
 #define FOCUS_POLL_MS 20
@@ -87,17 +87,20 @@ static Progress sample_progress(HWND window) {
     return progress;
 }
 
-/* A sent message overtakes input, so an answer shows only that the program has taken one more. */
+/* A sent message overtakes input, so an answer shows only that the program has taken one more.
+ * Answering uses the processor too, so that sign alone keeps us for only a few answers. */
 void hd_window_catch_up(HWND window, int events, DWORD patience_ms) {
     ULONGLONG deadline_ms = GetTickCount64() + patience_ms;
     Progress before = {0};
-    int enough = QUIET_ANSWERS + events / EVENTS_PER_QUIET_ANSWER;
-    for (int quiet = 0; window && events-- > 0 && quiet < enough &&
-                        GetTickCount64() < deadline_ms &&
-                        hd_window_answers(window, HD_MIN(patience_ms, ANSWER_PATIENCE_MS));) {
-        Sleep(1);
+    int quiet = 0, still = 0;
+    for (int left = events; window && left > 0 && quiet < QUIET_ANSWERS && still < HD_FEW_EVENTS &&
+                            GetTickCount64() < deadline_ms &&
+                            hd_window_answers(window, HD_MIN(patience_ms, ANSWER_PATIENCE_MS));
+         left--) {
+        Sleep(1 + events / EVENTS_PER_PAUSE_MS);
         Progress now = sample_progress(window);
         quiet = memcmp(&before, &now, sizeof now) == 0 ? quiet + 1 : 0;
+        still = memcmp(&before.input, &now.input, sizeof now.input) == 0 ? still + 1 : 0;
         before = now;
     }
 }
