@@ -373,6 +373,14 @@ static bool open_desktop(Trial *trial, const HdCall *call, GError **error) {
                 error);
     trial->desktop = created ? g_strconcat("/v1/desktops/", text_at(created, "id"), NULL) : NULL;
     trial->shown = created ? send_to(trial, "GET", trial->desktop, "", NULL, error) : NULL;
+    /* Until a slow guest's program has answered, its capabilities are only presumed. */
+    for (int64_t end_us = hd_deadline_after_ms(PATIENCE_MS); can(trial, "windows") &&
+                                                             !*text_at(trial->shown, "os") &&
+                                                             g_get_monotonic_time() < end_us;) {
+        g_usleep(POLL_MS * 1000);
+        json_decref(trial->shown);
+        trial->shown = send_to(trial, "GET", trial->desktop, "", NULL, error);
+    }
     return trial->shown != NULL;
 }
 
