@@ -6,7 +6,7 @@
 #include "streaming/marks.h"
 
 enum {
-    MIN_READING_MS = 3000,
+    MIN_READING_MS = 10000,
     MAX_READING_MS = 20000,
     GRACE_MS = 15000, /* for the guest to send what it has read by then */
     MAX_IDS = 20000,
