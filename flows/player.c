@@ -29,6 +29,17 @@ static json_t *fill_action(const HdPlayer *player, const HdStep *step) {
     return json_pack("{s:s, s:s}", "action", "fetch_file", "path", path);
 }
 
+/* A wait also times out on a program too busy to be read, which must not pass for an absence: in
+ * `verify`, that would have a row keyed twice. A wait to vanish needs a whole reading. */
+static bool confirm_absence(HdPlayer *player, const HdStep *step, json_t *action, GError **error) {
+    if (!g_str_equal(hd_text_of(action, "action"), "wait_for_element")) {
+        return true;
+    }
+    json_object_update_new(
+        action, json_pack("{s:b, s:i}", "vanish", true, "timeout_ms", player->flow->timeout_ms));
+    return perform(player, step, action, error);
+}
+
 static bool use_desktop(HdPlayer *player, const HdStep *step, bool *holds, GError **error) {
     g_autoptr(json_t) action = fill_action(player, step);
     if (!hd_elements_check_selector(action, error) ||
@@ -41,8 +52,11 @@ static bool use_desktop(HdPlayer *player, const HdStep *step, bool *holds, GErro
     }
     g_autoptr(GError) failure = NULL;
     *holds = perform(player, step, action, &failure);
-    if (*holds || (step->kind == HD_STEP_IF_SHOWN && hd_error_is(failure, HD_ERROR_TIMEOUT))) {
+    if (*holds) {
         return true;
+    }
+    if (step->kind == HD_STEP_IF_SHOWN && hd_error_is(failure, HD_ERROR_TIMEOUT)) {
+        return confirm_absence(player, step, action, error);
     }
     g_propagate_error(error, g_steal_pointer(&failure));
     return false;

@@ -208,6 +208,23 @@ row:
     assert "only a part of the table" in row["reason"]
 
 
+def test_an_element_counts_as_absent_only_once_that_is_confirmed(job):
+    job.write_flow(START + """\
+row:
+  - {action: type, text: "{{Code}}"}
+  - {if_element: {name: Saved}, else: [{action: type, text: absent}]}
+recover: []
+""")
+
+    def time_out_again():
+        return job.fates.setdefault(None, "timeout")
+
+    job.readings = [{}] * 4
+    job.fates = {"A": lambda: job.fates.update({None: "timeout"}),
+                 "B": lambda: job.fates.update({None: time_out_again})}
+    assert job.run("A,a B,b", code=3) == "A absent B"
+
+
 @pytest.mark.parametrize("step, words", [
     ('{action: click_element, role: option, name: "{{Name}}"}', "'name' is blank"),
     ('{action: type, text: x, element: {role: textbox, label: "{{Name}}"}}', "'label' is blank"),
