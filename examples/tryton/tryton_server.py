@@ -16,7 +16,8 @@ def free_port() -> int:
 
 
 class TrytonServer:
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, gives_codes: bool = False) -> None:
+        """With `gives_codes`, Tryton numbers new parties itself."""
         directory.mkdir(mode=0o700)
         self.database = directory / "erp.sqlite"
         self.log = directory / "server.log"
@@ -29,6 +30,8 @@ class TrytonServer:
         )
         options = ["--config", str(settings), "--database", "erp"]
         self._create_database(options)
+        if not gives_codes:
+            self._sql("UPDATE party_configuration_party_sequence SET party_sequence = NULL")
         with self.log.open("w") as log:
             self.process = subprocess.Popen(["trytond", *options], stdout=log, stderr=log)
 
@@ -40,8 +43,7 @@ class TrytonServer:
             env={**os.environ, "TRYTONPASSFILE": "/dev/stdin"}, input=self.password, text=True,
             check=True,
         )
-        # Codes come from the spreadsheet, and no wizard greets the first sign-in.
-        self._sql("UPDATE party_configuration_party_sequence SET party_sequence = NULL")
+        # No wizard greets the first sign-in.
         self._sql("UPDATE ir_module_config_wizard_item SET state = 'done'")
 
     def _sql(self, statement: str) -> list[tuple[str, str]]:

@@ -79,12 +79,22 @@ class Run:
     def states(self):
         return " ".join(row["state"] for row in self.rows().values())
 
+    def follow(self, probe, what, **options):
+        """As wait_until, but it looks only when the change feed has news, or after a second."""
+        feed = {}
+
+        def look():
+            feed["cursor"] = self.caller.get("/v1/events", wait_ms=1000, **feed)["next"]
+            return probe()
+
+        return wait_until(look, what, **options)
+
     def await_end(self, state, **options):
-        shown = wait_until(lambda: (now := self.show())["ended_at"] and now, "it ends", **options)
+        shown = self.follow(lambda: (now := self.show())["ended_at"] and now, "it ends", **options)
         assert shown["state"] == state, shown
         return shown
 
-    def await_row(self, key, place, **options):
+    def await_row(self, key, place):
         """Waits until the row is at the step in this place, and gives the row."""
 
         def probe():
@@ -92,7 +102,7 @@ class Run:
             row = self.rows().get(key)
             return row and (row["state"], row["reason"]) == ("running", place) and row
 
-        return wait_until(probe, f"{key} is at {place}", **options)
+        return self.follow(probe, f"{key} is at {place}")
 
     def await_gate(self, key):
         return self.await_row(key, "ledger.yaml:12")
