@@ -7,6 +7,7 @@
 #define MAX_DEPTH 128
 #define MAX_SIBLINGS 64
 #define MAX_KEY_PARTS 5
+#define MAX_FIELD_DEPTH 3
 
 typedef struct {
     HdProgram *program;
@@ -53,6 +54,12 @@ static bool page_hits(const Probe *probe, GPtrArray *lineage, const char *docume
     g_autoptr(GPtrArray) of_hit = lineage_of(program, hit);
     AtspiRole role = role_of(program, lineage->pdata[0]);
     bool is_part = (role == ATSPI_ROLE_STATIC || role == ATSPI_ROLE_IMAGE) && lineage->len > 1;
+    guint height; /* a date's field is hit as a whole, and its spin buttons lie deep inside it */
+    if (role == ATSPI_ROLE_SPIN_BUTTON && hit && !g_str_equal(hit, document) &&
+        g_ptr_array_find_with_equal_func(lineage, hit, g_str_equal, &height) &&
+        height <= MAX_FIELD_DEPTH) {
+        return true;
+    }
     return g_ptr_array_find_with_equal_func(of_hit, lineage->pdata[0], g_str_equal, NULL) ||
            (is_part && g_strcmp0(hit, lineage->pdata[1]) == 0);
 }

@@ -146,6 +146,8 @@ def test_a_form_is_read_and_worked(start, guest, toolkit):
         form.click("button", "More")
         form.find("button", "Print")
     if toolkit == "chromium":
+        form.click("spinbutton", "Month Due")
+        eventually(lambda: form.check(form.find("spinbutton", "Month Due"))["focused"])
         save = form.find("button", "Save")
         form.click("button", "Veil")
         form.find("text", "Please wait")
