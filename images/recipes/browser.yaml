@@ -19,6 +19,7 @@ files:
       # These call home, or else keep a renderer running for the toolbar.
       features=AimEnabled,AutofillServerCommunication,OptimizationHints,PreconnectToSearch
       features=$features,InitialWebUI,PreloadTopChromeWebUI,WebUIOmniboxAimPopup,WebUIOmniboxPopup
+      # On a slow host, Chromium would take a process that is still starting for a hung one.
       # No switch turns the last three services off. Chromium refuses to connect to port 1.
       export CHROMIUM_FLAGS="$CHROMIUM_FLAGS
         --remote-debugging-port=9222
@@ -26,6 +27,8 @@ files:
         --start-maximized
         --no-first-run
         --hide-crash-restore-bubble
+        --ipc-connection-timeout=600
+        --disable-hang-monitor
         --password-store=basic
         --disable-gpu
         --disable-smooth-scrolling
@@ -76,4 +79,4 @@ launchers:
   - {label: Terminal, command: xterm}
 
 start:
-  - {command: 'chromium about:blank', window: ' - Chromium$'}
+  - {command: 'chromium about:blank', window: '^about:blank - Chromium$'}
