@@ -184,7 +184,8 @@ def test_commands_have_bounded_output(host):
     flood = host.call("exec", command="yes | head -c 100000").data
     assert len(flood["stdout"]) == 16384 and "read_file" in flood["note"]
     assert "background" in host.call("exec", command="sleep 60", timeout_ms=100).data["note"]
-    assert "either" in host.failure("exec")
+    assert '"argv" must list' in host.failure("exec")
+    assert "either" in host.failure("exec", command="true", argv=["true"])
 
 
 def read_whole(host, path, **arguments):
