@@ -57,7 +57,7 @@ static void with_guest(HdTaskFunc check) {
     hd_socket_pair(&ours, &theirs, NULL);
     Guest guest = {g_rc_box_new0(HdMachine)};
     guest.machine->hardware.profile = HD_PROFILE_COMPATIBLE;
-    guest.machine->qga = (HdPort){hd_channel_new(ours, &peer, NULL, NULL), true};
+    guest.machine->qga = (HdPort){hd_channel_new(ours, &peer, NULL, NULL), .open = HD_WIRE_VIRTIO};
     guint watch = g_unix_fd_add(theirs, G_IO_IN, answer, &guest);
     hd_task_run(check, &guest);
     g_source_remove(watch);
