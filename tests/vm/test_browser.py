@@ -66,8 +66,9 @@ def test_playwright_drives_it_through_a_url_and_through_forward(service, browser
             assert picture(base64.b64decode(shot)).getpixel((600, 400)) == (0, 255, 0)
     assert browser.screenshot().getpixel((600, 400)) == (0, 255, 0)
     entries = service.admin.items("/v1/audit", desktop=browser.id)
-    assert {entry["details"]["host"] for entry in entries
-            if entry["event"] in ("network.connect", "network.lookup")} == {"site.internal"}
+    asked = {entry["details"]["host"] for entry in entries
+             if entry["event"] in ("network.connect", "network.lookup")}
+    assert asked - {"redirector.gvt1.com"} == {"site.internal"}  # the manual names that exception
 
 
 def test_it_opens_urls_draws_every_script_and_downloads_without_asking(browser, tmp_path):
