@@ -155,7 +155,7 @@ async def test_reading_pauses_without_loss(server):
         client.transport.write(b"".join(frames))
         assert await client.recv() == "pause"
         await client.send(bytes(40_000))
-        assert await asyncio.to_thread(server.is_at_rest)
+        assert await asyncio.to_thread(server.is_at_rest, pings_a_second=10)
         assert not client.messages
         server.get("/drive?pause=0")
         assert [await client.recv() for _ in messages] == messages[1:] + [bytes(40_000)]

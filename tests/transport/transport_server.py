@@ -91,16 +91,17 @@ class Server:
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(name + ":"))
 
-    def is_at_rest(self):
+    def is_at_rest(self, pings_a_second=0):
         """Whether it neither spins nor keeps waking during the next second."""
 
         def sample():
             fields = Path(f"/proc/{self.process.pid}/stat").read_text().split()
             return int(fields[13]) + int(fields[14]), self.status_field("voluntary_ctxt_switches")
 
-        before = sample()
+        before, began = sample(), time.monotonic()
         time.sleep(1)
         ticks, wakes = (after - earlier for earlier, after in zip(before, sample()))
+        wakes -= pings_a_second * (time.monotonic() - began)
         return ticks <= 10 and wakes <= (30 if self.tls else 10)
 
 
