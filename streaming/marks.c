@@ -61,11 +61,9 @@ static void copy_rows(HdRaster *raster) {
     }
 }
 
-void hd_marks_draw(HdRaster *raster, HdRect shown, const GArray *marks) {
-    copy_rows(raster);
-    /* All outlines go first, so that none crosses a number. */
-    for (guint i = 0; i < 2 * marks->len; i++) {
-        const HdMark *mark = &g_array_index(marks, HdMark, i % marks->len);
+static void draw_each(HdRaster *raster, HdRect shown, const GArray *marks, bool numbers) {
+    for (guint i = 0; i < marks->len; i++) {
+        const HdMark *mark = &g_array_index(marks, HdMark, i);
         HdRect part = hd_rect_intersect(mark->box, shown);
         HdRect box = {(part.x - shown.x) * raster->width / shown.width,
                       (part.y - shown.y) * raster->height / shown.height,
@@ -75,10 +73,17 @@ void hd_marks_draw(HdRaster *raster, HdRect shown, const GArray *marks) {
         if (hd_rect_is_empty(box)) {
             continue;
         }
-        if (i < marks->len) {
-            draw_outline(raster, box, colour);
-        } else {
+        if (numbers) {
             draw_number(raster, box, mark->number, colour);
+        } else {
+            draw_outline(raster, box, colour);
         }
     }
+}
+
+/* All outlines go first, so that none crosses a number. */
+void hd_marks_draw(HdRaster *raster, HdRect shown, const GArray *marks) {
+    copy_rows(raster);
+    draw_each(raster, shown, marks, false);
+    draw_each(raster, shown, marks, true);
 }

@@ -128,7 +128,7 @@ static bool spawn(const json_t *request, const posix_spawn_file_actions_t *actio
     char **own_variables = environ;
     environ = variables;
     bool is_fixed = json_is_true(json_object_get(request, "fixed_addresses"));
-    personality(is_fixed ? PER_LINUX | ADDR_NO_RANDOMIZE : PER_LINUX); /* which the child inherits */
+    personality(is_fixed ? PER_LINUX | ADDR_NO_RANDOMIZE : PER_LINUX); /* for the child */
     int code = posix_spawnp(pid, argv[0], actions, &attributes, argv, variables);
     environ = own_variables;
     posix_spawnattr_destroy(&attributes);

@@ -12,7 +12,8 @@ version: 2
 key: Key
 timeout_ms: 120000
 row:
-  - {action: type, text: "echo {{Key}} >> ledger; cp ledger new; mv new {{Key}}.txt\\n", saves: true}
+  - {action: type, text: "echo {{Key}} >> ledger; cp ledger new; mv new {{Key}}.txt\\n",
+     saves: true}
   - {action: fetch_file, path: "{{Key}}.txt"}
   - {if_value: Key, equals: b, then: [{action: wait_for_text, text: Nowhere, timeout_ms: 0}]}
 recover:

@@ -8,7 +8,7 @@
 /* These are answered before the table is looked at. tests/vm/test_openapi.py calls them. */
 #define WITHOUT_A_HANDLER                                                                          \
     HD_STRINGS("/healthz", "/openapi.json", "/", "/watch", "/v1/desktops/{id}/ws",                 \
-               "/v1/desktops/{id}/vnc")
+               "/v1/desktops/{id}/vnc", "/v1/desktops/{id}/port")
 
 static json_t *body_fields(json_t *document, json_t *operation) {
     json_t *schema = NULL;
