@@ -76,10 +76,19 @@ HdAsked hd_ask_property(HdProgram *program, const char *path, const char *interf
                   DBUS_TYPE_STRING, &name, DBUS_TYPE_INVALID);
 }
 
-HdAsked hd_ask_box(HdProgram *program, const char *path) {
-    dbus_uint32_t origin = ATSPI_COORD_TYPE_SCREEN;
+HdAsked hd_ask_box_from(HdProgram *program, const char *path, uint32_t origin) {
     return hd_ask(program, path, HD_ATSPI("Component"), "GetExtents", DBUS_TYPE_UINT32, &origin,
                   DBUS_TYPE_INVALID);
+}
+
+HdAsked hd_ask_box(HdProgram *program, const char *path) {
+    return hd_ask_box_from(program, path, ATSPI_COORD_TYPE_SCREEN);
+}
+
+HdAsked hd_ask_contains(HdProgram *program, const char *path, int x, int y) {
+    dbus_uint32_t origin = ATSPI_COORD_TYPE_SCREEN;
+    return hd_ask(program, path, HD_ATSPI("Component"), "Contains", DBUS_TYPE_INT32, &x,
+                  DBUS_TYPE_INT32, &y, DBUS_TYPE_UINT32, &origin, DBUS_TYPE_INVALID);
 }
 
 HdAsked hd_ask_child_at(HdProgram *program, const char *path, int x, int y) {
@@ -170,6 +179,12 @@ static const char *read_object(DBusMessageIter value, const char **owner) {
 int hd_take_integer(HdProgram *program, HdAsked asked) {
     DBusMessageIter value;
     return take(program, asked, &value) ? next_integer(&value) : 0;
+}
+
+bool hd_take_boolean(HdProgram *program, HdAsked asked) {
+    DBusMessageIter value;
+    dbus_bool_t answer = FALSE;
+    return take(program, asked, &value) && next(&value, DBUS_TYPE_BOOLEAN, &answer) && answer;
 }
 
 bool hd_take_real(HdProgram *program, HdAsked asked, double *number) {

@@ -42,6 +42,8 @@ HdAsked hd_ask(HdProgram *program, const char *path, const char *interface, cons
 HdAsked hd_ask_property(HdProgram *program, const char *path, const char *interface,
                         const char *name);
 HdAsked hd_ask_box(HdProgram *program, const char *path);
+HdAsked hd_ask_box_from(HdProgram *program, const char *path, uint32_t origin);
+HdAsked hd_ask_contains(HdProgram *program, const char *path, int x, int y);
 HdAsked hd_ask_child_at(HdProgram *program, const char *path, int x, int y);
 HdAsked hd_ask_cell(HdProgram *program, const char *table, int row, int column); /* -1: headers */
 
@@ -53,6 +55,7 @@ static inline HdAsked hd_ask_name(HdProgram *program, const char *path) {
     return hd_ask_property(program, path, HD_ATSPI("Accessible"), "Name");
 }
 
+bool hd_take_boolean(HdProgram *program, HdAsked asked);
 int hd_take_integer(HdProgram *program, HdAsked asked);
 bool hd_take_real(HdProgram *program, HdAsked asked, double *value);
 const char *hd_take_text(HdProgram *program, HdAsked asked); /* never NULL */

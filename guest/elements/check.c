@@ -22,10 +22,17 @@ static AtspiRole role_of(HdProgram *program, const char *path) {
     return hd_take_integer(program, hd_ask_about(program, path, "GetRole"));
 }
 
+/* In Java, a menu's item has a wrong box, and a list's item is wrong about what it contains. */
 static bool is_at_point(const Probe *probe, const char *path) {
-    HdAsked box = hd_ask_box(probe->program, path);
-    return states_of(probe->program, path) & HD_STATE(SHOWING) &&
-           hd_box_holds(hd_take_box(probe->program, box), probe->x, probe->y);
+    HdProgram *program = probe->program;
+    HdAsked parent = hd_ask_property(program, path, HD_ATSPI("Accessible"), "Parent");
+    HdAsked box = hd_ask_box(program, path);
+    if (!(states_of(program, path) & HD_STATE(SHOWING))) {
+        return false;
+    }
+    return role_of(program, hd_take_object(program, parent)) == ATSPI_ROLE_MENU
+               ? hd_take_boolean(program, hd_ask_contains(program, path, probe->x, probe->y))
+               : hd_box_holds(hd_take_box(program, box), probe->x, probe->y);
 }
 
 /* The object, its parent, and so on up to its top-level window. */

@@ -183,6 +183,25 @@ static void move_to_popup(const HdWalk *walk, HdPlace *place, HdBox box) {
     }
 }
 
+/* Java's items name as their parent the item that opened their menu, and count their place on the
+ * screen from that one's corner. */
+static bool misplaces_items(HdProgram *program, const HdNode *node, const GPtrArray *items) {
+    return node->role == ATSPI_ROLE_POPUP_MENU && items->len > 0 &&
+           g_strcmp0(hd_take_object(program, hd_ask_property(program, items->pdata[0],
+                                                             HD_ATSPI("Accessible"), "Parent")),
+                     node->path) != 0;
+}
+
+static HdBox read_box(const HdPlace *place, const HdNode *node) {
+    if (!place->menu) {
+        return hd_take_box(place->program, node->asked.box);
+    }
+    HdBox box = hd_take_box(place->program,
+                            hd_ask_box_from(place->program, node->path, ATSPI_COORD_TYPE_PARENT));
+    int x = place->menu->x0, y = place->menu->y0;
+    return (HdBox){box.x0 + x, box.y0 + y, box.x1 + x, box.y1 + y};
+}
+
 // NOLINTBEGIN(misc-no-recursion): down to MAX_DEPTH
 static void descend(HdWalk *walk, HdPlace place, const HdNode *node, HdRole role) {
     g_autoptr(GPtrArray) children = hd_take_objects(place.program, node->asked.children);
@@ -192,6 +211,7 @@ static void descend(HdWalk *walk, HdPlace place, const HdNode *node, HdRole role
         place.clip = hd_box_intersect(place.surface->box, walk->stack->screen);
     }
     place.depth++;
+    place.menu = misplaces_items(place.program, node, children) ? &node->box : NULL;
     place.pane_top = node->role == ATSPI_ROLE_SCROLL_PANE ? place.clip.y0 : place.pane_top;
     if (node->role == ATSPI_ROLE_LIST || node->role == ATSPI_ROLE_TREE) {
         place.item_role = node->role == ATSPI_ROLE_LIST ? "option" : "treeitem";
@@ -223,7 +243,7 @@ static void visit(HdWalk *walk, HdPlace place, HdNode *node) {
     if (is_listed && !node->asked.box) {
         node->asked.box = hd_ask_box(place.program, node->path);
     }
-    node->box = hd_take_box(place.program, node->asked.box);
+    node->box = read_box(&place, node);
     if (place.is_in_menu) {
         move_to_popup(walk, &place, node->box);
     }

@@ -26,6 +26,7 @@ typedef struct {
     int depth;
     int pane_top;          /* where the scroll pane round it begins */
     const char *item_role; /* that a label has here if it can be selected; may be NULL */
+    const HdBox *menu;     /* of the parent, if that is a menu whose items misplace themselves */
     bool is_in_web;
     bool is_in_menu; /* it may be in a popup window, and a menu in it is a menu's item */
     bool is_in_combobox;
