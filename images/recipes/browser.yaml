@@ -72,7 +72,12 @@ files:
       x-scheme-handler/https=chromium.desktop
 
 commands:
-  - {command: mkdir -p Downloads, user: user}
+  - {command: mkdir -p Downloads .config/chromium/Default, user: user}
+  # With spelling off, Chromium would still download a dictionary.
+  - command: >-
+      echo '{"spellcheck": {"dictionaries": [], "dictionary": ""}}'
+      > .config/chromium/Default/Preferences
+    user: user
 
 launchers:
   - {label: Browser, command: chromium}

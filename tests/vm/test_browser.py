@@ -68,7 +68,7 @@ def test_playwright_drives_it_through_a_url_and_through_forward(service, browser
     entries = service.admin.items("/v1/audit", desktop=browser.id)
     asked = {entry["details"]["host"] for entry in entries
              if entry["event"] in ("network.connect", "network.lookup")}
-    assert asked - {"redirector.gvt1.com"} == {"site.internal"}  # the manual names that exception
+    assert asked == {"site.internal"}
 
 
 def test_it_opens_urls_draws_every_script_and_downloads_without_asking(browser, tmp_path):
