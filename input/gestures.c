@@ -9,6 +9,9 @@
 #define DRAG_STEP_MS 10
 #define DRAG_REST_MS 60
 
+/* Chromium takes two presses in the same millisecond for one. */
+#define CLICK_GAP_MS 5
+
 /* Counting each batch's SYN. */
 #define CLICK_EVENTS 4
 #define NOTCH_EVENTS 3
@@ -76,7 +79,8 @@ HD_WAITS bool hd_gesture_click(HdPeripherals *devices, const HdSink *sink, HdBut
         return false;
     }
     for (int i = 0; i < count; i++) {
-        if (!click_once(devices, sink, button, error)) {
+        if ((i > 0 && !sink->pause(sink->data, CLICK_GAP_MS, error)) ||
+            !click_once(devices, sink, button, error)) {
             return false;
         }
     }

@@ -63,7 +63,7 @@ class Form:
             lambda: (found := self.check(self.find(role, name)))["reachable"] and found["point"])
         xtest.fake_input(self.x, X.MotionNotify, x=x, y=y)
         for event in [X.ButtonPress, X.ButtonRelease] * count:
-            xtest.fake_input(self.x, event, 1)
+            xtest.fake_input(self.x, event, 1, time=5)
         self.x.sync()
 
     def rows(self):

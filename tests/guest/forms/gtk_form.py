@@ -8,6 +8,9 @@ import gi
 gi.require_version("Gtk", "3.0")
 from gi.repository import Gtk  # noqa: E402
 
+# An animated scroll can stop short while a table is still measuring its rows.
+Gtk.Settings.get_default().props.gtk_enable_animations = False
+
 
 def log(line):
     with open(sys.argv[1], "a") as file:

@@ -37,7 +37,7 @@ static void no_round_trip_parts_the_clicks(void **state) {
     guest_do(guest, "{'action':'triple_click','coordinate':[9,9],'text':'ctrl'}");
     assert_string_equal(guest->log->str, "+Control_L sync @9,9 +left -left +left -left +left -left "
                                          "focus focus -Control_L focus ");
-    assert_int_equal(guest->paused_ms, 0);
+    assert_int_equal(guest->paused_ms, 10);
 }
 
 static void a_drag_moves_while_the_button_is_down(void **state) {
