@@ -18,7 +18,8 @@ static void print_report(const json_t *report) {
     const char *const *kinds = HD_STRINGS("desktops", "snapshots", "images", "recordings");
     bool is_dry = json_is_true(json_object_get(report, "dry_run"));
     printf("%s%s", is_dry ? "This would erase" : "Erased",
-           hd_json_get(report, "identity") ? " the identity with its keys and secrets, and" : "");
+           hd_json_get(report, "identity") ? " the identity with its keys, secrets and jobs, and"
+                                           : "");
     for (const char *const *kind = kinds; *kind; kind++) {
         size_t count = json_array_size(json_object_get(report, *kind));
         printf("%s %zu %.*s", kind == kinds ? "" : ",", count, (int)strlen(*kind) - (count == 1),

@@ -21,7 +21,7 @@ const reachOf = ({ desktops, snapshots, images, recordings, quarantined }) => [
 /** @param {Admin.Erasure} plan */
 function drawPlan({ identity, desktops, snapshots, images, recordings, quarantined }) {
   const lines = [
-    identity && `The identity ${identity}, with its keys, secrets and rules`,
+    identity && `The identity ${identity}, with its keys, secrets, rules and jobs`,
     ...desktops.map(
       ({ id, identity: owner, name, deleted }) =>
         `${deleted ? "What is left of the" : "The"} desktop ${owner} / ${name ?? id}`,
