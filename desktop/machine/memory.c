@@ -18,6 +18,7 @@
 #define PAGEMAP_SHARED (UINT64_C(1) << 61)
 
 enum {
+    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
     SCAN_PAGES = 8192,
     BATCH_PAGES = 64, /* few enough to stay in the processor's cache until they are visited */
 };
@@ -78,13 +79,17 @@ static uintptr_t find_mapping(pid_t pid, size_t size) {
 }
 
 GBytes *hd_memory_read(const HdMemory *memory, uintptr_t address, size_t size, GError **error) {
-    g_autofree void *content = g_malloc(size);
+    /* Faults on small pages would take longer than the copy of a video card's memory. */
+    void *content =
+        g_aligned_alloc(1, size, size < HUGE_PAGE_BYTES ? HD_PAGE_BYTES : HUGE_PAGE_BYTES);
+    g_autoptr(GBytes) copy = g_bytes_new_with_free_func(content, size, g_aligned_free, content);
+    madvise(content, size - size % HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     if (process_vm_readv(memory->pid, &(struct iovec){content, size}, 1,
                          &(struct iovec){(void *)address, size}, 1, 0) != (ssize_t)size) {
         hd_error_set_errno(error, "cannot read the guest's memory");
         return NULL;
     }
-    return g_bytes_new_take(g_steal_pointer(&content), size);
+    return g_steal_pointer(&copy);
 }
 
 HdMemory *hd_memory_open(pid_t pid, int memory_mib, GError **error) {
