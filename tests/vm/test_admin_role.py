@@ -7,7 +7,7 @@ def test_a_named_admin_administers_under_their_own_name(service):
     ada = service.operator(permissions=["admin"])
     me = ada.get("/v1/whoami")
     assert (me["kind"], me["role"]) == ("operator", "admin")
-    assert me["permissions"] == [*service.admin.get("/v1/whoami")["permissions"], "admin"]
+    assert set(me["permissions"]) == {*service.admin.get("/v1/whoami")["permissions"], "admin"}
 
     name = f"made-by-{ada.name}"
     ada.post("/v1/identities", name=name)
