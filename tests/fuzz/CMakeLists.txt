@@ -23,9 +23,8 @@ set(parsers
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
     desktop/network/policy.c desktop/network/rules*.c
     flows/*.c
-    guest/windows/buffer.c guest/windows/request.c
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
-    images/disk_format.c images/partitions.c images/recipe*.c
+    images/disk_format.c images/iso.c images/partitions.c images/recipe*.c
     input/*.c
     provisioner/lifecycle/cause.c provisioner/lifecycle/phase.c provisioner/store/record*.c
     recording/delta.c recording/part_reader.c service/backup/file.c session/observe.c
@@ -47,3 +46,6 @@ foreach(source ${targets})
     target_link_libraries(${name} parsers)
 endforeach()
 target_link_options(fuzz_recipe PRIVATE LINKER:--wrap=hd_file_read)
+# The guest's program has a request of its own, with the same names as the service's.
+target_sources(fuzz_windows_port PRIVATE ${root}/guest/windows/buffer.c
+               ${root}/guest/windows/request.c)
