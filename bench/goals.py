@@ -35,6 +35,7 @@ GOALS = [
     Goal("click to picture, to xdotool and scrot", "acting", "click_to_settled_ms",
          "xdotool_scrot_ms", 4),
     Goal("typing, to xdotool", "acting", "type_2000_ms", "xdotool_type_ms", 3),
+    Goal("a dialog's elements, to OCR of it", "elements", "read_elements_ms", "read_text_ms", 5),
     Goal("snapshot's reply, to savevm", "snapshots", "snapshot_ms", "savevm_ms", 25),
     Goal("snapshot's size, to savevm's", "snapshots", "snapshot_mib", "savevm_mib", 15),
     Goal("first restore to a picture, to loadvm", "snapshots", "restore_to_picture_ms", "loadvm_ms",

@@ -10,6 +10,7 @@ from typing import Callable
 
 import acting
 import chart
+import elements
 import guest_access
 import heavy
 import idle
@@ -30,6 +31,7 @@ from measuring import Figures
 GROUPS: dict[str, Callable[[int], Figures]] = {
     "pictures": pictures.measure,
     "acting": acting.measure,
+    "elements": elements.measure,
     "snapshots": snapshots.measure,
     "heavy": heavy.measure,
     "imported": imported.measure,
