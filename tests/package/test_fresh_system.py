@@ -28,7 +28,7 @@ class System:
         container = subprocess.Popen(
             ["systemd-nspawn", "--boot", "--register=no", "--keep-unit", "--console=passive",
              "--link-journal=no", "--resolv-conf=off", "--system-call-filter=@known",
-             "--directory", self.root],
+             "--timezone=off", "--directory", self.root],
             env={**os.environ, "SYSTEMD_NSPAWN_API_VFS_WRITABLE": "no"},
         )
         try:
