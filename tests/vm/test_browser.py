@@ -5,6 +5,7 @@ import json
 import subprocess
 import time
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 import websocket
@@ -39,7 +40,7 @@ def windows(desktop):
 
 def evaluate(desktop, title, expression):
     http_url = desktop.url("port", port=9222)["http_url"]
-    tabs = json.loads(desktop.caller.raw("GET", "/" + http_url.split("/", 3)[3] + "json")[2])
+    tabs = json.load(build_opener(ProxyHandler({})).open(f"{http_url}json"))
     (address,) = [tab["webSocketDebuggerUrl"] for tab in tabs if tab["title"] == title]
     socket = websocket.create_connection(address, PATIENCE_S, http_no_proxy=["*"])
     socket.send(json.dumps({"id": 1, "method": "Runtime.evaluate",
@@ -80,6 +81,8 @@ def test_it_opens_urls_draws_every_script_and_downloads_without_asking(browser, 
         wait_until(lambda: windows(browser) == ["Scripts - Chromium"], "the page is open")
         text = json.dumps("".join(SAMPLES) + "\u0379")
         assert evaluate(browser, "Scripts", f"({FIND_MISSING})({text})") == "\u0379"
+        browser.act({"action": "wait_for_element", "name": "한국어", "timeout_ms": 120_000},
+                    observe=True)
         browser.screenshot().save(tmp_path / "scripts.png")
         browser.exec("xdg-open", f"{ADDRESS}/report.csv", background=True)
         browser.await_file("Downloads/report.csv", "a,b\n")
