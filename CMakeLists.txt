@@ -16,7 +16,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 include(cmake/Hotdesk.cmake)
 
 # A folder uses only those before it.
-foreach(folder common identity input streaming desktop ocr audit snapshots images provisioner
+foreach(folder common identity fleet input streaming desktop ocr audit snapshots images provisioner
                session recording api service flows cli)
     add_subdirectory(${folder})
 endforeach()

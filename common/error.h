@@ -46,6 +46,7 @@
     ROW(BUDGET_SPENT, "budget_spent", 409)                                                         \
     ROW(LENGTH_REQUIRED, "length_required", 411)                                                   \
     ROW(TOO_LARGE, "too_large", 413)                                                               \
+    ROW(MISDIRECTED, "misdirected", 421)                                                           \
     ROW(DAMAGED, "damaged", 422)                                                                   \
     ROW(GUEST_REFUSED, "guest_refused", 422)                                                       \
     ROW(UPGRADE_REQUIRED, "upgrade_required", 426)                                                 \

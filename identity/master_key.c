@@ -42,7 +42,7 @@ char *hd_master_key_awaited(const char *home) {
                : NULL;
 }
 
-static bool read_key(const char *path, HdCipherKey *key, GError **error) {
+bool hd_master_key_read(const char *path, HdCipherKey *key, GError **error) {
     g_autoptr(GBytes) content = hd_file_read(path, FILE_MAX_BYTES, error);
     if (!content) {
         g_prefix_error(error, "the master key is out of reach: ");
@@ -106,7 +106,7 @@ static bool load_inside(const char *home, HdCipherKey *key, GError **error) {
                        "with the fingerprint %s by --master-key or a systemd credential",
                        home, awaited);
     }
-    return has_file(home) ? read_key(path, key, error)
+    return has_file(home) ? hd_master_key_read(path, key, error)
                           : hd_fail(error, HD_ERROR_DAMAGED,
                                     "%s is missing, and this home's keys are encrypted with it: "
                                     "put it back from a backup, or give --master-key",
@@ -122,7 +122,7 @@ static bool load_outside(const char *home, const char *outside, HdCipherKey *key
         }
         expected = fingerprint_of(&inside);
     }
-    if (!read_key(outside, key, error)) {
+    if (!hd_master_key_read(outside, key, error)) {
         return false;
     }
     g_autofree char *found = fingerprint_of(key);

@@ -5,6 +5,9 @@
 
 #include "common/cipher_key.h"
 
+/* Reads a key's file: a copy of a home's `master.key`, or 64 hexadecimal digits. */
+bool hd_master_key_read(const char *path, HdCipherKey *key, GError **error);
+
 /* Writes nothing. Fails with HD_ERROR_DAMAGED if the key is missing, or is not this home's. A home
  * that has neither a key nor anything encrypted takes any from outside. */
 bool hd_master_key_load(const char *home, const char *outside, HdCipherKey *key, GError **error);

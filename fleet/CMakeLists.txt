@@ -1,0 +1,1 @@
+hotdesk_library(fleet USES hd_identity PACKAGES libpq libcurl)
