@@ -7,10 +7,12 @@
 #include "recording/recorder.h"
 
 typedef struct HdChanges HdChanges;
+typedef struct HdContext HdContext;
 typedef struct HdEraser HdEraser;
 typedef struct HdJobs HdJobs;
 typedef struct HdRouteList HdRouteList;
 typedef struct HdSignOn HdSignOn;
+typedef struct HdWorker HdWorker;
 
 /* All of it must outlive the server. */
 typedef struct {
@@ -29,6 +31,10 @@ typedef struct {
     HdSignOn *sign_on; /* NULL without single sign-on */
     GQueue tool_calls; /* of HdToolCall: MCP's, while they are under way */
     json_t *openapi;   /* made on first use */
+
+    /* NULL on one host. In a fleet, `wrap` runs in place of each route's handler. */
+    HdWorker *worker;
+    json_t *(*wrap)(HdContext *context, GError **error);
 } HdApi;
 
 /* An HdServer's `handle` and `accept`, whose data is the HdApi. */

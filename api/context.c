@@ -62,7 +62,8 @@ HD_WAITS json_t *hd_context_run(HdContext *context, GError **error) {
         return NULL;
     }
     context->status = route->status ? route->status : context->status;
-    g_autoptr(json_t) reply = route->handle(context, error);
+    g_autoptr(json_t) reply =
+        (context->api->wrap ? context->api->wrap : route->handle)(context, error);
     return (!reply && *error) || may_reply(context, error) ? g_steal_pointer(&reply) : NULL;
 }
 

@@ -28,7 +28,7 @@ typedef struct {
 } HdTrail;
 
 /* One request, on its way through a handler. */
-typedef struct {
+struct HdContext {
     HdApi *api;
     HdRequest *request;
     HdActor actor;
@@ -48,7 +48,7 @@ typedef struct {
     HdTrail trail;
     HdClaim claim;     /* once it is signed in */
     size_t bulk_bytes; /* of pictures or output, in the reply that a handler gives */
-} HdContext;
+};
 
 /* When a route is recorded. Its refusals always are. */
 typedef enum {
@@ -113,6 +113,9 @@ struct HdRoute {
 /* For `openapi`: a reply that is not JSON, as in HD_MEDIA("The file.", "video/mp4": {}). */
 #define HD_MEDIA(about, ...)                                                                       \
     "{\"responses\":{\"200\":{\"description\":\"" about "\",\"content\":{" #__VA_ARGS__ "}}}}"
+
+/* The tag of the routes that workers have for each other, which are not published. */
+#define HD_PEER_TAG "peers"
 
 struct HdRouteList {
     const char *tag;       /* one of those in api/openapi/base.yaml */

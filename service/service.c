@@ -12,6 +12,7 @@
 #include "service/jobs/jobs.h"
 #include "service/routes.h"
 #include "service/systemd.h"
+#include "service/worker/worker.h"
 
 #include <fcntl.h>
 #include <glib-unix.h>
@@ -36,6 +37,7 @@ typedef struct {
     HdServiceOptions options;
     HdApi api;
     HdServer *server;
+    HdWorker *worker; /* NULL on one host */
     bool is_stopping;
     HdCondition stopping;
     GError *failure;
@@ -115,10 +117,12 @@ static HD_WAITS bool open_home(Service *service, GError **error) {
     return lock_home(service, error) && check_same_launcher(service, error) &&
            (api->database =
                 hd_generation_open(provisioner->home, &provisioner->database_is_verified, error)) &&
+           hd_worker_reach(service->worker, HD_WORKER_DATABASE_OPEN, error) &&
            (api->identities = hd_identity_store_open_with(
                 api->database, provisioner->home, options->master_key, hd_clock_now_ms(), error)) &&
            (api->audit = provisioner->audit =
                 hd_audit_open(api->database, api->identities, provisioner->home, error)) &&
+           hd_worker_reach(service->worker, HD_WORKER_IDENTITIES_OPEN, error) &&
            (provisioner->launcher =
                 g_str_equal(options->launcher, "qemu")
                     ? hd_launcher_new_qemu()
@@ -140,7 +144,7 @@ static void announce_certificate(const char *home, const char *certificate_path)
 }
 
 static HD_WAITS bool serve(Service *service, GError **error) {
-    const HdServiceOptions *options = &service->options;
+    HdServiceOptions *options = &service->options;
     HdApi *api = &service->api;
     hd_image_homes_add(options->provisioner.images, options->provisioner.home);
     api->public_address = options->public_address;
@@ -154,18 +158,21 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     api->routes = hd_service_routes();
     api->edge = &service->options.edge;
     api->sign_on = options->sign_on;
-    HdServerOptions server = options->server;
-    server.handle = hd_api_handle;
-    server.accept = hd_api_accept;
-    server.data = api;
-    service->server = api->eraser ? hd_server_new(&server, error) : NULL;
-    if (!service->server) {
+    HdServerOptions *server = &options->server;
+    server->handle = hd_api_handle;
+    server->accept = hd_api_accept;
+    server->data = api;
+    if (!api->eraser || !hd_worker_reach(service->worker, HD_WORKER_WIRED, error) ||
+        !(service->server = hd_server_new(server, error))) {
         return false;
     }
     const char *url = hd_server_url(service->server);
+    if (!hd_worker_listen(service->worker, url, error)) {
+        return false;
+    }
     g_autofree char *url_path = in_home(service, HD_HOME_URL);
     g_autofree char *line = g_strconcat(url, "\n", NULL);
-    announce_certificate(options->provisioner.home, server.tls_certificate);
+    announce_certificate(options->provisioner.home, server->tls_certificate);
     g_file_set_contents_full(url_path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
     if (options->provisioner.accel == HD_ACCEL_TCG) {
         g_message("guests are emulated (TCG): that is slower than KVM, and no security boundary");
@@ -174,7 +181,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
     hd_task_start(hd_audit_run, api->audit);
     hd_audit_start_retention(api->audit, options->audit_retention_s);
-    hd_jobs_start(api->jobs, (HdJobsOptions){url, server.tls_certificate, options->job_webhook});
+    hd_jobs_start(api->jobs, (HdJobsOptions){url, server->tls_certificate, options->job_webhook});
     hd_confine_warn();
     printf("listening on %s\n", url);
     fflush(stdout);
@@ -190,6 +197,7 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     g_clear_pointer(&service->server, hd_server_free);
     hd_audit_flush(api->audit);
     hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.stop"});
+    hd_worker_close(service->worker);
     return true;
 }
 
@@ -212,7 +220,9 @@ static HD_WAITS void run(void *data) {
     if (!ends_desktops && !service->options.errand) {
         service->options.provisioner.cgroup = take_control_group();
     }
-    if (!open_home(service, &service->failure)) {
+    if ((service->options.worker &&
+         !(service->worker = hd_worker_new(&service->options, &service->api, &service->failure))) ||
+        !open_home(service, &service->failure)) {
         return;
     }
     const HdServiceOptions *options = &service->options;

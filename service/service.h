@@ -3,6 +3,14 @@
 
 #include "api/api.h"
 #include "common/log.h"
+#include "fleet/fleet.h"
+
+typedef struct {
+    const char *name;
+    const char *advertise; /* the URL at which routers reach it; NULL for where it listens */
+    int64_t lease_s;
+    HdFleet fleet; /* not yet opened */
+} HdWorkerOptions;
 
 typedef struct {
     HdProvisionerOptions provisioner; /* all but its launcher */
@@ -19,6 +27,7 @@ typedef struct {
     const char *master_key;          /* its file; NULL if it is in the home */
     int64_t audit_retention_s;       /* 0 is for ever */
     bool ends_desktops;              /* suspend them all and return, without serving */
+    HdWorkerOptions *worker;         /* NULL on one host */
 
     /* Unless NULL, runs as a task in place of serving, once the desktops have been adopted. */
     bool (*errand)(HdProvisioner *provisioner, void *data, GError **error);

@@ -138,7 +138,8 @@ json_t *hd_openapi_document(const HdRouteList *routes) {
     }
     add_actions(schemas);
     for (const HdRouteList *list = routes; list->tag; list++) {
-        for (const HdRoute *route = list->routes; route->method; route++) {
+        for (const HdRoute *route = list->routes;
+             route->method && !g_str_equal(list->tag, HD_PEER_TAG); route++) {
             add_route(json_object_get(document, "paths"), schemas, list->tag, route);
             if (route->fields) {
                 lend_fields(route, schemas);

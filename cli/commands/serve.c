@@ -1,6 +1,7 @@
 /* The `serve` command's options. */
 #include "cli/command.h"
 #include "cli/commands/serve_edge.h"
+#include "cli/fleet_options.h"
 #include "service/service.h"
 #include "service/sign_on/sign_on.h"
 #include "session/webhook.h"
@@ -8,6 +9,9 @@
 enum {
     DEFAULT_POOL_SIZE = 1,
     MAX_POOL_SIZE = 100,
+    DEFAULT_LEASE_S = 30,
+    MIN_LEASE_S = 3,
+    MAX_LEASE_S = 3600,
     DEFAULT_RECORDING_RETENTION_S = 30 * 24 * 60 * 60,
 };
 
@@ -46,6 +50,24 @@ static bool read_log(HdCall *call, HdLogOptions *log, GError **error) {
                           "--log-level takes debug, info, warning or error, not \"%s\"", level);
 }
 
+static bool read_worker(HdCall *call, HdWorkerOptions *worker, GError **error) {
+    *worker = (HdWorkerOptions){hd_call_option(call, "worker", NULL),
+                                hd_call_option(call, "advertise", NULL), DEFAULT_LEASE_S};
+    if (!worker->name) {
+        return !(worker->advertise || hd_call_has(call, "database") ||
+                 hd_call_has(call, "lease")) ||
+               hd_call_misuse(call, error, "a fleet's options go with --worker NAME");
+    }
+    HdAddress address;
+    return hd_name_check(worker->name, "worker name", error) &&
+           (!worker->advertise || hd_address_parse(worker->advertise, &address, error)) &&
+           hd_call_seconds(call, "lease", &worker->lease_s, error) &&
+           ((worker->lease_s >= MIN_LEASE_S && worker->lease_s <= MAX_LEASE_S) ||
+            hd_call_misuse(call, error, "--lease takes %d to %d seconds", MIN_LEASE_S,
+                           MAX_LEASE_S)) &&
+           hd_call_fleet(call, &worker->fleet, error);
+}
+
 static bool serve(HdCall *call, GError **error) {
     HdServiceOptions options = {
         .provisioner = {hd_call_home(call), hd_call_images(call),
@@ -58,6 +80,7 @@ static bool serve(HdCall *call, GError **error) {
     HdProvisionerOptions *provisioner = &options.provisioner;
     const char *public_url = hd_call_option(call, "public-url", NULL);
     HdAddress public_address;
+    HdWorkerOptions worker;
     int64_t pool_size = DEFAULT_POOL_SIZE;
     if (!read_launcher(call, &options, error) ||
         !hd_call_int(call, "pool", 0, MAX_POOL_SIZE, &pool_size, error) ||
@@ -75,6 +98,10 @@ static bool serve(HdCall *call, GError **error) {
         (options.job_webhook && !hd_webhook_check(options.job_webhook, error))) {
         return false;
     }
+    if (!read_worker(call, &worker, error)) {
+        return false;
+    }
+    options.worker = worker.name ? g_memdup2(&worker, sizeof worker) : NULL;
     const char *sign_on_path = hd_call_option(call, "sign-on", NULL);
     if (sign_on_path && !(options.sign_on = hd_sign_on_open(sign_on_path, error))) {
         return false;
@@ -125,6 +152,10 @@ const HdCommand hd_command_serve = {
         {"job-webhook", "URL", "Gets a POST when a job's run ends"},
         {"log-format", "NAME", "text or json, one line each on standard error; text"},
         {"log-level", "NAME", "debug, info, warning or error; info. debug shows each request"},
+        {"worker", "NAME", "Join a fleet as the worker of this name"},
+        {"advertise", "URL", "Where routers reach this worker; where it listens"},
+        {"lease", "SECONDS", "How long its guests run on without the fleet's database; 30"},
+        HD_FLEET_OPTIONS,
         {"end-desktops", NULL, "Do not serve: suspend every desktop to disk, and exit"}),
     .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_MASTER_KEY,
     .examples = HD_STRINGS("hotdesk serve", "hotdesk serve --home ./data --listen 127.0.0.1:0",

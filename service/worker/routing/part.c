@@ -1,0 +1,3 @@
+#include "service/worker/worker.h"
+
+const HdWorkerPart hd_routing_part = {"routing"};
