@@ -72,6 +72,7 @@ def test_a_system_is_installed_and_becomes_an_image(agent, service, installer):
     desktop.restore(waiting)
     desktop.type("2")
     await_colour(desktop, GREEN)
+    desktop.await_state("running")  # the installer has rebooted it
     service.cli("image", "commit", desktop.id, "green")
 
     clone = agent.create(image="green")

@@ -183,7 +183,8 @@ def test_snapshots_go_when_they_expire_or_are_surplus(service, agent):
     steps = [desktop.snapshot(durable=False) for _ in range(4)]
     kept = [it["id"] for it in (labelled, *steps[-2:])]
     wait_until(lambda: [it["id"] for it in agent.items("/v1/snapshots")] == kept, "they are gone")
-    assert not list(service.home.glob(f"identities/*/snapshots/{expiring['id']}"))
+    wait_until(lambda: not list(service.home.glob(f"identities/*/snapshots/{expiring['id']}")),
+               "its files follow, once the deletion is durable")
     assert agent.get(f"/v1/snapshots/{kept[1]}")["parent"] == labelled["id"]
     desktop.restore(steps[-2])
     assert desktop.sh("echo whole") == "whole\n"
