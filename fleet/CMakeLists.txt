@@ -1,1 +1,1 @@
-hotdesk_library(fleet USES hd_identity PACKAGES libpq libcurl)
+hotdesk_library(fleet USES hd_identity PACKAGES libpq libcurl libxxhash libzstd)
