@@ -1,6 +1,7 @@
 #include "common/database.h"
 
 #include "common/checkpointer.h"
+#include "common/database_handle.h"
 #include "common/file.h"
 #include "common/task.h"
 
@@ -32,6 +33,10 @@ static bool fail(HdDatabase *database, GError **error) {
 bool hd_database_script(HdDatabase *database, const char *sql, GError **error) {
     return sqlite3_exec(database->handle, sql, NULL, NULL, NULL) == SQLITE_OK ||
            fail(database, error);
+}
+
+sqlite3 *hd_database_handle(HdDatabase *database) {
+    return database->handle;
 }
 
 static void finalize(void *statement) {

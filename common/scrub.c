@@ -1,5 +1,6 @@
 #include "common/scrub.h"
 
+#include "common/database_handle.h"
 #include "common/task.h"
 
 enum {
@@ -34,8 +35,11 @@ static bool rewrite(HdDatabase *database, const char *table, GError **error) {
                             error)) {
         return false;
     }
+    /* No row changes, so stored triggers must not see this. */
+    sqlite3_db_config(hd_database_handle(database), SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     hd_database_begin(database);
     bool ok = hd_database_end(database, hd_database_script(database, script, error), error);
+    sqlite3_db_config(hd_database_handle(database), SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
     return hd_database_script(database, "PRAGMA foreign_keys = ON", ok ? error : NULL) && ok;
 }
 

@@ -6,9 +6,11 @@
 #include <inttypes.h>
 
 #define MINUTE_US INT64_C(60000000)
+#define SHARED_DEBT_MAX_US (60 * MINUTE_US)
 #define COLUMNS                                                                                    \
     "running_time_s, period, actions_per_minute, action_burst, used_ms, metered_ms, frozen_ms, "   \
     "rested_us, frozen_reason, period_start_ms"
+#define VALUES "?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"
 
 static const char *const migrations[] = {
     "CREATE TABLE limits ("
@@ -55,13 +57,14 @@ HdLimits hd_limits_get(HdIdentityStore *store, const char *identity_id, int64_t 
 
 bool hd_limits_set(HdIdentityStore *store, const char *identity_id, const HdLimits *limits,
                    int64_t now_ms, GError **error) {
-    return hd_database_run(
-        store->database, error,
-        "REPLACE INTO limits (identity_id, " COLUMNS ") VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        "siiiiiiiisi", identity_id, limits->running_time_s, (int64_t)limits->period,
-        limits->actions_per_minute, limits->action_burst, limits->used_ms, limits->metered_ms,
-        limits->frozen_ms, limits->rested_us, limits->frozen_reason,
-        hd_period_around(limits->period, now_ms).start_ms);
+    return hd_database_run(store->database, error,
+                           "INSERT INTO limits (identity_id, " COLUMNS ") VALUES (?1, " VALUES ") "
+                           "ON CONFLICT DO UPDATE SET (" COLUMNS ") = (" VALUES ")",
+                           "siiiiiiiisi", identity_id, limits->running_time_s,
+                           (int64_t)limits->period, limits->actions_per_minute,
+                           limits->action_burst, limits->used_ms, limits->metered_ms,
+                           limits->frozen_ms, limits->rested_us, limits->frozen_reason,
+                           hd_period_around(limits->period, now_ms).start_ms);
 }
 
 /* The admin's reason is not for the agent to read. */
@@ -110,8 +113,10 @@ bool hd_limits_add_running(HdIdentityStore *store, const char *identity_id, int6
     if (!limits.running_time_s) {
         return true;
     }
-    int64_t in_period_ms = now_ms - hd_period_around(limits.period, now_ms).start_ms;
-    limits.used_ms += desktops * CLAMP(elapsed_ms, 0, in_period_ms);
+    int64_t start_ms = hd_period_around(limits.period, now_ms).start_ms;
+    int64_t used_ms = desktops * CLAMP(elapsed_ms, 0, now_ms - start_ms);
+    hd_limits_note_charge(store, identity_id, start_ms, used_ms, 0);
+    limits.used_ms += used_ms;
     limits.metered_ms = now_ms;
     return hd_limits_set(store, identity_id, &limits, now_ms, error);
 }
@@ -132,8 +137,10 @@ bool hd_limits_take_actions(HdIdentityStore *store, const char *identity_id, int
     }
     int64_t each_us = MINUTE_US / limits.actions_per_minute, now_us = now_ms * 1000;
     int64_t depth_us = burst * each_us;
-    /* It can owe more than a burst only if the clock was set back. */
-    int64_t owed_us = CLAMP(limits.rested_us - now_us, 0, depth_us);
+    /* It can owe more than a burst only if the clock was set back, or several workers allowed the
+     * same actions before they heard of each other's. */
+    int64_t most_us = depth_us + (store->is_shared ? SHARED_DEBT_MAX_US : 0);
+    int64_t owed_us = CLAMP(limits.rested_us - now_us, 0, most_us);
     int64_t wait_us = owed_us + count * each_us - depth_us;
     int64_t rested_us = now_us + owed_us + (wait_us > 0 ? 0 : count * each_us);
     bool has_changed = rested_us != limits.rested_us;
@@ -148,6 +155,9 @@ bool hd_limits_take_actions(HdIdentityStore *store, const char *identity_id, int
                      "done: send it again in %g s",
                      limits.actions_per_minute, (double)wait_ms / 1000);
         hd_error_set_retry_ms(error, wait_ms);
+        return false;
     }
-    return wait_us <= 0;
+    hd_limits_note_charge(store, identity_id, hd_period_around(limits.period, now_ms).start_ms, 0,
+                          count * each_us);
+    return true;
 }

@@ -9,7 +9,13 @@ struct HdIdentityStore {
     char *home;
     HdCipherKey master_key;
     HdId admin_id;
+    bool is_shared;  /* with a fleet */
+    json_t *charges; /* as charges.h gives them */
 };
+
+/* Does nothing unless the store is shared. */
+void hd_limits_note_charge(HdIdentityStore *store, const char *identity_id, int64_t period_start_ms,
+                           int64_t used_ms, int64_t owed_us);
 
 /* Adds a key without asking who wants it. `key` gives all but the id. */
 bool hd_key_add(HdIdentityStore *store, HdKey key, HdNewKey *created, GError **error);

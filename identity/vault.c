@@ -2,6 +2,7 @@
 
 #include "common/file.h"
 #include "common/home.h"
+#include "identity/shared.h"
 #include "identity/store_private.h"
 
 #include <fcntl.h>
@@ -104,11 +105,25 @@ bool hd_vault_destroy_data_key(HdIdentityStore *store, const char *identity_id, 
     return hd_file_remove(path, error);
 }
 
+GBytes *hd_vault_export_data_key(const char *home, const char *identity_id, GError **error) {
+    g_autofree char *path = data_key_path(home, identity_id);
+    return hd_file_read(path, KEY_FILE_MAX_BYTES, error);
+}
+
+bool hd_vault_import_data_key(const char *home, const char *identity_id, const void *sealed,
+                              size_t size, GError **error) {
+    g_autofree char *path = data_key_path(home, identity_id);
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *parent = g_path_get_dirname(directory);
+    return g_file_test(path, G_FILE_TEST_EXISTS) ||
+           (hd_directory_make(directory, error) &&
+            hd_file_replace(path, sealed, size, 0600, error) && hd_file_sync(parent, error));
+}
+
 bool hd_vault_read_data_key(const char *home, const HdCipherKey *master_key,
                             const char *identity_id, HdCipherKey *key, GError **error) {
     g_autofree char *context = data_key_context(identity_id);
-    g_autofree char *path = data_key_path(home, identity_id);
-    g_autoptr(GBytes) sealed = hd_file_read(path, KEY_FILE_MAX_BYTES, error);
+    g_autoptr(GBytes) sealed = hd_vault_export_data_key(home, identity_id, error);
     return sealed && hd_vault_open_key(master_key, context, sealed, key, error);
 }
 

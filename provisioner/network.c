@@ -54,15 +54,8 @@ static bool store_rules(HdDatabase *database, const char *identity_id, const cha
                            identity_id, desktop_id, text);
 }
 
-HD_WAITS bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
-                                   const char *desktop_id, HdRules *rules, GError **error) {
-    if (desktop_id && !hd_provisioner_find(provisioner, desktop_id)) {
-        return hd_fail(error, HD_ERROR_NOT_FOUND, "the desktop %s was deleted", desktop_id);
-    }
-    if (!store_rules(provisioner->database, identity_id, desktop_id ? desktop_id : "", rules,
-                     error)) {
-        return false;
-    }
+HD_WAITS void hd_network_rules_enforce(HdProvisioner *provisioner, const char *identity_id,
+                                       const char *desktop_id) {
     g_autoptr(GPtrArray) reached = hd_desktops_new();
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         HdDesktop *desktop = provisioner->desktops->pdata[i];
@@ -78,6 +71,18 @@ HD_WAITS bool hd_network_rules_set(HdProvisioner *provisioner, const char *ident
     for (guint i = 0; i < reached->len; i++) {
         hd_network_enforce(((HdDesktop *)reached->pdata[i])->network);
     }
+}
+
+HD_WAITS bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
+                                   const char *desktop_id, HdRules *rules, GError **error) {
+    if (desktop_id && !hd_provisioner_find(provisioner, desktop_id)) {
+        return hd_fail(error, HD_ERROR_NOT_FOUND, "the desktop %s was deleted", desktop_id);
+    }
+    if (!store_rules(provisioner->database, identity_id, desktop_id ? desktop_id : "", rules,
+                     error)) {
+        return false;
+    }
+    hd_network_rules_enforce(provisioner, identity_id, desktop_id);
     return hd_database_sync(provisioner->database, error);
 }
 

@@ -19,6 +19,10 @@ HdRules *hd_network_rules_get(HdProvisioner *provisioner, const char *identity_i
 HD_WAITS bool hd_network_rules_set(HdProvisioner *provisioner, const char *identity_id,
                                    const char *desktop_id, HdRules *rules, GError **error);
 
+/* Makes the desktops follow rules that something else has stored. */
+HD_WAITS void hd_network_rules_enforce(HdProvisioner *provisioner, const char *identity_id,
+                                       const char *desktop_id);
+
 /* Removes all that is stored about the network of a desktop, or of an identity and its desktops. */
 bool hd_network_forget(HdProvisioner *provisioner, const char *id, GError **error);
 

@@ -4,6 +4,7 @@
 
 #include "audit/audit.h"
 #include "common/crash.h"
+#include "identity/shared.h"
 #include "identity/tables.h"
 #include "identity/vault.h"
 #include "provisioner/store/lineage.h"
@@ -24,16 +25,17 @@ static bool record_erased(const HdEraser *eraser, const HdActor *actor, const ch
            hd_audit_add(hd_hub_options(eraser->hub)->audit, &entry, error);
 }
 
+/* Without an actor it was decided elsewhere, and is in the audit record already. */
 static bool decide(const HdEraser *eraser, const HdActor *actor, const GArray *ids,
                    GError **error) {
     const char *asked_id = g_array_index(ids, HdId, 0).text;
     hd_database_begin(eraser->database);
-    bool ok =
-        hd_identity_tables_revoke_keys(eraser->database, asked_id, NULL, hd_clock_now_ms(), error);
+    bool ok = !actor || hd_identity_tables_revoke_keys(eraser->database, asked_id, NULL,
+                                                       hd_clock_now_ms(), error);
     for (guint i = 0; ok && i < ids->len; i++) {
         const char *id = g_array_index(ids, HdId, i).text;
         ok = hd_vault_is_destroyed(eraser->identities, id) ||
-             (record_erased(eraser, actor, id, asked_id, error) &&
+             ((!actor || record_erased(eraser, actor, id, asked_id, error)) &&
               hd_vault_destroy(eraser->identities, id, error) &&
               hd_erasure_add_pending(eraser->database, id, error));
     }
@@ -51,9 +53,9 @@ static HD_WAITS bool remove_recordings(const HdEraser *eraser, const GArray *ids
 
 static bool remove_identities(const HdEraser *eraser, const GArray *ids, GError **error) {
     for (guint i = 0; i < ids->len; i++) {
-        HdIdentity identity;
-        if (hd_identity_get(eraser->identities, g_array_index(ids, HdId, i).text, &identity,
-                            NULL) &&
+        /* In a fleet its row may be gone already, as a newer identity has taken the name. */
+        HdIdentity identity = {g_array_index(ids, HdId, i), HD_IDENTITY_AGENT};
+        if (hd_id_is_valid(identity.id.text, "idn") &&
             !hd_identity_remove(eraser->identities, &identity, error)) {
             return false;
         }
@@ -62,23 +64,43 @@ static bool remove_identities(const HdEraser *eraser, const GArray *ids, GError 
 }
 
 /* Files go before the database is scrubbed, as that needs room. */
-static HD_WAITS bool finish(const HdEraser *eraser, GError **error) {
-    g_autoptr(GArray) ids = hd_erasure_list_pending(eraser->database);
-    if (ids->len == 0) {
-        return true;
-    }
+static HD_WAITS bool finish_ids(const HdEraser *eraser, const GArray *ids, GError **error) {
     hd_hub_check_actors(eraser->hub);
     if (!hd_purge(eraser->provisioner, ids, error) || !remove_recordings(eraser, ids, error) ||
         !hd_jobs_erase(eraser->jobs, error) || !hd_database_sync(eraser->database, error)) {
         return false;
     }
     hd_crash_point("files erased");
-    if (!hd_erasure_sweep_tables(eraser->database, error) ||
+    if (!hd_erasure_sweep_tables(eraser->database, ids, error) ||
         !remove_identities(eraser, ids, error)) {
         return false;
     }
     hd_crash_point("rows erased");
-    return hd_erasure_conclude(eraser->database, error);
+    return (!eraser->step || eraser->step(ids, eraser->step_data, error)) &&
+           hd_erasure_conclude(eraser->database, ids, error);
+}
+
+static HD_WAITS bool finish(const HdEraser *eraser, GError **error) {
+    g_autoptr(GArray) ids = hd_erasure_list_pending(eraser->database);
+    return ids->len == 0 || finish_ids(eraser, ids, error);
+}
+
+HD_WAITS bool hd_erasure_finish(HdEraser *eraser, GError **error) {
+    G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&eraser->lock);
+    return finish(eraser, error);
+}
+
+bool hd_erasure_adopt(HdEraser *eraser, const char *id, GError **error) {
+    if (hd_vault_is_destroyed(eraser->identities, id)) {
+        return true;
+    }
+    g_autoptr(GArray) ids = hd_lineage_descendants(eraser->database, id);
+    return decide(eraser, NULL, ids, error);
+}
+
+void hd_eraser_extend(HdEraser *eraser, HdErasureStep step, void *data) {
+    eraser->step = step;
+    eraser->step_data = data;
 }
 
 HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, HdJobs *jobs, GError **error) {
@@ -90,7 +112,7 @@ HD_WAITS HdEraser *hd_eraser_new(HdHub *hub, HdRecorder *recorder, HdJobs *jobs,
     *eraser = (HdEraser){
         hub, recorder, jobs, options->provisioner, options->identities, options->database};
     g_autoptr(GError) failure = NULL;
-    if (!finish(eraser, &failure)) {
+    if (!hd_identity_store_is_shared(eraser->identities) && !finish(eraser, &failure)) {
         g_warning("an erasure is unfinished, until the next one or the next start: %s",
                   failure->message);
     }

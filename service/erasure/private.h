@@ -11,6 +11,8 @@ struct HdEraser {
     HdIdentityStore *identities;
     HdDatabase *database;
     HdLock lock; /* one erasure at a time */
+    HdErasureStep step;
+    void *step_data;
 };
 
 /* report.c. `ids` is an array of HdId, as from hd_lineage_descendants. */
@@ -21,8 +23,8 @@ bool hd_erasure_migrate(HdDatabase *database, GError **error);
 bool hd_erasure_add_pending(HdDatabase *database, const char *id, GError **error);
 GArray *hd_erasure_list_pending(HdDatabase *database);
 
-/* Deletes the rows of all that is pending, from every table but the audit record. */
-bool hd_erasure_sweep_tables(HdDatabase *database, GError **error);
+/* Deletes their rows from every table but the audit record. */
+bool hd_erasure_sweep_tables(HdDatabase *database, const GArray *ids, GError **error);
 
-/* Clears what those rows left behind; then nothing is pending any more. */
-HD_WAITS bool hd_erasure_conclude(HdDatabase *database, GError **error);
+/* Clears what those rows left behind; then they are pending no more. */
+HD_WAITS bool hd_erasure_conclude(HdDatabase *database, const GArray *ids, GError **error);

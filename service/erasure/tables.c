@@ -25,32 +25,45 @@ GArray *hd_erasure_list_pending(HdDatabase *database) {
     return hd_query_ids(hd_database_query(database, "SELECT id FROM erasures", ""));
 }
 
-static bool sweep(HdDatabase *database, const char *column, GError **error) {
+static bool sweep(HdDatabase *database, const char *column, const char *ids, GError **error) {
     g_auto(GStrv) tables = hd_database_tables(database, column);
     for (char **table = tables; *table; table++) {
         g_autofree char *sql = g_strdup_printf(
-            "DELETE FROM \"%s\" WHERE %s IN (SELECT id FROM erasures)", *table, column);
-        if (!g_strv_contains(SPARED_TABLES, *table) && !hd_database_script(database, sql, error)) {
+            "DELETE FROM \"%s\" WHERE %s IN (SELECT value FROM json_each(?))", *table, column);
+        if (!g_strv_contains(SPARED_TABLES, *table) &&
+            !hd_database_run(database, error, sql, "s", ids)) {
             return false;
         }
     }
     return true;
 }
 
-bool hd_erasure_sweep_tables(HdDatabase *database, GError **error) {
-    return sweep(database, "desktop_id", error) && sweep(database, "identity_id", error);
+json_t *hd_erasure_ids_to_json(const GArray *ids) {
+    json_t *json = json_array();
+    for (guint i = 0; i < ids->len; i++) {
+        json_array_append_new(json, json_string(g_array_index(ids, HdId, i).text));
+    }
+    return json;
 }
 
-HD_WAITS bool hd_erasure_conclude(HdDatabase *database, GError **error) {
+bool hd_erasure_sweep_tables(HdDatabase *database, const GArray *ids, GError **error) {
+    g_autoptr(json_t) json = hd_erasure_ids_to_json(ids);
+    g_autofree char *text = hd_json_dump(json);
+    return sweep(database, "desktop_id", text, error) &&
+           sweep(database, "identity_id", text, error);
+}
+
+HD_WAITS bool hd_erasure_conclude(HdDatabase *database, const GArray *ids, GError **error) {
     if (!hd_database_scrub(database, SPARED_TABLES, error)) {
         return false;
     }
     hd_crash_point("database scrubbed");
-    g_autoptr(GArray) ids = hd_erasure_list_pending(database);
     hd_database_begin(database);
-    bool ok = hd_database_run(database, error, "DELETE FROM erasures", "");
+    bool ok = true;
     for (guint i = 0; ok && i < ids->len; i++) {
-        ok = hd_lineage_forget(database, g_array_index(ids, HdId, i).text, error);
+        const char *id = g_array_index(ids, HdId, i).text;
+        ok = hd_database_run(database, error, "DELETE FROM erasures WHERE id = ?", "s", id) &&
+             hd_lineage_forget(database, id, error);
     }
     return hd_database_end(database, ok, error) && hd_database_sync(database, error);
 }

@@ -27,7 +27,7 @@ typedef struct {
     char text[44];
 } Word;
 
-/* Only the process that sealed one can open it, so its layout is no stored format. */
+/* Another worker of a fleet may open it, so a new layout needs a new TICKET_CONTEXT. */
 typedef struct {
     Word state;
     Word nonce;
@@ -98,6 +98,10 @@ void hd_sign_on_free(HdSignOn *sign_on) {
     g_clear_pointer(&sign_on->config, hd_sign_on_config_free);
     g_free(sign_on->authorization);
     g_free(sign_on);
+}
+
+void hd_sign_on_share_tickets(HdSignOn *sign_on, const HdCipherKey *key) {
+    sign_on->ticket_key = *key;
 }
 
 const HdSignOnConfig *hd_sign_on_config(const HdSignOn *sign_on) {

@@ -5,6 +5,7 @@
  * answer to the browser that asked. */
 #pragma once
 
+#include "common/cipher_key.h"
 #include "service/sign_on/config.h"
 
 typedef struct HdSignOn HdSignOn;
@@ -12,6 +13,9 @@ typedef struct HdSignOn HdSignOn;
 /* Reads the file, and the secret that it names. The provider need not be up. */
 HdSignOn *hd_sign_on_open(const char *path, GError **error);
 void hd_sign_on_free(HdSignOn *sign_on);
+
+/* Services that are given the same key can finish each other's sign-ins. */
+void hd_sign_on_share_tickets(HdSignOn *sign_on, const HdCipherKey *key);
 
 const HdSignOnConfig *hd_sign_on_config(const HdSignOn *sign_on);
 
