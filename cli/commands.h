@@ -10,6 +10,7 @@ extern const HdCommand hd_commands_desktop[];
 extern const HdCommand hd_commands_doctor[];
 extern const HdCommand hd_commands_erasure[];
 extern const HdCommand hd_commands_quarantine[];
+extern const HdCommand hd_commands_fleet_init[];
 extern const HdCommand hd_commands_flow[];
 extern const HdCommand hd_commands_forward[];
 extern const HdCommand hd_commands_guest[];
