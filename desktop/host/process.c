@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/task.h"
 #include "desktop/host/cgroup.h"
+#include "desktop/keeper/keeper.h"
 
 #include <sys/mman.h>
 #include <sys/pidfd.h>
@@ -36,6 +37,13 @@ static void prepare_child(void *data) {
     }
 }
 
+static void join_cgroup(void *data) {
+    const Start *start = data;
+    if (start->pid > 0 && start->spec->cgroup) {
+        hd_cgroup_join(start->spec->cgroup, start->pid, NULL);
+    }
+}
+
 static void spawn(void *data) {
     Start *start = data;
     const HdProcessSpec *spec = start->spec;
@@ -60,14 +68,16 @@ static void spawn(void *data) {
         start->pid = -1;
         hd_error_set(start->error, HD_ERROR_MACHINE_FAILED, "%s; `hotdesk doctor` checks the host",
                      failure->message);
-    } else if (spec->cgroup) {
-        hd_cgroup_join(spec->cgroup, start->pid, NULL);
     }
+    join_cgroup(start);
 }
 
 HD_WAITS pid_t hd_process_start(const HdProcessSpec *spec, GError **error) {
     Start start = {.spec = spec, .parent = getpid(), .error = error};
-    if (spec->outlives_caller) {
+    if (spec->outlives_caller && hd_keeper_is_attached()) {
+        start.pid = hd_keeper_start(spec, error);
+        hd_task_offload(join_cgroup, &start);
+    } else if (spec->outlives_caller) {
         hd_task_offload(spawn, &start);
     } else {
         spawn(&start); /* the death signal follows the thread that forked, and workers end */
@@ -77,9 +87,10 @@ HD_WAITS pid_t hd_process_start(const HdProcessSpec *spec, GError **error) {
 
 HD_WAITS int hd_process_start_watched(const HdProcessSpec *spec, const char *name, GError **error) {
     pid_t pid = hd_process_start(spec, error);
-    if (pid < 0) {
-        return -1;
-    }
+    return pid < 0 ? -1 : hd_process_open_child(pid, name, error);
+}
+
+int hd_process_open_child(pid_t pid, const char *name, GError **error) {
     int process_fd = hd_process_open(pid);
     if (process_fd < 0) {
         hd_error_set_errno(error, "cannot watch %s", name);
@@ -138,11 +149,13 @@ void hd_process_kill(int process_fd) {
 HD_WAITS char *hd_process_wait(int process_fd, int *exit_status) {
     hd_task_wait_fd(process_fd, G_IO_IN, HD_NO_DEADLINE);
     siginfo_t end = {0};
-    bool is_child = waitid(P_PIDFD, (id_t)process_fd, &end, WEXITED | WNOHANG) == 0 && end.si_pid;
+    bool is_known =
+        (waitid(P_PIDFD, (id_t)process_fd, &end, WEXITED | WNOHANG) == 0 && end.si_pid) ||
+        hd_keeper_ask_end(process_fd, &end);
     if (exit_status) {
-        *exit_status = is_child && end.si_code == CLD_EXITED ? end.si_status : -1;
+        *exit_status = is_known && end.si_code == CLD_EXITED ? end.si_status : -1;
     }
-    if (!is_child) {
+    if (!is_known) {
         return g_strdup("ended");
     }
     if (end.si_code == CLD_EXITED) {

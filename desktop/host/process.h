@@ -46,10 +46,14 @@ GStrv hd_process_list_open_files(pid_t pid);
 
 /* A descriptor that names this very process, and becomes readable when it has ended. */
 int hd_process_open(pid_t pid);
+
+/* The same for a process that has just been started, which is killed if that fails. */
+int hd_process_open_child(pid_t pid, const char *name, GError **error);
+
 void hd_process_kill(int process_fd);
 
 /* Waits for the end, and says how it came, as in "was killed by SIGKILL". `exit_status` may be
- * NULL, and gets -1 unless a child of ours exited. */
+ * NULL, and gets -1 unless a child of ours, or of our keeper's, exited. */
 HD_WAITS char *hd_process_wait(int process_fd, int *exit_status);
 
 /* The last lines of a log file, for an error message. Empty if there are none. */

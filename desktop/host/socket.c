@@ -6,13 +6,13 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-static int open_socket(const char *directory, const char *name, bool listening, GError **error) {
+static int open_socket(const char *directory, const char *name, int type, bool listening,
+                       GError **error) {
     hd_autofd int parent = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     g_snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", parent, name);
     const struct sockaddr *generic = (const struct sockaddr *)&address;
-    hd_autofd int fd =
-        parent < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    hd_autofd int fd = parent < 0 ? -1 : socket(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     bool ok = fd >= 0 && (listening ? bind(fd, generic, sizeof address) == 0 && listen(fd, 4) == 0
                                     : connect(fd, generic, sizeof address) == 0);
     if (!ok && !listening && (errno == ENOENT || errno == ECONNREFUSED)) {
@@ -28,11 +28,19 @@ static int open_socket(const char *directory, const char *name, bool listening, 
 }
 
 int hd_socket_listen(const char *directory, const char *name, GError **error) {
-    return open_socket(directory, name, true, error);
+    return open_socket(directory, name, SOCK_STREAM, true, error);
 }
 
 int hd_socket_connect(const char *directory, const char *name, GError **error) {
-    return open_socket(directory, name, false, error);
+    return open_socket(directory, name, SOCK_STREAM, false, error);
+}
+
+int hd_socket_listen_packets(const char *directory, const char *name, GError **error) {
+    return open_socket(directory, name, SOCK_SEQPACKET, true, error);
+}
+
+int hd_socket_connect_packets(const char *directory, const char *name, GError **error) {
+    return open_socket(directory, name, SOCK_SEQPACKET, false, error);
 }
 
 bool hd_socket_pair(int *ours, int *theirs, GError **error) {

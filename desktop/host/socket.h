@@ -10,6 +10,10 @@
 int hd_socket_listen(const char *directory, const char *name, GError **error);
 int hd_socket_connect(const char *directory, const char *name, GError **error);
 
+/* The same, for sockets that keep each message apart. */
+int hd_socket_listen_packets(const char *directory, const char *name, GError **error);
+int hd_socket_connect_packets(const char *directory, const char *name, GError **error);
+
 /* Both ends block. */
 bool hd_socket_pair(int *ours, int *theirs, GError **error);
 

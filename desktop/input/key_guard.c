@@ -5,6 +5,7 @@
 #include "desktop/host/socket.h"
 #include "desktop/input/events.h"
 #include "desktop/input/key_guard/wire.h"
+#include "desktop/keeper/keeper.h"
 #include "desktop/machine/private.h"
 #include "keys_resources.h"
 #include "streaming/program.h"
@@ -53,7 +54,9 @@ static HD_WAITS bool start(HdKeyGuard *guard, GError **error) {
     if (pid < 0) {
         return false;
     }
-    g_child_watch_add(pid, reap, NULL);
+    if (!hd_keeper_is_attached()) {
+        g_child_watch_add(pid, reap, NULL);
+    }
     hd_fd_close(&guard->socket);
     guard->socket = g_steal_fd(&ours);
     return true;
