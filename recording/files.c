@@ -101,8 +101,12 @@ HD_WAITS bool hd_recording_delete(HdRecorder *recorder, const HdRecording *recor
 HD_WAITS bool hd_recorder_erase(HdRecorder *recorder, const char *desktop_id, GError **error) {
     G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&recorder->disk);
     HdRecording recording;
-    return !hd_index_find(recorder->database, desktop_id, &recording) ||
-           remove_recording(recorder, &recording, error);
+    while (hd_index_find(recorder->database, desktop_id, &recording)) {
+        if (!remove_recording(recorder, &recording, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 typedef struct {

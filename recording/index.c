@@ -15,6 +15,19 @@ static const char *const migrations[] = {
     "  first_step INTEGER NOT NULL, bytes INTEGER NOT NULL, steps INTEGER NOT NULL,"
     "  next_step INTEGER NOT NULL, written_ms INTEGER NOT NULL, is_open INTEGER NOT NULL,"
     "  PRIMARY KEY (recording_id, first_step)) STRICT, WITHOUT ROWID",
+    /* A desktop that went on without its worker has a second recording, and the two may meet. */
+    "CREATE TABLE next_recordings ("
+    "  position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE,"
+    "  identity_id TEXT NOT NULL REFERENCES identities (id) ON DELETE CASCADE,"
+    "  desktop_id TEXT NOT NULL, name TEXT NOT NULL, started_ms INTEGER NOT NULL,"
+    "  ended_ms INTEGER NOT NULL DEFAULT 0, next_step INTEGER NOT NULL DEFAULT 0,"
+    "  lost_steps INTEGER NOT NULL DEFAULT 0) STRICT;"
+    "INSERT INTO next_recordings SELECT * FROM recordings;"
+    "CREATE TEMP TABLE kept_parts AS SELECT * FROM recording_parts;"
+    "DROP TABLE recordings; ALTER TABLE next_recordings RENAME TO recordings;"
+    "INSERT OR IGNORE INTO recording_parts SELECT * FROM kept_parts; DROP TABLE kept_parts;"
+    "CREATE INDEX recordings_by_identity ON recordings (identity_id);"
+    "CREATE INDEX recordings_by_desktop ON recordings (desktop_id)",
     NULL,
 };
 
@@ -43,8 +56,13 @@ bool hd_index_add(HdDatabase *database, const HdRecording *recording, GError **e
 }
 
 void hd_index_end(HdDatabase *database, const char *desktop_id, int64_t now_ms) {
-    hd_database_run(database, NULL, "UPDATE recordings SET ended_ms = ? WHERE desktop_id = ?", "is",
-                    now_ms, desktop_id);
+    hd_database_run(database, NULL,
+                    "UPDATE recordings SET ended_ms = ? WHERE desktop_id = ? AND ended_ms = 0",
+                    "is", now_ms, desktop_id);
+}
+
+void hd_index_reopen(HdDatabase *database, const char *id) {
+    hd_database_run(database, NULL, "UPDATE recordings SET ended_ms = 0 WHERE id = ?", "s", id);
 }
 
 bool hd_index_remove(HdDatabase *database, const char *id, GError **error) {
@@ -82,7 +100,8 @@ static GArray *collect_recordings(HdQuery *owned) {
 
 bool hd_index_find(HdDatabase *database, const char *id, HdRecording *recording) {
     g_autoptr(GArray) found = collect_recordings(hd_database_query(
-        database, SELECT_RECORDINGS "WHERE id = ? OR desktop_id = ?", "ss", id, id));
+        database, SELECT_RECORDINGS "WHERE id = ? OR desktop_id = ? ORDER BY started_ms DESC", "ss",
+        id, id));
     if (found->len > 0) {
         *recording = g_array_index(found, HdRecording, 0);
     }

@@ -16,6 +16,7 @@ bool hd_index_migrate(HdDatabase *database, GError **error);
 
 bool hd_index_add(HdDatabase *database, const HdRecording *recording, GError **error);
 void hd_index_end(HdDatabase *database, const char *desktop_id, int64_t now_ms);
+void hd_index_reopen(HdDatabase *database, const char *id);
 bool hd_index_remove(HdDatabase *database, const char *id, GError **error);
 bool hd_index_count_lost(HdDatabase *database, const char *id, int64_t steps, int64_t next_step);
 

@@ -31,6 +31,8 @@ static HdTrack *start_track(HdRecorder *recorder, HdSession *session, const char
             g_warning("cannot record %s: %s", desktop->id.text, failure->message);
             return NULL;
         }
+    } else if (recording.ended_ms) { /* when its desktop left the worker that had it before */
+        hd_index_reopen(recorder->database, recording.id.text);
     }
     HdTrack *track = hd_track_new(recorder, session, &recording);
     g_hash_table_insert(recorder->tracks, g_strdup(desktop->id.text), track);
