@@ -8,6 +8,7 @@
 #define HD_HOME_GENERATION "generation"
 #define HD_HOME_MASTER_KEY "master.key"
 #define HD_HOME_ADMIN_TOKEN "admin.token"
+#define HD_HOME_WORKER "worker" /* only in the home of a fleet's worker */
 #define HD_HOME_IDENTITIES "identities"
 
 /* In each identity's directory. The quarantine has the first three folders again. */

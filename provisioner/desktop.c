@@ -54,9 +54,9 @@ HdDesktop *hd_desktop_find_by_name(HdProvisioner *provisioner, const char *ident
     return NULL;
 }
 
-void hd_desktop_unlist(HdDesktop *desktop) {
+void hd_desktop_unlist(HdDesktop *desktop, HdDesktopEvent why) {
     desktop->deleted = true;
-    hd_desktop_announce(desktop, HD_DESKTOP_DELETED);
+    hd_desktop_announce(desktop, why);
     hd_condition_notify(&desktop->changed);
     g_hash_table_remove(desktop->provisioner->desktops_by_id, desktop->record.id.text);
     g_ptr_array_remove(desktop->provisioner->desktops, desktop);
@@ -127,6 +127,9 @@ HdMachine *hd_desktop_machine(const HdDesktop *desktop) {
 }
 
 static bool fail_deleted(const HdDesktop *desktop, GError **error) {
+    if (*hd_tables_owner(desktop->provisioner->database, desktop->record.id.text).text) {
+        return hd_fail(error, HD_ERROR_UNAVAILABLE, HD_MOVING_MESSAGE);
+    }
     return hd_fail(error, HD_ERROR_NOT_FOUND, "the desktop %s was deleted",
                    desktop->record.id.text);
 }
@@ -158,6 +161,8 @@ static void log_event(const HdDesktop *desktop, HdDesktopEvent event) {
         [HD_DESKTOP_STATE_CHANGED] = {"desktop.state"},
         [HD_DESKTOP_RESTORED] = {"desktop.restored", "restored"},
         [HD_DESKTOP_DELETED] = {"desktop.deleted", "deleted"},
+        [HD_DESKTOP_ARRIVED] = {"desktop.arrived", "arrived"},
+        [HD_DESKTOP_DEPARTED] = {"desktop.departed", "departed"},
     };
     const HdDesktopRecord *record = &desktop->record;
     const char *verb = names[event][1],
@@ -178,7 +183,8 @@ static void log_event(const HdDesktop *desktop, HdDesktopEvent event) {
 void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event) {
     HdProvisioner *provisioner = desktop->provisioner;
     log_event(desktop, event);
-    if (provisioner->listener && (!desktop->deleted || event == HD_DESKTOP_DELETED)) {
+    if (provisioner->listener &&
+        (!desktop->deleted || event == HD_DESKTOP_DELETED || event == HD_DESKTOP_DEPARTED)) {
         provisioner->listener(desktop, event, provisioner->listener_data);
     }
 }
@@ -268,6 +274,13 @@ json_t *hd_desktop_to_json(const HdDesktop *desktop) {
         hd_json_time(record->created_ms));
     json_object_set_new(json, "restored_at", hd_json_time(record->restored_ms));
     json_object_set_new(json, "last_snapshot", hd_json_text_or_null(record->last_snapshot_id.text));
+    const HdLoss *loss = &record->loss;
+    if (loss->at_ms) {
+        json_object_set_new(json, "lost",
+                            json_pack("{s:s, s:s, s:o, s:o}", "worker", loss->worker, "snapshot",
+                                      loss->snapshot_id.text, "since", hd_json_time(loss->since_ms),
+                                      "at", hd_json_time(loss->at_ms)));
+    }
     hd_desktop_record_show_settings(record, json);
     int capabilities = capabilities_of(desktop);
     json_object_set_new(json, "capabilities", hd_capabilities_to_json(capabilities));

@@ -7,6 +7,8 @@
 #include "provisioner/store/record.h"
 #include "snapshots/volume.h"
 
+#define HD_MOVING_MESSAGE "the desktop is moving to another worker: try again shortly"
+
 typedef struct HdProvisioner HdProvisioner;
 typedef struct HdDesktop HdDesktop;
 

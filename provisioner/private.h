@@ -80,7 +80,7 @@ HdDesktop *hd_desktop_new_stored(HdProvisioner *provisioner, const HdDesktopReco
                                  const GArray *layers, GError **error);
 HdDesktop *hd_desktop_find_by_name(HdProvisioner *provisioner, const char *identity_id,
                                    const char *name);
-void hd_desktop_unlist(HdDesktop *desktop);
+void hd_desktop_unlist(HdDesktop *desktop, HdDesktopEvent why);
 bool hd_desktop_store(HdDesktop *desktop, GError **error);
 void hd_desktop_announce(HdDesktop *desktop, HdDesktopEvent event);
 

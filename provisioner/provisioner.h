@@ -27,6 +27,8 @@ typedef enum {
     HD_DESKTOP_STATE_CHANGED,
     HD_DESKTOP_RESTORED,
     HD_DESKTOP_DELETED,
+    HD_DESKTOP_ARRIVED,  /* from another home */
+    HD_DESKTOP_DEPARTED, /* for another home; here it counts as deleted */
 } HdDesktopEvent;
 
 typedef void (*HdDesktopListener)(HdDesktop *desktop, HdDesktopEvent event, void *data);

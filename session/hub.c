@@ -36,15 +36,21 @@ static void cancel_turns(HdSession *session, const GError *reason) {
     }
 }
 
-static void close_session(HdSession *session) {
-    g_autoptr(GError) reason = g_error_new(HD_ERROR, HD_ERROR_NOT_FOUND, "the desktop was deleted");
+/* Clients of a desktop that has moved connect again, and retry what had no reply. */
+static void close_session(HdSession *session, bool has_moved) {
+    g_autoptr(GError) reason =
+        has_moved ? g_error_new(HD_ERROR, HD_ERROR_UNAVAILABLE, HD_MOVING_MESSAGE)
+                  : g_error_new(HD_ERROR, HD_ERROR_NOT_FOUND, "the desktop was deleted");
     g_autoptr(json_t) event = json_pack("{s:s}", "event", "closed");
     hd_session_tap(session, event);
     cancel_turns(session, reason);
     while (session->clients->len > 0) {
-        hd_client_end(session->clients->pdata[0], HD_CLOSE_DELETED, reason);
+        hd_client_end(session->clients->pdata[0], has_moved ? HD_CLOSE_TRY_AGAIN : HD_CLOSE_DELETED,
+                      reason);
     }
-    hd_idempotency_forget(session->hub, hd_desktop_id(session->desktop));
+    if (!has_moved) {
+        hd_idempotency_forget(session->hub, hd_desktop_id(session->desktop));
+    }
     hd_ocr_reader_forget(session->hub->text_reader, hd_desktop_id(session->desktop));
     g_hash_table_remove(session->hub->sessions, hd_desktop_id(session->desktop));
 }
@@ -52,10 +58,10 @@ static void close_session(HdSession *session) {
 static void on_desktop_event(HdDesktop *desktop, HdDesktopEvent kind, void *data) {
     HdHub *hub = data;
     const HdDesktopRecord *record = hd_desktop_record(desktop);
-    HdSession *session = kind == HD_DESKTOP_DELETED
+    HdSession *session = hd_desktop_is_deleted(desktop)
                              ? g_hash_table_lookup(hub->sessions, record->id.text)
                              : hd_hub_session(hub, desktop);
-    if (kind == HD_DESKTOP_CREATED) {
+    if (kind == HD_DESKTOP_CREATED || kind == HD_DESKTOP_ARRIVED) {
         g_autoptr(json_t) event = json_pack("{s:s}", "event", "created");
         hd_session_tap(session, event);
     } else if (kind == HD_DESKTOP_STATE_CHANGED) {
@@ -74,7 +80,7 @@ static void on_desktop_event(HdDesktop *desktop, HdDesktopEvent kind, void *data
                                   hd_json_text_or_null(record->snapshot_id.text)),
                         NULL);
     } else if (session) {
-        close_session(session);
+        close_session(session, kind == HD_DESKTOP_DEPARTED);
     }
 }
 

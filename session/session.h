@@ -66,6 +66,12 @@ typedef struct HdTurn HdTurn;
  * reason. Fails as hd_session_permit does. */
 HD_WAITS HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor,
                                       const char *interruption, GError **error);
+
+/* For the service itself, whoever has control. It waits for the requests ahead, and after
+ * `patience_ms` ends them as an interruption does. */
+HD_WAITS HdTurn *hd_session_take_last_turn(HdSession *session, int64_t patience_ms,
+                                           const char *interruption);
+
 void hd_turn_free(HdTurn *turn);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdSession, hd_session_unref)

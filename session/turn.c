@@ -143,6 +143,20 @@ HD_WAITS HdTurn *hd_session_take_turn(HdSession *session, const HdActor *actor,
                : NULL;
 }
 
+HD_WAITS HdTurn *hd_session_take_last_turn(HdSession *session, int64_t patience_ms,
+                                           const char *interruption) {
+    HdTurn *turn = turn_new(session, NULL, &(HdActor){.scope = HD_SCOPE_NONE}, 0);
+    int64_t deadline_us = hd_deadline_after_ms(patience_ms);
+    while (hd_lock_demand(&session->queue) > 0 &&
+           hd_condition_wait(&session->changed, deadline_us)) {
+    }
+    if (hd_lock_demand(&session->queue) > 0) {
+        end_input(session, interruption);
+    }
+    hd_turn_enter(turn, &session->queue, NULL);
+    return turn;
+}
+
 /* A desktop that is not running is not woken, and lets go of everything when it next runs. */
 HD_WAITS void hd_session_release_keys(HdSession *session, const char *source) {
     HdDesktop *desktop = session->desktop;

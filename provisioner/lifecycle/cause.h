@@ -31,6 +31,7 @@
     ROW(RESUME_FAILED, "resume_failed", "it could not be resumed")                                 \
     ROW(SHUT_DOWN, "shut_down", "the guest shut down")                                             \
     ROW(POWERED_OFF, "powered_off", "it was powered off")                                          \
+    ROW(MOVING, "moving", "it is moving to another worker")                                        \
     ROW(BACKUP, "backup", "its home was backed up")
 
 typedef enum {

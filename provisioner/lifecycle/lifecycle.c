@@ -69,7 +69,7 @@ bool hd_desktop_remove(HdDesktop *desktop, GError **error) {
             return false;
         }
     }
-    hd_desktop_unlist(desktop);
+    hd_desktop_unlist(desktop, HD_DESKTOP_DELETED);
     return true;
 }
 

@@ -47,6 +47,10 @@ static const Field desktop_fields[] = {
     FIELD(HdDesktopRecord, "last_snapshot", TEXT, last_snapshot_id),
     FIELD(HdDesktopRecord, "forked_from", TEXT, forked_from),
     FIELD(HdDesktopRecord, "restored_ms", INT64, restored_ms),
+    FIELD(HdDesktopRecord, "loss_snapshot", TEXT, loss.snapshot_id),
+    FIELD(HdDesktopRecord, "loss_since_ms", INT64, loss.since_ms),
+    FIELD(HdDesktopRecord, "loss_at_ms", INT64, loss.at_ms),
+    FIELD(HdDesktopRecord, "loss_worker", TEXT, loss.worker),
     FIELD(HdDesktopRecord, "labels", TEXT, labels),
     FIELD(HdDesktopRecord, "pending", INT, pending),
     // clang-format off

@@ -42,6 +42,14 @@ typedef struct {
     int screen_height;
 } HdSettings;
 
+/* When a desktop last went back to a snapshot because its worker was lost. */
+typedef struct {
+    HdId snapshot_id;
+    int64_t since_ms; /* when that snapshot was taken */
+    int64_t at_ms;
+    char worker[HD_NAME_MAX_BYTES + 1];
+} HdLoss;
+
 /* A plain value. A time or a limit of 0 means none. */
 typedef struct {
     HdId id;
@@ -58,7 +66,8 @@ typedef struct {
     HdId snapshot_id;      /* the parent of its next snapshot */
     HdId last_snapshot_id; /* that it last took or loaded, which may be gone */
     HdId forked_from;
-    int64_t restored_ms;                  /* when it was last restored or reset */
+    int64_t restored_ms; /* when it was last restored or reset */
+    HdLoss loss;
     char labels[HD_LABELS_MAX_BYTES + 1]; /* as JSON, or empty */
     int pending;                          /* of HdPending */
 #define MEMBER(field, option, value, help, about, maximum, kind, member, shown_as) int64_t member;
