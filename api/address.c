@@ -31,6 +31,10 @@ bool hd_address_parse(const char *url, HdAddress *address, GError **error) {
 
 bool hd_address_of(const HdAddress *public_address, const HdRequest *request, HdAddress *address,
                    GError **error) {
+    const char *routed = hd_request_header(request, HD_ADDRESS_HEADER);
+    if (routed && hd_request_is_from_router(request)) {
+        return hd_address_parse(routed, address, error);
+    }
     const char *host = hd_request_header(request, "host");
     *address = public_address ? *public_address : (HdAddress){hd_request_is_secure(request)};
     return public_address || (host && set_host(address, host)) ||
@@ -39,7 +43,8 @@ bool hd_address_of(const HdAddress *public_address, const HdRequest *request, Hd
 
 const char *hd_address_local_path(const HdAddress *public_address, const HdRequest *request) {
     const char *path = hd_request_path(request);
-    size_t length = public_address ? strlen(public_address->prefix) : 0;
+    size_t length =
+        public_address && !hd_request_is_from_router(request) ? strlen(public_address->prefix) : 0;
     bool has_prefix =
         length > 0 && g_str_has_prefix(path, public_address->prefix) && path[length] == '/';
     return has_prefix ? path + length : path;

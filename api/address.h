@@ -3,6 +3,9 @@
 
 #include "api/transport/request.h"
 
+/* In which a router tells a worker the address that the client has called, as a URL. */
+#define HD_ADDRESS_HEADER "hotdesk-address"
+
 /* A plain value. */
 typedef struct {
     bool is_secure;
@@ -12,7 +15,7 @@ typedef struct {
 
 bool hd_address_parse(const char *url, HdAddress *address, GError **error);
 
-/* `public_address` unless that is NULL; else what the request's Host header says. */
+/* What a router says; else `public_address` unless that is NULL; else the request's Host header. */
 bool hd_address_of(const HdAddress *public_address, const HdRequest *request, HdAddress *address,
                    GError **error);
 

@@ -160,7 +160,8 @@ HD_WAITS void hd_api_handle(HdRequest *request, void *data) {
     if (hd_api_is_socket_path(api, request)) {
         hd_request_share_with(request, "*"); /* a signed URL works from any page */
         failure = hd_api_explain_socket(api, request);
-    } else if (!hd_edge_screen(api->edge, api->public_address, request)) {
+    } else if (!hd_request_is_from_router(request) &&
+               !hd_edge_screen(api->edge, api->public_address, request)) {
         return;
     } else if (g_str_equal(path, "/healthz")) {
         reply = json_pack("{s:b, s:s}", "ok", true, "version", HD_VERSION);

@@ -27,20 +27,6 @@ static void on_failed(const GError *failure, void *data) {
     }
 }
 
-static GArray *choose_headers(const HdField *offered, bool (*may_pass)(const char *name),
-                              const HdField *added) {
-    GArray *headers = g_array_new(TRUE, TRUE, sizeof(HdField));
-    for (; added->name; added++) {
-        g_array_append_vals(headers, added, 1);
-    }
-    for (; offered->name; offered++) {
-        if (may_pass(offered->name)) {
-            g_array_append_vals(headers, offered, 1);
-        }
-    }
-    return headers;
-}
-
 /* Leads a redirect to the guest's own server back through the URL. */
 static char *relocate(const Exchange *exchange, const char *location) {
     g_autofree char *origin = g_strconcat("http://", exchange->host, NULL);
@@ -58,15 +44,12 @@ static bool lists_debugging_targets(const char *target, const HdUpstreamHead *he
 
 static HD_WAITS bool send_target_list(const Exchange *exchange, int status, const HdField *headers,
                                       GError **error) {
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (size_t size = 1; size > 0;) {
-        g_autoptr(GBytes) piece = hd_upstream_read(exchange->upstream, error);
-        if (!piece) {
-            return false;
-        }
-        const char *bytes = g_bytes_get_data(piece, &size);
-        g_string_append_len(list, bytes, (gssize)size);
+    g_autoptr(GBytes) text = hd_upstream_read_all(exchange->upstream, MAX_TARGET_LIST_BYTES, error);
+    if (!text) {
+        return false;
     }
+    g_autoptr(GString) list =
+        g_string_new_len(g_bytes_get_data(text, NULL), (gssize)g_bytes_get_size(text));
     g_autofree char *inside = g_strconcat("ws://", exchange->host, "/", NULL);
     g_autofree char *outside = hd_address_url(&exchange->address, "ws", exchange->path);
     g_string_replace(list, inside, outside, MAX_TARGETS);
@@ -78,15 +61,8 @@ static HD_WAITS bool send_target_list(const Exchange *exchange, int status, cons
 static HD_WAITS bool send_body(const Exchange *exchange, const HdUpstreamHead *head,
                                const HdField *headers, GError **error) {
     HdRequest *request = exchange->request;
-    if (!hd_request_begin(request, head->status, headers, head->length_bytes, error)) {
+    if (!hd_upstream_pass_body(exchange->upstream, headers, error)) {
         return false;
-    }
-    for (size_t size = 1; size > 0;) {
-        g_autoptr(GBytes) piece = hd_upstream_read(exchange->upstream, error);
-        const void *bytes = piece ? g_bytes_get_data(piece, &size) : NULL;
-        if (!piece || !hd_request_write(request, bytes, size, error)) {
-            return false;
-        }
     }
     /* Where only the connection's end marks the body's, a reset must not pass for that. */
     if (exchange->failure && head->length_bytes == HD_UNKNOWN_LENGTH && !head->is_chunked) {
@@ -99,16 +75,17 @@ static HD_WAITS bool send_body(const Exchange *exchange, const HdUpstreamHead *h
 static HD_WAITS bool pass_on(Exchange *exchange, GError **error) {
     HdRequest *request = exchange->request;
     const char *target = hd_request_proxied_target(request);
-    g_autoptr(GArray) asked = choose_headers(hd_request_headers(request), hd_header_may_reach_guest,
-                                             HD_FIELDS({"Host", exchange->host}));
+    g_autoptr(GArray) asked =
+        hd_upstream_choose_headers(hd_request_headers(request), hd_header_may_reach_guest,
+                                   HD_FIELDS({"Host", exchange->host}));
     const HdUpstreamHead *head =
         hd_upstream_ask(exchange->upstream, target, (HdField *)asked->data, error);
     if (!head ||
         (exchange->failure && !hd_error_is(exchange->failure, HD_ERROR_PORT_UNREACHABLE))) {
         return false;
     }
-    g_autoptr(GArray) answered = choose_headers((HdField *)head->headers->data,
-                                                hd_header_may_leave_guest, hd_guest_reply_headers);
+    g_autoptr(GArray) answered = hd_upstream_choose_headers(
+        (HdField *)head->headers->data, hd_header_may_leave_guest, hd_guest_reply_headers);
     HdField *headers = (HdField *)answered->data;
     g_autoptr(GPtrArray) locations = g_ptr_array_new_with_free_func(g_free);
     for (HdField *header = headers; header->name; header++) {

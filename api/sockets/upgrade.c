@@ -38,9 +38,13 @@ static const Protocol *find_protocol(const char *path, HdId *desktop_id) {
     return NULL;
 }
 
-bool hd_api_is_socket_path(const HdApi *api, const HdRequest *request) {
+bool hd_api_names_socket(const char *path) {
     HdId desktop_id;
-    return find_protocol(hd_address_local_path(api->public_address, request), &desktop_id) != NULL;
+    return find_protocol(path, &desktop_id) != NULL;
+}
+
+bool hd_api_is_socket_path(const HdApi *api, const HdRequest *request) {
+    return hd_api_names_socket(hd_address_local_path(api->public_address, request));
 }
 
 /* Whoever holds a URL may add this, unsigned: it only makes connecting do less. */

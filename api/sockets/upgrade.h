@@ -7,3 +7,6 @@
  * records it. Borrowed. */
 HdSession *hd_api_admit_to_port(HdApi *api, const HdRequest *request, const char *host,
                                 HdActor *actor, GError **error);
+
+/* Whether a path, without the public prefix, is that of a desktop's socket. */
+bool hd_api_names_socket(const char *path);

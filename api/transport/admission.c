@@ -21,7 +21,8 @@ struct HdSeat {
 };
 
 static int64_t descriptors_each(const HdServerOptions *options) {
-    return options->tls_certificate ? DESCRIPTORS_WITH_TLS : 1;
+    return (options->tls_certificate || options->shared_key ? DESCRIPTORS_WITH_TLS : 1) +
+           (options->forwards ? DESCRIPTORS_WITH_TLS : 0);
 }
 
 static int64_t ceiling(int64_t limit) {

@@ -24,6 +24,7 @@ struct HdRequest {
     GArray *headers; /* of HdField */
     GError *fault;   /* why no handler may see it, or the rest of its body */
     bool is_secure;
+    bool is_from_router;
     bool is_http_1_1;
     bool keep_alive;
 

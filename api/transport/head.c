@@ -195,6 +195,10 @@ bool hd_request_is_secure(const HdRequest *request) {
     return request->is_secure;
 }
 
+bool hd_request_is_from_router(const HdRequest *request) {
+    return request->is_from_router;
+}
+
 int64_t hd_request_body_bytes(const HdRequest *request) {
     return request->body_bytes;
 }

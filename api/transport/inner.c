@@ -18,6 +18,7 @@ HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequ
         .path = inner->path,
         .peer = outer->peer,
         .is_secure = outer->is_secure,
+        .is_from_router = outer->is_from_router,
         .query = g_array_new(TRUE, TRUE, sizeof(HdField)),
         .headers = g_array_ref(outer->headers),
         .body_bytes = (int64_t)size,

@@ -22,12 +22,17 @@ static void take_request(HdConnection *connection, size_t head_bytes) {
     HdRequest *request = hd_request_parse(connection->input->str, head_bytes);
     g_string_erase(connection->input, 0, (gssize)head_bytes);
     request->connection = connection;
+    const HdServerOptions *options = connection->options;
+    const char *forwarded_for = hd_request_header(request, "x-forwarded-for");
+    request->is_from_router = options->shared_key != NULL;
     g_autofree char *client =
-        hd_proxy_find_client(connection->options->trusted_proxies, connection->peer,
-                             hd_request_header(request, "x-forwarded-for"));
+        request->is_from_router && forwarded_for
+            ? g_strdup(forwarded_for)
+            : hd_proxy_find_client(options->trusted_proxies, connection->peer, forwarded_for);
     request->peer = g_string_chunk_insert(request->strings, client);
     request->is_secure = connection->tunnel != NULL;
     if (!request->fault && hd_request_offers_websocket(request) && !request->proxied_target &&
+        !options->forwards &&
         hd_upgrader_take(connection->upgrader, connection, request, &request->fault)) {
         hd_request_free(request);
     } else {

@@ -63,6 +63,9 @@ const char *hd_request_peer(const HdRequest *request);
 /* Whether it came over this server's own TLS. */
 bool hd_request_is_secure(const HdRequest *request);
 
+/* Whether it came from a router or a worker of this fleet, whose headers about the client hold. */
+bool hd_request_is_from_router(const HdRequest *request);
+
 /* Who a request is counted against. */
 typedef struct {
     const char *owner; /* the identity */

@@ -7,8 +7,13 @@
 #include "api/transport/socket_events.h"
 #include "api/transport/upgrade.h"
 
+#include <sys/resource.h>
+
 enum {
-    DEFAULT_SILENCE_MS = 60000
+    DEFAULT_SILENCE_MS = 60000,
+    WANTED_DESCRIPTORS = 128 * 1024,
+    /* With TLS, the reserve, and as much again for desktops. */
+    DESCRIPTORS_FOR_A_CONNECTION = 9,
 };
 
 struct HdServer {
@@ -58,6 +63,10 @@ static void on_accepted(int fd, void *data) {
 
 static bool secure(HdServer *server, GError **error) {
     const HdServerOptions *options = &server->options;
+    if (options->shared_key) {
+        server->tls = hd_tls_new_shared(options->shared_key);
+        return true;
+    }
     if (options->tls_certificate) {
         server->tls = hd_tls_new(options->tls_certificate, options->tls_key, error);
         return server->tls != NULL;
@@ -67,6 +76,14 @@ static bool secure(HdServer *server, GError **error) {
                    "on %s, tokens and screens would cross the network unencrypted: give --tls-cert "
                    "and --tls-key, or --allow-plain-http if something else protects that network",
                    options->listen);
+}
+
+void hd_server_raise_descriptor_limit(unsigned max_connections) {
+    rlim_t wanted = MAX(WANTED_DESCRIPTORS, DESCRIPTORS_FOR_A_CONNECTION * max_connections);
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, wanted));
+    setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 HdServer *hd_server_new(const HdServerOptions *options, GError **error) {

@@ -3,6 +3,7 @@
 
 #include "api/transport/request.h"
 #include "api/transport/socket.h"
+#include "common/cipher_key.h"
 
 enum {
     HD_MAX_CONNECTIONS = 4096,
@@ -32,11 +33,18 @@ typedef struct {
 
     void *data;
 
+    /* `handle` passes requests on over TLS. It then gets those for a WebSocket too. */
+    bool forwards;
+
     /* Paths of PEM files; both or neither. Without them, `listen` must be on loopback unless
      * `allows_plain_http`. */
     const char *tls_certificate;
     const char *tls_key;
     bool allows_plain_http;
+
+    /* Unless NULL, TLS with this key admits only those who have it, and they are trusted as
+     * proxies. It must outlive the server. */
+    const HdCipherKey *shared_key;
 
     /* Limits on claimed connections (hd_request_claim); 0 takes the default. Past the first they
      * get 503, past the others 429, unless the reserve admits them. The first is lowered if the
@@ -52,6 +60,9 @@ typedef struct {
      * A head may take as long, but no more than 20 s. */
     int64_t silence_ms;
 } HdServerOptions;
+
+/* Raises the process's limit as far as it may, to fit this many connections and its other needs. */
+void hd_server_raise_descriptor_limit(unsigned max_connections);
 
 /* Listens at once, and serves while the loop runs. The options are copied. */
 HdServer *hd_server_new(const HdServerOptions *options, GError **error);

@@ -1,4 +1,4 @@
-/* The server's certificate and key. */
+/* The server's certificate and key, or a key that both sides share. */
 #include "api/transport/tls.h"
 
 #include <errno.h>
@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 struct HdTls {
-    char *certificate_path;
+    HdCipherKey shared_key;
+    char *certificate_path; /* NULL with a shared key */
     char *key_path;
     char *stamp; /* of the files when they were last read */
     SSL_CTX *context;
@@ -51,6 +52,12 @@ static bool read_files(const HdTls *tls, SSL_CTX *context, GError **error) {
     return true;
 }
 
+static void tune(SSL_CTX *context) {
+    /* HTTP and WebSocket say where each message ends, so an end without notice cuts none short. */
+    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+}
+
 static SSL_CTX *load(const HdTls *tls, GError **error) {
     ERR_clear_error();
     g_autoptr(SSL_CTX) context = SSL_CTX_new(TLS_server_method());
@@ -60,9 +67,7 @@ static SSL_CTX *load(const HdTls *tls, GError **error) {
     }
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_cipher_list(context, "ECDHE+AESGCM:ECDHE+CHACHA20");
-    /* HTTP and WebSocket say where each message ends, so an end without notice cuts none short. */
-    SSL_CTX_set_options(context, SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
-    SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    tune(context);
     bool ok = check_readable("certificate", tls->certificate_path, error) &&
               check_readable("key", tls->key_path, error) && read_files(tls, context, error);
     return ok ? g_steal_pointer(&context) : NULL;
@@ -79,12 +84,39 @@ static char *stamp_files(const HdTls *tls) {
 
 HdTls *hd_tls_new(const char *certificate_path, const char *key_path, GError **error) {
     HdTls *tls = g_new(HdTls, 1);
-    *tls = (HdTls){g_strdup(certificate_path), g_strdup(key_path)};
+    *tls = (HdTls){.certificate_path = g_strdup(certificate_path), .key_path = g_strdup(key_path)};
     tls->stamp = stamp_files(tls);
     tls->context = load(tls, error);
     if (!tls->context) {
         g_clear_pointer(&tls, hd_tls_free);
     }
+    return tls;
+}
+
+static unsigned give_key(SSL *ssl, const char *identity, unsigned char *key, unsigned max_bytes) {
+    const HdTls *tls = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
+    memcpy(key, tls->shared_key.bytes, sizeof tls->shared_key.bytes);
+    return sizeof tls->shared_key.bytes;
+}
+
+static unsigned offer_key(SSL *ssl, const char *hint, char *identity, unsigned max_identity_bytes,
+                          unsigned char *key, unsigned max_bytes) {
+    g_strlcpy(identity, "hotdesk", max_identity_bytes);
+    return give_key(ssl, identity, key, max_bytes);
+}
+
+/* A server has no certificate and a client trusts none, so only the key completes a handshake. */
+HdTls *hd_tls_new_shared(const HdCipherKey *key) {
+    HdTls *tls = g_new(HdTls, 1);
+    *tls = (HdTls){*key, .context = SSL_CTX_new(TLS_method())};
+    SSL_CTX_set_app_data(tls->context, tls);
+    SSL_CTX_set_min_proto_version(tls->context, TLS1_3_VERSION);
+    SSL_CTX_set_ciphersuites(tls->context, "TLS_AES_128_GCM_SHA256");
+    SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
+    SSL_CTX_set_num_tickets(tls->context, 0);
+    SSL_CTX_set_psk_server_callback(tls->context, give_key);
+    SSL_CTX_set_psk_client_callback(tls->context, offer_key);
+    tune(tls->context);
     return tls;
 }
 
@@ -97,6 +129,9 @@ void hd_tls_free(HdTls *tls) {
 }
 
 SSL_CTX *hd_tls_current(HdTls *tls) {
+    if (!tls->certificate_path) {
+        return tls->context;
+    }
     g_autofree char *earlier = tls->stamp;
     tls->stamp = stamp_files(tls);
     if (g_str_equal(earlier, tls->stamp)) {

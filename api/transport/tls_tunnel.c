@@ -151,16 +151,13 @@ static gboolean dispatch(GSource *source, GSourceFunc unused, void *data) {
     return G_SOURCE_CONTINUE;
 }
 
-HdTlsTunnel *hd_tls_tunnel_new(HdTls *tls, int *fd) {
+static HdTlsTunnel *start(SSL *ssl, int *fd) {
     static const GSourceFuncs funcs = {.dispatch = dispatch};
     int ends[2];
-    SSL *ssl = SSL_new(hd_tls_current(tls));
-    if (!ssl || SSL_set_fd(ssl, *fd) != 1 ||
-        socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0) {
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0) {
         SSL_free(ssl);
         return NULL;
     }
-    SSL_set_accept_state(ssl);
     HdTlsTunnel *tunnel = (HdTlsTunnel *)g_source_new((GSourceFuncs *)&funcs, sizeof *tunnel);
     tunnel->ssl = ssl;
     tunnel->tcp_fd = *fd;
@@ -170,6 +167,39 @@ HdTlsTunnel *hd_tls_tunnel_new(HdTls *tls, int *fd) {
     g_source_attach(&tunnel->source, NULL);
     *fd = ends[1];
     return tunnel;
+}
+
+static SSL *attach(HdTls *tls, int fd) {
+    SSL *ssl = SSL_new(hd_tls_current(tls));
+    if (ssl && SSL_set_fd(ssl, fd) != 1) {
+        g_clear_pointer(&ssl, SSL_free);
+    }
+    return ssl;
+}
+
+HdTlsTunnel *hd_tls_tunnel_new(HdTls *tls, int *fd) {
+    SSL *ssl = attach(tls, *fd);
+    if (ssl) {
+        SSL_set_accept_state(ssl);
+    }
+    return ssl ? start(ssl, fd) : NULL;
+}
+
+HD_WAITS HdTlsTunnel *hd_tls_tunnel_dial(HdTls *tls, int *fd, int64_t deadline_us) {
+    SSL *ssl = attach(tls, *fd);
+    while (ssl) {
+        ERR_clear_error();
+        int reason = SSL_get_error(ssl, SSL_connect(ssl));
+        if (reason == SSL_ERROR_NONE) {
+            return start(ssl, fd);
+        }
+        if ((reason != SSL_ERROR_WANT_READ && reason != SSL_ERROR_WANT_WRITE) ||
+            !hd_task_wait_fd(*fd, reason == SSL_ERROR_WANT_READ ? G_IO_IN : G_IO_OUT,
+                             deadline_us)) {
+            g_clear_pointer(&ssl, SSL_free);
+        }
+    }
+    return NULL;
 }
 
 void hd_tls_tunnel_free(HdTlsTunnel *tunnel) {

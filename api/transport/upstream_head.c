@@ -67,6 +67,14 @@ bool hd_upstream_head_parse(HdUpstreamHead *head, const char *text, size_t size,
     return true;
 }
 
+const char *hd_upstream_head_find(const HdUpstreamHead *head, const char *name) {
+    const HdField *field = (const HdField *)head->headers->data;
+    while (field->name && !g_str_equal(field->name, name)) {
+        field++;
+    }
+    return field->value;
+}
+
 void hd_upstream_head_clear(HdUpstreamHead *head) {
     g_clear_pointer(&head->headers, g_array_unref);
     g_clear_pointer(&head->lines, g_strfreev);

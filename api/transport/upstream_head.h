@@ -16,4 +16,7 @@ typedef struct {
 bool hd_upstream_head_parse(HdUpstreamHead *head, const char *text, size_t size, GError **error);
 void hd_upstream_head_clear(HdUpstreamHead *head);
 
+/* The value of the first header with this name, which is in lower case; or NULL. */
+const char *hd_upstream_head_find(const HdUpstreamHead *head, const char *name);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdUpstreamHead, hd_upstream_head_clear)

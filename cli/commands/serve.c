@@ -38,18 +38,6 @@ static bool read_recording(HdCall *call, HdServiceOptions *options, GError **err
            hd_call_bytes(call, "recording-limit", &recorder->limit_bytes, error);
 }
 
-static bool read_log(HdCall *call, HdLogOptions *log, GError **error) {
-    const char *format = hd_call_option(call, "log-format", "text");
-    const char *level = hd_call_option(call, "log-level", "info");
-    log->is_json = g_str_equal(format, "json");
-    if (!log->is_json && !g_str_equal(format, "text")) {
-        return hd_call_misuse(call, error, "--log-format takes text or json, not \"%s\"", format);
-    }
-    return hd_log_level_parse(level, &log->level) ||
-           hd_call_misuse(call, error,
-                          "--log-level takes debug, info, warning or error, not \"%s\"", level);
-}
-
 static bool read_worker(HdCall *call, HdWorkerOptions *worker, GError **error) {
     *worker = (HdWorkerOptions){hd_call_option(call, "worker", NULL),
                                 hd_call_option(call, "advertise", NULL), DEFAULT_LEASE_S};
@@ -89,7 +77,7 @@ static bool serve(HdCall *call, GError **error) {
         !hd_call_seconds(call, "idle-suspend-after", &provisioner->idle_suspend_s, error) ||
         !hd_call_seconds(call, "snapshot-retention", &provisioner->snapshot_retention_s, error) ||
         !hd_call_seconds(call, "audit-retention", &options.audit_retention_s, error) ||
-        !read_recording(call, &options, error) || !read_log(call, &options.log, error) ||
+        !read_recording(call, &options, error) || !hd_serve_read_log(call, &options.log, error) ||
         !hd_accel_choose(hd_call_option(call, "accel", "auto"), &provisioner->accel, error) ||
         !hd_tracking_choose(hd_call_option(call, "write-tracking", "auto"), &provisioner->tracking,
                             error) ||
@@ -124,17 +112,8 @@ const HdCommand hd_command_serve = {
         "It prints \"listening on URL\" when it is ready. Stopping it leaves desktops running,\n"
         "and the next start adopts them.",
     .options = HD_OPTIONS(
-        {"listen", "HOST:PORT", "Where to listen; 127.0.0.1:7480. Port 0 picks a free one"},
-        {"public-url", "URL", "Where clients reach it, if that is through a proxy"},
-        {"tls-cert", "FILE", "Serve https and wss with this certificate and its chain, as PEM"},
-        {"tls-key", "FILE", "The certificate's key, as PEM"},
-        {"allow-plain-http", NULL, "Listen beyond loopback without TLS"},
-        {"allow-host", "NAMES", "More names that it goes by without TLS, with commas"},
-        {"allow-origin", "URLS", "Web pages that may call it, as https://app.example.com"},
-        {"trusted-proxy", "ADDRESSES", "Proxies whose X-Forwarded-For counts, as ::1,10.0.0.0/8"},
+        HD_EDGE_OPTIONS,
         {"sign-on", "FILE", "Single sign-on: the OpenID provider and its groups, as YAML"},
-        {"max-connections", "N", "In all; 4096"},
-        {"max-peer-connections", "N", "From one address; 2048"},
         {"max-identity-connections", "N", "Sockets and running requests of one identity; 2048"},
         {"accel", "NAME", "auto, kvm or tcg; auto"}, {"launcher", "NAME", "qemu or libvirt; qemu"},
         {"libvirt-uri", "URI", "A local libvirt connection, in place of the embedded driver"},
@@ -149,9 +128,7 @@ const HdCommand hd_command_serve = {
         {"recording-limit", "BYTES", "For each identity's recordings; 2G. 0 is no limit"},
         {"audit-retention", "SECONDS", "Remove audit entries after this, as 365d; never"},
         {"help-webhook", "URL", "Gets a POST when an agent asks for a person"},
-        {"job-webhook", "URL", "Gets a POST when a job's run ends"},
-        {"log-format", "NAME", "text or json, one line each on standard error; text"},
-        {"log-level", "NAME", "debug, info, warning or error; info. debug shows each request"},
+        {"job-webhook", "URL", "Gets a POST when a job's run ends"}, HD_LOG_OPTIONS,
         {"worker", "NAME", "Join a fleet as the worker of this name"},
         {"advertise", "URL", "Where routers reach this worker; where it listens"},
         {"lease", "SECONDS", "How long its guests run on without the fleet's database; 30"},

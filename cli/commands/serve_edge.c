@@ -32,3 +32,15 @@ bool hd_serve_read_edge(HdCall *call, HdServerOptions *server, HdEdge *edge, GEr
            (server->trusted_proxies =
                 hd_proxy_parse_list(hd_call_option(call, "trusted-proxy", ""), error));
 }
+
+bool hd_serve_read_log(HdCall *call, HdLogOptions *log, GError **error) {
+    const char *format = hd_call_option(call, "log-format", "text");
+    const char *level = hd_call_option(call, "log-level", "info");
+    log->is_json = g_str_equal(format, "json");
+    if (!log->is_json && !g_str_equal(format, "text")) {
+        return hd_call_misuse(call, error, "--log-format takes text or json, not \"%s\"", format);
+    }
+    return hd_log_level_parse(level, &log->level) ||
+           hd_call_misuse(call, error,
+                          "--log-level takes debug, info, warning or error, not \"%s\"", level);
+}
