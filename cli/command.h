@@ -101,3 +101,4 @@ bool hd_call_misuse(HdCall *call, GError **error, const char *format, ...) G_GNU
 void hd_call_set_exit_code(HdCall *call, int code);
 
 extern const HdCommand hd_command_serve;
+extern const HdCommand hd_command_router;

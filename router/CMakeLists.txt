@@ -1,0 +1,1 @@
+hotdesk_library(router USES hd_api hd_fleet)
