@@ -20,6 +20,7 @@ extern const HdCommand hd_commands_image[];
 extern const HdCommand hd_commands_image_check[];
 extern const HdCommand hd_commands_job[];
 extern const HdCommand hd_commands_job_run[];
+extern const HdCommand hd_commands_machines[];
 extern const HdCommand hd_commands_mcp[];
 extern const HdCommand hd_commands_metrics[];
 extern const HdCommand hd_commands_network[];
