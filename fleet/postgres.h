@@ -31,6 +31,15 @@ static inline bool hd_postgres_drop_rows(json_t *rows) {
     return rows != NULL;
 }
 
+/* Borrowed; NULL for SQL's NULL, and if there is no such row or column. */
+static inline const char *hd_row_text(const json_t *row, const char *column) {
+    return json_string_value(json_object_get(row, column));
+}
+
+static inline int64_t hd_row_integer(const json_t *row, const char *column) {
+    return json_integer_value(json_object_get(row, column));
+}
+
 /* Gives a handle whose queries form one transaction, or NULL. The server ends a transaction that
  * is idle for 10 s, so that a worker that is cut off keeps no lock. */
 HD_WAITS HdPostgres *hd_postgres_begin(HdPostgres *postgres, GError **error);

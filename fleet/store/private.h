@@ -63,11 +63,3 @@ typedef struct {
  */
 HD_WAITS bool hd_chunks_run(HdStore *store, const HdStoreFile *file, HdChunkFunc func,
                             const HdChunkGuard *guard, GError **error);
-
-static inline const char *hd_row_text(const json_t *row, const char *column) {
-    return json_string_value(json_object_get(row, column));
-}
-
-static inline int64_t hd_row_integer(const json_t *row, const char *column) {
-    return json_integer_value(json_object_get(row, column));
-}
