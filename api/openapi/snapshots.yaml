@@ -13,6 +13,7 @@ schemas:
       created_at: {$ref: Time}
       expires_at: {$ref: TimeOrNull}
     optional:
+      replicated: {type: boolean, description: "In a fleet, whether it would survive the loss of its worker."}
       replayed: {$ref: Replayed}
   Forks:
     required:

@@ -4,6 +4,7 @@
 #include "api/idempotency.h"
 #include "api/query.h"
 #include "api/routes/archive.h"
+#include "api/routes/fork.h"
 #include "session/metrics.h"
 #include "session/thumbnail.h"
 
@@ -26,6 +27,12 @@ static HD_WAITS json_t *run_take(HdContext *context, bool *has_acted, GError **e
 }
 
 static HD_WAITS json_t *take(HdContext *context, GError **error) {
+    if (hd_context_boolean(context, "replicated") && !context->api->worker) {
+        hd_error_set(error, HD_ERROR_UNSUPPORTED,
+                     "\"replicated\" needs a fleet: on one host, export the snapshot or make a "
+                     "backup");
+        return NULL;
+    }
     return hd_context_run_once(context, &(HdIdempotentHandler){run_take}, error);
 }
 
@@ -70,8 +77,7 @@ static HD_WAITS json_t *restore(HdContext *context, GError **error) {
     return hd_context_run_once(context, &(HdIdempotentHandler){run_restore}, error);
 }
 
-static HD_WAITS json_t *run_fork(HdContext *context, bool *has_acted, GError **error) {
-    int64_t count = hd_context_integer(context, "count");
+HD_WAITS json_t *hd_context_fork(HdContext *context, int64_t count, GError **error) {
     HdId owner;
     HdCreate request = {owner.text, .snapshot = &context->snapshot, .settings = context->body};
     if (!hd_context_new_owner(context, &context->snapshot, &owner, error)) {
@@ -86,11 +92,15 @@ static HD_WAITS json_t *run_fork(HdContext *context, bool *has_acted, GError **e
     for (guint i = 0; i < desktops->len; i++) {
         json_array_append_new(items, hd_context_describe(context, desktops->pdata[i]));
     }
-    return json_pack("{s:o, s:n}", "items", items, "next");
+    return items;
 }
 
-/* Only ids are stored, since erasing a fork could not reach anything else. */
-static json_t *list_ids(json_t *reply) {
+static HD_WAITS json_t *run_fork(HdContext *context, bool *has_acted, GError **error) {
+    json_t *items = hd_context_fork(context, hd_context_integer(context, "count"), error);
+    return items ? json_pack("{s:o, s:n}", "items", items, "next") : NULL;
+}
+
+json_t *hd_fork_list_ids(json_t *reply) {
     json_t *ids = json_array(), *fork;
     size_t i;
     json_array_foreach (json_object_get(reply, "items"), i, fork) {
@@ -112,8 +122,8 @@ static json_t *describe_forks(HdContext *context, const json_t *ids) {
 }
 
 static HD_WAITS json_t *fork_snapshot(HdContext *context, GError **error) {
-    return hd_context_run_once(context, &(HdIdempotentHandler){run_fork, list_ids, describe_forks},
-                               error);
+    return hd_context_run_once(
+        context, &(HdIdempotentHandler){run_fork, hd_fork_list_ids, describe_forks}, error);
 }
 
 /* So that the record of each new desktop begins with who made it. */
@@ -180,6 +190,8 @@ const HdRoute hd_snapshot_routes[] = {
             {"label", HD_TYPE_TEXT, HD_IS_AUDITED, .max = HD_LABEL_MAX_BYTES},
             {"durable", HD_TYPE_BOOLEAN, HD_IS_AUDITED, "Reply once it would survive a power cut.",
              .fallback = true},
+            {"replicated", HD_TYPE_BOOLEAN, HD_IS_AUDITED,
+             "In a fleet, reply once it would survive the loss of its worker."},
             {"expires_in", HD_TYPE_INTEGER, HD_IS_AUDITED,
              "Delete it this long from now; 0 is never.", .cap = HD_MAX_LIFETIME_S},
             HD_IDEMPOTENCY_FIELD),

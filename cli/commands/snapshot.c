@@ -41,6 +41,7 @@ const HdCommand hd_commands_snapshot[] = {
             HD_OPTIONS({"label", "TEXT", "A note to know it by"},
                        {"expires-in", "SECONDS", "Delete it after this long, as 900 or 7d"},
                        {"no-durable", NULL, "Do not wait until it would survive a power cut"},
+                       {"replicated", NULL, "Wait until it would survive the loss of its worker"},
                        {"idempotency-key", "KEY", "Makes a retry run nothing twice"}),
         .examples = HD_STRINGS("hotdesk snapshot create demo --label 'signed in'"),
         HD_REMOTE("POST", "/v1/desktops/{0}/snapshots"),

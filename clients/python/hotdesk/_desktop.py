@@ -144,12 +144,18 @@ class AsyncDesktop(Actions):
         label: str | None = None,
         *,
         durable: bool = True,
+        replicated: bool = False,
         expires_in: int | None = None,
         idempotency_key: str | None = None,
     ) -> Snapshot:
-        """Saves memory and disk. The snapshot outlives the desktop."""
+        """Saves memory and disk. The snapshot outlives the desktop, and in a fleet, with
+        `replicated`, also the loss of its worker."""
         body = given(
-            label=label, durable=durable, expires_in=expires_in, idempotency_key=idempotency_key
+            label=label,
+            durable=durable,
+            replicated=replicated or None,
+            expires_in=expires_in,
+            idempotency_key=idempotency_key,
         )
         return build(Snapshot, await self._api.post_once(self._route("snapshots"), body))
 

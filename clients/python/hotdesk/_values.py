@@ -183,6 +183,7 @@ class Snapshot:
     pause_ms: float
     created_at: str
     expires_at: str | None
+    replicated: bool = False
 
 
 @dataclass(frozen=True)

@@ -139,13 +139,16 @@ export class Desktop extends Actions implements AsyncDisposable {
     await this.#api.call("PUT", this.#route("clipboard"), { text }, true);
   }
 
-  /** Saves memory and disk. The snapshot outlives the desktop. `expiresIn` is in seconds. */
+  /**
+   * Saves memory and disk. The snapshot outlives the desktop, and in a fleet, with `replicated`,
+   * also the loss of its worker. `expiresIn` is in seconds.
+   */
   async snapshot(
     label?: string,
-    options: Retryable & { durable?: boolean; expiresIn?: number } = {},
+    options: Retryable & { durable?: boolean; replicated?: boolean; expiresIn?: number } = {},
   ): Promise<Snapshot> {
-    const { durable, expiresIn, idempotencyKey } = options;
-    const fields = { label, durable, expires_in: expiresIn, idempotencyKey };
+    const { durable, replicated, expiresIn, idempotencyKey } = options;
+    const fields = { label, durable, replicated, expires_in: expiresIn, idempotencyKey };
     return this.#api.postOnce(this.#route("snapshots"), fields);
   }
 

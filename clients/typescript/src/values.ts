@@ -208,6 +208,8 @@ export interface Snapshot {
   pause_ms: number;
   created_at: string;
   expires_at: string | null;
+  /** Only in a fleet. */
+  replicated?: boolean;
 }
 
 export interface SignedUrl {
