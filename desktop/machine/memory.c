@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "desktop/hardware/command.h"
 #include "desktop/host/process.h"
+#include "desktop/machine/pagemap.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,10 +13,6 @@
 #include <unistd.h>
 
 #define MEMORY_FILE_NAME "hotdesk-memory"
-
-#define PAGEMAP_PRESENT (UINT64_C(1) << 63)
-#define PAGEMAP_SWAPPED (UINT64_C(1) << 62)
-#define PAGEMAP_SHARED (UINT64_C(1) << 61)
 
 enum {
     HUGE_PAGE_BYTES = 2 * 1024 * 1024,
@@ -128,8 +125,7 @@ bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, GError **error) {
             return false;
         }
         for (uint32_t i = 0; i < count; i++) {
-            if ((entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
-                (entries[i] & (PAGEMAP_SHARED | bits)) == bits) {
+            if (hd_pagemap_is_private(entries[i]) && (entries[i] & bits) == bits) {
                 hd_memory_mark(memory, first + i);
             }
         }

@@ -1,10 +1,10 @@
 #include "desktop/tracking/soft_dirty.h"
 
 #include "common/file.h"
+#include "desktop/machine/pagemap.h"
 
 #include <fcntl.h>
 
-#define PAGEMAP_SOFT_DIRTY (UINT64_C(1) << 55)
 #define CLEAR_SOFT_DIRTY "4"
 
 /* A kernel without the bits also accepts the order to clear them, so look at a page of our own. */
@@ -13,11 +13,11 @@ bool hd_soft_dirty_is_offered(void) {
     hd_autofd int pagemap = hd_file_open("/proc/self/pagemap", O_RDONLY, NULL);
     off_t offset = (off_t)((uintptr_t)&entry / HD_PAGE_BYTES * sizeof entry);
     return hd_fd_read_at(pagemap, &entry, sizeof entry, offset, "our page map", NULL) &&
-           (entry & PAGEMAP_SOFT_DIRTY);
+           (entry & HD_PAGEMAP_SOFT_DIRTY);
 }
 
 bool hd_soft_dirty_mark(HdMemory *memory, GError **error) {
-    return hd_memory_mark_written(memory, PAGEMAP_SOFT_DIRTY, error);
+    return hd_memory_mark_written(memory, HD_PAGEMAP_SOFT_DIRTY, error);
 }
 
 bool hd_soft_dirty_clear(const HdMemory *memory, GError **error) {

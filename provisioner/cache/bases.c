@@ -12,7 +12,7 @@ enum {
     MAX_COUNTED_STATES = 10000,
 };
 
-#define IN_USE_US ((int64_t)60 * G_USEC_PER_SEC)
+#define BUSY_US ((int64_t)60 * G_USEC_PER_SEC)
 #define UNUSED_US ((int64_t)10 * 60 * G_USEC_PER_SEC)
 
 /* Nearer than the first, a load is as quick as it gets. Past the second, one load is too slow. */
@@ -31,6 +31,10 @@ static void cached_base_clear(void *data) {
 
 void hd_cached_base_unref(HdCachedBase *cached) {
     g_rc_box_release_full(cached, cached_base_clear);
+}
+
+bool hd_cached_base_is_busy(const HdCachedBase *cached) {
+    return g_get_monotonic_time() - cached->used_at_us < BUSY_US;
 }
 
 /* Machines that run on it keep its memory. */
@@ -178,27 +182,23 @@ static Build *plan_promotion(HdTemplateCache *cache, const char *identity_id, co
     return build;
 }
 
-static HD_WAITS int64_t distance_bytes_of(HdTemplateCache *cache, const char *identity_id,
-                                          const HdState *state) {
-    int64_t distance_bytes = 0;
+/* It takes no base that is busy, or many large desktops would copy all their memory at each
+ * snapshot. */
+HD_WAITS HdCachedBase *hd_template_cache_bring_near(HdTemplateCache *cache, const char *identity_id,
+                                                    const HdState *state, const char *directory) {
+    hd_lock_release(hd_lock_acquire(&cache->building)); /* which may be the base that it needs */
+    int64_t distance_bytes;
     g_autoptr(HdCachedBase) nearest =
         hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, NULL);
-    return distance_bytes;
-}
-
-/* It takes no base that is in use, or many large desktops would copy all their memory at each
- * snapshot. */
-HD_WAITS bool hd_template_cache_bring_near(HdTemplateCache *cache, const char *identity_id,
-                                           const HdState *state, const char *directory) {
-    hd_lock_release(hd_lock_acquire(&cache->building)); /* which may be the base that it needs */
-    if (distance_bytes_of(cache, identity_id, state) < FAR_BYTES) {
-        return true;
+    if (distance_bytes < FAR_BYTES) {
+        return g_steal_pointer(&nearest);
     }
     const HdCachedBase *surplus = find_surplus(cache, MAX_PROMOTED - 1);
-    if (!surplus || g_get_monotonic_time() - surplus->used_at_us > IN_USE_US) {
+    if (!surplus || !hd_cached_base_is_busy(surplus)) {
         promote(plan_promotion(cache, identity_id, state, directory));
     }
-    return find(cache, state->id.text, identity_id) != NULL;
+    HdCachedBase *promoted = find(cache, state->id.text, identity_id);
+    return promoted ? hd_cached_base_ref(promoted) : NULL;
 }
 
 /* A promotion copies all memory once. It is made when the loads so far have copied as much, so it
@@ -206,7 +206,9 @@ HD_WAITS bool hd_template_cache_bring_near(HdTemplateCache *cache, const char *i
 HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char *identity_id,
                                              const HdState *state, const char *directory,
                                              unsigned count) {
-    int64_t distance_bytes = distance_bytes_of(cache, identity_id, state);
+    int64_t distance_bytes;
+    g_autoptr(HdCachedBase) nearest =
+        hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, NULL);
     if (distance_bytes < NEAR_BYTES) {
         return;
     }

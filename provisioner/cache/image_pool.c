@@ -1,6 +1,6 @@
 #include "provisioner/cache/image_pool.h"
 
-#include "provisioner/cache/preload.h"
+#include "provisioner/cache/loaded_machine.h"
 #include "provisioner/store/commit_table.h"
 
 enum {
@@ -15,7 +15,7 @@ typedef struct {
     HdId identity_id;
     HdId state_id;
     HdCommitLabel image;
-    GQueue ready; /* of HdPreload */
+    GQueue ready; /* of HdLoadedMachine */
     int64_t wanted_until_us;
     bool is_filling; /* then its task frees it, should it end meanwhile */
     bool has_ended;
@@ -23,8 +23,8 @@ typedef struct {
 
 static void end(Pool *pool) {
     pool->has_ended = true;
-    for (HdPreload *preload; (preload = g_queue_pop_head(&pool->ready));) {
-        hd_preload_free(preload);
+    for (HdLoadedMachine *loaded; (loaded = g_queue_pop_head(&pool->ready));) {
+        hd_loaded_machine_free(loaded);
     }
     if (!pool->is_filling) {
         g_free(pool);
@@ -38,11 +38,11 @@ static HD_WAITS bool add_one(Pool *pool) {
         !open.state || !g_str_equal(open.state->id.text, pool->state_id.text)) {
         return false;
     }
-    HdPreload *preload = hd_preload_new(pool->identity_id.text, &open.source);
-    if (preload) {
-        g_queue_push_tail(&pool->ready, preload);
+    HdLoadedMachine *loaded = hd_loaded_machine_new(pool->identity_id.text, &open.source, NULL);
+    if (loaded) {
+        g_queue_push_tail(&pool->ready, loaded);
     }
-    return preload != NULL;
+    return loaded != NULL;
 }
 
 /* After a failure, the next taker tries again. */
@@ -91,7 +91,7 @@ HdMachine *hd_image_pool_take(const char *identity_id, const HdSource *source, H
     if (!pool) {
         return NULL;
     }
-    HdPreload *preload = g_queue_pop_head(&pool->ready);
+    HdLoadedMachine *loaded = g_queue_pop_head(&pool->ready);
     pool->wanted_until_us = hd_deadline_after_ms(KEEP_UNUSED_MS);
     if (!pool->is_filling) {
         pool->is_filling = true;
@@ -99,7 +99,7 @@ HdMachine *hd_image_pool_take(const char *identity_id, const HdSource *source, H
     }
     g_queue_push_head(&cache->image_pools, pool);
     hd_image_pools_trim(cache);
-    return preload ? hd_preload_take(preload, source, volume) : NULL;
+    return loaded ? hd_loaded_machine_take(loaded, source, volume) : NULL;
 }
 
 void hd_image_pools_trim(HdTemplateCache *cache) {

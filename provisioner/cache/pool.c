@@ -15,7 +15,6 @@ enum {
     HEAD_START_MS = 100,
     RETRY_AFTER_MS = 30000,
     WAITING_WHILE_BUSY = 2,
-    BUSY_US = 60 * G_USEC_PER_SEC,
 };
 
 typedef struct {
@@ -116,8 +115,7 @@ static guint wanted_ready(const HdTemplateCache *cache) {
 }
 
 static guint wanted_waiting(const HdTemplateCache *cache, const HdCachedBase *cached) {
-    bool is_busy = g_get_monotonic_time() - cached->used_at_us < BUSY_US;
-    return !is_pooling(cache) ? 0 : is_busy ? WAITING_WHILE_BUSY : 1;
+    return !is_pooling(cache) ? 0 : hd_cached_base_is_busy(cached) ? WAITING_WHILE_BUSY : 1;
 }
 
 static void shrink(HdTemplateCache *cache) {

@@ -1,6 +1,6 @@
 #include "provisioner/cache/standby.h"
 
-#include "provisioner/cache/preload.h"
+#include "provisioner/cache/loaded_machine.h"
 #include "provisioner/saving/snapshot.h"
 
 enum {
@@ -13,7 +13,7 @@ enum {
 struct HdStandby {
     HdId snapshot_id;
     bool is_loading;
-    HdPreload *preload; /* NULL if it could not be loaded, which is not tried again */
+    HdLoadedMachine *loaded; /* NULL if it could not be loaded, which is not tried again */
 };
 
 /* The empty string if it should have none. */
@@ -30,17 +30,20 @@ static bool is_right(const HdDesktop *desktop) {
 static void drop(HdDesktop *desktop) {
     g_autofree HdStandby *standby = g_steal_pointer(&desktop->standby);
     desktop->provisioner->standbys--;
-    g_clear_pointer(&standby->preload, hd_preload_free);
+    g_clear_pointer(&standby->loaded, hd_loaded_machine_free);
 }
 
 static HD_WAITS void load(HdProvisioner *provisioner, HdStandby *standby) {
     HdSnapshot snapshot;
     g_auto(HdOpenSnapshot) open = {0};
-    if (hd_snapshot_find(provisioner, standby->snapshot_id.text, &snapshot) &&
-        hd_snapshot_open(provisioner, &snapshot, &open, NULL) &&
-        hd_template_cache_bring_near(open.source.cache, snapshot.identity_id.text, open.state,
-                                     open.directory)) {
-        standby->preload = hd_preload_new(snapshot.identity_id.text, &open.source);
+    if (!hd_snapshot_find(provisioner, standby->snapshot_id.text, &snapshot) ||
+        !hd_snapshot_open(provisioner, &snapshot, &open, NULL)) {
+        return;
+    }
+    g_autoptr(HdCachedBase) near = hd_template_cache_bring_near(
+        open.source.cache, snapshot.identity_id.text, open.state, open.directory);
+    if (near) {
+        standby->loaded = hd_loaded_machine_new(snapshot.identity_id.text, &open.source, near);
     }
 }
 
@@ -95,19 +98,19 @@ HD_WAITS void hd_standby_end(HdDesktop *desktop) {
     while (desktop->standby && desktop->standby->is_loading) {
         hd_condition_wait(&desktop->changed, HD_NO_DEADLINE);
     }
-    if (desktop->standby && desktop->standby->preload) {
-        hd_preload_end(g_steal_pointer(&desktop->standby->preload));
+    if (desktop->standby && desktop->standby->loaded) {
+        hd_loaded_machine_end(g_steal_pointer(&desktop->standby->loaded));
     }
     hd_standby_tend(desktop);
 }
 
 HdMachine *hd_standby_take(HdDesktop *desktop, const HdSource *source, HdVolume *volume) {
     HdStandby *standby = desktop->standby;
-    if (!standby || !standby->preload || !source->state || source->disk_only ||
+    if (!standby || !standby->loaded || !source->state || source->disk_only ||
         !g_str_equal(standby->snapshot_id.text, source->state->id.text)) {
         return NULL;
     }
-    HdMachine *machine = hd_preload_take(g_steal_pointer(&standby->preload), source, volume);
+    HdMachine *machine = hd_loaded_machine_take(g_steal_pointer(&standby->loaded), source, volume);
     drop(desktop);
     return machine;
 }

@@ -111,7 +111,7 @@ static void blame_version(const HdState *state, GError **error) {
     }
 }
 
-static HD_WAITS HdMachine *load(HdTemplateCache *cache, const char *identity_id,
+static HD_WAITS HdMachine *load(HdTemplateCache *cache, HdCachedBase *near, const char *identity_id,
                                 const HdState *state, const HdVolume *volume, GError **error) {
     const HdHardware *usual = &cache->template->state->hardware;
     const HdHardware *hardware = state ? &state->hardware : usual;
@@ -120,11 +120,13 @@ static HD_WAITS HdMachine *load(HdTemplateCache *cache, const char *identity_id,
                      "the saved state is damaged: its memory is not its image's size");
         return NULL;
     }
+    if (!hd_hardware_check(hardware, cache->provisioner->options.accel, error)) {
+        return NULL;
+    }
     int64_t distance_bytes;
     g_autoptr(HdCachedBase) cached =
-        hd_hardware_check(hardware, cache->provisioner->options.accel, error)
-            ? hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, error)
-            : NULL;
+        near ? hd_cached_base_ref(near)
+             : hd_template_cache_nearest_base(cache, identity_id, state, &distance_bytes, error);
     if (!cached) {
         return NULL;
     }
@@ -142,13 +144,13 @@ static HD_WAITS HdMachine *load(HdTemplateCache *cache, const char *identity_id,
     return g_steal_pointer(&machine);
 }
 
-HD_WAITS HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_id,
-                                           const HdState *state, const HdVolume *volume,
-                                           GError **error) {
+HD_WAITS HdMachine *hd_template_cache_load_on(HdTemplateCache *cache, HdCachedBase *near,
+                                              const char *identity_id, const HdState *state,
+                                              const HdVolume *volume, GError **error) {
     HdProvisioner *provisioner = cache->provisioner;
     GError *failure = NULL;
     provisioner->loads++;
-    HdMachine *machine = load(cache, identity_id, state, volume, &failure);
+    HdMachine *machine = load(cache, near, identity_id, state, volume, &failure);
     provisioner->loads--;
     hd_condition_notify(&provisioner->changed);
     hd_template_cache_fill(cache);
@@ -157,6 +159,12 @@ HD_WAITS HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *i
         g_propagate_error(error, failure);
     }
     return machine;
+}
+
+HD_WAITS HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *identity_id,
+                                           const HdState *state, const HdVolume *volume,
+                                           GError **error) {
+    return hd_template_cache_load_on(cache, NULL, identity_id, state, volume, error);
 }
 
 /* The guest overwrites what it finds in memory, so any base will do. The template's costs nothing.

@@ -44,6 +44,11 @@ HD_WAITS HdMachine *hd_template_cache_load(HdTemplateCache *cache, const char *i
                                            const HdState *state, const HdVolume *volume,
                                            GError **error);
 
+/* The same on `near`, which hd_template_cache_bring_near gave. With NULL it takes the nearest. */
+HD_WAITS HdMachine *hd_template_cache_load_on(HdTemplateCache *cache, HdCachedBase *near,
+                                              const char *identity_id, const HdState *state,
+                                              const HdVolume *volume, GError **error);
+
 /* A paused machine that will boot from `volume`, on the hardware of today whatever it was saved
  * under. */
 HD_WAITS HdMachine *hd_template_cache_start_cold(HdTemplateCache *cache, const HdVolume *volume,
@@ -54,6 +59,9 @@ HD_WAITS HdMachine *hd_template_cache_start_cold(HdTemplateCache *cache, const H
 HdCachedBase *hd_cached_base_ref(HdCachedBase *cached);
 void hd_cached_base_unref(HdCachedBase *cached);
 
+/* Whether a machine was loaded on it in the last minute. */
+bool hd_cached_base_is_busy(const HdCachedBase *cached);
+
 /* The template's own cached base. */
 HD_WAITS HdCachedBase *hd_template_cache_first_base(HdTemplateCache *cache, GError **error);
 
@@ -62,9 +70,10 @@ HD_WAITS HdCachedBase *hd_template_cache_nearest_base(HdTemplateCache *cache,
                                                       const char *identity_id, const HdState *state,
                                                       int64_t *distance_bytes, GError **error);
 
-/* Whether a load of the state would copy little. It promotes a far one if there is room. */
-HD_WAITS bool hd_template_cache_bring_near(HdTemplateCache *cache, const char *identity_id,
-                                           const HdState *state, const char *directory);
+/* A base on which a load of the state would copy little, or NULL. It promotes a far state if there
+ * is room. */
+HD_WAITS HdCachedBase *hd_template_cache_bring_near(HdTemplateCache *cache, const char *identity_id,
+                                                    const HdState *state, const char *directory);
 
 /* Says that a state whose files are in `directory` is about to be loaded `count` times, and
  * promotes it if that pays: at once for several loads, in the background for one. */

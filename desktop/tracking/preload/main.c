@@ -1,12 +1,9 @@
 #include "desktop/tracking/preload/preload.h"
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "desktop/machine/pagemap.h"
+
 #include <string.h>
 #include <sys/mman.h>
-
-#define PAGEMAP_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
-#define PAGEMAP_SHARED (UINT64_C(1) << 61)
 
 enum {
     PAGE_BYTES = 4096,
@@ -51,7 +48,7 @@ int fallocate64(int fd, int mode, off64_t offset, off64_t bytes) {
 static bool is_private_over_zeroes(uint64_t entry, off_t offset) {
     static const char zeroes[PAGE_BYTES];
     char content[PAGE_BYTES];
-    return entry & PAGEMAP_PRESENT_OR_SWAPPED && !(entry & PAGEMAP_SHARED) &&
+    return hd_pagemap_is_private(entry) &&
            pread(hole.fd, content, PAGE_BYTES, offset) == PAGE_BYTES &&
            memcmp(content, zeroes, PAGE_BYTES) == 0;
 }
