@@ -10,8 +10,8 @@ from rig import Worker
 
 
 def failure_to_start(worker):
-    done = subprocess.run(worker.command("--listen", "127.0.0.1:0"), env={**os.environ, **worker.env},
-                          text=True, capture_output=True, timeout=PATIENCE_S)
+    done = subprocess.run(worker.command("--listen", "127.0.0.1:0"), text=True, timeout=PATIENCE_S,
+                          env={**os.environ, **worker.env}, capture_output=True)
     assert done.returncode == 1, done.stderr
     return done.stderr
 

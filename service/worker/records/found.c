@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "common/generation.h"
 #include "common/home.h"
+#include "fleet/store/store.h"
 #include "identity/master_key.h"
 #include "identity/shared.h"
 #include "service/worker/records/private.h"
@@ -85,7 +86,8 @@ static HD_WAITS json_t *publish_scratch_home(HdFleet *fleet, bool renews_admin, 
 }
 
 HD_WAITS json_t *hd_fleet_found(HdFleet *fleet, HdFounding founding, GError **error) {
-    HdPostgres *lock = bind_key(fleet, founding, error) && hd_worker_migrate(fleet, error)
+    HdPostgres *lock = bind_key(fleet, founding, error) && hd_worker_migrate(fleet, error) &&
+                               hd_store_create_bucket(fleet, error)
                            ? hd_records_lock(fleet->postgres, error)
                            : NULL;
     if (!lock) {
