@@ -17,7 +17,7 @@ include(cmake/Hotdesk.cmake)
 
 # A folder uses only those before it.
 foreach(folder common identity fleet input streaming desktop ocr audit snapshots images provisioner
-               session recording api service flows cli)
+               session recording api router service flows cli)
     add_subdirectory(${folder})
 endforeach()
 

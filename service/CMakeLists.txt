@@ -1,1 +1,1 @@
-hotdesk_library(service USES hd_api hd_fleet hd_flows PACKAGES cjose)
+hotdesk_library(service USES hd_router hd_flows PACKAGES cjose)

@@ -19,7 +19,6 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -28,9 +27,6 @@ enum {
     LOCK_PATIENCE_MS = 1000,
     LOCK_POLL_MS = 20,
     REUSED_BLOCK_BYTES = 16 * 1024 * 1024,
-    WANTED_DESCRIPTORS = 128 * 1024,
-    /* With TLS, the reserve, and as much again for desktops. */
-    DESCRIPTORS_FOR_A_CONNECTION = 9,
 };
 
 typedef struct {
@@ -171,7 +167,8 @@ static HD_WAITS bool serve(Service *service, GError **error) {
         return false;
     }
     g_autofree char *url_path = in_home(service, HD_HOME_URL);
-    g_autofree char *line = g_strconcat(url, "\n", NULL);
+    const char *local_url = service->worker ? service->worker->local_url : url;
+    g_autofree char *line = g_strconcat(local_url, "\n", NULL);
     announce_certificate(options->provisioner.home, server->tls_certificate);
     g_file_set_contents_full(url_path, line, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL);
     if (options->provisioner.accel == HD_ACCEL_TCG) {
@@ -181,7 +178,8 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     hd_audit_add_or_warn(api->audit, &(HdAuditEntry){.event = "service.start", .details = about});
     hd_task_start(hd_audit_run, api->audit);
     hd_audit_start_retention(api->audit, options->audit_retention_s);
-    hd_jobs_start(api->jobs, (HdJobsOptions){url, server->tls_certificate, options->job_webhook});
+    hd_jobs_start(api->jobs,
+                  (HdJobsOptions){local_url, server->tls_certificate, options->job_webhook});
     hd_confine_warn();
     printf("listening on %s\n", url);
     fflush(stdout);
@@ -256,21 +254,13 @@ static gboolean log_tasks(void *unused) {
     return G_SOURCE_CONTINUE;
 }
 
-/* Each adopted machine needs descriptors, so this comes before the home is opened. */
-static void raise_descriptor_limit(unsigned max_connections) {
-    rlim_t wanted = MAX(WANTED_DESCRIPTORS, DESCRIPTORS_FOR_A_CONNECTION * max_connections);
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = MAX(limit.rlim_cur, MIN(limit.rlim_max, wanted));
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 /* Tasks that still wait point into the service, so it is left for the process's end to free. */
 bool hd_service_run(const HdServiceOptions *options, GError **error) {
     Service *service = g_new(Service, 1);
     *service = (Service){*options};
     umask(0077);
-    raise_descriptor_limit(options->server.max_connections);
+    /* Each adopted machine needs descriptors, so this comes before the home is opened. */
+    hd_server_raise_descriptor_limit(options->server.max_connections);
     /* Whole screens come and go all the time, and fresh memory for each would cost more in page
      * faults than the work on it does. */
     mallopt(M_MMAP_THRESHOLD, REUSED_BLOCK_BYTES);

@@ -18,7 +18,8 @@ struct HdWorker {
     HdFleet *fleet;
     HdServiceOptions *options;
     HdApi *api;
-    const char *url; /* at which routers reach it, once it listens */
+    const char *url;       /* at which routers reach it, once it listens */
+    const char *local_url; /* of its own router, for programs on this host */
 
     /* Each belongs to the part of that name. */
     HdRouting *routing;

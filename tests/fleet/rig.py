@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from harness import HOTDESK, PATIENCE_S, ROOT, Caller, Service, wait_until
@@ -178,6 +179,12 @@ class Member(Service):
 class Worker(Member):
     def command(self, *options):
         return super().command("--worker", self.name, *options)
+
+    @property
+    def local(self):
+        """Its own router, for a Caller. That sends it all that is not another worker's."""
+        url = (self.home / "url").read_text().strip()
+        return SimpleNamespace(url=url, port=int(url.rsplit(":", 1)[1]))
 
 
 class Router(Member):
