@@ -4,6 +4,10 @@
 #include "cli/command.h"
 #include "fleet/fleet.h"
 
+/* In place of an exit code: the process runs its command line again. A start is the one way by
+ * which a worker learns what it still owns. */
+#define HD_EXIT_START_ANEW G_MININT
+
 /* For HD_OPTIONS. */
 // clang-format off
 #define HD_FLEET_OPTIONS                                                                           \

@@ -1,8 +1,11 @@
 #include "cli/commands.h"
 
+#include "cli/fleet_options.h"
+
 #include <signal.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -20,5 +23,11 @@ int main(int argc, char **argv) {
     }
     json_set_alloc_funcs(g_malloc, g_free);
     signal(SIGPIPE, SIG_IGN);
-    return hd_commands_run((const char *const *)argv + 1);
+    int code = hd_commands_run((const char *const *)argv + 1);
+    if (code == HD_EXIT_START_ANEW) {
+        execvp(argv[0], argv);
+        perror("hotdesk: cannot start anew");
+        return HD_EXIT_FAILED;
+    }
+    return code;
 }

@@ -26,6 +26,7 @@ enum {
     /* A service that was just killed holds its lock until the kernel has taken it apart. */
     LOCK_PATIENCE_MS = 1000,
     LOCK_POLL_MS = 20,
+    REJOIN_PAUSE_MS = 500,
     REUSED_BLOCK_BYTES = 16 * 1024 * 1024,
 };
 
@@ -35,6 +36,7 @@ typedef struct {
     HdServer *server;
     HdWorker *worker; /* NULL on one host */
     bool is_stopping;
+    HdStop stop;
     HdCondition stopping;
     GError *failure;
 } Service;
@@ -95,6 +97,15 @@ static bool check_same_launcher(const Service *service, GError **error) {
     return hd_file_replace(path, flags, strlen(flags), 0600, error);
 }
 
+/* Without a lease it could run a desktop that another worker has taken over. */
+static bool check_not_a_worker(const Service *service, GError **error) {
+    g_autofree char *path = in_home(service, HD_HOME_WORKER);
+    return service->worker || service->options.ends_desktops ||
+           !g_file_test(path, G_FILE_TEST_EXISTS) ||
+           hd_fail(error, HD_ERROR_CONFLICT,
+                   "this home belongs to a fleet: give --worker and the fleet's options");
+}
+
 /* A host that delegates none is the usual case, and `doctor` tells of it. */
 static char *take_control_group(void) {
     g_autofree char *delegated = hd_cgroup_find_delegated(getpid(), NULL);
@@ -110,7 +121,8 @@ static HD_WAITS bool open_home(Service *service, GError **error) {
     HdServiceOptions *options = &service->options;
     HdProvisionerOptions *provisioner = &options->provisioner;
     HdApi *api = &service->api;
-    return lock_home(service, error) && check_same_launcher(service, error) &&
+    return lock_home(service, error) && check_not_a_worker(service, error) &&
+           check_same_launcher(service, error) &&
            (api->database =
                 hd_generation_open(provisioner->home, &provisioner->database_is_verified, error)) &&
            hd_worker_reach(service->worker, HD_WORKER_DATABASE_OPEN, error) &&
@@ -212,8 +224,7 @@ static void report_desktops(const Service *service) {
     }
 }
 
-static HD_WAITS void run(void *data) {
-    Service *service = data;
+static HD_WAITS void open_and_serve(Service *service) {
     bool ends_desktops = service->options.ends_desktops;
     if (!ends_desktops && !service->options.errand) {
         service->options.provisioner.cgroup = take_control_group();
@@ -227,17 +238,39 @@ static HD_WAITS void run(void *data) {
     bool served = options->errand ? options->errand(service->api.provisioner, options->errand_data,
                                                     &service->failure)
                                   : ends_desktops || serve(service, &service->failure);
-    hd_provisioner_close(service->api.provisioner, ends_desktops,
+    hd_provisioner_close(service->api.provisioner,
+                         ends_desktops || service->stop == HD_STOP_AND_END_DESKTOPS,
                          served ? &service->failure : NULL);
     hd_database_sync(service->api.database, NULL);
     hd_launcher_free(service->options.provisioner.launcher);
     report_desktops(service);
 }
 
-static gboolean on_signal(void *data) {
+/* A worker whose lease has ended tries again for as long as the fleet is out of reach. */
+static HD_WAITS void run(void *data) {
     Service *service = data;
+    HdWorkerOptions *worker = service->options.worker;
+    open_and_serve(service);
+    if (worker && worker->is_rejoining && hd_error_is(service->failure, HD_ERROR_UNAVAILABLE)) {
+        hd_service_stop(&service->api, HD_STOP_AND_REJOIN);
+        hd_task_sleep_ms(REJOIN_PAUSE_MS);
+    }
+    if (worker) {
+        worker->must_rejoin = service->stop == HD_STOP_AND_REJOIN;
+    }
+}
+
+void hd_service_stop(HdApi *api, HdStop how) {
+    Service *service = (Service *)((char *)api - offsetof(Service, api));
+    if (!service->is_stopping || service->stop == HD_STOP_AND_REJOIN) {
+        service->stop = how;
+    }
     service->is_stopping = true;
     hd_condition_notify(&service->stopping);
+}
+
+static gboolean on_signal(void *data) {
+    hd_service_stop(&((Service *)data)->api, HD_STOP);
     return G_SOURCE_CONTINUE;
 }
 

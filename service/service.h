@@ -9,7 +9,10 @@ typedef struct {
     const char *name;
     const char *advertise; /* the URL at which routers reach it; NULL for where it listens */
     int64_t lease_s;
-    HdFleet fleet; /* not yet opened */
+    bool waits_for_machines; /* another container runs the keeper */
+    HdFleet fleet;           /* not yet opened */
+    bool is_rejoining;       /* an earlier lease of this process has ended */
+    bool must_rejoin;        /* set by hd_service_run: the program is to be started anew */
 } HdWorkerOptions;
 
 typedef struct {
@@ -36,6 +39,15 @@ typedef struct {
 
 /* Serves until SIGTERM, SIGINT or SIGHUP. The process must exit next. */
 bool hd_service_run(const HdServiceOptions *options, GError **error);
+
+typedef enum {
+    HD_STOP,
+    HD_STOP_AND_END_DESKTOPS,
+    HD_STOP_AND_REJOIN,
+} HdStop;
+
+/* Stops the service whose API this is, soon. */
+void hd_service_stop(HdApi *api, HdStop how);
 
 /* The process of the service that has this home; 0 if there is none, or no telling. */
 pid_t hd_service_pid(const char *home);

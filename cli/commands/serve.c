@@ -15,6 +15,7 @@ enum {
     DEFAULT_RECORDING_RETENTION_S = 30 * 24 * 60 * 60,
 };
 
+#define REJOINING_VARIABLE "HOTDESK_REJOINING"
 #define DEFAULT_DISK_RESERVE_BYTES ((int64_t)1024 * 1024 * 1024)
 #define DEFAULT_RECORDING_LIMIT_BYTES ((int64_t)2 * 1024 * 1024 * 1024)
 
@@ -38,14 +39,22 @@ static bool read_recording(HdCall *call, HdServiceOptions *options, GError **err
            hd_call_bytes(call, "recording-limit", &recorder->limit_bytes, error);
 }
 
-static bool read_worker(HdCall *call, HdWorkerOptions *worker, GError **error) {
+static bool read_worker(HdCall *call, const char *launcher, HdWorkerOptions *worker,
+                        GError **error) {
     *worker = (HdWorkerOptions){hd_call_option(call, "worker", NULL),
-                                hd_call_option(call, "advertise", NULL), DEFAULT_LEASE_S};
+                                hd_call_option(call, "advertise", NULL), DEFAULT_LEASE_S,
+                                hd_call_has(call, "wait-for-machines"),
+                                .is_rejoining = g_getenv(REJOINING_VARIABLE)};
     if (!worker->name) {
         return !(worker->advertise || hd_call_has(call, "database") ||
                  hd_call_has(call, "lease")) ||
                hd_call_misuse(call, error, "a fleet's options go with --worker NAME");
     }
+    if (!g_str_equal(launcher, "qemu")) {
+        return hd_call_misuse(
+            call, error, "a worker needs --launcher qemu, as libvirt's machines cannot be fenced");
+    }
+    g_setenv(REJOINING_VARIABLE, "1", TRUE); /* for when this process starts anew */
     HdAddress address;
     return hd_name_check(worker->name, "worker name", error) &&
            (!worker->advertise || hd_address_parse(worker->advertise, &address, error)) &&
@@ -86,7 +95,7 @@ static bool serve(HdCall *call, GError **error) {
         (options.job_webhook && !hd_webhook_check(options.job_webhook, error))) {
         return false;
     }
-    if (!read_worker(call, &worker, error)) {
+    if (!read_worker(call, options.launcher, &worker, error)) {
         return false;
     }
     options.worker = worker.name ? g_memdup2(&worker, sizeof worker) : NULL;
@@ -102,7 +111,13 @@ static bool serve(HdCall *call, GError **error) {
     }
     options.public_address = public_url ? &public_address : NULL;
     provisioner->pool_size = options.ends_desktops ? 0 : (int)pool_size;
-    return hd_service_run(&options, error);
+    bool ok = hd_service_run(&options, error);
+    if (options.worker && options.worker->must_rejoin) {
+        g_clear_error(error);
+        hd_call_set_exit_code(call, HD_EXIT_START_ANEW);
+        return true;
+    }
+    return ok;
 }
 
 const HdCommand hd_command_serve = {
@@ -132,6 +147,7 @@ const HdCommand hd_command_serve = {
         {"worker", "NAME", "Join a fleet as the worker of this name"},
         {"advertise", "URL", "Where routers reach this worker; where it listens"},
         {"lease", "SECONDS", "How long its guests run on without the fleet's database; 30"},
+        {"wait-for-machines", NULL, "Another container runs `hotdesk machines`: do not start it"},
         HD_FLEET_OPTIONS,
         {"end-desktops", NULL, "Do not serve: suspend every desktop to disk, and exit"}),
     .uses = HD_USES_HOME | HD_USES_IMAGES | HD_USES_MASTER_KEY,

@@ -9,6 +9,7 @@
 
 typedef struct HdItems HdItems;
 typedef struct HdLease HdLease;
+typedef struct HdMoves HdMoves;
 typedef struct HdRecords HdRecords;
 typedef struct HdReplicas HdReplicas;
 typedef struct HdRouting HdRouting;
@@ -20,6 +21,7 @@ struct HdWorker {
     HdApi *api;
     const char *url;       /* at which routers reach it, once it listens */
     const char *local_url; /* of its own router, for programs on this host */
+    HdId home_id;          /* unlike the name, it never passes to another home */
 
     /* Each belongs to the part of that name. */
     HdRouting *routing;
@@ -27,6 +29,7 @@ struct HdWorker {
     HdRecords *records;
     HdItems *items;
     HdReplicas *replicas;
+    HdMoves *moves;
 };
 
 /* A request's place among the wrappers. */
