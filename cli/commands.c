@@ -22,6 +22,7 @@ GPtrArray *hd_commands_list(void) {
     };
     GPtrArray *commands = g_ptr_array_new();
     g_ptr_array_add(commands, (void *)&hd_command_serve);
+    g_ptr_array_add(commands, (void *)&hd_command_router);
     for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++) {
         for (const HdCommand *command = subjects[i]; command->name; command++) {
             g_ptr_array_add(commands, (void *)command);

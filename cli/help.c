@@ -14,8 +14,8 @@ static const struct {
     const char *title;
     const char *const *words;
 } topics[] = {
-    {"The service", HD_STRINGS("serve", "doctor", "capacity", "metrics", "openapi", "home",
-                               "quarantine", "fleet", "machines")},
+    {"The service", HD_STRINGS("serve", "router", "doctor", "capacity", "metrics", "openapi",
+                               "home", "quarantine", "fleet", "machines")},
     {"Who may do what", HD_STRINGS("identity", "key", "operator", "url", "secret", "network")},
     {"Desktops", HD_STRINGS("desktop", "process", "file", "folder", "clipboard")},
     {"Snapshots and images", HD_STRINGS("snapshot", "image")},
