@@ -96,8 +96,8 @@ static void add_to_report(json_t *report, const json_t *elsewhere) {
         }
     }
     json_array_foreach (elsewhere, i, item) {
-        json_t *known = g_hash_table_lookup(listed, hd_change_text(item, "id"));
-        const char *list = hd_change_text(item, "list");
+        json_t *known = g_hash_table_lookup(listed, hd_row_text(item, "id"));
+        const char *list = hd_row_text(item, "list");
         if (json_is_object(known)) {
             json_object_set(known, "name", json_object_get(item, "name"));
             json_object_set_new(known, "deleted", json_false());
@@ -113,7 +113,7 @@ static HD_WAITS bool await_workers(HdRecords *records, const char *id, GError **
                           "SELECT version FROM records WHERE name = 'destroyed_keys' AND key = "
                           "format('[\"%s\"]', $1::text)",
                           "s", id);
-    int64_t version = json_integer_value(json_object_get(json_array_get(rows, 0), "version"));
+    int64_t version = hd_row_integer(json_array_get(rows, 0), "version");
     g_autofree char *late =
         rows ? hd_records_await_workers(records, "erased", version, WORKERS_PATIENCE_MS, error)
              : NULL;

@@ -15,10 +15,6 @@ enum {
 
 #define CHANGE_COLUMNS "name, key, data, serial"
 
-static int64_t integer_of(const json_t *row, const char *column) {
-    return json_integer_value(json_object_get(row, column));
-}
-
 /* A run that began after the call serves it as well as its own would. */
 static HD_WAITS bool share_run(HdRecords *records, HdSharedRun *shared,
                                bool (*run)(HdRecords *records, GError **error), GError **error) {
@@ -51,7 +47,7 @@ static HD_WAITS bool push_pages(HdRecords *records, HdPostgres *postgres, const 
             return false;
         }
         records->announced =
-            MAX(records->announced, integer_of(json_array_get(rows, 0), "announced"));
+            MAX(records->announced, hd_row_integer(json_array_get(rows, 0), "announced"));
     }
     return true;
 }
@@ -95,7 +91,7 @@ static HD_WAITS json_t *fetch(HdRecords *records, const char *sql, const char *a
         count = json_array_size(page);
         for (size_t i = 0; i < count; i++) {
             json_t *row = json_array_get(page, i);
-            *position = integer_of(row, "position");
+            *position = hd_row_integer(row, "position");
             if (!json_is_true(json_object_get(row, "is_own"))) {
                 json_array_append(changes, row);
             }
@@ -141,7 +137,7 @@ HD_WAITS char *hd_records_await_workers(HdRecords *records, const char *column, 
         hd_task_sleep_ms(poll_ms);
         g_autoptr(json_t) rows =
             hd_postgres_query(records->postgres, error, sql, "si", records->worker->name, version);
-        const char *names = hd_change_text(json_array_get(rows, 0), "names");
+        const char *names = hd_row_text(json_array_get(rows, 0), "names");
         if (!names || !*names || g_get_monotonic_time() >= deadline_us) {
             return g_strdup(names);
         }
@@ -267,7 +263,7 @@ static bool check_admin(HdDatabase *database, const char *home, const json_t *ad
                         GError **error) {
     HdIdentity own;
     return !admin || !hd_identity_tables_find_identity(database, HD_ADMIN_NAME, &own) ||
-           g_strcmp0(own.id.text, hd_change_text(hd_json_get(admin, "data"), "id")) == 0 ||
+           g_strcmp0(own.id.text, hd_row_text(hd_json_get(admin, "data"), "id")) == 0 ||
            hd_fail(error, HD_ERROR_CONFLICT,
                    "the home %s has identities that are not this fleet's: give an empty home, or "
                    "found a new fleet on this one with `hotdesk fleet init --home`",
@@ -293,7 +289,7 @@ HD_WAITS HdRecords *hd_records_open(HdFleet *fleet, HdDatabase *database, const 
     if (!records->tables) {
         return NULL;
     }
-    if (hd_shared_tables_followed(records->tables) > integer_of(admin, "last_value")) {
+    if (hd_shared_tables_followed(records->tables) > hd_row_integer(admin, "last_value")) {
         hd_error_set(error, HD_ERROR_DAMAGED,
                      "the fleet's database is older than the home %s, as after a restore: put back "
                      "the right database, or start this worker with an empty home",

@@ -89,7 +89,7 @@ bool hd_shared_tables_watch(HdSharedTables *tables, GError **error) {
 }
 
 char *hd_change_subject(const json_t *change) {
-    g_autoptr(json_t) key = json_loads(hd_change_text(change, "key"), 0, NULL);
+    g_autoptr(json_t) key = json_loads(hd_row_text(change, "key"), 0, NULL);
     return g_strdup(json_string_value(json_array_get(key, 0)));
 }
 
@@ -97,7 +97,7 @@ char *hd_change_subject(const json_t *change) {
  * not hold up the outbox: an identity loses it just before its row. */
 static void add_data_key(const HdSharedTables *tables, json_t *row) {
     g_autoptr(GBytes) sealed =
-        hd_vault_export_data_key(tables->home, hd_change_text(row, "id"), NULL);
+        hd_vault_export_data_key(tables->home, hd_row_text(row, "id"), NULL);
     if (sealed) {
         g_autofree char *text =
             g_base64_encode(g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed));
@@ -106,7 +106,7 @@ static void add_data_key(const HdSharedTables *tables, json_t *row) {
 }
 
 static bool store_data_key(const HdSharedTables *tables, const json_t *row, GError **error) {
-    const char *text = hd_change_text(row, "data_key"), *id = hd_change_text(row, "id");
+    const char *text = hd_row_text(row, "data_key"), *id = hd_row_text(row, "id");
     gsize size = 0;
     g_autofree guchar *sealed = text ? g_base64_decode(text, &size) : NULL;
     return !sealed || hd_vault_import_data_key(tables->home, id, sealed, size, error);
@@ -184,11 +184,11 @@ static GArray *plan(const HdSharedTables *tables, const json_t *changes) {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (size_t i = json_array_size(changes); i-- > 0;) {
         const json_t *change = json_array_get(changes, i);
-        const char *name = hd_change_text(change, "name");
+        const char *name = hd_row_text(change, "name");
         Step step = {change, hd_json_get(change, "data"), g_hash_table_lookup(tables->sql, name),
-                     .serial = json_integer_value(json_object_get(change, "serial"))};
+                     .serial = hd_row_integer(change, "serial")};
         if (step.sql &&
-            g_hash_table_add(seen, g_strconcat(name, hd_change_text(change, "key"), NULL))) {
+            g_hash_table_add(seen, g_strconcat(name, hd_row_text(change, "key"), NULL))) {
             step.rank = (step.sql->table - hd_shared_tables + 1) * (step.row ? 1 : -1);
             g_array_append_val(steps, step);
         }
@@ -219,7 +219,7 @@ bool hd_shared_tables_apply(HdSharedTables *tables, const json_t *changes, GErro
     hd_database_begin(database);
     for (guint i = 0; ok && i < steps->len; i++) {
         const Step *step = &g_array_index(steps, Step, i);
-        const char *key = hd_change_text(step->change, "key");
+        const char *key = hd_row_text(step->change, "key");
         ok = (step->row ? write_row(tables, step, error)
                         : hd_database_run(database, error, step->sql->remove, "s", key)) &&
              hd_database_run(database, error, "DELETE FROM outbox WHERE name = ? AND key = ?", "ss",

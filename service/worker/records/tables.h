@@ -6,7 +6,7 @@
 #pragma once
 
 #include "common/database.h"
-#include "common/json.h"
+#include "fleet/postgres.h"
 
 typedef struct HdSharedTables HdSharedTables;
 
@@ -35,12 +35,8 @@ bool hd_shared_tables_apply(HdSharedTables *tables, const json_t *changes, GErro
 int64_t hd_shared_tables_followed(HdSharedTables *tables);
 bool hd_shared_tables_set_followed(HdSharedTables *tables, int64_t version, GError **error);
 
-static inline const char *hd_change_text(const json_t *change, const char *field) {
-    return json_string_value(json_object_get(change, field));
-}
-
 static inline bool hd_change_is_to(const json_t *change, const char *table) {
-    return g_str_equal(hd_change_text(change, "name"), table);
+    return g_str_equal(hd_row_text(change, "name"), table);
 }
 
 /* The first column of its key. The caller frees it. */

@@ -47,11 +47,11 @@ static HD_WAITS bool share(HdRecords *records, GError **error) {
     const json_t *total;
     json_array_foreach (totals, i, total) {
         if (!hd_limits_take_total(records->worker->api->identities,
-                                  hd_change_text(total, "identity_id"), total, error)) {
+                                  hd_row_text(total, "identity_id"), total, error)) {
             return false;
         }
         g_free(records->usage_read_at);
-        records->usage_read_at = g_strdup(hd_change_text(total, "now"));
+        records->usage_read_at = g_strdup(hd_row_text(total, "now"));
     }
     return totals != NULL;
 }

@@ -87,7 +87,9 @@ static HD_WAITS json_t *wrap(HdStep step, GError **error) {
     if (g_strv_contains(HD_STRINGS("eraseIdentity", "eraseDesktop"), route->name)) {
         return hd_records_erase(step, error);
     }
-    return !records->follow.failure || hd_records_catch_up(records, error)
+    /* A deletion must know of every legal hold. */
+    bool is_current = !records->follow.failure && !g_str_equal(route->method, "DELETE");
+    return is_current || hd_records_catch_up(records, error)
                ? proceed_and_publish(step, error)
                : NULL;
 }
