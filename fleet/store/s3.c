@@ -55,7 +55,6 @@ static CURLcode perform(HdS3 *s3, Exchange *exchange) {
     g_autofree char *signing = g_strdup_printf("aws:amz:%s:s3", fleet->store_region);
     /* Objects authenticate themselves, so the signature need not cover them. */
     struct curl_slist *headers = curl_slist_append(NULL, "x-amz-content-sha256: UNSIGNED-PAYLOAD");
-    headers = curl_slist_append(headers, "Expect:");
     curl_easy_reset(curl);
     if (exchange->content) {
         size_t size;
