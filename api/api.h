@@ -10,6 +10,7 @@ typedef struct HdChanges HdChanges;
 typedef struct HdContext HdContext;
 typedef struct HdEraser HdEraser;
 typedef struct HdJobs HdJobs;
+typedef struct HdMcpFleet HdMcpFleet;
 typedef struct HdRouteList HdRouteList;
 typedef struct HdSignOn HdSignOn;
 typedef struct HdWorker HdWorker;
@@ -34,6 +35,7 @@ typedef struct {
 
     /* NULL on one host. In a fleet, `wrap` runs in place of each route's handler. */
     HdWorker *worker;
+    const HdMcpFleet *mcp_fleet;
     json_t *(*wrap)(HdContext *context, GError **error);
 } HdApi;
 
