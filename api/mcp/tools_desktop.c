@@ -40,6 +40,8 @@ const HdTool hd_desktop_tools[] = {
                  "Take one before a risky step, and keep its id for restore.",
         HD_TOOL_CHANGES, "POST", HD_DESKTOP_ROUTE "/snapshots",
         hd_tool_relay, {{"label", HD_SHAPE_TEXT, "A few words to know it by."},
+                        {"replicated", HD_SHAPE_SWITCH,
+                         "In a fleet: slower, but it survives the loss of its host."},
                         HD_TOOL_RETRY_FIELD}},
     {"restore", "Put the desktop back to a snapshot. All that has happened on it since is lost, "
                 "but what it sent to other machines is not undone.",
