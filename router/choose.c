@@ -7,7 +7,7 @@ enum {
 
 /* The paths that go on with an item's id. That of a port goes on with its URL's id and a dash. */
 static const char *const item_paths[] = {
-    "/v1/desktops/", "/v1/snapshots/", "/v1/recordings/", "/v1/runs/", "/v1/urls/", HD_PROXY_PATH,
+    "/v1/desktops/", "/v1/snapshots/", "/v1/recordings/", "/v1/runs/", "/v1/urls/", HD_PROXY_PATH, HD_PEER_PATH "desktops/",
 };
 
 static char *word_after(const char *path, const char *start, const char *ends) {
@@ -105,9 +105,7 @@ HD_WAITS char *hd_trip_choose(HdTrip *trip, GError **error) {
     }
     g_autofree char *subject = word_after(trip->path, "/v1/workers/", "/");
     subject = subject ? subject : g_strdup(trip->router->options.own_worker);
-    g_auto(GStrv) live = subject ? hd_roster_list(roster) : NULL;
-    if (live && g_strv_contains((const char *const *)live, subject) &&
-        !g_strv_contains(unreached, subject)) {
+    if (subject && !g_strv_contains(unreached, subject)) {
         return g_steal_pointer(&subject);
     }
     /* One worker for each token holds its MCP calls and its place in the change feed. */

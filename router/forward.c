@@ -93,7 +93,8 @@ static HD_WAITS bool try_worker(HdTrip *trip, const char *worker, GError **error
     HdLink *link = hd_roster_connect(roster, worker, trip->request, error);
     if (!link) {
         if (has_alternative(trip, worker)) {
-            g_clear_error(error);
+            g_clear_error(&trip->why_unreached);
+            trip->why_unreached = g_steal_pointer(error);
             return hd_fleet_misdirect(error, "");
         }
         return false;
@@ -113,7 +114,8 @@ HD_WAITS bool hd_trip_forward(HdTrip *trip, GError **error) {
             return true;
         }
         if (!hd_error_is(failure, HD_ERROR_MISDIRECTED)) {
-            g_propagate_error(error, g_steal_pointer(&failure));
+            bool has_run_out = !worker && hd_error_is(trip->why_unreached, HD_ERROR_UNAVAILABLE);
+            g_propagate_error(error, g_error_copy(has_run_out ? trip->why_unreached : failure));
             return false;
         }
         deadline_us = deadline_us ? deadline_us : hd_deadline_after_ms(MOVE_PATIENCE_MS);

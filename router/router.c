@@ -92,6 +92,7 @@ static HD_WAITS bool pass_on(HdRouter *router, HdRequest *request, const char *p
         (hd_trip_is_for_all(&trip) && !hd_trip_named_worker(&trip) ? hd_trip_gather(&trip, error)
                                                                    : hd_trip_forward(&trip, error));
     hd_body_clear(&trip.body);
+    g_clear_error(&trip.why_unreached);
     router->requests -= is_awaited;
     hd_condition_notify(&router->request_ended);
     return ok;
@@ -122,7 +123,7 @@ static bool is_signed(const HdRequest *request, const char *path) {
 
 static HD_WAITS bool serve(HdRouter *router, HdRequest *request, const char *path, GError **error) {
     const HdRouterOptions *options = &router->options;
-    if (g_str_has_prefix(path, HD_PEER_PATH)) {
+    if (g_str_has_prefix(path, HD_PEER_PATH) && !hd_request_is_from_router(request)) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "there is no route %.200s", path);
     }
     if (is_signed(request, path) || hd_request_is_from_router(request)) {

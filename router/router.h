@@ -6,7 +6,7 @@
 #include "api/transport/server.h"
 #include "router/roster.h"
 
-#define HD_PEER_PATH "/fleet/" /* a router passes on nothing below it */
+#define HD_PEER_PATH "/fleet/" /* a router passes on no client's request below it */
 
 typedef struct HdRouter HdRouter;
 

@@ -25,6 +25,7 @@ typedef struct {
 
     HdItem item;          /* that the path names, if the directory has it */
     GPtrArray *unreached; /* names of workers, up to a NULL */
+    GError *why_unreached; /* the last of them */
 } HdTrip;
 
 /* The worker to try next, which the caller frees. If that fails with HD_ERROR_MISDIRECTED, the item

@@ -112,7 +112,6 @@ HdTls *hd_tls_new_shared(const HdCipherKey *key) {
     SSL_CTX_set_app_data(tls->context, tls);
     SSL_CTX_set_min_proto_version(tls->context, TLS1_3_VERSION);
     SSL_CTX_set_ciphersuites(tls->context, "TLS_AES_128_GCM_SHA256");
-    SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_num_tickets(tls->context, 0);
     SSL_CTX_set_psk_server_callback(tls->context, give_key);
     SSL_CTX_set_psk_client_callback(tls->context, offer_key);

@@ -187,6 +187,9 @@ HdTlsTunnel *hd_tls_tunnel_new(HdTls *tls, int *fd) {
 
 HD_WAITS HdTlsTunnel *hd_tls_tunnel_dial(HdTls *tls, int *fd, int64_t deadline_us) {
     SSL *ssl = attach(tls, *fd);
+    if (ssl) {
+        SSL_set_verify(ssl, SSL_VERIFY_PEER, NULL);
+    }
     while (ssl) {
         ERR_clear_error();
         int reason = SSL_get_error(ssl, SSL_connect(ssl));
