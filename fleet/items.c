@@ -31,7 +31,7 @@ HD_WAITS char *hd_items_place(HdPostgres *postgres, HdPlacement placement, GErro
         hd_postgres_query(postgres, error, "SELECT place_desktop($1, $2, $3, $4) AS name", "ssji",
                           placement.image || placement.snapshot_id ? placement.image : "desktop",
                           placement.snapshot_id, excluded, (int64_t)placement.needs_room);
-    const char *name = json_string_value(json_object_get(json_array_get(rows, 0), "name"));
+    const char *name = hd_row_text(json_array_get(rows, 0), "name");
     if (rows && !name) {
         hd_error_set(error, HD_ERROR_UNAVAILABLE,
                      "no worker is ready for this desktop: try again shortly");

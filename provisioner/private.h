@@ -4,6 +4,7 @@
 #include "provisioner/cache/template_cache.h"
 #include "provisioner/lifecycle/lifecycle.h"
 #include "provisioner/limits/enforce.h"
+#include "provisioner/limits/quota.h"
 #include "snapshots/capture.h"
 
 struct HdProvisioner {
@@ -31,6 +32,7 @@ struct HdProvisioner {
     bool closing;
     int64_t adopted_at_us; /* when the last attempt at an adoption ended */
 
+    const HdSharedQuota *shared_quota; /* NULL on one host */
     HdDesktopListener listener;
     void *listener_data;
 };

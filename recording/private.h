@@ -5,6 +5,7 @@
 #include "common/tally.h"
 #include "recording/coalescer.h"
 #include "recording/index.h"
+#include "recording/summary.h"
 
 #define HD_NO_STEP (-1)
 #define HD_REST_TIMEOUT_MS 10000
@@ -79,9 +80,8 @@ bool hd_backlog_add(HdTrack *track, int64_t index, json_t *fields, HdFrame *fram
 /* Has the track looked at soon, even with nothing to write. */
 void hd_backlog_schedule(HdTrack *track);
 
-/* The first writes the backlog until the process ends; the second, what is in it now. */
+/* Writes the backlog until the process ends. */
 HD_WAITS void hd_backlog_run(void *recorder);
-HD_WAITS void hd_backlog_write(HdRecorder *recorder);
 
 /* With the disk lock: nothing more goes into the track's part. */
 void hd_backlog_drop_part(HdTrack *track);

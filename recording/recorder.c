@@ -136,7 +136,7 @@ bool hd_recording_find(HdRecorder *recorder, const char *id, HdRecording *record
     return hd_id_is_valid(id, "rec") && hd_index_find(recorder->database, id, recording);
 }
 
-static json_t *to_json(HdRecorder *recorder, const HdRecording *recording) {
+json_t *hd_recording_to_json(HdRecorder *recorder, const HdRecording *recording) {
     const HdTrack *track = g_hash_table_lookup(recorder->tracks, recording->desktop_id.text);
     int open_steps = track && track->open_input;
     HdIdentity identity = {0};
@@ -156,7 +156,8 @@ HD_WAITS json_t *hd_recording_list(HdRecorder *recorder, HdRecordingFilter filte
     g_autoptr(GArray) recordings = hd_index_list(recorder->database, filter);
     json_t *items = json_array();
     for (guint i = 0; i < MIN(recordings->len, limit); i++) {
-        json_array_append_new(items, to_json(recorder, &g_array_index(recordings, HdRecording, i)));
+        json_array_append_new(
+            items, hd_recording_to_json(recorder, &g_array_index(recordings, HdRecording, i)));
     }
     json_t *next = recordings->len > limit
                        ? json_sprintf("%" G_GINT64_FORMAT,
@@ -173,5 +174,5 @@ HD_WAITS json_t *hd_recording_show(HdRecorder *recorder, const HdRecording *reco
         hd_error_set(error, HD_ERROR_NOT_FOUND, "there is no recording %s", recording->id.text);
         return NULL;
     }
-    return to_json(recorder, &present);
+    return hd_recording_to_json(recorder, &present);
 }

@@ -40,6 +40,7 @@ schemas:
     optional: &session
       control: {$ref: Control}
       help: {type: array, items: {$ref: Help}, description: Its open requests for help.}
+      worker: {type: string, description: "In a fleet, the worker that has it now."}
   RestoredDesktop:
     required:
       <<: *fields

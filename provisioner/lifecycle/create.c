@@ -86,7 +86,11 @@ HD_WAITS HdDesktop *hd_desktop_create(HdProvisioner *provisioner, const HdCreate
     *created = false;
     g_autoptr(HdDesktop) desktop = find_finished(provisioner, request);
     g_auto(HdOpenSnapshot) open = {0};
+    g_auto(HdReservation) reservation = {request->identity_id, request->name, 1};
     if (!desktop) {
+        if (!hd_quota_reserve(provisioner, &reservation, error)) {
+            return NULL;
+        }
         if (request->snapshot) {
             if (!hd_snapshot_open(provisioner, request->snapshot, &open, error)) {
                 return NULL;
@@ -153,7 +157,9 @@ HD_WAITS GPtrArray *hd_desktop_fork(HdProvisioner *provisioner, const HdCreate *
                                     unsigned count, GError **error) {
     g_auto(HdOpenSnapshot) open = {0};
     g_auto(HdAdmission) all = {0};
-    if (!hd_quota_allow_desktops(provisioner, request->identity_id, count, error) ||
+    g_auto(HdReservation) reservation = {request->identity_id, .count = count};
+    if (!hd_quota_reserve(provisioner, &reservation, error) ||
+        !hd_quota_allow_desktops(provisioner, request->identity_id, count, error) ||
         !hd_snapshot_open(provisioner, request->snapshot, &open, error) ||
         !hd_admit(provisioner, count * hd_admission_estimate(open.source.cache, NULL, false), &all,
                   error)) {

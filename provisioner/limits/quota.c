@@ -12,10 +12,22 @@ HdQuota hd_quota_get(HdProvisioner *provisioner, const char *identity_id) {
     return quota;
 }
 
+void hd_quota_share(HdProvisioner *provisioner, const HdSharedQuota *shared) {
+    provisioner->shared_quota = shared;
+}
+
+static HdQuota used_elsewhere(const HdProvisioner *provisioner, const char *identity_id) {
+    const HdSharedQuota *shared = provisioner->shared_quota;
+    return shared ? shared->used_elsewhere(shared->data, identity_id) : (HdQuota){0};
+}
+
+/* Other hosts' desktops are left to hd_quota_reserve, which knows their number exactly. */
 static HdQuota count(HdProvisioner *provisioner, const char *identity_id) {
-    HdQuota used = {0};
+    HdQuota used = {0}, elsewhere = used_elsewhere(provisioner, identity_id);
     hd_tables_count_snapshots(provisioner->database, identity_id, &used);
     hd_commit_table_count(provisioner->database, identity_id, &used);
+    used.snapshots += elsewhere.snapshots;
+    used.snapshot_bytes += elsewhere.snapshot_bytes;
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
         used.desktops += g_str_equal(desktop->record.identity_id.text, identity_id);
@@ -26,7 +38,7 @@ static HdQuota count(HdProvisioner *provisioner, const char *identity_id) {
 /* Forks share frozen layers, and each of those counts once. */
 int64_t hd_quota_disk_used(HdProvisioner *provisioner, const char *identity_id) {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-    int64_t bytes = 0;
+    int64_t bytes = used_elsewhere(provisioner, identity_id).disk_bytes;
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
         const GArray *layers = desktop->volume->layers;
@@ -40,7 +52,7 @@ int64_t hd_quota_disk_used(HdProvisioner *provisioner, const char *identity_id) 
 }
 
 static int64_t memory_used(HdProvisioner *provisioner, const char *identity_id) {
-    int64_t bytes = 0;
+    int64_t bytes = used_elsewhere(provisioner, identity_id).memory_bytes;
     for (guint i = 0; i < provisioner->desktops->len; i++) {
         const HdDesktop *desktop = provisioner->desktops->pdata[i];
         if (g_str_equal(desktop->record.identity_id.text, identity_id)) {
@@ -52,6 +64,7 @@ static int64_t memory_used(HdProvisioner *provisioner, const char *identity_id) 
 
 HdQuota hd_quota_used(HdProvisioner *provisioner, const char *identity_id) {
     HdQuota used = count(provisioner, identity_id);
+    used.desktops += used_elsewhere(provisioner, identity_id).desktops;
     used.disk_bytes = hd_quota_disk_used(provisioner, identity_id);
     used.memory_bytes = memory_used(provisioner, identity_id);
     return used;
@@ -77,6 +90,25 @@ bool hd_quota_allow_desktops(HdProvisioner *provisioner, const char *identity_id
     return allow(count(provisioner, identity_id).desktops, more,
                  hd_quota_get(provisioner, identity_id).desktops, "desktops", error) &&
            hd_quota_allow_disk(provisioner, identity_id, 0, error);
+}
+
+HD_WAITS bool hd_quota_reserve(HdProvisioner *provisioner, HdReservation *reservation,
+                               GError **error) {
+    const HdSharedQuota *shared = provisioner->shared_quota;
+    if (!shared) {
+        return true;
+    }
+    int64_t used = 0, limit = hd_quota_get(provisioner, reservation->identity_id).desktops;
+    reservation->provisioner = provisioner;
+    return shared->reserve(shared->data, reservation, limit, &used, error) &&
+           allow(used, reservation->count, limit, "desktops", error);
+}
+
+void hd_reservation_clear(HdReservation *reservation) {
+    if (reservation->provisioner) {
+        const HdSharedQuota *shared = g_steal_pointer(&reservation->provisioner)->shared_quota;
+        shared->release(shared->data, reservation);
+    }
 }
 
 bool hd_quota_allow_snapshot(HdProvisioner *provisioner, const char *identity_id, GError **error) {

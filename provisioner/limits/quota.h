@@ -27,3 +27,33 @@ bool hd_quota_allow_memory(HdProvisioner *provisioner, const char *identity_id, 
                            GError **error);
 bool hd_quota_allow_disk(HdProvisioner *provisioner, const char *identity_id, int64_t grace_bytes,
                          GError **error);
+
+/* Room in an identity's quota, and a name, for desktops that are about to be made. */
+typedef struct {
+    const char *identity_id;
+    const char *name; /* NULL for forks */
+    int64_t count;
+    HdId id;
+    HdProvisioner *provisioner; /* set while it is to be released */
+} HdReservation;
+
+/* How quotas and names are shared with other hosts. */
+typedef struct {
+    /* Sets the id, and reserves unless the desktops that are `used` on all hosts leave no room. It
+     * may wait, and fails if the name is another host's. */
+    bool (*reserve)(void *data, HdReservation *reservation, int64_t limit, int64_t *used,
+                    GError **error);
+    void (*release)(void *data, const HdReservation *reservation);
+    HdQuota (*used_elsewhere)(void *data, const char *identity_id);
+    void *data;
+} HdSharedQuota;
+
+/* From then on, all of the above counts what is used elsewhere too. */
+void hd_quota_share(HdProvisioner *provisioner, const HdSharedQuota *shared);
+
+/* Does nothing unless quotas are shared. Clear the reservation after a failure too. */
+HD_WAITS bool hd_quota_reserve(HdProvisioner *provisioner, HdReservation *reservation,
+                               GError **error);
+void hd_reservation_clear(HdReservation *reservation);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdReservation, hd_reservation_clear)

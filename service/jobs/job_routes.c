@@ -31,7 +31,7 @@ bool hd_context_find_job(HdContext *context, HdStoredJob *job, GError **error) {
                    context->id);
 }
 
-static json_t *job_to_json(HdApi *api, const HdStoredJob *job) {
+json_t *hd_job_to_json(HdApi *api, const HdStoredJob *job) {
     HdIdentity identity = {0};
     hd_identity_get(api->identities, job->identity_id.text, &identity, NULL);
     g_auto(GStrv) names = g_strsplit(job->desktops, ",", -1);
@@ -154,7 +154,7 @@ static HD_WAITS json_t *store_job(HdContext *context, const FlowCheck *flow, HdS
               (!flow->files || hd_fact_set(api, subject, HD_FACT_FILES, flow->files, error));
     hd_jobs_notify(api->jobs, job->identity_id);
     return hd_database_end(api->database, ok, error) && hd_database_sync(api->database, error)
-               ? job_to_json(api, job)
+               ? hd_job_to_json(api, job)
                : NULL;
 }
 
@@ -197,7 +197,7 @@ static json_t *show_job(HdContext *context, GError **error) {
                         ? hd_fact_get(context->api, (HdSubject){job.identity_id.text, job.id.text},
                                       HD_FACT_FILES, error)
                         : NULL;
-    json_t *shown = files ? job_to_json(context->api, &job) : NULL;
+    json_t *shown = files ? hd_job_to_json(context->api, &job) : NULL;
     json_object_set_new(shown, "files", files);
     return shown;
 }
@@ -250,7 +250,7 @@ static json_t *list_jobs(HdContext *context, GError **error) {
     json_t *items = json_array();
     for (guint i = 0; i < MIN(jobs->len, (guint)filter.limit - 1); i++) {
         const HdStoredJob *job = &g_array_index(jobs, HdStoredJob, i);
-        json_array_append_new(items, job_to_json(context->api, job));
+        json_array_append_new(items, hd_job_to_json(context->api, job));
         filter.cursor = job->position;
     }
     return hd_numbered_page(items, jobs->len == (guint)filter.limit ? filter.cursor : 0);

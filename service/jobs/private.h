@@ -77,6 +77,11 @@ HD_WAITS json_t *hd_runner_answer(HdRunner *runner, HdMessage request, GError **
 bool hd_context_find_job(HdContext *context, HdStoredJob *job, GError **error);
 bool hd_context_find_run(HdContext *context, HdRun *run, GError **error);
 
+json_t *hd_job_to_json(HdApi *api, const HdStoredJob *job);
+
+/* For the `state` that a list of runs is narrowed to. */
+bool hd_run_state_check(const char *name, GError **error);
+
 /* Reads what narrows a list. The filter borrows from `owner` and `*visible_ids`. */
 bool hd_context_job_filter(HdContext *context, HdJobFilter *filter, HdId *owner, char **visible_ids,
                            GError **error);

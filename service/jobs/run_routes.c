@@ -101,18 +101,20 @@ static HD_WAITS json_t *start_run(HdContext *context, GError **error) {
                : NULL;
 }
 
+bool hd_run_state_check(const char *name, GError **error) {
+    return hd_run_state_named(name) != HD_RUN_STATES ||
+           hd_fail(error, HD_ERROR_INVALID_REQUEST,
+                   "\"state\" is waiting, queued, running, done, needs_attention, failed, "
+                   "cancelled or skipped");
+}
+
 static json_t *list_runs(HdContext *context, GError **error) {
     HdJobFilter filter = {.job_name = hd_context_parameter(context, "job"),
                           .state = hd_context_parameter(context, "state")};
     HdId owner;
     g_autofree char *visible_ids = NULL;
-    if (filter.state && hd_run_state_named(filter.state) == HD_RUN_STATES) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                     "\"state\" is waiting, queued, running, done, needs_attention, failed, "
-                     "cancelled or skipped");
-        return NULL;
-    }
-    if (!hd_context_job_filter(context, &filter, &owner, &visible_ids, error)) {
+    if ((filter.state && !hd_run_state_check(filter.state, error)) ||
+        !hd_context_job_filter(context, &filter, &owner, &visible_ids, error)) {
         return NULL;
     }
     g_autoptr(GArray) runs = hd_runs_list(context->api->database, filter);
