@@ -7,6 +7,8 @@
 #include "provisioner/limits/quota.h"
 #include "snapshots/capture.h"
 
+typedef struct HdSupply HdSupply;
+
 struct HdProvisioner {
     HdProvisionerOptions options;
     HdDatabase *database;
@@ -23,6 +25,7 @@ struct HdProvisioner {
     GPtrArray *caches;
     HdLock opening_cache;
     GHashTable *layouts; /* by name */
+    HdSupply *supply;    /* supply.c; NULL without a supplier */
 
     int64_t promised_bytes;    /* of memory, to machines that are admitted and not yet loaded */
     unsigned loads;            /* that callers are waiting for */
@@ -100,8 +103,7 @@ HD_WAITS bool hd_desktop_open_volume(HdDesktop *desktop, GError **error);
 /* lifecycle.c. The second deletes its record and unlists it. */
 bool hd_desktop_remove(HdDesktop *desktop, GError **error);
 
-/* Deletion whatever holds there are. The second reads only the id. */
-HD_WAITS bool hd_desktop_destroy(HdDesktop *desktop, GError **error);
+/* Deletion whatever holds there are. It reads only the id. */
 bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot, GError **error);
 
 /* Deletes a snapshot that is old or surplus, unless it is held. The audit record says so. */

@@ -30,6 +30,9 @@ HD_WAITS bool hd_desktop_update(HdDesktop *desktop, const json_t *settings, GErr
 /* Waits for no other operation: it ends them. Its snapshots stay. A legal hold stops it. */
 HD_WAITS bool hd_desktop_delete(HdDesktop *desktop, GError **error);
 
+/* The same whatever holds there are. */
+HD_WAITS bool hd_desktop_destroy(HdDesktop *desktop, GError **error);
+
 /* Saves it durably and ends its process. Suspending twice is no error. */
 HD_WAITS bool hd_desktop_suspend(HdDesktop *desktop, GError **error);
 
