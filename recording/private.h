@@ -125,4 +125,9 @@ HD_WAITS HdWalk hd_walk_begin(HdRecorder *recorder, const HdRecording *recording
 HD_WAITS json_t *hd_walk_next(HdWalk *walk, GError **error);
 void hd_walk_clear(HdWalk *walk);
 
+/* A picture of the step that was given last; it blocks. If the walk skips damage, a picture that
+ * cannot be read sets `*is_damaged` in place of the error. */
+HdFrame *hd_walk_picture(const HdWalk *walk, int64_t index, HdWhen when, bool *is_damaged,
+                         GError **error);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(HdWalk, hd_walk_clear)
