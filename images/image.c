@@ -20,11 +20,6 @@ void hd_image_free(HdImage *image) {
     g_free(image);
 }
 
-static bool is_version(const char *text) {
-    return strlen(text) == HD_IMAGE_VERSION_DIGITS &&
-           strspn(text, "0123456789abcdef") == HD_IMAGE_VERSION_DIGITS;
-}
-
 /* NULL if there is none. */
 static char *read_current(const char *images_dir, const char *name) {
     g_autofree char *path = g_build_filename(images_dir, name, "current", NULL);
@@ -33,7 +28,7 @@ static char *read_current(const char *images_dir, const char *name) {
         return NULL;
     }
     g_autofree char *version = g_strchomp(g_strdup(g_bytes_get_data(bytes, NULL)));
-    return is_version(version) ? g_steal_pointer(&version) : NULL;
+    return hd_store_is_version(version) ? g_steal_pointer(&version) : NULL;
 }
 
 static bool read_count(const json_t *json, const char *key, int64_t max, int64_t *value,
@@ -109,7 +104,7 @@ static HdImage *open_version(const char *images_dir, const char *name, const cha
     image->version = g_strdup(version);
     image->directory = g_canonicalize_filename(directory, NULL);
     image->disk_path = g_build_filename(image->directory, HD_IMAGE_DISK_FILE, NULL);
-    if (!is_version(version) || !g_file_test(directory, G_FILE_TEST_IS_DIR)) {
+    if (!hd_store_is_version(version) || !g_file_test(directory, G_FILE_TEST_IS_DIR)) {
         hd_error_set(error, HD_ERROR_IMAGE_NOT_FOUND,
                      "the image '%s' has no version '%s'; use the images directory that holds it, "
                      "or make a new version with `hotdesk image build RECIPE`",

@@ -11,6 +11,11 @@
 
 #define LOCK_POLL_MS 100
 
+bool hd_store_is_version(const char *text) {
+    return strlen(text) == HD_IMAGE_VERSION_DIGITS &&
+           strspn(text, "0123456789abcdef") == HD_IMAGE_VERSION_DIGITS;
+}
+
 char *hd_store_scratch_path(const char *images_dir) {
     return g_build_filename(images_dir, HD_STORE_BUILD_AREA, "work", "import", NULL);
 }

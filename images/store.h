@@ -9,6 +9,8 @@
 #define HD_IMAGE_DISK_FILE "disk.qcow2"
 #define HD_STORE_BUILD_AREA ".build"
 
+bool hd_store_is_version(const char *text);
+
 /* Takes the build lock, which is held until the descriptor is closed; or gives -1. `progress` may
  * be NULL. */
 HD_WAITS int hd_store_lock(const char *images_dir, HdBuildProgress progress, void *data,

@@ -94,16 +94,31 @@ static void publish(void *data) {
     hd_file_remove(arrival->staged, NULL);
 }
 
-HD_WAITS HdImage *hd_image_add_build(const char *images_dir, const char *name, HdAccel accel,
-                                     const char *template_id, const char *source, GError **error) {
+static char *choose_version(const char *images_dir, const char *name, const char *wanted,
+                            const char *template_id) {
+    g_autofree char *path = g_build_filename(images_dir, name, wanted, NULL);
+    if (wanted && hd_store_is_version(wanted) && !g_file_test(path, G_FILE_TEST_EXISTS)) {
+        return g_strdup(wanted);
+    }
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, template_id, -1);
+    return g_strndup(digest, HD_IMAGE_VERSION_DIGITS);
+}
+
+HD_WAITS HdImage *hd_image_add_build(const char *images_dir, const char *name, const char *wanted,
+                                     HdAccel accel, const char *template_id, const char *source,
+                                     GError **error) {
     hd_autofd int lock = hd_name_check(name, "image name", error)
                              ? hd_store_lock(images_dir, NULL, NULL, error)
                              : -1;
     if (lock < 0) {
         return NULL;
     }
-    g_autofree char *version = g_compute_checksum_for_string(G_CHECKSUM_SHA256, template_id, -1);
-    version[HD_IMAGE_VERSION_DIGITS] = '\0';
+    /* Another home may have added it while this one waited for the lock. */
+    HdImage *present = hd_image_find_build(images_dir, name, accel, template_id);
+    if (present) {
+        return present;
+    }
+    g_autofree char *version = choose_version(images_dir, name, wanted, template_id);
     g_autofree char *staged = hd_store_scratch_path(images_dir);
     g_autofree char *target = g_build_filename(images_dir, name, version, NULL);
     Arrival arrival = {source, staged, target, accel, template_id, error, true};

@@ -13,7 +13,8 @@ bool hd_image_list_files(const HdImage *image, HdAccel accel, const char *prefix
 HdImage *hd_image_find_build(const char *images_dir, const char *name, HdAccel accel,
                              const char *template_id);
 
-/* Moves such files from `source` into the store, as a version of their own. The image's current
- * version stays what it is. */
-HD_WAITS HdImage *hd_image_add_build(const char *images_dir, const char *name, HdAccel accel,
-                                     const char *template_id, const char *source, GError **error);
+/* Moves such files from `source` into the store, as the version `wanted` or, if that is NULL or
+ * holds another build, as one of their own. The image's current version stays what it is. */
+HD_WAITS HdImage *hd_image_add_build(const char *images_dir, const char *name, const char *wanted,
+                                     HdAccel accel, const char *template_id, const char *source,
+                                     GError **error);

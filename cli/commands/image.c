@@ -3,6 +3,7 @@
 
 #include "cli/client/remote.h"
 #include "cli/commands.h"
+#include "cli/fleet_options.h"
 #include "cli/output.h"
 #include "common/home.h"
 #include "common/task.h"
@@ -199,6 +200,17 @@ const HdCommand hd_commands_image[] = {
             HD_STRINGS("hotdesk image import sapgui win10.vhdx --memory-mib 4096 --keyboard de",
                        "hotdesk image import old-linux disk.vmdk --time-zone UTC"),
         .run = import_image,
+    },
+    {
+        .name = "image push",
+        .summary = "Give an image's current version to all workers of a fleet",
+        .arguments = "NAME",
+        .details = "New desktops get that version, which each worker fetches when it first needs\n"
+                   "it. It is safe to interrupt, and a second try skips the files that were sent.",
+        .options = HD_OPTIONS(HD_FLEET_OPTIONS),
+        .uses = HD_USES_IMAGES | HD_USES_JSON,
+        .examples = HD_STRINGS("hotdesk image push desktop --fleet-key fleet.key"),
+        .run = hd_command_push,
     },
     {
         .name = "image list",

@@ -1,4 +1,4 @@
-/* What importing a disk and installing from a disc share. */
+/* What the files of the image commands share. */
 #pragma once
 
 #include "cli/command.h"
@@ -19,3 +19,5 @@
 /* Makes the image with those options and --keyboard. `import` gives the disk or the discs, and any
  * other default for the time zone; it is told the accelerator. */
 HdImage *hd_command_import(HdCall *call, HdImport *import, GError **error);
+
+bool hd_command_push(HdCall *call, GError **error);

@@ -139,6 +139,38 @@ bool hd_cpu_check_on(const HdHostCpu *host, const HdCpu *cpu, GError **error) {
                    "it was saved on a processor with %s, which this host's lacks", names);
 }
 
+json_t *hd_cpu_describe_host(const HdHostCpu *host) {
+    json_t *models = json_object(), *offered = json_array();
+    for (size_t i = 0; i < json_array_size(host->models); i++) {
+        const char *model =
+            json_string_value(json_object_get(json_array_get(host->models, i), "name"));
+        g_autoptr(GPtrArray) lacking = list_lacking(host, model);
+        json_t *off = lacking ? json_array() : NULL;
+        for (guint n = 0; lacking && n < lacking->len; n++) {
+            json_array_append_new(off, json_sprintf("%s=off", (char *)lacking->pdata[n]));
+        }
+        json_object_set_new(models, model, off);
+    }
+    for (const char *const *name = choice_for(host)->mitigations; *name; name++) {
+        if (offers(host, *name)) {
+            json_array_append_new(offered, json_sprintf("%s=on", *name));
+        }
+    }
+    return json_pack("{s:s, s:o, s:o}", "vendor", vendor_of(host), "models", models, "offers",
+                     offered);
+}
+
+HD_WAITS json_t *hd_cpu_describe(HdAccel accel, GError **error) {
+    const HdHostCpu *host = accel == HD_ACCEL_KVM ? hd_cpu_probe(accel, error) : NULL;
+    if (accel == HD_ACCEL_KVM && !host) {
+        return NULL;
+    }
+    json_t *description = host ? hd_cpu_describe_host(host) : json_object();
+    json_object_set_new(description, "accel", json_string(hd_accel_name(accel)));
+    json_object_set_new(description, "devices_version", json_integer(HD_DEVICES_VERSION));
+    return description;
+}
+
 HD_WAITS bool hd_cpu_fit(HdHardware *hardware, GError **error) {
     if (hardware->accel == HD_ACCEL_TCG && !hardware->cpu.is_named) {
         return true;

@@ -12,6 +12,9 @@ HD_WAITS bool hd_cpu_fit(HdHardware *hardware, GError **error);
  * processor. States of device list 1 recorded too little to tell, and pass. */
 HD_WAITS bool hd_cpu_check(const HdHardware *hardware, GError **error);
 
+/* All that tells, on another host, whether this one can run some hardware under `accel`. */
+HD_WAITS json_t *hd_cpu_describe(HdAccel accel, GError **error);
+
 /* The rules alone. */
 
 /* What QEMU says of a host under one accelerator. */
@@ -22,3 +25,7 @@ typedef struct {
 
 bool hd_cpu_fit_to(const HdHostCpu *host, HdAccel accel, HdCpu *cpu, GError **error);
 bool hd_cpu_check_on(const HdHostCpu *host, const HdCpu *cpu, GError **error);
+
+/* {vendor, models, offers}, in the words of HdCpu's `features`: for each model the features that
+ * must be off, and those that may be on. */
+json_t *hd_cpu_describe_host(const HdHostCpu *host);

@@ -9,10 +9,11 @@
 #include "provisioner/limits/admission.h"
 #include "provisioner/limits/quota.h"
 #include "provisioner/private.h"
+#include "provisioner/saving/supply.h"
 #include "provisioner/store/disposal.h"
 #include "snapshots/files.h"
 
-static char *directory_of(HdProvisioner *provisioner, const HdCommit *commit) {
+char *hd_commit_directory(HdProvisioner *provisioner, const HdCommit *commit) {
     return hd_provisioner_directory(provisioner, commit->identity_id.text, HD_HOME_IMAGES,
                                     commit->state_id.text);
 }
@@ -54,7 +55,7 @@ static void discard_files(HdProvisioner *provisioner, const HdCommit *commit) {
     for (guint i = 0; i < provisioner->caches->len; i++) {
         hd_template_cache_forget(provisioner->caches->pdata[i], commit->state_id.text);
     }
-    g_autofree char *directory = directory_of(provisioner, commit);
+    g_autofree char *directory = hd_commit_directory(provisioner, commit);
     hd_dispose_after_sync(provisioner, directory);
 }
 
@@ -135,7 +136,7 @@ HD_WAITS bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *com
         return false;
     }
     *commit = describe(desktop, name);
-    g_autofree char *directory = directory_of(provisioner, commit);
+    g_autofree char *directory = hd_commit_directory(provisioner, commit);
     Copy copy = {state, desktop->directory, directory, commit, error};
     if (hd_disposable_add(provisioner->database, commit->state_id.text, error)) {
         hd_task_offload(copy_state, &copy);
@@ -157,8 +158,10 @@ HD_WAITS bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *com
 static HD_WAITS bool open_commit(HdProvisioner *provisioner, const HdCommit *commit,
                                  HdOpenSnapshot *open, GError **error) {
     hd_open_snapshot_clear(open);
-    open->directory = directory_of(provisioner, commit);
-    if (!hd_open_snapshot_read(provisioner, commit->state_id.text, open, error)) {
+    open->directory = hd_commit_directory(provisioner, commit);
+    if (!hd_supply_state(provisioner, commit->state_id.text, commit->identity_id.text,
+                         open->directory, error) ||
+        !hd_open_snapshot_read(provisioner, commit->state_id.text, open, error)) {
         g_prefix_error(error, "cannot load the image %s: ", commit->label.name);
         return false;
     }
@@ -182,6 +185,9 @@ HD_WAITS bool hd_image_source_open(HdProvisioner *provisioner, const char *ident
         }
     }
     hd_open_snapshot_clear(open);
+    if (!hd_supply_image(provisioner, name, error)) {
+        return false;
+    }
     open->source = (HdSource){hd_template_cache_open_current(provisioner, name, error)};
     open->source.disk_only =
         open->source.cache && !hd_template_was_booted(open->source.cache->template);

@@ -14,6 +14,9 @@ HD_WAITS bool hd_commit_make(HdDesktop *desktop, const char *name, HdCommit *com
 
 bool hd_commit_find(HdProvisioner *provisioner, const char *name, HdCommit *commit);
 
+/* Where its files are. The caller frees it. */
+char *hd_commit_directory(HdProvisioner *provisioner, const HdCommit *commit);
+
 /* Desktops that the identity has made from it stay when its grant goes. */
 HD_WAITS bool hd_commit_set_grant(HdProvisioner *provisioner, const HdCommit *commit,
                                   const char *identity_id, bool granted, GError **error);

@@ -127,7 +127,7 @@ static HD_WAITS bool find_image(HdProvisioner *provisioner, const Import *import
                        "with its image",
                        origin->image);
     }
-    if (!image && !(image = hd_image_add_build(images, origin->image, origin->accel,
+    if (!image && !(image = hd_image_add_build(images, origin->image, NULL, origin->accel,
                                                origin->template_id.text, brought, error))) {
         return false;
     }

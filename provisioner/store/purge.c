@@ -7,6 +7,7 @@
 #include "provisioner/recovery/quarantine.h"
 #include "provisioner/saving/commit.h"
 #include "provisioner/saving/snapshot.h"
+#include "provisioner/saving/supply.h"
 #include "provisioner/store/disposal.h"
 #include "provisioner/store/lineage.h"
 
@@ -164,11 +165,13 @@ HD_WAITS bool hd_purge(HdProvisioner *provisioner, const GArray *ids, GError **e
     }
     for (guint i = 0; i < ids->len; i++) {
         discard_directory(provisioner, g_array_index(ids, HdId, i).text);
+        hd_supply_give_back(provisioner, g_array_index(ids, HdId, i).text);
         if (!destroy_images(provisioner, g_array_index(ids, HdId, i).text, error) ||
             !destroy_snapshots(provisioner, g_array_index(ids, HdId, i).text, error)) {
             return false;
         }
     }
+    hd_supply_sweep(provisioner);
     g_autoptr(GArray) quarantined = hd_purge_list_quarantined(provisioner, ids);
     for (guint i = 0; i < quarantined->len; i++) {
         hd_quarantine_destroy(provisioner, &g_array_index(quarantined, HdQuarantined, i));
