@@ -18,7 +18,7 @@ HdQuota hd_items_used_elsewhere(void *worker, const char *identity_id) {
 static HD_WAITS bool learn_usage(HdWorker *worker, const json_t *identity_ids, GError **error) {
     g_autoptr(json_t) rows = hd_postgres_query(
         worker->fleet->postgres, error,
-        "SELECT * FROM jsonb_array_elements_text($2) AS owner,"
+        "SELECT * FROM jsonb_array_elements_text($2) AS owners (owner),"
         "  LATERAL (SELECT count(*) FILTER (WHERE kind = 'desktop') AS desktops,"
         "    count(*) FILTER (WHERE kind = 'snapshot') AS snapshots, sum(bytes)::bigint AS bytes"
         "    FROM items WHERE kind IN ('desktop', 'snapshot') AND identity_id = owner"
