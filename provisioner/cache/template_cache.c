@@ -1,6 +1,7 @@
 #include "provisioner/private.h"
 
 #include "images/image.h"
+#include "provisioner/saving/supply.h"
 #include "snapshots/load.h"
 #include "snapshots/template_start.h"
 
@@ -66,9 +67,8 @@ static HD_WAITS HdTemplateCache *open_image(HdProvisioner *provisioner, const Hd
 HD_WAITS HdTemplateCache *hd_template_cache_open(HdProvisioner *provisioner, const HdOrigin *origin,
                                                  GError **error) {
     HdTemplateCache *cache = find(provisioner, origin->image, origin->version, origin->accel);
-    if (!cache) {
-        g_autoptr(HdImage) image =
-            hd_image_open(provisioner->options.images, origin->image, origin->version, error);
+    if (!cache || !g_str_equal(cache->origin.template_id.text, origin->template_id.text)) {
+        g_autoptr(HdImage) image = hd_supply_build(provisioner, origin, error);
         cache = image ? open_image(provisioner, image, origin->accel, error) : NULL;
     }
     /* Two builds from the same inputs have one version, and not the same bytes. */
