@@ -7,16 +7,20 @@
 #include "provisioner/limits/admission.h"
 #include "provisioner/limits/quota.h"
 #include "provisioner/private.h"
+#include "provisioner/saving/supply.h"
 #include "provisioner/store/disposal.h"
 #include "snapshots/files.h"
 
 char *hd_snapshot_directory(HdProvisioner *provisioner, const HdSnapshot *snapshot) {
-    return hd_provisioner_directory(provisioner, snapshot->identity_id.text, HD_HOME_SNAPSHOTS,
-                                    snapshot->id.text);
+    char *borrowed = hd_supply_borrowed_directory(provisioner, snapshot->id.text);
+    return borrowed ? borrowed
+                    : hd_provisioner_directory(provisioner, snapshot->identity_id.text,
+                                               HD_HOME_SNAPSHOTS, snapshot->id.text);
 }
 
 bool hd_snapshot_find(HdProvisioner *provisioner, const char *id, HdSnapshot *snapshot) {
-    return hd_tables_get_snapshot(provisioner->database, id, snapshot);
+    return hd_tables_get_snapshot(provisioner->database, id, snapshot) ||
+           hd_supply_find_borrowed(provisioner, id, snapshot);
 }
 
 static HdSnapshot describe(const HdDesktop *desktop, const HdState *state,
@@ -190,7 +194,9 @@ HD_WAITS bool hd_open_snapshot_read(HdProvisioner *provisioner, const char *stat
 HD_WAITS bool hd_snapshot_open(HdProvisioner *provisioner, const HdSnapshot *snapshot,
                                HdOpenSnapshot *open, GError **error) {
     open->directory = hd_snapshot_directory(provisioner, snapshot);
-    bool ok = hd_open_snapshot_read(provisioner, snapshot->id.text, open, error);
+    bool ok = hd_supply_state(provisioner, snapshot->id.text, snapshot->identity_id.text,
+                              open->directory, error) &&
+              hd_open_snapshot_read(provisioner, snapshot->id.text, open, error);
     open->source.snapshot_id = snapshot->id;
     return ok || blame_snapshot(provisioner, snapshot, error);
 }
