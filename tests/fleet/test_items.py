@@ -56,7 +56,7 @@ def test_desktops_are_listed_with_every_filter(fleet, pair, agent):
 
 def test_who_has_control_is_listed_and_stored_encrypted(fleet, pair):
     owner, _, b = pair
-    with b.connect("assist", holder="Grace Hopper") as socket:
+    with b.seen_by(fleet.admin).connect("assist", holder="Grace Hopper") as socket:
         assert socket.ask(control="take")["ok"]
         control = wait_until(lambda: owner.items("/v1/desktops")[1]["control"], "it is listed")
         assert control["holder"] == "Grace Hopper"
