@@ -24,12 +24,12 @@ def test_a_second_init_changes_nothing_unless_it_is_to_replace_the_token(own_fle
     assert key.stat().st_mode & 0o777 == 0o600
     assert json.loads(fleet.cli("fleet", "init")) == {"admin_token": None}
     assert key.read_text() == before
-    assert worker.admin.get("/v1/whoami")["kind"] == "admin"
+    assert Caller(worker.local, fleet.admin_token).get("/v1/whoami")["kind"] == "admin"
     assert not (worker.home / "admin.token").exists()
 
     token = json.loads(fleet.cli("fleet", "init", "--new-admin-token"))["admin_token"]
-    wait_until(lambda: Caller(worker, token).raw("GET", "/v1/whoami")[0] == 200, "it is known")
-    assert refusal(worker.admin.get, "/v1/whoami").code == "unauthenticated"
+    wait_until(lambda: Caller(worker.local, token).raw("GET", "/v1/whoami")[0] == 200, "it is known")
+    assert refusal(Caller(worker.local, fleet.admin_token).get, "/v1/whoami").code == "unauthenticated"
 
     key.unlink()
     with pytest.raises(AssertionError, match="a fleet whose key is not"):
@@ -47,7 +47,7 @@ def test_a_fleet_is_founded_on_a_home_and_no_other_home_joins(own_fleet, tmp_pat
         fleet = own_fleet("--home", alone.home)
         assert fleet.admin_token == alone.admin.token
         newcomer = fleet.add_worker("new")
-        secrets = Caller(newcomer, agent.token).items(f"/v1/identities/{agent.name}/secrets")
+        secrets = Caller(newcomer.local, agent.token).items(f"/v1/identities/{agent.name}/secrets")
         assert [secret["name"] for secret in secrets] == ["pin"]
 
         other = own_fleet()
