@@ -27,7 +27,8 @@ typedef enum {
 
 typedef struct {
     unsigned kinds;
-    HdId owner_id; /* empty if it is nobody's in particular */
+    HdId owner_id;   /* empty if it is nobody's in particular */
+    bool is_foreign; /* it came in a digest */
 } Change;
 
 struct HdChanges {
@@ -36,6 +37,7 @@ struct HdChanges {
     int64_t count; /* of changes so far */
     int64_t first; /* a cursor below this gives a reset */
     Change ring[KEPT_CHANGES];
+    int64_t erased; /* `count` when an erasure last ended here */
     bool is_erasing;
     HdCondition grown;
     HdTally waiters; /* by identity */
@@ -85,14 +87,14 @@ static unsigned kinds_of_event(const char *event) {
     return 0;
 }
 
-static void add(HdChanges *changes, unsigned kinds, HdId owner_id) {
-    changes->ring[changes->count++ % KEPT_CHANGES] = (Change){kinds, owner_id};
+static void add(HdChanges *changes, Change change) {
+    changes->ring[changes->count++ % KEPT_CHANGES] = change;
     changes->first = MAX(changes->first, changes->count - KEPT_CHANGES);
     hd_condition_notify(&changes->grown);
 }
 
 void hd_changes_add_job(HdChanges *changes, HdId owner_id) {
-    add(changes, JOBS, owner_id);
+    add(changes, (Change){JOBS, owner_id});
 }
 
 static void on_entry(const HdAuditEntry *entry, HdId identity_id, void *data) {
@@ -100,7 +102,7 @@ static void on_entry(const HdAuditEntry *entry, HdId identity_id, void *data) {
     /* A guest's refused connection is news of the network; a caller's refusal changes nothing. */
     bool has_run = entry->outcome != HD_AUDIT_STARTED &&
                    (entry->outcome != HD_AUDIT_REFUSED || !(entry->actor || entry->by_stranger));
-    add(changes, AUDIT | (has_run ? kinds_of_event(entry->event) : 0), identity_id);
+    add(changes, (Change){AUDIT | (has_run ? kinds_of_event(entry->event) : 0), identity_id});
 
     /* An erasure reaches into other identities and into old entries, so its end is a reset. A dry
      * run has no ".erased" entry. */
@@ -108,7 +110,7 @@ static void on_entry(const HdAuditEntry *entry, HdId identity_id, void *data) {
         changes->is_erasing = true;
     } else if (has_run && changes->is_erasing && g_str_has_suffix(entry->event, ".erase")) {
         changes->is_erasing = false;
-        changes->first = changes->count;
+        changes->first = changes->erased = changes->count;
     }
 }
 
@@ -116,8 +118,8 @@ static void on_session_event(HdSession *session, const json_t *event, void *chan
     if (g_strv_contains(
             HD_STRINGS("created", "closed", "state", "restored", "resized", "control", "help"),
             json_string_value(json_object_get(event, "event")))) {
-        add(changes, DESKTOPS | RECORDINGS,
-            hd_id_from(hd_desktop_owner_id(hd_session_desktop(session))));
+        add(changes, (Change){DESKTOPS | RECORDINGS,
+                              hd_id_from(hd_desktop_owner_id(hd_session_desktop(session)))});
     }
 }
 
@@ -214,4 +216,39 @@ HD_WAITS json_t *hd_changes_await(HdChanges *changes, const HdActor *actor, cons
                                hd_deadline_after_ms(wait_ms), error);
     hd_tally_add(&changes->waiters, waiter, -1);
     return reply;
+}
+
+/* A digest has the kinds of each owner by its id, or is null for a reset. */
+HD_WAITS json_t *hd_changes_await_digest(HdChanges *changes, int64_t *position, size_t max_owners) {
+    g_autoptr(json_t) digest = json_object();
+    while (json_object_size(digest) == 0) {
+        while (*position == changes->count) {
+            hd_condition_wait(&changes->grown, HD_NO_DEADLINE);
+        }
+        if (*position < MAX(changes->erased, changes->count - KEPT_CHANGES)) {
+            *position = changes->count;
+            return json_null();
+        }
+        for (; *position < changes->count && json_object_size(digest) < max_owners; ++*position) {
+            const Change *change = &changes->ring[*position % KEPT_CHANGES];
+            const char *owner = change->owner_id.text;
+            if (!change->is_foreign) {
+                json_int_t earlier = json_integer_value(json_object_get(digest, owner));
+                json_object_set_new(digest, owner, json_integer(earlier | change->kinds));
+            }
+        }
+    }
+    return g_steal_pointer(&digest);
+}
+
+void hd_changes_add_digest(HdChanges *changes, json_t *digest) {
+    if (!json_is_object(digest)) {
+        add(changes, (Change){.is_foreign = true});
+        changes->first = changes->count;
+    }
+    const char *owner;
+    const json_t *kinds;
+    json_object_foreach (digest, owner, kinds) {
+        add(changes, (Change){(unsigned)json_integer_value(kinds), hd_id_from(owner), true});
+    }
 }

@@ -18,3 +18,10 @@ void hd_changes_add_job(HdChanges *changes, HdId owner_id);
  * hd_actor_check does, also while it waits. */
 HD_WAITS json_t *hd_changes_await(HdChanges *changes, const HdActor *actor, const char *cursor,
                                   int64_t wait_ms, GError **error);
+
+/* For other services that share a feed. Waits for changes of this service's own after `*position`,
+ * which starts at 0 and is moved on, and sums up as many as concern `max_owners` identities. */
+HD_WAITS json_t *hd_changes_await_digest(HdChanges *changes, int64_t *position, size_t max_owners);
+
+/* Takes in another service's digest. NULL says that some may have been missed. */
+void hd_changes_add_digest(HdChanges *changes, json_t *digest);

@@ -1,6 +1,7 @@
 #include "api/mcp/call.h"
 
 #include "api/mcp/content.h"
+#include "api/mcp/fleet.h"
 #include "session/request.h"
 
 static bool have_same_key(const HdContext *one, const HdContext *other) {
@@ -37,13 +38,42 @@ void hd_tool_call_clear(HdToolCall *call) {
     g_clear_pointer(&call->result, json_decref);
     g_clear_pointer(&call->session, hd_session_unref);
     g_clear_pointer(&call->line, g_rc_box_release);
+    g_clear_pointer(&call->desktop_line, g_rc_box_release);
 }
 
-void hd_tool_call_cancel(HdToolCall *call) {
+/* In a fleet, only a request for a desktop that is here need not go through the router. */
+static HD_WAITS GBytes *send_inner(const HdToolCall *call, HdInnerRequest request, int *status) {
+    HdApi *api = call->context->api;
+    g_autoptr(GString) path = g_string_new(request.path);
+    bool is_here = g_string_replace(path, "{desktop}", call->desktop_id.text, 1) &&
+                   hd_provisioner_find(api->provisioner, call->desktop_id.text);
+    request.path = path->str;
+    if (is_here || !api->mcp_fleet) {
+        g_autoptr(GBytes) reply = hd_request_send_inner(call->context->request, &request, status);
+        if (*status != 421 || !api->mcp_fleet) {
+            return g_steal_pointer(&reply);
+        }
+    }
+    request.handle = api->mcp_fleet->handle;
+    request.data = api->worker;
+    return hd_request_send_inner(call->context->request, &request, status);
+}
+
+static void cancel_here(HdToolCall *call) {
     call->is_cancelled = true;
     if (call->session) {
         g_autoptr(json_t) id = json_string(call->id.text);
         hd_session_cancel_request(call->session, id);
+    }
+}
+
+HD_WAITS void hd_tool_call_cancel(HdToolCall *call) {
+    cancel_here(call);
+    if (call->desktop_line) {
+        char *text = g_strdup_printf("{\"id\":\"%s\"}", call->id.text);
+        g_autoptr(GBytes) body = g_bytes_new_take(text, strlen(text));
+        HdInnerRequest request = {"POST", HD_MCP_PEER_ROUTE "/cancel", .body = body};
+        g_bytes_unref(send_inner(call, request, &(int){0}));
     }
 }
 
@@ -53,7 +83,7 @@ void hd_tool_call_cancel_by_id(const HdContext *context, const json_t *id) {
         HdToolCall *call = link->data;
         if (have_same_key(context, call->context) && json_equal(call->rpc->id, id) &&
             g_strcmp0(hd_request_header(call->context->request, "mcp-session-id"), session) == 0) {
-            hd_tool_call_cancel(call);
+            cancel_here(call);
         }
     }
 }
@@ -63,11 +93,8 @@ HD_WAITS GBytes *hd_tool_call_send(HdToolCall *call, HdInnerRequest request, GEr
         hd_error_set(error, HD_ERROR_CANCELLED, "the call was cancelled");
         return NULL;
     }
-    g_autoptr(GString) path = g_string_new(request.path);
-    g_string_replace(path, "{desktop}", call->desktop_id.text, 1);
-    request.path = path->str;
     int status;
-    g_autoptr(GBytes) reply = hd_request_send_inner(call->context->request, &request, &status);
+    g_autoptr(GBytes) reply = send_inner(call, request, &status);
     /* The route's own claim has ended, and a list of calls keeps every result until its last. */
     hd_claim_force(&call->context->claim, g_bytes_get_size(reply));
     if (status >= 400) {
@@ -133,11 +160,43 @@ HD_WAITS bool hd_tool_call_find_desktop(HdToolCall *call, bool has_default, GErr
     g_autoptr(HdLock) held = hd_lock_acquire(call->line);
     call->desktop_id =
         hd_id_is_valid(name, "dsk") ? hd_id_from(name) : find_own(call->context, name);
-    if (!*call->desktop_id.text && !make(call, name, has_default, error)) {
+    if ((!*call->desktop_id.text && api->mcp_fleet &&
+         !api->mcp_fleet->find(call->context, name, &call->desktop_id, error)) ||
+        (!*call->desktop_id.text && !make(call, name, has_default, error))) {
         return false;
     }
     HdDesktop *desktop = hd_provisioner_find(api->provisioner, call->desktop_id.text);
     call->session = desktop ? hd_session_ref(hd_hub_session(api->hub, desktop)) : NULL;
     json_object_del(call->arguments, "desktop");
     return true;
+}
+
+HD_WAITS HdLock *hd_tool_call_line_up(HdToolCall *call) {
+    const HdApi *api = call->context->api;
+    if (call->session || !api->mcp_fleet) {
+        return NULL;
+    }
+    HdLock *line = NULL;
+    for (GList *link = api->tool_calls.head; link && !line; link = link->next) {
+        const HdToolCall *other = link->data;
+        if (other->line == call->line &&
+            g_str_equal(other->desktop_id.text, call->desktop_id.text)) {
+            line = other->desktop_line;
+        }
+    }
+    call->desktop_line = line ? g_rc_box_acquire(line) : g_rc_box_new0(HdLock);
+    return hd_lock_acquire(call->desktop_line);
+}
+
+HD_WAITS HdMcpSize hd_tool_call_screen(HdToolCall *call) {
+    HdMcpSize size = {0};
+    if (call->session) {
+        const HdScreen *screen = hd_desktop_screen(hd_session_desktop(call->session));
+        size = (HdMcpSize){hd_screen_width(screen), hd_screen_height(screen)};
+    } else if (call->context->api->mcp_fleet) {
+        g_autoptr(json_t) screen = hd_tool_call_ask(
+            call, (HdInnerRequest){"GET", HD_MCP_PEER_ROUTE "/screen"}, NULL, NULL);
+        json_unpack(screen, "{s:i, s:i}", "width", &size.width, "height", &size.height);
+    }
+    return size;
 }

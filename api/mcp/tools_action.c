@@ -91,13 +91,12 @@ static void report_reply(json_t *result, const json_t *reply, bool is_batch) {
     }
 }
 
-static json_t *picture_size(const HdToolCall *call) {
-    if (!call->session) {
+static HD_WAITS json_t *picture_size(HdToolCall *call) {
+    HdMcpSize screen = hd_tool_call_screen(call);
+    if (screen.width == 0) {
         return NULL;
     }
-    const HdScreen *screen = hd_desktop_screen(hd_session_desktop(call->session));
-    HdMcpSize size = hd_mcp_picture_size(
-        call->settings, (HdMcpSize){hd_screen_width(screen), hd_screen_height(screen)});
+    HdMcpSize size = hd_mcp_picture_size(call->settings, screen);
     return json_pack("[ii]", size.width, size.height);
 }
 
@@ -108,6 +107,7 @@ static HD_WAITS json_t *send_actions(const HdTool *tool, HdToolCall *call, json_
     if (!hd_json_read_bool(call->arguments, "screenshot", &looks, error)) {
         return NULL;
     }
+    g_autoptr(HdLock) held = hd_tool_call_line_up(call);
     g_autoptr(json_t) request = json_pack(
         "{s:s, s:O, s:b, s:o*, s:O, s:O*}", "id", call->id.text, "actions", actions, "observe",
         looks, "size", picture_size(call), "settle", settle ? settle : json_true(), "confirm",

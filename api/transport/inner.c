@@ -11,8 +11,8 @@ HD_WAITS GBytes *hd_request_send_inner(const HdRequest *outer, const HdInnerRequ
     GByteArray *reply = g_byte_array_new();
     HdRequest *request = g_new(HdRequest, 1);
     *request = (HdRequest){
-        .handle = outer->handle,
-        .handle_data = outer->handle_data,
+        .handle = inner->handle ? inner->handle : outer->handle,
+        .handle_data = inner->handle ? inner->data : outer->handle_data,
         .strings = g_string_chunk_new(1),
         .method = inner->method,
         .path = inner->path,

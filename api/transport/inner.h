@@ -10,6 +10,10 @@ typedef struct {
     const HdField *query;   /* decoded, or NULL; one whose value is NULL is left out */
     GBytes *body;           /* or NULL */
     size_t max_reply_bytes; /* or 0; a longer reply becomes HD_ERROR_TOO_LARGE */
+
+    /* Unless NULL, these stand in for the server's `handle` and `data`. */
+    void (*handle)(HdRequest *request, void *data);
+    void *data;
 } HdInnerRequest;
 
 /* Gives the body of the reply, which is kept in memory: ask only for what is bounded, or give

@@ -2,6 +2,10 @@
  * its job runners and for commands on its host. */
 #include "service/worker/routing/private.h"
 
+enum {
+    MAX_LOCAL_CONNECTIONS = 1024
+};
+
 static bool make_router(HdWorker *worker, GError **error) {
     HdServiceOptions *options = worker->options;
     if (options->server.tls_certificate || options->public_address) {
@@ -17,10 +21,13 @@ static bool make_router(HdWorker *worker, GError **error) {
     return true;
 }
 
-static bool listen_on_loopback(HdWorker *worker, GError **error) {
+static bool wire(HdWorker *worker, GError **error) {
     HdRouting *routing = worker->routing;
-    routing->server =
-        hd_router_listen(routing->router, (HdServerOptions){.listen = "127.0.0.1:0"}, error);
+    worker->api->mcp_fleet = &hd_routing_mcp;
+    hd_routing_share_changes(worker);
+    routing->server = hd_router_listen(
+        routing->router, (HdServerOptions){"127.0.0.1:0", .max_connections = MAX_LOCAL_CONNECTIONS},
+        error);
     worker->local_url = routing->server ? hd_server_url(routing->server) : NULL;
     return routing->server != NULL;
 }
@@ -31,6 +38,7 @@ static void close_routing(HdWorker *worker) {
 
 const HdWorkerPart hd_routing_part = {
     "routing",
-    .at = {[HD_WORKER_DATABASE_OPEN] = make_router, [HD_WORKER_WIRED] = listen_on_loopback},
+    .at = {[HD_WORKER_DATABASE_OPEN] = make_router, [HD_WORKER_WIRED] = wire},
     .close = close_routing,
+    .peer_routes = hd_routing_routes,
 };
