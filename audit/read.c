@@ -21,6 +21,7 @@ typedef struct {
     HdAudit *audit;
     HdAuditFilter filter;
     bool with_proof;
+    bool with_gaps;
     int64_t low;
     int64_t high;
 } Walk;
@@ -32,15 +33,38 @@ typedef struct {
     HdCipherKey key;
 } Opener;
 
-static Walk walk_begin(HdAudit *audit, HdAuditFilter filter, bool with_proof) {
-    HdAuditHash hash;
-    Walk walk = {audit, filter, with_proof, 1, hd_audit_tables_head(audit->database, &hash)};
-    if (filter.cursor && filter.newest_first) {
-        walk.high = MIN(walk.high, filter.cursor - 1);
-    } else if (filter.cursor) {
-        walk.low = MIN(walk.high, filter.cursor) + 1;
+HD_WAITS bool hd_audit_newest(HdAudit *audit, HdAuditLink *link, GError **error) {
+    *link = (HdAuditLink){0};
+    if (audit->shared) {
+        HdAuditSearch search = {&(HdAuditFilter){.newest_first = true}, 1, G_MAXINT64, 1};
+        g_autoptr(GArray) rows = audit->shared->search(audit->shared->data, search, error);
+        if (rows && rows->len > 0) {
+            *link = g_array_index(rows, HdAuditRow, 0).link;
+        }
+        return rows != NULL;
     }
-    return walk;
+    g_autoptr(HdQuery) query =
+        hd_database_query(audit->database, HD_AUDIT_SELECT "ORDER BY seq DESC LIMIT 1", "");
+    if (hd_query_next(query)) {
+        g_bytes_unref(hd_audit_tables_read(query, link));
+    }
+    return true;
+}
+
+static HD_WAITS bool walk_begin(Walk *walk, GError **error) {
+    const HdAuditFilter *filter = &walk->filter;
+    HdAuditLink newest;
+    if (!hd_audit_newest(walk->audit, &newest, error)) {
+        return false;
+    }
+    walk->low = 1;
+    walk->high = newest.seq;
+    if (filter->cursor && filter->newest_first) {
+        walk->high = MIN(walk->high, filter->cursor - 1);
+    } else if (filter->cursor) {
+        walk->low = MIN(walk->high, filter->cursor) + 1;
+    }
+    return true;
 }
 
 /* Moves past `seq`. */
@@ -90,15 +114,26 @@ typedef struct {
     bool has_more;
 } Page;
 
-/* Takes `entry`. */
-static void offer(Page *page, const HdAuditTest *test, json_t *entry, size_t bytes) {
-    if (test->passes && !test->passes(entry, test->data)) {
-        json_decref(entry);
+/* For when there is a next entry. */
+static bool has_room(Page *page) {
+    page->has_more = json_array_size(page->items) == page->limit || page->bytes > PAGE_MAX_BYTES ||
+                     page->skipped == PAGE_MAX_SKIPPED;
+    return !page->has_more;
+}
+
+static void offer(Walk *walk, Page *page, Opener *opener, const HdAuditRow *row) {
+    const HdAuditTest *test = &walk->filter.test;
+    HdAuditGap span = hd_audit_row_span(row);
+    g_autoptr(json_t) entry = row->sealed ? open_entry(walk, opener, &row->link, row->sealed)
+                                          : hd_audit_gap_to_json(&span);
+    if (row->sealed && test->passes && !test->passes(entry, test->data)) {
         page->skipped++;
     } else {
-        json_array_append_new(page->items, entry);
-        page->bytes += bytes;
+        json_array_append(page->items, entry);
+        page->bytes += row->sealed ? g_bytes_get_size(row->sealed) : 0;
     }
+    page->last_seq = row->link.seq;
+    walk_pass(walk, row->link.seq);
 }
 
 /* Reads on in one block, until that ends, the page is full, or the time is up. */
@@ -112,15 +147,10 @@ static void read_block(Walk *walk, Page *page, int64_t deadline_us) {
     Opener opener = {0};
     bool is_over = true;
     while (is_over && query && hd_query_next(query)) {
-        page->has_more = json_array_size(page->items) == page->limit ||
-                         page->bytes > PAGE_MAX_BYTES || page->skipped == PAGE_MAX_SKIPPED;
-        if (!page->has_more) {
-            HdAuditLink link;
-            g_autoptr(GBytes) sealed = hd_audit_tables_read(query, &link);
-            offer(page, &walk->filter.test, open_entry(walk, &opener, &link, sealed),
-                  g_bytes_get_size(sealed));
-            page->last_seq = link.seq;
-            walk_pass(walk, link.seq);
+        if (has_room(page)) {
+            HdAuditRow row = {0};
+            g_autoptr(GBytes) sealed = row.sealed = hd_audit_tables_read(query, &row.link);
+            offer(walk, page, &opener, &row);
         }
         is_over = !page->has_more && g_get_monotonic_time() < deadline_us;
     }
@@ -130,7 +160,29 @@ static void read_block(Walk *walk, Page *page, int64_t deadline_us) {
     hd_cipher_key_wipe(&opener.key);
 }
 
-static HD_WAITS Page read_page(Walk *walk, int limit) {
+/* Reads on in the shared chain, by one search. */
+static HD_WAITS bool read_shared(Walk *walk, Page *page, GError **error) {
+    const HdAuditStore *store = walk->audit->shared;
+    size_t wanted = page->limit - json_array_size(page->items) + 1 + page->skipped;
+    HdAuditSearch search = {&walk->filter, walk->low, walk->high,
+                            (int)MIN(wanted, EXPORT_PAGE_ITEMS + 1), walk->with_gaps};
+    g_autoptr(GArray) rows = store->search(store->data, search, error);
+    if (!rows) {
+        return false;
+    }
+    if (rows->len == 0) {
+        walk->low = walk->high + 1;
+    }
+    Opener opener = {0};
+    for (guint i = 0; i < rows->len && has_room(page); i++) {
+        offer(walk, page, &opener, &g_array_index(rows, HdAuditRow, i));
+    }
+    hd_cipher_key_wipe(&opener.key);
+    return true;
+}
+
+/* Its items are NULL after a failure. */
+static HD_WAITS Page read_page(Walk *walk, int limit, GError **error) {
     Page page = {json_array(), (size_t)limit};
     int64_t deadline_us = g_get_monotonic_time() + SLICE_US;
     while (walk->low <= walk->high && !page.has_more) {
@@ -138,14 +190,22 @@ static HD_WAITS Page read_page(Walk *walk, int limit) {
             hd_task_sleep_ms(0);
             deadline_us = g_get_monotonic_time() + SLICE_US;
         }
-        read_block(walk, &page, deadline_us);
+        if (!walk->audit->shared) {
+            read_block(walk, &page, deadline_us);
+        } else if (!read_shared(walk, &page, error)) {
+            json_decref(page.items);
+            return (Page){0};
+        }
     }
     return page;
 }
 
-HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit) {
-    Walk walk = walk_begin(audit, filter, false);
-    Page page = read_page(&walk, limit);
+HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit, GError **error) {
+    Walk walk = {audit, filter};
+    Page page = walk_begin(&walk, error) ? read_page(&walk, limit, error) : (Page){0};
+    if (!page.items) {
+        return NULL;
+    }
     return json_pack("{s:o, s:o?}", "items", page.items, "next",
                      page.has_more ? json_sprintf("%lld", (json_int_t)page.last_seq) : NULL);
 }
@@ -186,23 +246,25 @@ static json_t *export_header(const Walk *walk) {
                      public_key_of(walk->audit), "filter", given);
 }
 
-/* Only an export of the whole record accounts for the entries that have expired. */
+/* Only an export of the whole record accounts for the entries that have expired. A shared chain may
+ * gain a gap at any time, and has its gaps among its entries. */
 static HD_WAITS bool write_record(Export *export, Walk *walk, GError **error) {
     HdDatabase *database = walk->audit->database;
     json_t *header = export_header(walk);
     HdAuditGap gap;
-    bool has_gaps = json_object_size(json_object_get(header, "filter")) == 0 &&
-                    hd_audit_gaps_find(database, 1, &gap);
-    if (has_gaps) {
+    bool is_whole = json_object_size(json_object_get(header, "filter")) == 0;
+    walk->with_gaps = is_whole && walk->audit->shared;
+    bool has_gaps = is_whole && !walk->with_gaps && hd_audit_gaps_find(database, 1, &gap);
+    if (has_gaps || walk->with_gaps) {
         json_object_set_new(header, "version", json_integer(HD_AUDIT_EXPORT_WITH_GAPS));
     }
     bool ok = write_lines(export, json_pack("[o]", header), error);
     for (int64_t last_seq = 0; ok && walk->low <= walk->high; hd_task_sleep_ms(0)) {
-        json_t *lines = read_page(walk, EXPORT_PAGE_ITEMS).items;
+        json_t *lines = read_page(walk, EXPORT_PAGE_ITEMS, error).items;
         if (has_gaps) {
             hd_audit_gaps_insert(database, lines, &last_seq);
         }
-        ok = write_lines(export, lines, error);
+        ok = lines && write_lines(export, lines, error);
     }
     return ok;
 }
@@ -211,12 +273,13 @@ static HD_WAITS bool write_record(Export *export, Walk *walk, GError **error) {
 HD_WAITS bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink sink,
                               void *sink_data, GError **error) {
     filter.newest_first = false;
-    Walk walk = walk_begin(audit, filter, true);
+    Walk walk = {audit, filter, .with_proof = true};
     Export export = {sink, sink_data};
     HdAuditHash hash;
     crypto_generichash_init(&export.hash, NULL, 0, sizeof hash);
     audit->exports++;
-    bool ok = hd_database_sync(audit->database, error) && write_record(&export, &walk, error);
+    bool ok = walk_begin(&walk, error) && hd_database_sync(audit->database, error) &&
+              write_record(&export, &walk, error);
     audit->exports--;
     hd_condition_notify(&audit->export_ended);
     crypto_generichash_state so_far = export.hash;
@@ -228,16 +291,12 @@ HD_WAITS bool hd_audit_export(HdAudit *audit, HdAuditFilter filter, HdAuditSink 
                        error);
 }
 
-static bool read_newest(HdDatabase *database, HdAuditLink *link) {
-    g_autoptr(HdQuery) query =
-        hd_database_query(database, HD_AUDIT_SELECT "ORDER BY seq DESC LIMIT 1", "");
-    g_autoptr(GBytes) sealed = hd_query_next(query) ? hd_audit_tables_read(query, link) : NULL;
-    return sealed != NULL;
-}
-
 HD_WAITS json_t *hd_audit_checkpoint(HdAudit *audit, GError **error) {
     HdAuditLink link;
-    if (!read_newest(audit->database, &link)) {
+    if (!hd_audit_newest(audit, &link, error)) {
+        return NULL;
+    }
+    if (!link.seq) {
         hd_error_set(error, HD_ERROR_NOT_FOUND, "the audit record has no entry yet");
         return NULL;
     }

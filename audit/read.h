@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/audit.h"
+#include "audit/chain.h"
 
 /* A test of an entry once it is decrypted, for what no index can hold. It must not wait. */
 typedef struct {
@@ -25,7 +26,10 @@ typedef struct {
 
 /* {items, next}. A page of large entries has fewer than `limit`, and one on which many fail the
  * filter's test may have none. */
-HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit);
+HD_WAITS json_t *hd_audit_list(HdAudit *audit, HdAuditFilter filter, int limit, GError **error);
+
+/* The newest entry, which is all zeroes while there is none. */
+HD_WAITS bool hd_audit_newest(HdAudit *audit, HdAuditLink *link, GError **error);
 
 typedef bool (*HdAuditSink)(const void *data, size_t size, void *sink_data, GError **error);
 

@@ -11,6 +11,7 @@ enum {
     MAX_INTERVAL_S = 60 * 60,
     /* How long it reads before it removes what it found, and lets others run. */
     SLICE_US = 2000,
+    SHARED_BATCH_ROWS = 100,
 };
 
 typedef struct {
@@ -31,10 +32,15 @@ static bool is_held(HdAudit *audit, const HdAuditLink *link) {
            !hd_legal_hold_check(audit->identities, (HdTarget){owner.text}, NULL);
 }
 
+static bool is_erasure(const HdAuditLink *link, bool *is_of_identity) {
+    *is_of_identity = g_str_equal(link->event, "identity.erased");
+    return *is_of_identity || g_str_equal(link->event, "desktop.erased");
+}
+
 /* An erasure's entry is what accounts for the missing key of those before it. */
 static bool accounts_for_others(HdAudit *audit, const HdAuditLink *link) {
-    bool is_of_identity = g_str_equal(link->event, "identity.erased");
-    if (!is_of_identity && !g_str_equal(link->event, "desktop.erased")) {
+    bool is_of_identity;
+    if (!is_erasure(link, &is_of_identity)) {
         return false;
     }
     g_autoptr(HdQuery) query = hd_database_query(
@@ -45,19 +51,26 @@ static bool accounts_for_others(HdAudit *audit, const HdAuditLink *link) {
     return hd_query_next(query);
 }
 
-/* A gap vouches for what it replaces: otherwise, backdating a row would get it removed. */
-static bool is_genuine(const HdAudit *audit, const HdAuditLink *link) {
+bool hd_audit_is_genuine(const HdAudit *audit, const HdAuditLink *link) {
     HdAuditHash hash = hd_audit_link_hash(link);
     return memcmp(&hash, &link->hash, sizeof hash) == 0 &&
            hd_audit_is_signed(&audit->signer.public_key, &hash, &link->signature);
 }
 
-static void consider(Sweep *sweep, const HdAuditLink *link, GArray *gaps) {
-    if (is_held(sweep->audit, link) || accounts_for_others(sweep->audit, link)) {
-        return;
+/* A gap vouches for what it replaces: otherwise, backdating a row would get it removed. */
+static bool may_expire(Sweep *sweep, const HdAuditLink *link) {
+    if (is_held(sweep->audit, link)) {
+        return false;
     }
-    if (!is_genuine(sweep->audit, link)) {
-        sweep->damaged_seq = sweep->damaged_seq ? sweep->damaged_seq : link->seq;
+    bool is_genuine = hd_audit_is_genuine(sweep->audit, link);
+    if (!is_genuine && !sweep->damaged_seq) {
+        sweep->damaged_seq = link->seq;
+    }
+    return is_genuine;
+}
+
+static void consider(Sweep *sweep, const HdAuditLink *link, GArray *gaps) {
+    if (accounts_for_others(sweep->audit, link) || !may_expire(sweep, link)) {
         return;
     }
     HdAuditGap gap = {link->seq, link->seq, link->time_ms, link->previous, link->hash};
@@ -123,11 +136,80 @@ static int64_t oldest_seq(HdDatabase *database) {
     return hd_query_next(query) ? hd_query_int(query, 0) : 0;
 }
 
+/* An erasure's entry stays too if the search for those before it fails. */
+static HD_WAITS bool may_join(Sweep *sweep, const HdAuditRow *row) {
+    const HdAuditLink *link = &row->link;
+    if (!row->sealed) {
+        HdAuditGap gap = hd_audit_row_span(row);
+        return hd_audit_gap_is_signed(&gap, &sweep->audit->signer.public_key);
+    }
+    bool is_of_identity;
+    if (is_erasure(link, &is_of_identity)) {
+        const HdAuditStore *store = sweep->audit->shared;
+        HdAuditFilter filter = {is_of_identity ? link->identity_id.text : NULL,
+                                is_of_identity ? NULL : link->desktop_id.text};
+        g_autoptr(GArray) earlier =
+            store->search(store->data, (HdAuditSearch){&filter, 1, link->seq - 1, 1}, NULL);
+        if (!earlier || earlier->len > 0) {
+            return false;
+        }
+    }
+    return may_expire(sweep, link);
+}
+
+static HD_WAITS bool store_shared_gap(Sweep *sweep, HdAuditGap *gap, GError **error) {
+    const HdAuditStore *store = sweep->audit->shared;
+    hd_audit_gap_sign(gap, &sweep->audit->signer);
+    HdAuditRow row = {.link = {gap->last_seq, gap->newest_ms, .previous = gap->previous,
+                               .hash = gap->hash, .signature = gap->signature},
+                      .first_seq = gap->first_seq};
+    return announce(sweep, error) && store->put_gap(store->data, &row, error);
+}
+
+/* It spares the newest entry, which the next is chained to. */
+static HD_WAITS bool expire_shared(Sweep *sweep, GError **error) {
+    const HdAuditStore *store = sweep->audit->shared;
+    HdAuditLink newest;
+    if (!hd_audit_newest(sweep->audit, &newest, error)) {
+        return false;
+    }
+    HdAuditSearch search = {&(HdAuditFilter){.until_ms = sweep->before_ms}, 1, newest.seq - 1,
+                            SHARED_BATCH_ROWS, .with_gaps = true};
+    HdAuditGap gap = {0};
+    for (;;) {
+        g_autoptr(GArray) rows = store->search(store->data, search, error);
+        if (!rows || rows->len == 0) {
+            return rows != NULL;
+        }
+        bool has_grown = false;
+        for (guint i = 0; i < rows->len; i++) {
+            const HdAuditRow *row = &g_array_index(rows, HdAuditRow, i);
+            HdAuditGap span = hd_audit_row_span(row);
+            search.low = row->link.seq + 1;
+            if (!may_join(sweep, row)) {
+                continue;
+            }
+            if (gap.last_seq && hd_audit_gap_join(&gap, &span)) {
+                has_grown = true;
+            } else if (has_grown && !store_shared_gap(sweep, &gap, error)) {
+                return false;
+            } else {
+                gap = span;
+                has_grown = row->sealed != NULL;
+            }
+        }
+        if (has_grown && !store_shared_gap(sweep, &gap, error)) {
+            return false;
+        }
+    }
+}
+
 HD_WAITS bool hd_audit_expire(HdAudit *audit, int64_t before_ms, GError **error) {
     HdAuditHash hash;
     int64_t oldest = oldest_seq(audit->database);
     Sweep sweep = {audit, MAX(before_ms, 1), MAX(oldest, 1),
-                   hd_audit_tables_head(audit->database, &hash)};
+                   audit->shared ? hd_audit_last_shared(audit)
+                                 : hd_audit_tables_head(audit->database, &hash)};
     while (sweep.next_seq <= sweep.last_seq) {
         while (audit->exports > 0) {
             hd_condition_wait(&audit->export_ended, HD_NO_DEADLINE);
@@ -137,6 +219,9 @@ HD_WAITS bool hd_audit_expire(HdAudit *audit, int64_t before_ms, GError **error)
             return false;
         }
         hd_task_sleep_ms(0);
+    }
+    if (audit->shared && !expire_shared(&sweep, error)) {
+        return false;
     }
     return !sweep.damaged_seq ||
            hd_fail(error, HD_ERROR_DAMAGED,

@@ -86,7 +86,10 @@ static HD_WAITS bool read_desktop(HdContext *context, Query *query, GError **err
         query->filter.desktop_id = given;
         return !given || check_desktop(context, given, error);
     }
-    query->desktops = hd_audit_find_desktops(context, given);
+    query->desktops = hd_audit_find_desktops(context, given, error);
+    if (!query->desktops) {
+        return false;
+    }
     if (json_object_size(query->desktops) == 1) {
         query->filter.desktop_id = json_object_iter_key(json_object_iter(query->desktops));
     }
@@ -156,9 +159,7 @@ static HD_WAITS json_t *list(HdContext *context, GError **error) {
         return NULL;
     }
     query.filter.newest_first = g_strcmp0(order, "newest") == 0;
-    json_t *page = hd_audit_list(context->api->audit, query.filter, limit);
-    hd_audit_name_desktops(context, json_object_get(page, "items"));
-    return page;
+    return hd_audit_list_named(context, query.filter, limit, error);
 }
 
 static HD_WAITS bool send_lines(const void *data, size_t size, void *context, GError **error) {

@@ -80,12 +80,18 @@ HD_WAITS bool hd_audit_send_csv(HdContext *context, HdAuditFilter filter, GError
         g_string_append_printf(csv, "%s%s", i > 0 ? "," : "", columns[i].title);
     }
     g_string_append(csv, "\r\n");
-    /* The record may grow faster than it is sent, so the export ends at its own entry. */
-    int64_t last_seq = context->trail.started_seq;
+    /* The record may grow faster than it is sent, so the export ends at the newest of now. */
+    HdAuditLink newest;
+    if (!hd_audit_newest(context->api->audit, &newest, error)) {
+        return false;
+    }
+    int64_t last_seq = newest.seq;
     do {
-        g_autoptr(json_t) page = hd_audit_list(context->api->audit, filter, PAGE_ITEMS);
+        g_autoptr(json_t) page = hd_audit_list_named(context, filter, PAGE_ITEMS, error);
+        if (!page) {
+            return false;
+        }
         json_t *entries = json_object_get(page, "items");
-        hd_audit_name_desktops(context, entries);
         size_t i;
         const json_t *entry;
         json_array_foreach (entries, i, entry) {

@@ -1,7 +1,5 @@
 #include "api/routes/audit_names.h"
 
-#include "audit/read.h"
-
 static const HdAuditFilter creations = {.event = "desktop.create", .outcome = "ok"};
 
 static bool may_see(const HdContext *context, const char *owner_id) {
@@ -29,32 +27,39 @@ static json_t *describe_created(const HdContext *context, const json_t *entry) {
                : NULL;
 }
 
-static HD_WAITS json_t *describe(const HdContext *context, const char *id) {
+/* Null for one that is not known. */
+static HD_WAITS json_t *describe(const HdContext *context, const char *id, GError **error) {
     const HdDesktop *desktop = hd_provisioner_find(context->api->provisioner, id);
-    if (desktop) {
-        return describe_present(context, desktop);
-    }
     HdAuditFilter filter = creations;
     filter.desktop_id = id;
-    g_autoptr(json_t) page = hd_audit_list(context->api->audit, filter, 1);
-    return describe_created(context, json_array_get(json_object_get(page, "items"), 0));
+    g_autoptr(json_t) page = desktop ? NULL : hd_audit_list(context->api->audit, filter, 1, error);
+    if (!desktop && !page) {
+        return NULL;
+    }
+    json_t *described =
+        desktop ? describe_present(context, desktop)
+                : describe_created(context, json_array_get(json_object_get(page, "items"), 0));
+    return described ? described : json_null();
 }
 
-HD_WAITS void hd_audit_name_desktops(HdContext *context, json_t *entries) {
+HD_WAITS json_t *hd_audit_list_named(HdContext *context, HdAuditFilter filter, int limit,
+                                     GError **error) {
+    g_autoptr(json_t) page = hd_audit_list(context->api->audit, filter, limit, error);
     g_autoptr(json_t) known = json_object();
     size_t i;
     json_t *entry;
-    json_array_foreach (entries, i, entry) {
+    json_array_foreach (json_object_get(page, "items"), i, entry) {
         const char *id = json_string_value(json_object_get(entry, "desktop"));
-        if (id && !json_object_get(known, id)) {
-            json_t *described = describe(context, id);
-            json_object_set_new(known, id, described ? described : json_null());
+        if (id && !json_object_get(known, id) &&
+            json_object_set_new(known, id, describe(context, id, error)) != 0) {
+            return NULL;
         }
         const json_t *desktop = json_object_get(known, id);
         json_object_update_new(entry, json_pack("{s:O?, s:O?}", "desktop_identity",
                                                 json_object_get(desktop, "identity"),
                                                 "desktop_name", json_object_get(desktop, "name")));
     }
+    return g_steal_pointer(&page);
 }
 
 /* Takes `described`, which may be NULL. */
@@ -70,15 +75,19 @@ static void add_if_named(json_t *found, json_t *described, const char *wanted) {
     }
 }
 
-HD_WAITS json_t *hd_audit_find_desktops(HdContext *context, const char *name) {
-    json_t *found = json_object();
+HD_WAITS json_t *hd_audit_find_desktops(HdContext *context, const char *name, GError **error) {
+    g_autoptr(json_t) found = json_object();
     const GPtrArray *desktops = hd_provisioner_desktops(context->api->provisioner);
     for (guint i = 0; i < desktops->len; i++) {
         add_if_named(found, describe_present(context, desktops->pdata[i]), name);
     }
     HdAuditFilter filter = creations;
     do {
-        g_autoptr(json_t) page = hd_audit_list(context->api->audit, filter, HD_PAGE_MAX_ITEMS);
+        g_autoptr(json_t) page =
+            hd_audit_list(context->api->audit, filter, HD_PAGE_MAX_ITEMS, error);
+        if (!page) {
+            return NULL;
+        }
         size_t i;
         const json_t *entry;
         json_array_foreach (json_object_get(page, "items"), i, entry) {
@@ -86,7 +95,7 @@ HD_WAITS json_t *hd_audit_find_desktops(HdContext *context, const char *name) {
         }
         filter.cursor = hd_audit_next_cursor(page);
     } while (filter.cursor);
-    return found;
+    return g_steal_pointer(&found);
 }
 
 int64_t hd_audit_next_cursor(const json_t *page) {

@@ -11,7 +11,6 @@ enum {
     RETRY_MS = 1000,
     ON_TIME_S = 60, /* a start this late is not missed, whatever the job says */
     KEPT_SKIPPED_RUNS = 100,
-    CLOSE_PATIENCE_MS = 10000,
 };
 
 static const HdMetric runs_gauge = {"hotdesk_job_runs", HD_GAUGE, "Runs of jobs that are kept."};
@@ -23,7 +22,8 @@ HdJobs *hd_jobs_new(HdApi *api, GError **error) {
         return NULL;
     }
     HdJobs *jobs = g_new(HdJobs, 1);
-    *jobs = (HdJobs){api, .runners = g_ptr_array_new()};
+    *jobs = (HdJobs){api, .runners = g_ptr_array_new(),
+                     .leaving = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return jobs;
 }
 
@@ -162,6 +162,10 @@ static bool take_up_runs(HdJobs *jobs, GError **error) {
 static HD_WAITS void schedule(void *data) {
     HdJobs *jobs = data;
     for (bool was_failing = false; !jobs->is_closed;) {
+        if (g_hash_table_size(jobs->leaving) > 0) {
+            hd_condition_wait(&jobs->changed, HD_NO_DEADLINE);
+            continue;
+        }
         jobs->has_news = false;
         g_autoptr(GError) failure = NULL;
         bool ok = take_up_runs(jobs, &failure);
@@ -194,17 +198,29 @@ void hd_jobs_start(HdJobs *jobs, HdJobsOptions options) {
     hd_task_start(schedule, jobs);
 }
 
-HD_WAITS void hd_jobs_close(HdJobs *jobs) {
-    jobs->is_closed = true;
-    int64_t deadline_us = hd_deadline_after_ms(CLOSE_PATIENCE_MS);
-    while (jobs->runners->len > 0) {
-        if (!hd_condition_wait(&jobs->changed, deadline_us)) {
-            deadline_us = HD_NO_DEADLINE;
-            for (guint i = 0; i < jobs->runners->len; i++) {
-                hd_runner_kill(jobs->runners->pdata[i]);
+HD_WAITS void hd_jobs_stop_runners(HdJobs *jobs, const char *job_id, int64_t patience_ms) {
+    int64_t deadline_us = hd_deadline_after_ms(patience_ms);
+    for (;;) {
+        bool is_late = g_get_monotonic_time() >= deadline_us, any = false;
+        for (guint i = 0; i < jobs->runners->len; i++) {
+            HdRunner *runner = jobs->runners->pdata[i];
+            if (!job_id || g_str_equal(runner->job.id.text, job_id)) {
+                any = runner->is_stopping = true;
+                if (is_late) {
+                    hd_runner_kill(runner);
+                }
             }
         }
+        if (!any) {
+            return;
+        }
+        hd_condition_wait(&jobs->changed, is_late ? HD_NO_DEADLINE : deadline_us);
     }
+}
+
+HD_WAITS void hd_jobs_close(HdJobs *jobs) {
+    jobs->is_closed = true;
+    hd_jobs_stop_runners(jobs, NULL, HD_JOBS_STOP_PATIENCE_MS);
 }
 
 static bool kill_erased(HdJobs *jobs) {

@@ -3,19 +3,37 @@
 
 #include "api/route.h"
 #include "flows/message.h"
+#include "recording/position.h"
 #include "service/jobs/files.h"
 #include "service/jobs/jobs.h"
 #include "service/jobs/rows.h"
 #include "session/webhook.h"
 
+#define HD_JOBS_STOP_PATIENCE_MS 10000
+
+typedef struct HdRunner HdRunner;
+
+/* What runs need of a fleet. Both functions may wait. */
+typedef struct {
+    /* Returns once whoever takes the job over would know all that is stored, and other workers know
+     * the run's key. Fails if the job has been taken over. */
+    bool (*share)(HdWorker *worker, const HdRunner *runner, GError **error);
+
+    /* Of a desktop on another worker; all zeroes if that cannot be told. */
+    HdStepPosition (*position)(HdWorker *worker, const char *desktop_id);
+} HdJobsFleet;
+
 struct HdJobs {
     HdApi *api;
+    const HdJobsFleet *fleet; /* NULL on one host */
     HdJobsOptions options;
     HdWebhook *webhook;  /* may be NULL */
     GPtrArray *runners;  /* of HdRunner */
     HdCondition changed; /* a job, a run or the runners */
     bool has_news;       /* since the scheduler last looked */
     bool is_closed;
+    GHashTable
+        *leaving; /* the ids of jobs on their way to another worker; nothing starts meanwhile */
     HdLock heavy_work; /* held to parse a flow, or to make results */
 
     /* What the gauges show. */
@@ -24,21 +42,26 @@ struct HdJobs {
 };
 
 /* A run's process, from when its run is stored as running until the run's next state is. */
-typedef struct {
+struct HdRunner {
     HdJobs *jobs;
     HdStoredJob job; /* as it was at the start */
     HdId run_id;
     int process_fd; /* -1 until it has started */
     bool is_killed;
-    bool is_planned; /* from here on it changes only its own run's rows */
+    bool is_stopping; /* its run is to go on later, or elsewhere */
+    bool is_planned;  /* from here on it changes only its own run's rows */
     HdRowStore rows;
     HdRowPlan plan;
     bool has_ended;  /* and has said so */
     GError *failure; /* that it ended with, or could not start for */
-} HdRunner;
+};
 
 /* jobs.c. Wakes the scheduler, and the readers of the change feed. */
 void hd_jobs_notify(HdJobs *jobs, HdId identity_id);
+
+/* Stops the process of this job, or with NULL of every job, so that its run can go on later. Rows
+ * in flight get `patience_ms` to end. */
+HD_WAITS void hd_jobs_stop_runners(HdJobs *jobs, const char *job_id, int64_t patience_ms);
 
 /* Sets `next_ms`, without storing it. Fails for a schedule or a time zone that is none. */
 bool hd_job_set_next_start(HdStoredJob *job, int64_t now_ms, GError **error);
@@ -62,6 +85,10 @@ json_t *hd_run_to_json(HdJobs *jobs, HdRun *run, GError **error);
 
 /* runner.c. Starts a queued run, unless its job or one of its desktops is busy, or too many are. */
 bool hd_runner_try_start(HdJobs *jobs, HdRun *run, GError **error);
+
+/* Waits until all that is stored would survive a power cut, and in a fleet the loss of this worker.
+ */
+HD_WAITS bool hd_runner_sync(const HdRunner *runner, GError **error);
 
 /* The job's, or NULL. */
 HdRunner *hd_runner_find(HdJobs *jobs, HdId job_id);

@@ -36,6 +36,12 @@ void hd_runner_kill(HdRunner *runner) {
     }
 }
 
+HD_WAITS bool hd_runner_sync(const HdRunner *runner, GError **error) {
+    const HdJobs *jobs = runner->jobs;
+    return hd_database_sync(jobs->api->database, error) &&
+           (!jobs->fleet || jobs->fleet->share(jobs->api->worker, runner, error));
+}
+
 static bool has_room_for(HdJobs *jobs, const HdStoredJob *job) {
     g_auto(GStrv) wanted = g_strsplit(job->desktops, ",", -1);
     unsigned own = 0;
@@ -150,7 +156,12 @@ static HD_WAITS void run_process(HdRunner *runner) {
     hd_autofd int log_fd = memfd_create("output", MFD_CLOEXEC);
     g_auto(HdMessage) order = {0};
     if (!make_order(runner, &order, &runner->failure) ||
+        !hd_runner_sync(runner, &runner->failure) ||
         !start_process(runner, &link_fd, log_fd, &runner->failure)) {
+        if (runner->is_killed) {
+            g_clear_error(
+                &runner->failure); /* a kill ends the wait for the fleet, and is no fault */
+        }
         return;
     }
     if (hd_message_send(link_fd, order, NULL)) {
@@ -170,6 +181,7 @@ static HD_WAITS void run_process(HdRunner *runner) {
 
 static bool store_next_state(HdJobs *jobs, HdRun *run, const HdRunner *runner, GError **error) {
     const GError *failure = runner ? runner->failure : NULL;
+    bool is_stopping = runner && runner->is_stopping;
     g_autoptr(GError) own = NULL;
     if (runner && runner->has_ended && !failure) {
         return hd_run_end(jobs, run, run->open_rows > 0 ? HD_RUN_NEEDS_ATTENTION : HD_RUN_DONE,
@@ -182,11 +194,11 @@ static bool store_next_state(HdJobs *jobs, HdRun *run, const HdRunner *runner, G
         hd_error_set(&own, HD_ERROR_OUTCOME_UNKNOWN,
                      "the home was restored from a backup, and this run may have gone on since: "
                      "resume it to have its rows held and looked up");
-    } else if (!failure && !jobs->is_closed && ++run->interruptions >= MAX_INTERRUPTIONS) {
+    } else if (!failure && !is_stopping && ++run->interruptions >= MAX_INTERRUPTIONS) {
         hd_error_set(&own, HD_ERROR_INTERNAL,
                      "the run's process or the service died %d times: see the service's log",
                      MAX_INTERRUPTIONS);
-    } else if (!failure || (jobs->is_closed && hd_error_is(failure, HD_ERROR_CANCELLED))) {
+    } else if (!failure || (is_stopping && hd_error_is(failure, HD_ERROR_CANCELLED))) {
         run->state = HD_RUN_QUEUED;
         hd_jobs_notify(jobs, run->identity_id);
         return hd_run_put(jobs->api->database, run, error);

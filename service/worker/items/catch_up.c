@@ -67,7 +67,7 @@ static HD_WAITS void answer(void *data) {
         hd_backlog_write(worker->api->recorder);
         mark_connected_urls(worker);
         mark_running_runs(worker);
-        if (hd_items_publish(worker, NULL)) {
+        if (hd_items_publish(worker, NULL) && hd_items_share_audit(worker, NULL)) {
             hd_postgres_run(worker->fleet->postgres, NULL,
                             "UPDATE reports SET caught_up = $2 WHERE worker = $1", "si",
                             worker->name, met);

@@ -1,6 +1,8 @@
 /* The part of a worker that makes names, lists, quotas and the audit record cover the fleet. */
 #include "service/worker/items/private.h"
 
+#include "service/jobs/private.h"
+
 /* Actions, and the rest that only reaches into a guest, never wait for PostgreSQL. */
 static bool changes_items(const HdRoute *route) {
     for (const char *const *pattern =
@@ -14,6 +16,12 @@ static bool changes_items(const HdRoute *route) {
     return false;
 }
 
+static bool changes_jobs(const HdRoute *route) {
+    const char *name = route->operation.name;
+    return changes_items(route) &&
+           (g_str_has_prefix(name, "job.") || g_str_has_prefix(name, "run."));
+}
+
 static void add_worker(const HdWorker *worker, json_t *shown) {
     if (hd_id_is_valid(hd_row_text(shown, "id"), "dsk") && json_object_get(shown, "state")) {
         json_object_update_missing_new(shown, json_pack("{s:s}", "worker", worker->name));
@@ -22,6 +30,10 @@ static void add_worker(const HdWorker *worker, json_t *shown) {
 
 static HD_WAITS json_t *wrap_any(HdStep step, GError **error) {
     const HdRoute *route = step.context->route;
+    if (changes_jobs(route) && g_hash_table_size(step.context->api->jobs->leaving) > 0) {
+        (void)hd_fleet_misdirect(error, step.worker->name);
+        return NULL;
+    }
     g_autoptr(json_t) reply = hd_worker_proceed(step, error);
     add_worker(step.worker, reply);
     if (g_strcmp0(route->name, "forkSnapshot") == 0) {
@@ -34,9 +46,11 @@ static HD_WAITS json_t *wrap_any(HdStep step, GError **error) {
     /* After a failure too, since the next request may need what this one had reserved. */
     bool must_publish =
         changes_items(route) && (reply || json_array_size(step.worker->items->released) > 0);
-    return !must_publish || hd_items_publish(step.worker, reply ? error : NULL)
-               ? g_steal_pointer(&reply)
-               : NULL;
+    bool ok = !must_publish || hd_items_publish(step.worker, reply ? error : NULL);
+    if (step.context->trail.started_seq) {
+        hd_condition_notify(&step.worker->items->changed); /* for its entries in the audit record */
+    }
+    return ok ? g_steal_pointer(&reply) : NULL;
 }
 
 static bool open_tables(HdWorker *worker, GError **error) {
@@ -53,12 +67,14 @@ static bool open_tables(HdWorker *worker, GError **error) {
 
 static HD_WAITS bool start(HdWorker *worker, GError **error) {
     hd_quota_share(worker->api->provisioner, &worker->items->shared_quota);
-    if (!hd_items_watch_home(worker, error) || !hd_items_publish(worker, error) ||
+    if (!hd_items_open_audit(worker, error) || !hd_items_watch_home(worker, error) ||
+        !hd_items_publish(worker, error) ||
         !hd_postgres_run(worker->fleet->postgres, error,
                          "DELETE FROM reservations WHERE worker = $1", "s", worker->name) ||
         !hd_items_report(worker, error)) {
         return false;
     }
+    hd_items_serve_runs(worker);
     hd_items_answer_catch_ups(worker);
     hd_task_start(hd_items_keep_publishing, worker);
     hd_task_start(hd_items_keep_reporting, worker);
@@ -67,7 +83,7 @@ static HD_WAITS bool start(HdWorker *worker, GError **error) {
 
 /* Without its report, no reader waits for this worker to catch up. */
 static HD_WAITS void close_part(HdWorker *worker) {
-    if (hd_items_publish(worker, NULL)) {
+    if (hd_items_publish(worker, NULL) && hd_items_share_audit(worker, NULL)) {
         hd_postgres_run(worker->fleet->postgres, NULL, "DELETE FROM reports WHERE worker = $1", "s",
                         worker->name);
     }
@@ -82,6 +98,9 @@ static const HdWrapper wrappers[] = {
     {"listJobs", hd_items_wrap_list},
     {"listRuns", hd_items_wrap_list},
     {"listAllUrls", hd_items_wrap_list},
+    {"listAudit", hd_items_wrap_audit},
+    {"exportAudit", hd_items_wrap_audit},
+    {"getAuditCheckpoint", hd_items_wrap_audit},
     {"getIdentity", hd_items_wrap_quota},
     {"getQuota", hd_items_wrap_quota},
     {"setQuota", hd_items_wrap_quota},
@@ -102,4 +121,5 @@ const HdWorkerPart hd_items_part = {
     .at = {[HD_WORKER_DATABASE_OPEN] = open_tables, [HD_WORKER_WIRED] = start},
     .close = close_part,
     .wrappers = wrappers,
+    .peer_routes = hd_items_peer_routes,
 };

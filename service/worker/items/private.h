@@ -1,6 +1,7 @@
 /* What the files of this part share. */
 #pragma once
 
+#include "audit/shared.h"
 #include "fleet/items.h"
 #include "provisioner/limits/quota.h"
 #include "service/worker/items/items.h"
@@ -14,6 +15,8 @@ struct HdItems {
     HdSharedQuota shared_quota;
     int64_t catch_up; /* the latest that was asked of this worker */
     HdCondition asked;
+    HdAuditStore audit_store;
+    HdLock sharing_audit;
 };
 
 extern const char *const hd_items_migrations[];
@@ -58,7 +61,16 @@ HD_WAITS bool hd_items_reserve_desktops(void *worker, HdReservation *reservation
                                         int64_t *used, GError **error);
 void hd_items_release(void *worker, const HdReservation *reservation);
 
-/* Wrappers, in lists.c, usage.c and names.c. */
+/* audit_store.c. The second waits until the fleet's record has all of this worker's entries. */
+bool hd_items_open_audit(HdWorker *worker, GError **error);
+HD_WAITS bool hd_items_share_audit(HdWorker *worker, GError **error);
+
+/* runs.c */
+extern const HdRoute hd_items_peer_routes[];
+void hd_items_serve_runs(HdWorker *worker);
+
+/* Wrappers, in the files above. */
+HD_WAITS json_t *hd_items_wrap_audit(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_list(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_quota(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_create(HdStep step, GError **error);

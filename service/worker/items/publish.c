@@ -155,8 +155,10 @@ HD_WAITS void hd_items_keep_publishing(void *data) {
     for (bool was_failing = false;;) {
         hd_condition_wait(&worker->items->changed, hd_deadline_after_ms(LOOK_EVERY_MS));
         g_autoptr(GError) failure = NULL;
-        if (!hd_items_publish(worker, &failure) && !was_failing) {
-            g_warning("the fleet's lists lag behind this worker: %s", failure->message);
+        if (!(hd_items_publish(worker, &failure) && hd_items_share_audit(worker, &failure)) &&
+            !was_failing) {
+            g_warning("the fleet's lists and audit record lag behind this worker: %s",
+                      failure->message);
         }
         was_failing = failure != NULL;
     }

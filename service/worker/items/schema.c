@@ -111,4 +111,20 @@
     "    INSERT INTO reservations VALUES (new_id, me, of_kind, owner, wanted, more);"              \
     "  END IF; END $$;"
 
-const char *const hd_items_migrations[] = {ITEMS REPORTS PLACE, PUBLISH RESERVE, NULL};
+/* A row without `sealed` is a gap. */
+#define AUDIT                                                                                      \
+    "CREATE TABLE audit (seq bigint PRIMARY KEY, time_ms bigint NOT NULL, event text NOT NULL,"    \
+    "  outcome text NOT NULL, code text NOT NULL, started_seq bigint NOT NULL,"                    \
+    "  identity_id text NOT NULL, desktop_id text NOT NULL, actor_kind text NOT NULL,"             \
+    "  key_id text NOT NULL, sealed_for text NOT NULL, content_hash bytea NOT NULL,"               \
+    "  previous bytea NOT NULL, hash bytea NOT NULL, signature bytea NOT NULL, sealed bytea,"      \
+    "  first_seq bigint NOT NULL, origin bytea NOT NULL);"                                         \
+    "CREATE INDEX audit_by_identity ON audit (identity_id, seq);"                                  \
+    "CREATE INDEX audit_by_desktop ON audit (desktop_id, seq);"                                    \
+    "CREATE INDEX audit_by_event ON audit (event, seq);"                                           \
+    "CREATE INDEX audit_by_trouble ON audit (outcome, seq) WHERE outcome IN ('failed', "           \
+    "'refused');"                                                                                  \
+    "CREATE INDEX audit_by_time ON audit (time_ms);"                                               \
+    "CREATE INDEX audit_by_origin ON audit (origin) WHERE sealed IS NOT NULL;"
+
+const char *const hd_items_migrations[] = {ITEMS REPORTS PLACE, PUBLISH RESERVE, AUDIT, NULL};

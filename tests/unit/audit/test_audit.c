@@ -35,10 +35,10 @@ typedef struct {
 static HD_WAITS void list_pages(void *data) {
     Listing *listing = data;
     for (bool has_more = true; has_more;) {
-        g_autoptr(json_t) page = hd_audit_list(audit, listing->filter, listing->limit);
+        g_autoptr(json_t) page = hd_audit_list(audit, listing->filter, listing->limit, NULL);
         const char *next = json_string_value(json_object_get(page, "next"));
         assert_in_range(json_array_size(json_object_get(page, "items")), next ? 1 : 0,
-                        listing->limit);
+                        listing->limit, NULL);
         json_array_extend(listing->items, json_object_get(page, "items"));
         listing->filter.cursor = next ? g_ascii_strtoll(next, NULL, 10) : 0;
         has_more = next != NULL;
