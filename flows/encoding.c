@@ -73,7 +73,7 @@ static const char *guess(const char *file_name, const char *data, size_t size, G
     if (utf8 < size) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST,
                      "%s:%zu: this line is not UTF-8, though line %zu seems to be: save the file "
-                     "again as UTF-8, or give its --encoding",
+                     "again as UTF-8, or set its 'encoding'",
                      file_name, line_at(data, (size_t)(fault - data)), line_at(data, utf8));
         return NULL;
     }
@@ -101,8 +101,8 @@ static char *convert(const char *file_name, const char *data, size_t size, const
     const char *end = text;
     if (!text || !g_utf8_validate_len(text, written, &end) || read < size) {
         hd_error_set(error, HD_ERROR_INVALID_REQUEST,
-                     "%s:%zu: this is not text in %s: save the file again as CSV in UTF-8, or give "
-                     "its --encoding",
+                     "%s:%zu: this is not text in %s: save the file again as CSV in UTF-8, or set "
+                     "its 'encoding'",
                      file_name, text ? line_at(text, (size_t)(end - text)) : 1, encoding);
         return NULL;
     }

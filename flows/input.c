@@ -51,7 +51,7 @@ static void describe_sheet(const HdFlowInput *input, const HdFlow *flow, const H
                             : NULL;
     if (value) {
         g_autofree char *start = hd_sheet_abridge(value);
-        say(input, "%s:%zu: in %s this reads \"%s\". If that is wrong, give the file's --encoding",
+        say(input, "%s:%zu: in %s this reads \"%s\". If that is wrong, set the file's 'encoding'",
             sheet->name, line, sheet->encoding, start);
     }
     if (flow->version == 1 && find_value(sheet, has_breaks, &line)) {
@@ -82,7 +82,7 @@ static HdSheet *read_sheet(const HdFlowInput *input, const HdFlow *flow, GError 
         return hd_workbook_read(&options, input->content, error);
     }
     if (input->sheet) {
-        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "%s is no workbook, so it has no --sheet",
+        hd_error_set(error, HD_ERROR_INVALID_REQUEST, "%s is no workbook, so it has no 'sheet'",
                      input->file_name);
         return NULL;
     }

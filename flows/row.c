@@ -82,7 +82,7 @@ bool hd_row_decide(HdRow *row, const char *decision, bool is_named, bool is_forc
                    GError **error) {
     if (row->state == HD_ROW_DONE && row->cause != HD_ROW_CAUSE_RESTORED && !is_forced) {
         return hd_fail(error, HD_ERROR_CONFLICT,
-                       "the row \"%s\" is done: give --force to change that", row->key);
+                       "the row \"%s\" is done: only 'force' changes that", row->key);
     }
     /* Only somebody who names the row can have meant a party called Total. */
     bool is_total = row->cause == HD_ROW_CAUSE_TOTAL && !is_named;

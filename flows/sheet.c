@@ -334,7 +334,7 @@ HdSheet *hd_sheet_from_worksheets(const HdSheetOptions *options, const GPtrArray
     }
     if (!chosen || fitting_count > 1) {
         hd_error_set(error, chosen ? HD_ERROR_AMBIGUOUS : HD_ERROR_NOT_FOUND,
-                     "%s has %s: give --sheet with one of %s", options->file_name,
+                     "%s has %s: set 'sheet' to one of %s", options->file_name,
                      chosen ? "several sheets with these columns" : "no such sheet",
                      chosen ? fitting->str : all->str);
         return NULL;

@@ -249,7 +249,7 @@ static void note_style(HdWorksheets *reader, const char *name, Attributes attrib
 static void check_size(const HdWorksheets *reader, GError **error) {
     if (is_too_large(reader) || reader->depth > MAX_DEPTH) {
         hd_error_set(error, HD_ERROR_TOO_LARGE,
-                     "it has more than %d cells or %d MiB of text: give --sheet, or split it",
+                     "it has more than %d cells or %d MiB of text: set 'sheet', or split it",
                      HD_WORKBOOK_MAX_CELLS, HD_SHEET_MAX_BYTES >> 20);
     }
 }

@@ -119,7 +119,7 @@ def test_a_dry_run_keys_and_keeps_nothing(job):
 
 def test_a_done_row_is_changed_only_by_force(job):
     job.run("1,a")
-    assert "--force" in job.decide("retry", "--key", "1", code=1)
+    assert "'force'" in job.decide("retry", "--key", "1", code=1)
     assert "no such row" in job.decide("retry", "--key", "2", code=1)
     job.decide("retry", "--key", "1", "--force")
     assert job.run("1,a") == "1=a"

@@ -114,7 +114,7 @@ def test_the_table_is_found_among_titles_notes_and_other_sheets(job):
     assert read(job, book) == ["merged", "merged", "x"] and "1 hidden rows" in job.errors
     assert "[Bob's May]:9: cell C9" in read(job, None, columns="Value: {choices: [merged]}", code=1)
     book.copy_worksheet(sheet).title = "June"
-    assert 'give --sheet with one of "Bob\'s May", "June"' in read(job, book, code=1)
+    assert 'to one of "Bob\'s May", "June"' in read(job, book, code=1)
     assert read(job, None, "--sheet", "sheet") == ["hidden"]
     assert "no such sheet" in read(job, None, "--sheet", "July", code=1)
 
