@@ -20,7 +20,7 @@ static void note(json_t *action, const char *text) {
 }
 
 /* The same click on the element that was there; NULL if it is no plain click, or none was. */
-static json_t *click_by_selector(const json_t *action, const json_t *elements) {
+static json_t *click_by_selector(const json_t *action, json_t *selector) {
     static const struct {
         const char *name, *fields;
     } clicks[] = {
@@ -29,17 +29,13 @@ static json_t *click_by_selector(const json_t *action, const json_t *elements) {
         {"triple_click", "{\"count\": 3}"},
         {"right_click", "{\"button\": \"right\"}"},
     };
-    json_int_t x, y;
-    if (hd_json_get(action, "text") ||
-        json_unpack(json_object_get(action, "coordinate"), "[II]", &x, &y) != 0) {
+    if (hd_json_get(action, "text") || !selector) {
         return NULL;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(clicks); i++) {
-        json_t *selector =
-            is(action, "action", clicks[i].name) ? hd_elements_selector_at(elements, x, y) : NULL;
-        if (selector) {
+        if (is(action, "action", clicks[i].name)) {
             json_t *click = json_pack("{s:s}", "action", "click_element");
-            json_object_update_new(click, selector);
+            json_object_update(click, selector);
             json_object_update_new(click, json_loads(clicks[i].fields, 0, NULL));
             return click;
         }
@@ -85,7 +81,7 @@ static void add_step(json_t *draft, const json_t *step) {
     if (!action || json_is_false(json_object_get(step, "ok")) || goes_on_typing(last, action)) {
         return;
     }
-    json_t *added = click_by_selector(action, json_object_get(step, "elements"));
+    json_t *added = click_by_selector(action, hd_json_get(hd_json_get(step, "details"), "element"));
     json_array_append_new(draft, added ? added : json_deep_copy(action));
 }
 

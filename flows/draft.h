@@ -5,6 +5,6 @@
 
 #define HD_DRAFT_MAX_STEPS 500
 
-/* Gives the flow's YAML. `steps` are a recording's, each of which may have the `elements` that were
- * on the screen before it. `values` has the row's texts as they were typed, by column. */
+/* Gives the flow's YAML. `steps` are a recording's. `values` has the row's texts as they were
+ * typed, by column. */
 char *hd_flow_draft(const char *desktop, const json_t *steps, const json_t *values, GError **error);

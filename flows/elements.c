@@ -12,8 +12,6 @@ enum {
 #define FIELDS "textbox", "spinbutton", "combobox"
 #define SWITCHES "checkbox", "radio", "menuitemcheckbox", "menuitemradio"
 #define CELLS "cell", "columnheader", "rowheader"
-/* These lie over their window's other elements. */
-#define POPUP_ITEMS "option", "menuitem", "menuitemcheckbox", "menuitemradio"
 
 static bool has_role(const json_t *element, const char *const *roles) {
     return g_strv_contains(roles, hd_text_of(element, "role"));
@@ -126,56 +124,6 @@ char *hd_elements_table(const json_t *elements, GError **error) {
         row = parent;
     }
     return g_strdup(text->str);
-}
-
-/* 0 unless it holds the point. */
-static double area_around(const json_t *element, int64_t x, int64_t y) {
-    json_int_t x0, y0, x1, y1;
-    return json_unpack(json_object_get(element, "box"), "[IIII]", &x0, &y0, &x1, &y1) == 0 &&
-                   x0 <= x && x < x1 && y0 <= y && y < y1
-               ? ((double)x1 - (double)x0) * ((double)y1 - (double)y0)
-               : 0;
-}
-
-/* The smallest control there, in the topmost window that has the point. */
-static const json_t *control_at(const json_t *elements, int64_t x, int64_t y) {
-    const char *const *controls = HD_STRINGS(FIELDS, SWITCHES, CELLS, POPUP_ITEMS, "button", "link",
-                                             "tab", "treeitem", "listitem", "menu");
-    const json_t *best = NULL;
-    bool is_in_window = false;
-    size_t index;
-    json_t *element;
-    json_array_foreach (elements, index, element) {
-        if (is_in_window && !hd_json_get(element, "parent")) {
-            break;
-        }
-        double area = area_around(element, x, y);
-        is_in_window |= area > 0;
-        if (area > 0 && has_role(element, controls)) {
-            int rise = has_role(element, HD_STRINGS(POPUP_ITEMS)) -
-                       has_role(best, HD_STRINGS(POPUP_ITEMS));
-            best = !best || rise > 0 || (rise == 0 && area <= area_around(best, x, y)) ? element
-                                                                                       : best;
-        }
-    }
-    return best;
-}
-
-json_t *hd_elements_selector_at(const json_t *elements, int64_t x, int64_t y) {
-    const json_t *control = control_at(elements, x, y);
-    const char *key = *hd_text_of(control, "label") ? "label" : "name";
-    g_autofree char *name = bare_name(hd_text_of(control, key));
-    if (!*name) {
-        return NULL;
-    }
-    json_t *selector = json_pack("{s:s, s:s}", "role", hd_text_of(control, "role"), key, name);
-    g_autoptr(json_t) matches = whole_matches(elements, selector);
-    for (size_t i = 0; json_array_size(matches) > 1 && i < json_array_size(matches); i++) {
-        if (json_array_get(matches, i) == control) {
-            json_object_set_new(selector, "occurrence", json_integer((json_int_t)i + 1));
-        }
-    }
-    return selector;
 }
 
 bool hd_elements_check_selector(const json_t *action, GError **error) {

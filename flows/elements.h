@@ -16,8 +16,5 @@ char *hd_elements_value(const json_t *matches, const json_t *selector, GError **
 /* The one table in `elements`: a line for each row, with a tab between two cells. */
 char *hd_elements_table(const json_t *elements, GError **error);
 
-/* A selector for the control that a click on this point would press; NULL if it has none. */
-json_t *hd_elements_selector_at(const json_t *elements, int64_t x, int64_t y);
-
 /* Fails if a value has left a part of the action's selector blank, which would match anything. */
 bool hd_elements_check_selector(const json_t *action, GError **error);

@@ -203,6 +203,8 @@ static void on_input(HdTrack *track, const json_t *event) {
         add_input(track, finished);
         take_after(track);
         track->open_input = step_new(track, "input", actor);
+        json_object_update_new(json_object_get(track->open_input, "details"),
+                               json_pack("{s:O*}", "element", json_object_get(event, "element")));
         track->open_input_before = look(track);
         start_watching(track);
     }

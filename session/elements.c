@@ -161,6 +161,17 @@ HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t timeo
     return true;
 }
 
+HD_WAITS json_t *hd_elements_read_selector(HdRun *run, HdPoint point, int64_t timeout_ms) {
+    g_autoptr(json_t) reply =
+        hd_elements_require(run, NULL)
+            ? hd_elements_ask(run, json_pack("{s:s}", "op", "elements"), timeout_ms, NULL)
+            : NULL;
+    const HdScreen *screen = hd_desktop_screen(run->session->desktop);
+    HdRect bounds = {0, 0, hd_screen_width(screen), hd_screen_height(screen)};
+    g_auto(HdReading) reading = hd_reading_parse(reply, bounds);
+    return hd_elements_selector_at(&reading, bounds, point);
+}
+
 bool hd_elements_check_id(const HdReading *reading, const HdSelector *selector, GError **error) {
     for (guint i = 0; i < reading->elements->len; i++) {
         if (((const HdElement *)reading->elements->pdata[i])->id == selector->id) {

@@ -22,6 +22,9 @@ HD_WAITS json_t *hd_elements_ask(HdRun *run, json_t *request, int64_t timeout_ms
 HD_WAITS bool hd_elements_read(HdRun *run, const HdSearch *search, int64_t timeout_ms,
                                HdReading *reading, GError **error);
 
+/* What hd_elements_selector_at gives for the screen as it is now; NULL after any failure too. */
+HD_WAITS json_t *hd_elements_read_selector(HdRun *run, HdPoint point, int64_t timeout_ms);
+
 /* The elements as results have them, which gives each an id. */
 json_t *hd_elements_to_json(HdRun *run, const GPtrArray *elements, GError **error);
 

@@ -84,8 +84,10 @@ struct HdClient {
     HdTurn *raw_turn; /* that turn, while `raw` is set */
     bool has_clicked; /* since its last key */
     unsigned audited_buttons;
-    unsigned buttons; /* as of its last raw event */
-    size_t raw_count; /* in all its turns */
+    unsigned buttons;         /* as of its last raw event */
+    size_t raw_count;         /* in all its turns */
+    HdPoint pressed_at;       /* last, while elements were recorded */
+    int64_t repeats_until_us; /* until when a press there belongs to the same click */
 };
 
 struct HdTurn {

@@ -4,9 +4,15 @@
 #include "desktop/guest/x_server.h"
 #include "desktop/input/devices.h"
 #include "session/audit.h"
+#include "session/elements.h"
+
+enum {
+    DOUBLE_CLICK_MS = 400,
+    SLIP_PIXELS = 4,
+};
 
 /* Taps get these for the record. Other viewers do not: a person types passwords. */
-static void note(HdClient *client, const HdRawEvent *event) {
+static void note(HdClient *client, const HdRawEvent *event, json_t *element) {
     HdSession *session = client->session;
     if (session->is_private || hd_desktop_is_deleted(session->desktop)) {
         return;
@@ -17,7 +23,29 @@ static void note(HdClient *client, const HdRawEvent *event) {
                       : json_pack("{s:s, s:[ii], s:i}", "event", "input", "pointer", event->point.x,
                                   event->point.y, "buttons", (int)event->mask);
     json_object_set_new(json, "actor", hd_actor_to_json(&client->actor));
+    if (element) {
+        json_object_set(json, "element", element);
+    }
     hd_session_tap(session, json);
+}
+
+/* The selector of what a press is about to land on, if the desktop records that. To hold the second
+ * press of a double click would make two clicks of it. */
+static HD_WAITS json_t *find_element(HdTurn *turn, const HdUse *use, const HdRawEvent *event) {
+    HdClient *client = turn->client;
+    int64_t timeout_ms = hd_desktop_record(turn->session->desktop)->record_elements_s * 1000;
+    if (!timeout_ms || turn->session->is_private || event->keysym ||
+        !(event->mask & ~client->buttons & (HD_MASK_LEFT | HD_MASK_RIGHT))) {
+        return NULL;
+    }
+    HdRun run = {turn->session, .turn = turn, .use = *use};
+    bool is_repeat = g_get_monotonic_time() < client->repeats_until_us &&
+                     ABS((int64_t)event->point.x - client->pressed_at.x) <= SLIP_PIXELS &&
+                     ABS((int64_t)event->point.y - client->pressed_at.y) <= SLIP_PIXELS;
+    json_t *element = is_repeat ? NULL : hd_elements_read_selector(&run, event->point, timeout_ms);
+    client->pressed_at = event->point;
+    client->repeats_until_us = hd_deadline_after_ms(DOUBLE_CLICK_MS);
+    return element;
 }
 
 static bool only_moves(const GArray *events, guint index) {
@@ -63,10 +91,11 @@ static HD_WAITS bool send_events(HdTurn *turn, const GArray *events, GError **er
         if (only_moves(events, i)) {
             continue;
         }
+        g_autoptr(json_t) element = find_element(turn, &use, event);
         if (!keep_rate(turn, event, error) || !keep_order(client, sink, event, error)) {
             return false;
         }
-        note(client, event);
+        note(client, event, element);
         bool sent =
             event->keysym
                 ? hd_performer_raw_key(hd_desktop_performer(desktop), sink, client->input_source,

@@ -23,5 +23,5 @@ schemas:
       error:
         anyOf: [{$ref: Error}, {type: "null"}]
       screen: {$ref: Size}
-      details: {type: object, description: An event's fields.}
+      details: {type: object, description: "An event's fields, or the `element` that a person clicked."}
       pictures: {type: boolean}

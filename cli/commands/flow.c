@@ -105,11 +105,12 @@ const HdCommand hd_commands_flow[] = {
         .summary = "Write a first flow from a person's keying of one row",
         .arguments = "DESKTOP",
         .details = "It watches while you take control in the console, key a row and hand back.\n"
-                   "Then it prints the flow. It needs the permission recordings.",
-        .options = HD_OPTIONS(
-            {"value", "COLUMN=TEXT", "What is keyed for this column; give one for each"},
-            {"from", "STEP", "Use the recording from this index instead; clicks stay pixels"},
-            {"to", "STEP", "And until this one; the last if not given"}),
+                   "Then it prints the flow. It needs the permission recordings. Clicks\n"
+                   "get selectors if the desktop has --record-elements.",
+        .options =
+            HD_OPTIONS({"value", "COLUMN=TEXT", "What is keyed for this column; give one for each"},
+                       {"from", "STEP", "Use the recording from this index instead"},
+                       {"to", "STEP", "And until this one; the last if not given"}),
         .uses = HD_USES_HOME | HD_USES_ADDRESS,
         .examples =
             HD_STRINGS("hotdesk flow draft erp --value Name=Acme --value Amount=12.50 > bills.yaml",

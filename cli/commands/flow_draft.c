@@ -1,5 +1,4 @@
-/* A recording has no elements, so they are read while the person works, and each reading is filed
- * under the step that came next. */
+/* Fetching the recorded steps that a draft is made of. */
 #include "cli/commands/flow_draft.h"
 
 #include "cli/client/client.h"
@@ -10,14 +9,12 @@
 
 enum {
     POLL_MS = 200,
-    SETTLE_MS = 2000,
 };
 
 typedef struct {
     HdCaller *caller;
     const char *desktop_id;
-    json_t *recording;    /* as it last was; NULL before its first step */
-    GHashTable *readings; /* of json_t, by the index of the step that followed */
+    json_t *recording; /* as it last was; NULL before its first step */
 } Watch;
 
 static bool read_values(HdCall *call, json_t *values, GError **error) {
@@ -46,25 +43,9 @@ static int64_t find_next_step(Watch *watch, GError **error) {
     return list ? json_integer_value(json_object_get(watch->recording, "next_step")) : -1;
 }
 
-static json_t *call_desktop(const Watch *watch, const char *method, const char *tail,
-                            const json_t *body, GError **error) {
-    g_autofree char *path = g_strconcat("/v1/desktops/", watch->desktop_id, tail, NULL);
-    return hd_caller_send(watch->caller, &(HdTransfer){method, path, .body = body}, error);
-}
-
-/* A reading counts only if no step began during it. Without one, as in private or on a guest that
- * has no elements, the next click stays pixels. */
-static bool read_before(Watch *watch, int64_t step, GError **error) {
-    g_autoptr(json_t) request = json_pack("{s:{s:b, s:i, s:i}}", "observe", "elements", true,
-                                          "quality", 1, "timeout_ms", SETTLE_MS);
-    g_autoptr(json_t) reply = call_desktop(watch, "POST", "/actions", request, NULL);
-    json_t *elements = hd_json_get(reply, "elements");
-    int64_t next = find_next_step(watch, error);
-    if (elements && next == step &&
-        g_hash_table_insert(watch->readings, GSIZE_TO_POINTER(step), json_incref(elements))) {
-        fprintf(stderr, "Ready for step %" G_GINT64_FORMAT ".\n", step);
-    }
-    return next >= 0;
+static json_t *show_desktop(const Watch *watch, GError **error) {
+    g_autofree char *path = g_strconcat("/v1/desktops/", watch->desktop_id, NULL);
+    return hd_caller_send(watch->caller, &(HdTransfer){"GET", path}, error);
 }
 
 static bool check_length(int64_t from, int64_t end, GError **error) {
@@ -75,20 +56,27 @@ static bool check_length(int64_t from, int64_t end, GError **error) {
 
 /* Until somebody has taken control and handed it back. */
 static bool watch_person(Watch *watch, int64_t *from, GError **error) {
-    if ((*from = find_next_step(watch, error)) < 0) {
+    g_autoptr(json_t) before = show_desktop(watch, error);
+    if (!before || (*from = find_next_step(watch, error)) < 0) {
         return false;
+    }
+    if (!hd_json_get(before, "record_elements")) {
+        fprintf(stderr,
+                "Clicks will stay pixels. For selectors, first run\n"
+                "  hotdesk desktop update %s --record-elements 10\n",
+                watch->desktop_id);
     }
     fputs("Take control in the console, key one row, and hand back.\n", stderr);
     for (bool was_taken = false;; g_usleep((gulong)POLL_MS * 1000)) {
         int64_t next = find_next_step(watch, error);
-        g_autoptr(json_t) desktop = next < 0 ? NULL : call_desktop(watch, "GET", "", NULL, error);
+        g_autoptr(json_t) desktop = next < 0 ? NULL : show_desktop(watch, error);
         bool is_taken = hd_json_get(desktop, "control") != NULL;
         if (!desktop || (was_taken && !is_taken)) {
             return desktop != NULL;
         }
         was_taken = is_taken;
         *from = is_taken ? *from : next;
-        if (is_taken && !(check_length(*from, next, error) && read_before(watch, next, error))) {
+        if (is_taken && !check_length(*from, next, error)) {
             return false;
         }
     }
@@ -121,8 +109,6 @@ static json_t *fetch_steps(Watch *watch, int64_t from, int64_t to, GError **erro
                              "step %" G_GINT64_FORMAT " was lost, or has expired", index);
                 return NULL;
             }
-            json_object_set(step, "elements",
-                            g_hash_table_lookup(watch->readings, GSIZE_TO_POINTER(index)));
             json_array_append(steps, step);
         }
     }
@@ -143,9 +129,7 @@ bool hd_flow_draft_command(HdCall *call, GError **error) {
     }
     g_autoptr(HdCaller) caller = hd_caller_new(call, error);
     g_autofree char *id = caller ? hd_caller_find_desktop(caller, name, error) : NULL;
-    g_autoptr(GHashTable) readings =
-        g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
-    Watch watch = {caller, id, .readings = readings};
+    Watch watch = {caller, id};
     g_autoptr(json_t) steps = id && (from >= 0 || watch_person(&watch, &from, error))
                                   ? fetch_steps(&watch, from, to, error)
                                   : NULL;

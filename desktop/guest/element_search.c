@@ -159,6 +159,62 @@ GPtrArray *hd_elements_find(const HdReading *reading, const HdSearch *search) {
     return matches;
 }
 
+/* These lie over their window's other elements. */
+static bool is_popup_item(const HdElement *element) {
+    return hd_element_is(element, "option") || g_str_has_prefix(element->role->name, "menuitem");
+}
+
+static bool is_above(const HdElement *one, const HdElement *other) {
+    return is_popup_item(one) != is_popup_item(other)
+               ? is_popup_item(one)
+               : (int64_t)one->box.width * one->box.height <=
+                     (int64_t)other->box.width * other->box.height;
+}
+
+/* The smallest control there, in the topmost window that has the point. */
+static const HdElement *control_at(const HdReading *reading, HdPoint point) {
+    const HdElement *best = NULL;
+    bool is_in_window = false;
+    for (guint i = 0; i < reading->elements->len; i++) {
+        const HdElement *element = reading->elements->pdata[i];
+        if (is_in_window && !element->parent) {
+            break;
+        }
+        if (!hd_rect_overlaps(element->box, (HdRect){point.x, point.y, 1, 1})) {
+            continue;
+        }
+        is_in_window = true;
+        /* On these, it matters where the click lands, or else what holds them takes it. */
+        bool is_control =
+            !(element->role->traits & HD_ROLE_CONTAINER) &&
+            !g_strv_contains(HD_STRINGS("text", "img", "slider", "scrollbar"), element->role->name);
+        best = is_control && (!best || is_above(element, best)) ? element : best;
+    }
+    return best;
+}
+
+json_t *hd_elements_selector_at(const HdReading *reading, HdRect screen, HdPoint point) {
+    const HdElement *control = control_at(reading, point);
+    if (!control) {
+        return NULL;
+    }
+    g_autofree char *name = g_strstrip(g_strdup(control->label ? control->label : control->name));
+    for (size_t end = strlen(name); end > 1 && strchr(" :.*", name[end - 1]);) {
+        name[--end] = '\0';
+    }
+    HdSelector selector = {(char *)control->role->name};
+    *(control->label ? &selector.label : &selector.name) = name;
+    g_autoptr(GPtrArray) matches =
+        hd_elements_find(reading, &(HdSearch){&selector, screen, HD_SEARCH_TO_CLICK});
+    guint index;
+    if (!*name || !g_ptr_array_find(matches, control, &index)) {
+        return NULL;
+    }
+    return json_pack("{s:s, s:s*, s:s*, s:o*}", "role", selector.role, "name", selector.name,
+                     "label", selector.label, "occurrence",
+                     matches->len > 1 ? json_integer(index + 1) : NULL);
+}
+
 GPtrArray *hd_elements_within(const HdReading *reading, const GPtrArray *roots, HdRect region) {
     g_autoptr(GHashTable) inside = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < roots->len; i++) {

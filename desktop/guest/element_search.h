@@ -19,5 +19,9 @@ typedef struct {
 /* The matches, borrowed from the reading and in its order. */
 GPtrArray *hd_elements_find(const HdReading *reading, const HdSearch *search);
 
+/* A selector, as an action's fields, that finds the control which a click on this point would
+ * press, and no other. NULL if there is no such control, or it has no name. */
+json_t *hd_elements_selector_at(const HdReading *reading, HdRect screen, HdPoint point);
+
 /* The `roots` and all that shows inside them and in the region, in the reading's order. */
 GPtrArray *hd_elements_within(const HdReading *reading, const GPtrArray *roots, HdRect region);

@@ -32,7 +32,11 @@
     NUMBER("keep_snapshots", "keep-snapshots", "N", \
            "Keep only this many of its newest unlabelled snapshots", \
            "Keep only this many of its snapshots that have no label; 0 is all.", \
-           HD_QUOTA_MAX_SNAPSHOTS, COUNT, keep_snapshots, "keep_snapshots")
+           HD_QUOTA_MAX_SNAPSHOTS, COUNT, keep_snapshots, "keep_snapshots") \
+    NUMBER("record_elements", "record-elements", "SECONDS", \
+           "Hold a person's click up to this long, to record its element", \
+           "Hold a person's click up to this long, to record the element under it; 0 is not at all.", \
+           20, COUNT, record_elements_s, "record_elements")
 // clang-format on
 
 /* For the rows that a reader of the table passes over. */

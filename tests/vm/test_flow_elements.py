@@ -10,7 +10,7 @@ from takeover import keys, release, take
 
 pytestmark = pytest.mark.full
 
-BACKSPACE, ESCAPE, CONTROL = "\uff08", "\uff1b", 0xffe3
+BACKSPACE, ESCAPE = "\uff08", "\uff1b"
 FLOW = r"""
 version: 2
 key: File
@@ -57,41 +57,47 @@ def test_steps_click_type_read_and_branch_by_selectors(run, desktop):
     desktop.await_file("new.txt", "new.txt")
 
 
-def test_a_persons_row_becomes_a_flow_that_keys_another(run, service, desktop):
+def test_a_persons_recorded_row_becomes_a_flow_that_keys_another(run, service, desktop):
     def send(events):
         assert socket.ask(input=events)["ok"]
 
-    def click(name):
-        """As a person does: by sight, and once the command is ready."""
+    def locate(name):
         def find():
             socket.ask(ping=True)  # a silent socket loses control
-            shown = person.post("actions", observe={"elements": True})["elements"]
+            shown = socket.ask(observe={"elements": True, "quality": 1})["elements"]
             return [each["box"] for each in shown if each["name"] == name]
 
         x0, y0, x1, y1 = wait_until(find, f"{name} shows")[0]
-        (recording,) = service.admin.items("/v1/recordings", desktop=desktop.id)
-        assert f"Ready for step {recording['next_step']}.\n" in draft.stderr
-        middle = [(x0 + x1) // 2, (y0 + y1) // 2]
-        send([{"pointer": middle, "buttons": down} for down in (1, 0)])
+        return [(x0 + x1) // 2, (y0 + y1) // 2]
+
+    def click(point):
+        send([{"pointer": point, "buttons": down} for down in (1, 0)])
 
     desktop.put("note", b"")
     start_editor(desktop, "note")
-    person = desktop.seen_by(service.admin)
+    service.cli("desktop", "update", desktop.id, "--record-elements", "20")
     with subprocess.Popen([HOTDESK, "flow", "draft", desktop.id, "--value", "Text=one"],
                           env={**os.environ, "HOTDESK_HOME": str(service.home)}, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as draft:
-        with person.connect("assist") as socket:
-            assert "Take control" in draft.stderr.readline()
+        with desktop.seen_by(service.admin).connect("assist") as socket:
+            assert any("Take control" in line for line in draft.stderr)
             take(socket)
             send(keys(f"no. onx{BACKSPACE}e;"))
-            click("File")
-            send([*keys(ESCAPE), {"key": CONTROL, "down": True}, *keys("s"),
-                  {"key": CONTROL, "down": False}])
+            click(locate("File"))
+            click(locate("Save"))
+            take(socket, private=True)
+            click(locate("Search"))
+            locate("Find...")
+            send(keys(ESCAPE))
             release(socket)
         flow = draft.stdout.read()
     desktop.await_file("note", "no. one;")
-    past = service.cli("flow", "draft", desktop.id, "--value", "Text=one", "--from", "1", text=True)
 
-    assert flow.count("click_element") == past.stdout.count("left_click") == 1, flow
+    (recording,) = service.admin.items("/v1/recordings", desktop=desktop.id)
+    steps = service.admin.items(f"/v1/recordings/{recording['id']}/steps")
+    assert [step["details"]["element"] for step in steps if "element" in step["details"]] == [
+        {"role": "menuitem", "name": name} for name in ["File", "Save"]]
+    past = service.cli("flow", "draft", desktop.id, "--value", "Text=one", "--from", "1", text=True)
+    assert past.stdout == flow and flow.count("click_element") == 2 and "coordinate" not in flow
     run(flow + "timeout_ms: 120000\n", "Text\ntwö\n")
     desktop.await_file("note", "no. one;no. twö;")

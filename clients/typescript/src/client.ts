@@ -48,6 +48,8 @@ export interface ForkOptions extends Pick<ConnectOptions, "size"> {
   /** Seconds. */
   idleSuspendAfter?: number;
   keepSnapshots?: number;
+  /** Seconds for which a person's click may be held, to record the element under it. */
+  recordElements?: number;
   labels?: Labels;
 }
 
@@ -176,13 +178,15 @@ export class Client {
   }
 
   /** Unknown options go along, so that the service refuses a misspelt one. */
-  #settings({ screen, expiresIn, idleSuspendAfter, keepSnapshots, ...rest }: ForkOptions): object {
+  #settings(options: ForkOptions): object {
+    const { screen, expiresIn, idleSuspendAfter, keepSnapshots, recordElements, ...rest } = options;
     return {
       identity: this.#identity,
       screen: screen && { width: screen[0], height: screen[1] },
       expires_in: expiresIn,
       idle_suspend_after: idleSuspendAfter,
       keep_snapshots: keepSnapshots,
+      record_elements: recordElements,
       ...rest,
     };
   }

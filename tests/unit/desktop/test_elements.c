@@ -101,6 +101,35 @@ static void nonsense_is_left_out_and_a_huge_list_is_cut(void **state) {
     assert_int_equal(huge.elements->len, HD_ELEMENTS_MAX);
 }
 
+static void a_point_gives_the_selector_of_its_control(void **state) {
+    static const char bill[] =
+        "{'elements':[{'key':'','role':'dialog','name':'Bill','box':[0,0,100,100]},"
+        "{'key':'','parent':0,'role':'textbox','label':'Name:','value':'x','box':[0,0,50,10]},"
+        "{'key':'','parent':0,'role':'button','name':'Add','box':[0,20,10,30]},"
+        "{'key':'','parent':0,'role':'button','name':'add…','box':[20,20,30,30]},"
+        "{'key':'','parent':0,'role':'button','box':[60,20,70,30]},"
+        "{'key':'','parent':0,'role':'button','name':'Under','box':[0,40,5,45]},"
+        "{'key':'','parent':0,'role':'option','name':'Euro','box':[0,40,50,50]},"
+        "{'key':'','role':'window','name':'Behind','box':[0,0,200,200]},"
+        "{'key':'','parent':7,'role':'button','name':'Hidden','box':[80,80,90,90]}]}";
+    static const struct {
+        HdPoint point;
+        const char *selector;
+    } cases[] = {
+        {{5, 5}, "{'role':'textbox','label':'Name'}"},
+        {{25, 25}, "{'role':'button','name':'add…','occurrence':2}"},
+        {{2, 42}, "{'role':'option','name':'Euro'}"},
+        {{65, 25}},
+        {{85, 85}},
+    };
+    g_auto(HdReading) reading = read_reply(bill);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(json_t) found = hd_elements_selector_at(&reading, screen, cases[i].point);
+        g_autoptr(json_t) wanted = cases[i].selector ? load(cases[i].selector) : NULL;
+        assert_true(wanted ? json_equal(found, wanted) : !found);
+    }
+}
+
 static void selectors_are_checked_and_kept(void **state) {
     const HdScale scale = {1280, 800, 1280, 800};
     static const char *const refused[][2] = {
@@ -129,6 +158,7 @@ int main(void) {
         cmocka_unit_test(only_a_whole_name_is_clicked),
         cmocka_unit_test(the_control_wins_over_its_label_and_its_containers),
         cmocka_unit_test(nonsense_is_left_out_and_a_huge_list_is_cut),
+        cmocka_unit_test(a_point_gives_the_selector_of_its_control),
         cmocka_unit_test(selectors_are_checked_and_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

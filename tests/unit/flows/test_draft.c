@@ -11,16 +11,8 @@ static json_t *parse(const char *text) {
     return value;
 }
 
-#define FORM                                                                                       \
-    "[{'id':1,'role':'dialog','name':'Bill','box':[0,0,100,100]},"                                 \
-    "{'parent':1,'role':'textbox','name':'','label':'Name:','box':[0,0,50,10]},"                   \
-    "{'parent':1,'role':'button','name':'Add','box':[0,20,10,30]},"                                \
-    "{'parent':1,'role':'button','name':'Add','box':[20,20,30,30]},"                               \
-    "{'parent':1,'role':'button','name':'Under','box':[0,40,5,45]},"                               \
-    "{'parent':1,'role':'option','name':'Euro','box':[0,40,50,50]},"                               \
-    "{'id':2,'role':'window','name':'Behind','box':[0,0,200,200]},"                                \
-    "{'parent':2,'role':'button','name':'Hidden','box':[80,80,90,90]}]"
-#define CLICK(x, y) "{'action':'left_click','coordinate':[" #x "," #y "]}"
+#define CLICK(element) "{'action':'left_click','coordinate':[5,5],'element':" element "}"
+#define NAME "{'role':'textbox','label':'Name'}"
 #define TYPE(text) "{'action':'type','text':'" text "'}"
 #define ERASE(count) "{'action':'key','text':'BackSpace','repeat':" #count "}"
 
@@ -29,9 +21,11 @@ static char *draft_of(const char *actions_text, const char *values_text) {
     g_autoptr(json_t) values = parse(values_text);
     g_autoptr(json_t) steps = json_array();
     for (size_t i = 0; i < json_array_size(actions); i++) {
-        json_array_append_new(steps, json_pack("{s:O, s:o, s:{s:i, s:i}}", "action",
-                                               json_array_get(actions, i), "elements", parse(FORM),
+        json_t *action = json_array_get(actions, i);
+        json_array_append_new(steps, json_pack("{s:O, s:{s:O*}, s:{s:i, s:i}}", "action", action,
+                                               "details", "element", hd_json_get(action, "element"),
                                                "screen", "width", 640, "height", 400));
+        json_object_del(action, "element");
     }
     return hd_flow_draft("erp", steps, values, NULL);
 }
@@ -40,18 +34,18 @@ static void steps_get_selectors_and_placeholders(void **state) {
     static const struct {
         const char *actions, *values, *row;
     } cases[] = {
-        {"[" CLICK(5, 5) "," TYPE("Acx") "," ERASE(1) "," TYPE("me") "]", "{'Name':'Acme'}",
+        {"[" CLICK(NAME) "," TYPE("Acx") "," ERASE(1) "," TYPE("me") "]", "{'Name':'Acme'}",
          "{action: type, text: \"{{Name}}\", element: {role: textbox, label: Name}}\n"},
-        {"[" CLICK(5, 5) "," TYPE("é") "," ERASE(1) "]", "{}",
+        {"[" CLICK(NAME) "," TYPE("é") "," ERASE(1) "]", "{}",
          "{action: click_element, role: textbox, label: Name}\n"},
         {"[" TYPE("a") "," ERASE(2) "]", "{}",
          "{action: type, text: a}  # the same for every row\n"
          "  - {action: key, text: BackSpace, repeat: 2}\n"},
-        {"[" CLICK(25, 25) "]", "{}",
+        {"[" CLICK("{'role':'button','name':'Add','occurrence':2}") "]", "{}",
          "{action: click_element, role: button, name: Add, occurrence: 2}\n"},
-        {"[" CLICK(2, 42) "]", "{'Money':'Euro'}",
+        {"[" CLICK("{'role':'option','name':'Euro'}") "]", "{'Money':'Euro'}",
          "{action: click_element, role: option, name: \"{{Money}}\"}\n"},
-        {"[" CLICK(85, 85) "]", "{}", "{action: left_click, coordinate: [85,85]}\n"},
+        {"[" CLICK("null") "]", "{}", "{action: left_click, coordinate: [5,5]}\n"},
         {"[" TYPE("1 12 1.5 1\\n") "]", "{'A':'1','B':'1','C':'1.5'}",
          "{action: type, text: \"{{A}} 12 {{C}} {{B}}\\n\"}\n"},
     };
