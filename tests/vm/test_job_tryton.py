@@ -1,25 +1,18 @@
 """Two nights of a scheduled job on a real Tryton, judged by the server's own database."""
 
-import io
 import platform
 import runpy
 
 import openpyxl
 import pytest
-from console_page import Browser
 from harness import ROOT
+from job_nights import NIGHT_S, kill_after_a_save, results, save, skip_in_browser
 from jobs import Job
 
 EXAMPLE = ROOT / "examples/tryton"
 FILES = {name: (EXAMPLE / name).read_text() for name in ["customers.yaml", "open-parties.yaml"]}
 MONDAY = ["Zoë Müller", "O'Neil & Sons; Ltd.", "=SUM(A1) Trading"]
 TUESDAY = ["Søren Kjærgaard ApS", "007 Logistics"]
-NIGHT_S = 1800
-
-
-def save(book):
-    book.save(content := io.BytesIO())
-    return content.getvalue()
 
 
 def monday():
@@ -55,44 +48,6 @@ def erp(tmp_path):
     server.stop()
 
 
-def kill_after_a_save(service, run):
-    """When one row is saved and its number not yet read, and a second row is in flight."""
-    saving = next(number for number, line in enumerate(FILES["customers.yaml"].split("\n"), 1)
-                  if "saves: true" in line)
-
-    def is_time():
-        assert not (shown := run.show())["ended_at"], shown
-        lines = [int(row["reason"].split(":")[1]) for row in run.rows(state="running").values()]
-        return lines and max(lines) > saving and (len(lines) == 2 or not shown["counts"]["pending"])
-
-    run.follow(is_time, "a row has been saved", timeout=NIGHT_S)
-    service.kill()
-    service.start()
-
-
-def skip_in_browser(service, run, title):
-    browser = Browser()
-    try:
-        page = browser.open(f"{service.url}/#/jobs/{run.id}")
-        page.sign_in(service.operator("ada").token)
-        page.see("may be a correction")
-        page.press(f"Decide {title}")
-        page.click('dialog label:has-text("Skip")')
-        page.press("Decide", "dialog")
-        page.see("a person left it out")
-        page.finish()
-    finally:
-        browser.close()
-
-
-def results(run):
-    content = run.caller.get(f"{run.path}/results", format="xlsx")
-    sheet = openpyxl.load_workbook(io.BytesIO(content)).active
-    assert "f" not in {cell.data_type for row in sheet for cell in row}
-    header, *rows = sheet.values
-    return [dict(zip(header, row)) for row in rows]
-
-
 @pytest.mark.full
 @pytest.mark.skipif(platform.freedesktop_os_release().get("VERSION_ID") != "12",
                     reason="the flow is written for Debian 12's Tryton")
@@ -109,7 +64,7 @@ def test_two_nights_are_keyed_once_over_two_desktops_though_the_service_is_kille
 
     first = job.start(monday(), file_name="monday.xlsx", scheduled="true")
     assert first.started["state"] == "waiting"
-    kill_after_a_save(service, first)
+    kill_after_a_save(service, first, FILES["customers.yaml"])
     assert first.await_end("done", timeout=NIGHT_S)["interruptions"] == 1
     assert "'verify' found it" in {row["reason"] for row in first.rows().values()}
 

@@ -8,8 +8,8 @@ ignore:
   - {matches: "Zwischensumme|Seite .*"}
 control_total: {column: Amount, row: {equals: Summe}}
 setup:
-  - {action: click_text, text: Bank, region: [80, 90, 260, 160]}
-  - {action: wait_for_text, text: Reconcile, region: [270, 130, 900, 195]}
+  - {action: click_element, role: cell, name: Bank}
+  - {action: wait_for_element, role: button, name: Reconcile}
 row:
   - {if_value: Amount, above: 10000, then: [{reject: "{{Amount}} needs approval"}]}
   - {action: key, text: ctrl+t}
@@ -19,11 +19,19 @@ row:
   - {action: check_field, text: "{{Payee}}"}
   - {action: type, text: "\t{{Amount}}"}
   - {action: key, text: Return, saves: true}
-  - {action: read_text, region: [1100, 54, 1276, 80], into: Owed, pattern: '\d+\.\d\d'}
+  - {action: read_element, role: row, name: "{{Invoice}}", into: Number, pattern: '^\d+'}
+verify:
+  - if_element: {role: cell, name: "{{Invoice}}"}
+    then:
+      - {action: read_element, role: row, name: "{{Invoice}}", into: Number, pattern: '^\d+'}
+      - {settle: done}
+    else: [{settle: retry}]
 recover:
   - {action: key, text: Escape, repeat: 2}
 finish:
-  - {action: key, text: ctrl+s}
-  - {action: wait_for_text, text: Save changes, region: [400, 250, 900, 500]}
-  - {action: key, text: Return}
-  - {action: wait_for_text, text: Save changes, region: [400, 250, 900, 500], vanish: true}
+  - if_element: {role: cell, name: "1"} # an empty book has nothing to save
+    then:
+      - {action: key, text: ctrl+s}
+      - if_element: {role: dialog}
+        timeout_ms: 60000
+        then: [{action: key, text: Return}, {action: wait_for_element, role: dialog, vanish: true}]
