@@ -39,7 +39,7 @@ GPtrArray *hd_journal_rows(HdJournal *journal);
 
 bool hd_journal_store(HdJournal *journal, const HdRow *row, GError **error);
 
-/* Stores all of these HdRow, or none. */
+/* Stores these HdRow in their order. After a failure, only the first few may have been stored. */
 bool hd_journal_store_all(HdJournal *journal, const GPtrArray *rows, GError **error);
 
 /* Changes the row, which then has no cause, and stores it. `reason` may be NULL. */

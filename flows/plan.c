@@ -20,7 +20,7 @@ static bool keep_key_columns(HdJournal *journal, const HdFlow *flow, const GPtrA
     if (before && !g_str_equal(before, now) && any_was_begun(stored)) {
         return hd_fail(error, HD_ERROR_CONFLICT,
                        "the journal tells rows apart by [%s], and the flow now by [%s]: write "
-                       "\"key: [%s]\" in the flow, or give another --journal for other rows",
+                       "\"key: [%s]\" in the flow, or use another journal or job for other rows",
                        before, now, before);
     }
     return hd_journal_note(journal, "key", now, error);
@@ -176,8 +176,23 @@ static bool match_row(HdRow *row, const HdRow *before, const HdPlanOptions *opti
     return before && before->line > 0 && !is_total;
 }
 
-static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
-                       const HdPlanOptions *options) {
+/* Storing a plan may be cut short. The next attempt then finds some of the file's rows in the
+ * journal, which must not pass for those of the last batch. So the first verdict on a file stands.
+ */
+static bool keep_verdict(HdJournal *journal, const GPtrArray *rows, bool *is_same_batch,
+                         GError **error) {
+    g_autoptr(GChecksum) ids = g_checksum_new(G_CHECKSUM_SHA256);
+    for (guint i = 0; i < rows->len; i++) {
+        g_checksum_update(ids, (const guchar *)((const HdRow *)rows->pdata[i])->id, -1);
+    }
+    g_autofree char *last_new = hd_journal_recall(journal, "new batch");
+    *is_same_batch &= g_strcmp0(last_new, g_checksum_get_string(ids)) != 0;
+    return hd_journal_note(journal, "new batch", *is_same_batch ? NULL : g_checksum_get_string(ids),
+                           error);
+}
+
+static bool match_rows(HdJournal *journal, const GPtrArray *rows, const GPtrArray *stored,
+                       const HdPlanOptions *options, GError **error) {
     g_autoptr(GHashTable) unclaimed = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < stored->len; i++) {
         g_hash_table_insert(unclaimed, ((HdRow *)stored->pdata[i])->id, stored->pdata[i]);
@@ -193,6 +208,9 @@ static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
             g_ptr_array_add(fresh, row);
         }
     }
+    if (!keep_verdict(journal, rows, &is_same_batch, error)) {
+        return false;
+    }
     g_autoptr(GPtrArray) gone = g_ptr_array_new();
     for (guint i = 0; i < stored->len; i++) {
         HdRow *row = stored->pdata[i];
@@ -207,8 +225,10 @@ static void match_rows(const GPtrArray *rows, const GPtrArray *stored,
         }
     }
     hold_possible_corrections(fresh, gone, is_same_batch);
+    return true;
 }
 
+/* The rows that have gone come last, as they are the evidence against those that are new. */
 static bool store_rows(HdJournal *journal, const GPtrArray *stored, const GPtrArray *rows,
                        GError **error) {
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
@@ -230,7 +250,10 @@ static bool store_rows(HdJournal *journal, const GPtrArray *stored, const GPtrAr
 bool hd_plan_make(HdJournal *journal, const GPtrArray *rows, const HdPlanOptions *options,
                   GError **error) {
     g_autoptr(GPtrArray) stored = hd_journal_rows(journal);
-    match_rows(rows, stored, options);
+    if (!keep_key_columns(journal, options->flow, stored, error) ||
+        !match_rows(journal, rows, stored, options, error)) {
+        return false;
+    }
     for (guint i = 0; options->is_outdated && i < rows->len; i++) {
         HdRow *row = rows->pdata[i];
         if (row->state == HD_ROW_PENDING) {
@@ -238,7 +261,6 @@ bool hd_plan_make(HdJournal *journal, const GPtrArray *rows, const HdPlanOptions
                         g_strdup("it may have been keyed after the backup was made"));
         }
     }
-    return keep_key_columns(journal, options->flow, stored, error) &&
-           hd_journal_note_json(journal, HD_FACT_NAMES, options->flow->names, error) &&
+    return hd_journal_note_json(journal, HD_FACT_NAMES, options->flow->names, error) &&
            store_rows(journal, stored, rows, error);
 }

@@ -12,7 +12,7 @@ typedef struct {
     bool is_outdated;  /* the journal comes from a backup, so any row may have been keyed since */
 } HdPlanOptions;
 
-/* Gives each of the rows, from hd_batch_make, its state, and stores all or none. Those that are
- * then pending are to be keyed. */
+/* Gives each of the rows, from hd_batch_make, its state, and stores it. Those that are then pending
+ * are to be keyed. If it is interrupted, calling it again gives the same states. */
 bool hd_plan_make(HdJournal *journal, const GPtrArray *rows, const HdPlanOptions *options,
                   GError **error);

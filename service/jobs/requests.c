@@ -72,21 +72,43 @@ static bool recount_others(HdJobs *jobs, HdId job_id, GError **error) {
     return ok;
 }
 
-static HD_WAITS bool store_plan(Request *request, GError **error) {
-    HdRunner *runner = request->runner;
-    HdDatabase *database = request->api->database;
+static bool make_room_for_plan(Request *request, GError **error) {
+    const HdRunner *runner = request->runner;
     HdRun *run = &request->run;
     size_t growth = runner->plan.bytes - MIN(runner->plan.bytes, (size_t)run->row_bytes);
     run->row_bytes += (int64_t)growth;
+    return hd_job_files_check_room(request->api, run->identity_id.text, growth, error) &&
+           hd_row_plan_check_room(&runner->plan, &runner->rows, error) &&
+           hd_run_put(request->api->database, run, error);
+}
+
+static bool read_run(Request *request, GError **error) {
+    return hd_run_get(request->api->database, request->runner->run_id.text, &request->run) ||
+           hd_fail(error, HD_ERROR_NOT_FOUND, "the run is gone");
+}
+
+static bool conclude_plan(Request *request, GError **error) {
+    HdRunner *runner = request->runner;
+    HdRun *run = &request->run;
     run->flags &= ~(HD_RUN_RETRIES_FAILED | HD_RUN_SETS_UP | HD_RUN_IS_OUTDATED);
-    hd_database_begin(database);
-    bool ok = hd_job_files_check_room(request->api, run->identity_id.text, growth, error) &&
-              hd_row_plan_store(&runner->plan, &runner->rows, error) &&
-              hd_run_recount(runner->jobs, run, error) &&
+    hd_database_begin(request->api->database);
+    bool ok = hd_run_recount(runner->jobs, run, error) &&
               recount_others(runner->jobs, run->job_id, error);
-    runner->is_planned = hd_database_end(database, ok, error);
+    runner->is_planned = hd_database_end(request->api->database, ok, error);
+    return runner->is_planned;
+}
+
+/* It goes on if the process is killed meanwhile, so that a cancelled run has all of its rows. */
+static HD_WAITS bool store_plan(Request *request, GError **error) {
+    HdRunner *runner = request->runner;
+    bool ok = make_room_for_plan(request, error);
+    while (ok && !hd_row_plan_is_stored(&runner->plan)) {
+        hd_task_sleep_ms(0);
+        ok = read_run(request, error) &&
+             hd_row_plan_store_slice(&runner->plan, &runner->rows, error);
+    }
     hd_row_plan_clear(&runner->plan);
-    return runner->is_planned && hd_database_sync(database, error);
+    return ok && conclude_plan(request, error) && hd_database_sync(request->api->database, error);
 }
 
 static HD_WAITS bool plan(Request *request, GError **error) {
@@ -230,8 +252,7 @@ HD_WAITS json_t *hd_runner_answer(HdRunner *runner, HdMessage message, GError **
     const char *ask = json_string_value(field(&request, "ask"));
     request.desktop_id = json_string_value(field(&request, "desktop"));
     request.name = json_string_value(field(&request, "name"));
-    if (!hd_run_get(request.api->database, runner->run_id.text, &request.run)) {
-        hd_error_set(error, HD_ERROR_NOT_FOUND, "the run is gone");
+    if (!read_run(&request, error)) {
         return NULL;
     }
     for (size_t i = 0; ask && i < G_N_ELEMENTS(answers); i++) {

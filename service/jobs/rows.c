@@ -179,6 +179,8 @@ void hd_row_plan_add(HdRowPlan *plan, const HdRowStore *store, const HdRow *row)
         g_array_set_clear_func(plan->rows, sealed_clear);
     }
     Sealed sealed = seal(store, row);
+    HdRowTrace trace;
+    plan->new_keys += find_current(store, &sealed, &trace) == HD_ROW_STATES;
     plan->bytes += g_bytes_get_size(sealed.sealed);
     g_array_append_val(plan->rows, sealed);
 }
@@ -208,23 +210,35 @@ static bool store_planned(const HdRowStore *store, const Sealed *row, GError **e
                g_bytes_get_data(row->sealed, NULL), g_bytes_get_size(row->sealed));
 }
 
-bool hd_row_plan_store(const HdRowPlan *plan, const HdRowStore *store, GError **error) {
-    for (guint i = 0; plan->rows && i < plan->rows->len; i++) {
-        if (!store_planned(store, &g_array_index(plan->rows, Sealed, i), error)) {
-            return false;
-        }
-    }
+bool hd_row_plan_check_room(const HdRowPlan *plan, const HdRowStore *store, GError **error) {
     g_autoptr(HdQuery) query = hd_database_query(
         store->api->database, "SELECT count(*) FROM job_rows WHERE job_id = ? AND is_current", "s",
         store->job_id.text);
-    return (hd_query_next(query) && hd_query_int(query, 0) <= HD_JOB_MAX_ROWS) ||
+    return (hd_query_next(query) && hd_query_int(query, 0) + plan->new_keys <= HD_JOB_MAX_ROWS) ||
            hd_fail(error, HD_ERROR_QUOTA_EXCEEDED,
                    "a job remembers %d rows at most: shorten its \"keep_for\"", HD_JOB_MAX_ROWS);
 }
 
+bool hd_row_plan_is_stored(const HdRowPlan *plan) {
+    return !plan->rows || plan->stored == plan->rows->len;
+}
+
+bool hd_row_plan_store_slice(HdRowPlan *plan, const HdRowStore *store, GError **error) {
+    hd_database_begin(store->api->database);
+    bool ok = true;
+    for (size_t count = 0, bytes = 0; ok && !hd_row_plan_is_stored(plan) &&
+                                      count < HD_MESSAGE_ROWS && bytes < HD_MESSAGE_ROW_BYTES;
+         count++) {
+        const Sealed *row = &g_array_index(plan->rows, Sealed, plan->stored++);
+        bytes += g_bytes_get_size(row->sealed);
+        ok = store_planned(store, row, error);
+    }
+    return hd_database_end(store->api->database, ok, error);
+}
+
 void hd_row_plan_clear(HdRowPlan *plan) {
     g_clear_pointer(&plan->rows, g_array_unref);
-    plan->bytes = 0;
+    *plan = (HdRowPlan){0};
 }
 
 void hd_rows_count(HdDatabase *database, HdRun *run) {

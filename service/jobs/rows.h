@@ -48,14 +48,20 @@ bool hd_rows_update(const HdRowStore *store, const HdRow *row, const char *deskt
 /* Holds those of the run that are stored as running. */
 bool hd_rows_hold_interrupted(const HdRowStore *store, GError **error);
 
-/* A plan's rows are sealed as they come, and then stored together, inside a transaction. */
+/* A plan's rows are sealed as they come, and stored once all are known to fit. */
 typedef struct {
     GArray *rows;
     size_t bytes;
+    int64_t new_keys; /* that the journal lacks */
+    guint stored;
 } HdRowPlan;
 
 void hd_row_plan_add(HdRowPlan *plan, const HdRowStore *store, const HdRow *row);
-bool hd_row_plan_store(const HdRowPlan *plan, const HdRowStore *store, GError **error);
+bool hd_row_plan_check_room(const HdRowPlan *plan, const HdRowStore *store, GError **error);
+
+/* Stores the next few rows, in one transaction, so that the loop is not held up for long. */
+bool hd_row_plan_store_slice(HdRowPlan *plan, const HdRowStore *store, GError **error);
+bool hd_row_plan_is_stored(const HdRowPlan *plan);
 void hd_row_plan_clear(HdRowPlan *plan);
 
 /* Brings the run's counts up to date, without storing them. */

@@ -291,6 +291,28 @@ def test_cancelling_overruns_and_the_next_night(own_service):
 
 
 @pytest.mark.full
+def test_a_long_file_is_stored_in_slices_and_a_kill_between_them_holds_no_row(own_service):
+    service = own_service("--pool", "0")
+    clerk = service.identity()
+    clerk.create(image="desktop")
+    job = Job(clerk)
+    job.start(sheet("monday;1;")).await_end("done")
+    count = 100_000
+
+    run = job.start(sheet(*(f"K{number};1;gate" for number in range(count))))
+    stored = wait_until(lambda: sum(run.show()["counts"].values()), "some rows are stored",
+                        timeout=10 * PATIENCE_S)
+    service.kill()
+    assert stored < count
+    service.start()
+
+    wait_until(lambda: run.show()["counts"]["running"], "a row is begun", timeout=10 * PATIENCE_S)
+    assert run.show()["counts"]["pending"] == count - 1
+    run.post("cancel", force=True)
+    run.await_end("cancelled")
+
+
+@pytest.mark.full
 def test_a_restored_home_keys_nothing_by_itself(own_service, tmp_path):
     service = own_service("--pool", "0")
     clerk = service.identity()
