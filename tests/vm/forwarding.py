@@ -5,16 +5,27 @@ import os
 import re
 import socket
 import subprocess
+from pathlib import Path
 
 import websocket
 from harness import HOTDESK, PATIENCE_S, Closed
+
+SERVERS = Path(__file__).with_name("port_servers.py")
+RAW, HTTP = 7000, 8000
+
+
+def start_servers(desktop):
+    desktop.put("servers.py", SERVERS.read_bytes())
+    desktop.exec("python3", "servers.py", background=True)
+    desktop.await_file("listening", "yes")
+    return desktop
 
 
 class Stream:
     """One connection through a `ws_url`."""
 
-    def __init__(self, url, first=b""):
-        self.ws = websocket.create_connection(url, timeout=PATIENCE_S, http_no_proxy=["*"])
+    def __init__(self, url, first=b"", **options):
+        self.ws = websocket.create_connection(url, PATIENCE_S, http_no_proxy=["*"], **options)
         self.received = b""
         if first:
             self.ws.send_binary(first)
@@ -62,12 +73,15 @@ class Forwarder:
         return next(line for line in self.process.stderr if line.startswith("hotdesk"))
 
 
-@contextlib.contextmanager
 def forward(desktop, port):
     """`hotdesk desktop forward`, with the key of the desktop's caller."""
-    env = {**os.environ, "HOTDESK_URL": desktop.caller.service.url,
-           "HOTDESK_TOKEN": desktop.caller.token}
-    with subprocess.Popen([HOTDESK, "desktop", "forward", desktop.id, str(port)], env=env,
+    env = {"HOTDESK_URL": desktop.caller.service.url, "HOTDESK_TOKEN": desktop.caller.token}
+    return forward_with(env, desktop.id, port)
+
+
+@contextlib.contextmanager
+def forward_with(env, name, port):
+    with subprocess.Popen([HOTDESK, "desktop", "forward", name, str(port)], env=os.environ | env,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         try:
             yield Forwarder(process)

@@ -76,7 +76,7 @@ class Http(http.server.BaseHTTPRequestHandler):
         body = self.read_body()
         if self.path == "/socket":
             self.echo_frames()
-        elif self.path == "/say":  # the request's body is the whole reply
+        elif self.path in ("/say", "/json/version"):  # the request's body is the whole reply
             self.wfile.write(body)
         elif self.path == "/endless":
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\nfirst")

@@ -7,7 +7,6 @@ import json
 import random
 import time
 import urllib.parse
-from pathlib import Path
 
 import pytest
 import websocket
@@ -15,26 +14,18 @@ from botocore.auth import SigV4QueryAuth
 from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 from console_page import Browser
-from forwarding import Stream, forward
+from forwarding import HTTP, RAW, Stream, forward, start_servers
 from harness import PATIENCE_S, count, refusal, wait_until
 from takeover import release, take
 
-RAW, HTTP, DEAD = 7000, 8000, 7001
+DEAD = 7001
 SIZE = count(2, 24) << 20
 CONTENT = random.Random(1).randbytes(SIZE)
 
 
-def start_servers(service):
-    desktop = service.identity().create(image="desktop")
-    desktop.put("servers.py", Path(__file__).with_name("port_servers.py").read_bytes())
-    desktop.exec("python3", "servers.py", background=True)
-    desktop.await_file("listening", "yes")
-    return desktop
-
-
 @pytest.fixture(scope="module")
 def guest(service):
-    desktop = start_servers(service)
+    desktop = start_servers(service.identity().create(image="desktop"))
     yield desktop
     desktop.delete()
 
@@ -331,7 +322,7 @@ def test_a_reader_may_pause_for_longer_than_the_guest_keeps_an_unused_connection
 @pytest.mark.full
 def test_urls_outlast_the_service_and_end_with_the_desktop(own_service):
     service = own_service("--pool", "0")
-    guest = start_servers(service)
+    guest = start_servers(service.identity().create(image="desktop"))
     raw, web = guest.url("port", port=RAW), guest.url("port", port=HTTP)
     with forward(guest, RAW) as forwarder:
         for end in service.kill, service.stop:

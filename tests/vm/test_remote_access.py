@@ -1,6 +1,7 @@
 """A real service behind its own TLS and behind nginx, and whom it lets in."""
 
 import contextlib
+import hashlib
 import http.client
 import json
 import os
@@ -9,10 +10,11 @@ import socket as sockets
 import ssl
 import subprocess
 import sys
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 import pytest
 import websocket
+from forwarding import HTTP, RAW, SERVERS, Stream, forward_with, start_servers
 from harness import HOTDESK, ROOT, Caller, Service, Socket, refusal, wait_until
 
 sys.path.append(str(ROOT / "tests/transport"))
@@ -174,6 +176,75 @@ def test_it_works_behind_nginx_with_tls_and_a_prefix(clerk, nginx, host):
     with Socket(issued["ws_url"], socket=nginx(), host=host) as socket:
         socket.type("echo through > typed\n")
     clerk.await_file("typed", "through\n")
+
+
+@pytest.fixture(scope="module")
+def serving(clerk):
+    return start_servers(clerk)
+
+
+def use_ports(raw, web, connect):
+    """Goes through both kinds of URL. `connect` gives a TLS socket to their host."""
+    host, path = urlsplit(web["http_url"])[1:3]
+
+    def request(method, target, body=None):
+        connection = http.client.HTTPConnection(host)
+        connection.sock = connect()
+        return send(connection, method, path + target, body)
+
+    def say(target, head, body=b""):
+        return request("POST", target, b"HTTP/1.1 %s\r\nContent-Length: %d\r\n\r\n%s"
+                       % (head, len(body), body))
+
+    content = os.urandom(300_000)
+    with Stream(raw["ws_url"], b"echo\n", socket=connect()) as stream:
+        assert stream.echo(content) == content
+    seen = json.loads(request("PUT", "a%20b/c?q=%0a", content)[2])
+    assert seen["target"] == "/a%20b/c?q=%0a"
+    assert seen["digest"] == hashlib.sha256(content).hexdigest()
+    assert not [name for name in seen["headers"] if name.startswith("x-")]
+    _, headers, body = say("say", b"302 Found\r\nLocation: /next", content)
+    assert urljoin(web["http_url"], headers["Location"]) == web["http_url"] + "next"
+    assert body == content and headers["Content-Security-Policy"].startswith("sandbox")
+    address = say("json/version", b"200 OK", b"ws://localhost:8000/socket")[2].decode()
+    assert address == f"wss://{host}{path}socket"
+    with contextlib.closing(websocket.create_connection(address, 120, socket=connect())) as socket:
+        assert socket.recv() == "hello"
+
+
+@pytest.mark.full
+def test_a_guests_ports_work_behind_nginx_with_tls_and_a_prefix(serving, nginx):
+    raw, web = (serving.url("port", port=port) for port in (RAW, HTTP))
+    assert web["http_url"].startswith(f"https://{NAME}/desk/v1/")
+    use_ports(raw, web, nginx)
+
+
+@pytest.mark.full
+def test_a_guests_ports_work_over_its_own_tls(tls, tmp_path):
+    service = Service(tmp_path, "--pool", "0", "--tls-cert", tls[0], "--tls-key", tls[1])
+    context = ssl.create_default_context(cafile=tls[0])
+    with subprocess.Popen(service.command("--listen", "127.0.0.1:0"), text=True,
+                          stdout=subprocess.PIPE) as process:
+        try:
+            port = urlsplit(process.stdout.readline().split()[-1]).port
+            service.cli("identity", "create", "clerk")
+            service.cli("desktop", "create", "clerk")
+            service.cli("desktop", "exec", "--background", "clerk", "--", "python3", "-c",
+                        SERVERS.read_text())
+            wait_until(lambda: not service.cli("desktop", "exec", "clerk", "--", "cat", "listening",
+                                               check=False).returncode, "the servers listen")
+            sign = ["url", "create", "clerk", "--json", "--scope", "port", "--port"]
+            raw, web = (json.loads(service.cli(*sign, str(each)).stdout) for each in (RAW, HTTP))
+            use_ports(raw, web, lambda: context.wrap_socket(
+                sockets.create_connection(("127.0.0.1", port), 120), server_hostname="127.0.0.1"))
+            env = {"HOTDESK_HOME": str(service.home), "HOTDESK_CA_CERT": str(tls[0])}
+            with forward_with(env, "clerk", RAW) as forwarder:
+                with forwarder.connect(b"echo\n!") as connection:
+                    assert connection.recv(1) == b"!"
+        finally:
+            process.terminate()
+            process.wait()
+            service.cli("serve", "--end-desktops")
 
 
 @pytest.mark.parametrize("nginx", [""], indirect=True)
