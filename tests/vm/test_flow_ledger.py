@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from harness import Desktop, wait_until
+from jobs import Job, sheet
 
 LEDGER = r"""
 touch ledger
@@ -121,3 +122,68 @@ def test_rows_wait_for_a_stopped_desktop_and_for_who_took_over(run, service, des
     desktop.post("suspend")
     desktop.post("resume")
     assert states(run("--rows", "rows.csv", code=3)) == "held done"
+
+
+@pytest.mark.full
+def test_a_row_that_a_line_break_may_have_saved_is_never_keyed_twice(run, desktop, tmp_path):
+    flow = """version: 2
+key: Code
+row:
+  - {action: type, text: "echo {{Code}} >> ledger # {{Note}}"}
+  - {action: wait_for_text, text: Nowhere, timeout_ms: 0}
+  - {action: key, text: Return, saves: true}
+recover: [{action: key, text: ctrl+u}]
+"""
+    (tmp_path / "flow.yaml").write_text(flow)
+    (tmp_path / "rows.csv").write_text('Code,Note\nA1,"one\ntwo"\nB2,plain\n')
+    assert "cell B2 (Note)" in run("--rows", "rows.csv", code=1)
+
+    (tmp_path / "flow.yaml").write_text(flow + "columns: {Note: {line_breaks: true}}")
+    assert states(run("--rows", "rows.csv", code=3)) == "held failed"
+    assert states(run("--rows", "rows.csv", "--retry-failed", code=3)) == "held failed"
+    desktop.act({"action": "key", "text": "ctrl+u"})
+    desktop.type("echo end >> ledger\n")
+    desktop.await_file("ledger", "A1\nend\n")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("version", ["1", "2\nignore: [{equals: Total}]"], ids=["1", "2"])
+def test_totals_are_never_keyed_and_a_failed_row_outlasts_its_file(run, desktop, tmp_path, version):
+    (tmp_path / "flow.yaml").write_text(f"version: {version}\n" + """key: Code
+row:
+  - {if_value: Fail, then: [{action: wait_for_text, text: Nowhere, timeout_ms: 0}]}
+  - {action: type, text: "echo {{Code}} >> ledger\\n", saves: true}
+recover: []
+""")
+    (tmp_path / "monday.csv").write_text("Code,Fail\nA1,\nA2,yes\nTotal,\n")
+    (tmp_path / "tuesday.csv").write_text("Code,Fail\nB7,\nB8,\nTotal,\n")
+
+    def decide(*words):
+        desktop.caller.service.cli("flow", "decide", "flow.yaml", *words, cwd=tmp_path)
+
+    run("--rows", "monday.csv", code=3)
+    rows = {row["key"]: row["state"] for row in run("--rows", "tuesday.csv", code=3)}
+    assert (rows["A2"], rows["B7"], rows["B8"]) == ("failed", "done", "done")
+    if "Total" in rows:
+        decide("retry", "--all-held")
+    run("--rows", "tuesday.csv", code=3)
+    decide("skip", "--key", "A2")
+    run("--rows", "tuesday.csv")
+    desktop.type("echo end >> ledger\n")
+    desktop.await_file("ledger", "A1\nB7\nB8\nend\n")
+
+
+@pytest.mark.full
+def test_a_desktop_takes_one_run_at_a_time(run, agent, desktop, tmp_path):
+    (tmp_path / "flow.yaml").write_text(SHELL)
+    (tmp_path / "rows.csv").write_text("Code,Ask\nC3,\n")
+    first = Job(agent).start(sheet("A1;1;gate"))
+    first.await_gate("A1")
+
+    assert "another run" in run("--rows", "rows.csv", code=1)
+    second = Job(agent, "other").start(sheet("B2;2;"))
+    assert second.show()["state"] == "queued"
+    desktop.put("gate", b"")
+    second.await_end("done")
+    run("--rows", "rows.csv")
+    desktop.await_file("ledger", "set up\nA1 1.00\nfinished\nset up\nB2 2.00\nfinished\nC3\n")
