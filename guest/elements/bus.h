@@ -30,7 +30,10 @@ void hd_bus_end(HdBus *bus);
 /* Whether an answer was given up on since hd_bus_begin. */
 bool hd_bus_has_missed(const HdBus *bus);
 
-/* The HdProgram of each accessible program that the process has: most often one, or none. */
+/* Asks which programs there are now. False if that has been done since hd_bus_begin. */
+bool hd_bus_look_for_programs(HdBus *bus);
+
+/* The HdProgram of each known program that the process has: most often one, or none. */
 GPtrArray *hd_bus_programs(HdBus *bus, uint32_t pid);
 
 /* Its name on the bus. */

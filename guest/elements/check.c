@@ -166,6 +166,7 @@ static const HdSurface *find_surface(const HdStack *stack, const char *id) {
 }
 
 static HdProgram *find_program(HdBus *bus, const HdSurface *surface, const char *name) {
+    hd_bus_look_for_programs(bus);
     g_autoptr(GPtrArray) programs = hd_bus_programs(bus, surface->pid);
     for (guint i = 0; i < programs->len; i++) {
         if (g_str_equal(hd_program_name(programs->pdata[i]), name)) {

@@ -69,7 +69,7 @@ static void measure(TopLevel *top) {
     }
 }
 
-static GArray *find_top_levels(HdBus *bus, const HdStack *stack, uint32_t pid) {
+static GArray *ask_for_top_levels(HdBus *bus, const HdStack *stack, uint32_t pid) {
     GArray *tops = g_array_new(FALSE, FALSE, sizeof(TopLevel));
     g_autoptr(GPtrArray) programs = hd_bus_programs(bus, pid);
     for (guint i = 0; i < programs->len; i++) {
@@ -92,6 +92,20 @@ static GArray *find_top_levels(HdBus *bus, const HdStack *stack, uint32_t pid) {
         measure(&g_array_index(tops, TopLevel, i));
     }
     pair_up(stack, pid, tops);
+    return tops;
+}
+
+/* The programs that are known already will do, if they account for each of the process's windows.
+ */
+static GArray *find_top_levels(HdBus *bus, const HdStack *stack, uint32_t pid) {
+    GArray *tops = ask_for_top_levels(bus, stack, pid);
+    for (guint i = 0; i < stack->surfaces->len; i++) {
+        const HdSurface *surface = hd_stack_get(stack, i);
+        if (surface->pid == pid && !top_level_of(tops, surface) && hd_bus_look_for_programs(bus)) {
+            g_array_unref(tops);
+            return ask_for_top_levels(bus, stack, pid);
+        }
+    }
     return tops;
 }
 
