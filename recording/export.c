@@ -8,10 +8,11 @@ enum {
 };
 
 typedef struct {
-    HdPartReader *reader;
+    HdWalk *walk;
     const json_t *step;
     HdFrame *frame; /* the last one, which the next often is too */
     json_t *picture;
+    bool is_damaged; /* one of the step's pictures */
     char *text;
     GError *failure;
 } Line;
@@ -26,7 +27,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Line, line_clear)
 static json_t *picture_to_json(Line *line, HdWhen when) {
     int64_t index = hd_step_index(line->step);
     g_autoptr(HdFrame) frame =
-        line->failure ? NULL : hd_part_reader_picture(line->reader, index, when, &line->failure);
+        line->failure ? NULL
+                      : hd_walk_picture(line->walk, index, when, &line->is_damaged, &line->failure);
     if (!frame || frame == line->frame) {
         return frame ? json_incref(line->picture) : json_null();
     }
@@ -47,19 +49,21 @@ static json_t *picture_to_json(Line *line, HdWhen when) {
 static void compose(void *data) {
     Line *line = data;
     g_autoptr(json_t) json = json_copy((json_t *)line->step);
+    line->is_damaged = false;
     json_object_set_new(json, "version", json_integer(LINES_VERSION));
     json_object_set_new(json, "before", picture_to_json(line, HD_BEFORE));
     json_object_set_new(json, "after", picture_to_json(line, HD_AFTER));
+    if (line->is_damaged) {
+        json_object_set_new(json, "damaged", json_true());
+    }
     g_autofree char *text = hd_json_dump(json);
     line->text = g_strconcat(text, "\n", NULL);
 }
 
-static HD_WAITS bool export_lines(HdRecorder *recorder, const HdRecording *recording,
-                                  HdExportSink sink, GError **error) {
-    g_auto(HdWalk) walk = hd_walk_begin(recorder, recording, 0, true);
-    g_auto(Line) line = {0};
+static HD_WAITS bool export_lines(HdWalk start, HdExportSink sink, GError **error) {
+    g_auto(HdWalk) walk = start;
+    g_auto(Line) line = {&walk};
     while (!line.failure && (line.step = hd_walk_next(&walk, &line.failure))) {
-        line.reader = walk.reader;
         hd_task_offload(compose, &line);
         g_autofree char *text = line.text;
         if (!line.failure) {
@@ -82,7 +86,7 @@ static bool check_room(const char *whose, unsigned count, unsigned limit, GError
 
 HD_WAITS bool hd_recording_export(HdRecorder *recorder, HdId reader_id,
                                   const HdRecording *recording, HdExportFormat format,
-                                  HdExportSink sink, GError **error) {
+                                  bool skips_damage, HdExportSink sink, GError **error) {
     HdFairQueue *all = &recorder->exports;
     if (!check_room("identity", hd_fair_queue_count(all, reader_id), HD_EXPORT_MAX_FOR_IDENTITY,
                     error) ||
@@ -91,6 +95,7 @@ HD_WAITS bool hd_recording_export(HdRecorder *recorder, HdId reader_id,
     }
     g_auto(HdTicket) ticket = {0};
     hd_fair_queue_join(all, reader_id, &ticket);
-    return (format == HD_EXPORT_MP4 ? hd_video_export : export_lines)(recorder, recording, sink,
-                                                                      error);
+    HdWalk start = hd_walk_begin(recorder, recording, 0, true);
+    start.skips_damage = skips_damage;
+    return (format == HD_EXPORT_MP4 ? hd_video_export : export_lines)(start, sink, error);
 }

@@ -17,7 +17,8 @@ typedef struct {
     void *data;
 } HdExportSink;
 
-/* It counts against `reader_id`, the identity that asks. */
+/* It counts against `reader_id`, the identity that asks. With `skips_damage`, it marks what cannot
+ * be read, and goes on. */
 HD_WAITS bool hd_recording_export(HdRecorder *recorder, HdId reader_id,
                                   const HdRecording *recording, HdExportFormat format,
-                                  HdExportSink sink, GError **error);
+                                  bool skips_damage, HdExportSink sink, GError **error);

@@ -95,6 +95,18 @@ HD_WAITS json_t *hd_walk_next(HdWalk *walk, GError **error) {
     return NULL;
 }
 
+HdFrame *hd_walk_picture(const HdWalk *walk, int64_t index, HdWhen when, bool *is_damaged,
+                         GError **error) {
+    g_autoptr(GError) failure = NULL;
+    HdFrame *frame = hd_part_reader_picture(walk->reader, index, when, &failure);
+    if (walk->skips_damage && hd_error_is(failure, HD_ERROR_DAMAGED)) {
+        *is_damaged = true;
+    } else if (failure) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+    }
+    return frame;
+}
+
 static char *fold_case(const char *text) {
     g_autofree char *folded = g_utf8_casefold(text, -1);
     return g_utf8_normalize(folded, -1, G_NORMALIZE_NFC);

@@ -3,7 +3,6 @@
 #include "recording/video.h"
 
 #include "common/file.h"
-#include "recording/private.h"
 #include "streaming/raster.h"
 
 #include <errno.h>
@@ -15,8 +14,9 @@
 #include <unistd.h>
 
 enum {
-    PRIVATE_GREY = 0x40,
-    PRIVATE_FRAMES = 2,
+    PRIVATE_GREY = 0x404040,
+    DAMAGED_RED = 0xa00000,
+    PLAIN_FRAMES = 2,
     PIECE_BYTES = 64 * 1024,
     PIPE_BYTES = 1024 * 1024,
     COMPLAINT_MAX_BYTES = 400,
@@ -38,6 +38,7 @@ typedef struct {
     HdWhen when;
     HdFrame *frame; /* that is on the canvas */
     bool is_drawn;
+    bool is_damaged; /* the step, or one of its pictures */
 
     GError *failure; /* in reading the recording */
     bool is_fed;
@@ -84,8 +85,8 @@ static HD_WAITS bool measure(Video *video, GError **error) {
 /* A `before` that equals the last `after` is idle time, and is cut. */
 static void draw(void *data) {
     Video *video = data;
-    g_autoptr(HdFrame) frame =
-        hd_part_reader_picture(video->walk.reader, video->index, video->when, &video->failure);
+    g_autoptr(HdFrame) frame = hd_walk_picture(&video->walk, video->index, video->when,
+                                               &video->is_damaged, &video->failure);
     video->is_drawn = frame && (frame != video->frame || video->when == HD_AFTER);
     if (!frame || frame == video->frame) {
         return;
@@ -121,21 +122,28 @@ static HD_WAITS bool send_canvas(const Video *video) {
     return true;
 }
 
-static HD_WAITS bool send_step(Video *video, const json_t *step) {
-    bool ok = true;
-    if (g_str_equal(json_string_value(json_object_get(step, "kind")), "private")) {
-        g_clear_pointer(&video->frame, hd_frame_unref);
-        memset(video->canvas, PRIVATE_GREY, canvas_bytes(video));
-        for (int i = 0; ok && i < PRIVATE_FRAMES; i++) {
-            ok = send_canvas(video);
-        }
+static HD_WAITS bool send_plain(Video *video, uint32_t colour) {
+    g_clear_pointer(&video->frame, hd_frame_unref);
+    for (size_t i = 0; i < (size_t)video->width * video->height; i++) {
+        video->canvas[i] = colour;
     }
+    bool ok = true;
+    for (int i = 0; ok && i < PLAIN_FRAMES; i++) {
+        ok = send_canvas(video);
+    }
+    return ok;
+}
+
+static HD_WAITS bool send_step(Video *video, const json_t *step) {
+    const char *kind = json_string_value(json_object_get(step, "kind"));
+    bool ok = !g_str_equal(kind, "private") || send_plain(video, PRIVATE_GREY);
     video->index = hd_step_index(step);
+    video->is_damaged = g_str_equal(kind, "damaged");
     for (video->when = HD_BEFORE; ok && video->when <= HD_AFTER; video->when++) {
         hd_task_offload(draw, video);
         ok = !video->failure && (!video->is_drawn || send_canvas(video));
     }
-    return ok;
+    return ok && (!video->is_damaged || send_plain(video, DAMAGED_RED));
 }
 
 static HD_WAITS void feed(void *data) {
@@ -230,15 +238,13 @@ static bool check_outcome(Video *video, GError **error) {
                    g_strstrip(complaint));
 }
 
-HD_WAITS bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
-                              GError **error) {
+HD_WAITS bool hd_video_export(HdWalk start, HdExportSink sink, GError **error) {
     g_autofree char *program = g_find_program_in_path("ffmpeg");
     if (!program) {
         return hd_fail(error, HD_ERROR_UNSUPPORTED,
                        "MP4 needs ffmpeg on the service's host: install it, or export as jsonl");
     }
-    g_auto(Video) video = {hd_walk_begin(recorder, recording, 0, true), .input = -1, .output = -1,
-                           .complaints = -1};
+    g_auto(Video) video = {start, .input = -1, .output = -1, .complaints = -1};
     if (!measure(&video, error) || !start_ffmpeg(&video, program, error)) {
         return false;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/export.h"
+#include "recording/private.h"
 
-HD_WAITS bool hd_video_export(HdRecorder *recorder, const HdRecording *recording, HdExportSink sink,
-                              GError **error);
+/* `start` is a walk that has not yet given a step. */
+HD_WAITS bool hd_video_export(HdWalk start, HdExportSink sink, GError **error);

@@ -127,15 +127,16 @@ static HD_WAITS bool send_piece(const void *piece, size_t size, void *data, GErr
 
 static HD_WAITS json_t *export_recording(HdContext *context, GError **error) {
     HdRecording recording;
-    bool is_lines;
+    bool is_lines, skips_damage;
     if (!find(context, &recording, error) ||
-        !hd_context_read_choice(context, "format", "mp4", "jsonl", &is_lines, error)) {
+        !hd_context_read_choice(context, "format", "mp4", "jsonl", &is_lines, error) ||
+        !hd_context_read_choice(context, "damaged", "fail", "skip", &skips_damage, error)) {
         return NULL;
     }
     g_autofree char *file_name = g_strconcat(recording.id.text, is_lines ? ".jsonl" : ".mp4", NULL);
     Download download = {context, is_lines ? "application/x-ndjson" : "video/mp4", file_name};
     if (hd_recording_export(context->api->recorder, context->actor.identity.id, &recording,
-                            is_lines ? HD_EXPORT_JSON_LINES : HD_EXPORT_MP4,
+                            is_lines ? HD_EXPORT_JSON_LINES : HD_EXPORT_MP4, skips_damage,
                             (HdExportSink){send_piece, &download}, error) &&
         send_piece(NULL, 0, &download, error)) {
         hd_request_end(context->request);
@@ -191,7 +192,10 @@ const HdRoute hd_recording_routes[] = {
         "exportRecording", "Get a recording as a video, or as JSON Lines",
         .query = HD_PARAMETERS(
             {"format", HD_TYPE_TEXT, HD_IS_AUDITED, .fallback_text = "mp4",
-             .schema = HD_JSON({"enum": ["mp4", "jsonl"]})}),
+             .schema = HD_JSON({"enum": ["mp4", "jsonl"]})},
+            {"damaged", HD_TYPE_TEXT, .fallback_text = "fail",
+             .about = "With `skip`, what cannot be read is marked and left out.",
+             .schema = HD_JSON({"enum": ["fail", "skip"]})}),
         .flags = HD_ROUTE_AUTHORIZES_ITSELF,
         .openapi = HD_MEDIA("The file.", "video/mp4": {}, "application/x-ndjson": {}),
         .audit = {.when = HD_RECORD_ALWAYS}},

@@ -9,7 +9,8 @@ static bool export_recording(HdCall *call, GError **error) {
     if (!g_strv_contains(HD_STRINGS("mp4", "jsonl"), format)) {
         return hd_call_misuse(call, error, "--format takes mp4 or jsonl, not \"%s\"", format);
     }
-    g_autoptr(json_t) fields = json_pack("{s:s}", "format", format);
+    g_autoptr(json_t) fields = json_pack("{s:s, s:s*}", "format", format, "damaged",
+                                         hd_call_has(call, "skip-damaged") ? "skip" : NULL);
     return hd_remote_download(call, fields, file, error);
 }
 
@@ -73,7 +74,8 @@ const HdCommand hd_commands_recording[] = {
         .arguments = "RECORDING FILE",
         .details = "FILE may be - for standard output. It is not encrypted. A video needs ffmpeg\n"
                    "on the service's host.",
-        .options = HD_OPTIONS({"format", "NAME", "mp4 or jsonl; mp4 unless FILE ends in .jsonl"}),
+        .options = HD_OPTIONS({"format", "NAME", "mp4 or jsonl; mp4 unless FILE ends in .jsonl"},
+                              {"skip-damaged", NULL, "Mark what cannot be read, and go on"}),
         .examples = HD_STRINGS("hotdesk recording export \"$recording\" monday.mp4",
                                "hotdesk recording export \"$recording\" steps.jsonl"),
         HD_REMOTE_WITH(export_recording, "GET", "/v1/recordings/{0}/export"),

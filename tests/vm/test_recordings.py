@@ -248,6 +248,26 @@ def test_a_kill_loses_only_a_torn_tail_and_damage_is_reported(own_service, tmp_p
     assert damage.code == "damaged" and "steps from 2 on" in damage.message
     assert recording.steps(cursor=2, q="echo") == actions[2:]
 
+    def export(name):
+        service.cli("recording", "export", recording.id, tmp_path / name, "--skip-damaged")
+        return tmp_path / name
+
+    assert refusal(service.admin.get, f"{recording.path}/export", format="jsonl").code == "damaged"
+    gap, *rest = map(json.loads, export("steps.jsonl").read_text().splitlines())
+    assert (gap["kind"], gap["details"]) == ("damaged", {"steps": 2})
+    assert rest[-1]["action"] == actions[2]["action"] and rest[-1]["after"]
+    first = subprocess.check_output(["ffmpeg", "-v", "error", "-i", export("video.mp4"),
+                                     "-frames:v", "1", "-c:v", "png", "-f", "image2", "-"])
+    red, green, _ = picture(first).getpixel((9, 9))
+    assert red > 120 > green
+    content[60] ^= 1
+    content[2000] ^= 1  # in the first picture, on which the others of its part build
+    part.write_bytes(content)
+    lines = [json.loads(line) for line in export("pictures.jsonl").read_text().splitlines()]
+    assert (lines[0]["action"], lines[0]["before"], lines[0]["damaged"]) == (
+        steps[0]["action"], None, True)
+    assert "damaged" not in lines[-1]
+
     service.stop()
     service.options += ("--no-recording",)
     service.env["PATH"] = str(tmp_path)
