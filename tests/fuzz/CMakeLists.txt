@@ -49,3 +49,4 @@ target_link_options(fuzz_recipe PRIVATE LINKER:--wrap=hd_file_read)
 # The guest's program has a request of its own, with the same names as the service's.
 target_sources(fuzz_windows_port PRIVATE ${root}/guest/windows/buffer.c
                ${root}/guest/windows/request.c)
+target_sources(fuzz_dbus PRIVATE ${root}/guest/elements/message.c)
