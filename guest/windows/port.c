@@ -116,7 +116,7 @@ static void send_reply(HdPort *port, HdRequest *request, HdReply *reply) {
     send_text(port, &text);
     hd_buffer_clear(&reply->fields);
     hd_buffer_clear(&reply->payload);
-    hd_request_free(request);
+    hd_reader_free_request(request);
 }
 
 static void perform(Call call) {

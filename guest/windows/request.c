@@ -89,7 +89,7 @@ static HdRequest *parse_line(HdBuffer *line) {
     }
     const HdJson *id = hd_field(request, "id");
     if (!id || id->type != HD_JSON_INTEGER) {
-        hd_request_free(request);
+        hd_reader_free_request(request);
         return NULL;
     }
     request->id = id->integer;
@@ -139,7 +139,7 @@ static HdRequest *take_payload(HdReader *reader, const char *bytes, size_t count
     if (is_whole) {
         return request;
     }
-    hd_request_free(request);
+    hd_reader_free_request(request);
     return NULL;
 }
 
@@ -154,7 +154,7 @@ HdRequest *hd_reader_take(HdReader *reader, const char **bytes, size_t *count) {
     return request;
 }
 
-void hd_request_free(HdRequest *request) {
+void hd_reader_free_request(HdRequest *request) {
     free(request->fields);
     hd_buffer_clear(&request->line);
     hd_buffer_clear(&request->payload);

@@ -43,7 +43,7 @@ typedef struct {
 
 /* Takes bytes until a request is whole, and gives that; or takes all, and gives NULL. */
 HdRequest *hd_reader_take(HdReader *reader, const char **bytes, size_t *count);
-void hd_request_free(HdRequest *request);
+void hd_reader_free_request(HdRequest *request);
 
 /* NULL if the field is absent. */
 const HdJson *hd_field(const HdRequest *request, const char *name);

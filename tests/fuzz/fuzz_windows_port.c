@@ -14,10 +14,10 @@ static GString *read_requests(const char *bytes, size_t size, size_t piece_bytes
             const char *text = hd_field_text(request, "text");
             g_string_append_printf(seen, "%d %zu %s\n", hd_field_decode(request, "input", &input),
                                    request->payload.size, text ? text : "");
-            hd_request_free(request);
+            hd_reader_free_request(request);
         }
     }
-    g_clear_pointer(&reader.incomplete, hd_request_free);
+    g_clear_pointer(&reader.incomplete, hd_reader_free_request);
     hd_buffer_clear(&reader.line);
     return seen;
 }
