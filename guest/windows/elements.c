@@ -9,7 +9,7 @@
 #define MAX_DEPTH 64
 #define MAX_TIMEOUT_MS 600000
 #define MESSAGE_PATIENCE_MS 3000
-#define MAX_READINGS 8 /* a program that hangs in an MSAA call keeps its reading's thread */
+#define MAX_READINGS 8 /* a program that hangs in a COM call keeps its reading's thread */
 
 /* Shared by the thread that reads and the one that replies, which may not wait for it. */
 struct HdReading {
@@ -179,7 +179,7 @@ static void add_window(HdPlace place) {
     if (!IntersectRect(&place.view, &place.view, &element.box)) {
         return;
     }
-    if (hd_controls_add(&place, element) ||
+    if (hd_controls_add(&place, element) || hd_automation_add(&place) ||
         (!hd_lists_is_table(place.window) && hd_accessible_add(&place)) ||
         hd_lists_add(&place, element) || hd_reading_add(&place, element)) {
         add_child_windows(place);
@@ -204,8 +204,10 @@ static void add_top_window(HdPlace place) {
     } else if (is_popup) {
         add_window(place);
     } else {
-        hd_accessible_add_menu_bar(place);
-        hd_accessible_add(&place);
+        if (!hd_automation_add(&place)) {
+            hd_accessible_add_menu_bar(place);
+            hd_accessible_add(&place);
+        }
         add_child_windows(place);
     }
 }

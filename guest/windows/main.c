@@ -2,6 +2,7 @@
 #include "guest/windows/desktop.h"
 #include "guest/windows/operations.h"
 #include "guest/windows/port.h"
+#include "guest/windows/reading.h"
 #include "guest/windows/service.h"
 #include "guest/windows/user.h"
 
@@ -67,6 +68,7 @@ static DWORD WINAPI serve_port(void *port) {
 
 static bool serve_serial_ports(HdReply *reply) {
     WSAStartup(MAKEWORD(2, 2), &(WSADATA){0});
+    hd_automation_load();
     hd_privilege_enable(SE_SYSTEMTIME_NAME);
     HdPort *control = hd_port_open(HD_CONTROL_PORT, control_operations);
     HdPort *data = control ? hd_port_open(HD_DATA_PORT, data_operations) : NULL;
@@ -81,6 +83,7 @@ static bool serve_session(HdReply *reply) {
     return serve_serial_ports(reply);
 }
 
+/* This is for Wine, whose UI Automation can deadlock the program that it reads. */
 static bool serve_pipes(HdReply *reply) {
     return serve_port(hd_port_open(NULL, control_operations));
 }

@@ -56,6 +56,11 @@ bool hd_controls_add(HdPlace *place, HdElement element); /* those of USER32 */
 bool hd_accessible_add(HdPlace *place);                  /* whatever MSAA describes */
 bool hd_lists_add(HdPlace *place, HdElement element);    /* the common controls */
 
+/* Adds the parts of a window whose framework has a tree for UI Automation. False if it has none,
+ * or if that is not loaded. */
+bool hd_automation_add(const HdPlace *place);
+void hd_automation_load(void);
+
 /* Whether it is a list view with columns, of which MSAA would give only the first. */
 bool hd_lists_is_table(HWND window);
 

@@ -21,11 +21,11 @@ PROGRAM = BUILD / "guest/windows/hotdesk-guest.exe"
 KEY_A, KEY_C, KEY_S, KEY_V, KEY_CAPS_LOCK, KEY_CONTROL = 38, 54, 39, 55, 66, 37
 
 
-def build_form(directory):
-    subprocess.run(["i686-w64-mingw32-gcc", "-mwindows", "-s", "-o", directory / "form.exe",
-                    HERE / "win32/form.c", "-lcomctl32", "-lole32", "-loleacc", "-loleaut32",
+def build_program(name, directory):
+    subprocess.run(["i686-w64-mingw32-gcc", "-mwindows", "-s", "-o", directory / f"{name}.exe",
+                    HERE / f"win32/{name}.c", "-lcomctl32", "-lole32", "-loleacc", "-loleaut32",
                     "-luuid"], check=True)
-    return directory / "form.exe"
+    return directory / f"{name}.exe"
 
 
 class Port:

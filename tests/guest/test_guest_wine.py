@@ -1,10 +1,11 @@
 """What only the program for Windows does, under Wine."""
 
 import re
+import subprocess
 
 import pytest
 from guest_harness import Refused, eventually
-from guest_systems import NEEDS_WINE, PROGRAM, Windows, build_form
+from guest_systems import NEEDS_WINE, PROGRAM, Windows, build_program
 
 pytestmark = NEEDS_WINE
 
@@ -25,9 +26,28 @@ def windows(started):
 
 @pytest.fixture
 def form(windows, tmp_path):
-    windows.spawn("wine", build_form(tmp_path), windows.path(tmp_path / "log"))
+    windows.spawn("wine", build_program("form", tmp_path), windows.path(tmp_path / "log"))
     windows.focus("Invoice")
     return tmp_path / "log"
+
+
+@pytest.fixture
+def recent_wine():
+    if int(re.search(rb"\d+", subprocess.check_output(["wine", "--version"]))[0]) < 10:
+        pytest.skip("Wine 8 switches no desktops, and its UI Automation gives no boxes")
+
+
+@pytest.fixture
+def without_service(windows):
+    assert windows.wine(PROGRAM, "uninstall") == 0
+    windows.control.await_event("closed")
+    program = windows.spawn("wine", PROGRAM, "run")
+    windows.control.await_event("opened")
+    windows.data.await_event("opened")
+    yield windows
+    program.kill()
+    program.wait()
+    windows.install()
 
 
 def read(windows):
@@ -48,6 +68,8 @@ def check(windows, element):
 def test_controls_and_msaa_give_their_roles_and_no_password(windows, form):
     assert [(e["role"], e.get("name"), e.get("value"), *e["states"]) for e in read(windows)] == [
         ("window", "Invoice", None, "focused"),
+        ("menubar", None, None),
+        ("menuitem", "File", None),
         ("table", "Ledger", None),
         ("cell", "Total", "12.50", "selected"),
         ("textbox", "PIN", None, "password"),
@@ -75,6 +97,57 @@ def test_a_click_on_an_elements_box_reaches_it(windows, form):
     windows.focus("Registry Editor")
     assert "covered" in find(windows, key=paid["key"])["states"]
     assert not check(windows, paid)["reachable"]
+
+
+def test_a_menu_is_opened_and_chosen_from_by_its_elements(windows, form):
+    windows.click(find(windows, role="menuitem", name="File")["box"])
+    item = find(windows, role="menuitem", name="Close")
+    assert read(windows)[item["parent"]]["role"] == "menu"
+    assert find(windows, name="Print")["states"] == ["disabled"]
+    windows.click(item["box"])
+    eventually(lambda: not windows.window("Invoice"))
+
+
+def test_ui_automation_gives_what_a_framework_draws(recent_wine, without_service, tmp_path):
+    windows = without_service  # Wine starts its threads for this on the desktop of the services
+    windows.spawn("wine", build_program("drawn", tmp_path))
+    left, top = windows.focus("Order")["box"][:2]
+    assert [(e["role"], e["name"], e.get("parent"), *e["states"]) for e in read(windows)] == [
+        ("window", "Order", None, "focused"),
+        ("group", "Customer", 0),
+        ("textbox", "Straße", 1),
+        ("textbox", "PIN", 1, "password"),
+        ("button", "Send", 0, "disabled"),
+    ]
+    street = find(windows, name="Straße")
+    assert street["box"] == [left, top + 90, left + 200, top + 120]
+    assert check(windows, street) == {"reachable": True, "focused": False}
+    windows.click(street["box"])
+    assert check(windows, street) == {"reachable": True, "focused": True}
+    assert not check(windows, find(windows, name="PIN"))["focused"]
+
+
+def test_without_the_service_commands_run_but_not_as_root(without_service):
+    assert without_service.data.call("exec", command="exit 7")["exit_code"] == 7
+    with pytest.raises(Refused, match="^forbidden: root needs the service"):
+        without_service.data.call("exec", command="exit 7", root=True)
+
+
+def test_nothing_is_acknowledged_while_another_desktop_has_the_input(recent_wine, windows, form):
+    unlock = form.with_name("unlock")
+    lock = windows.spawn("wine", build_program("lock", form.parent), windows.path(unlock))
+    try:
+        eventually(lambda: not windows.window("Invoice"))
+        for op in "sync", "type", "scroll", "focus", "clipboard_get", "clipboard_set", "elements":
+            with pytest.raises(Refused, match="lock screen or a UAC prompt.* cannot .*acknowledge"):
+                windows.control.call(op, text="lost", dx=1, window=1, timeout_ms=60000)
+        assert windows.data.call("exec", command="exit 7")["exit_code"] == 7
+    finally:
+        unlock.touch()
+    assert lock.wait() == 0
+    windows.focus("Invoice")
+    windows.type("back")
+    eventually(lambda: form.read_bytes().decode("utf-16-le") == "back")
 
 
 def test_regedit_shows_a_value_in_its_tree_and_table(windows):

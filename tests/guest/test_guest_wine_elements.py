@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from guest_harness import BUILD, eventually
-from guest_systems import NEEDS_WINE, PROGRAM, build_form
+from guest_systems import NEEDS_WINE, PROGRAM, build_program
 from test_guest_elements import Form, helper  # noqa: F401 (a fixture)
 
 pytestmark = NEEDS_WINE
@@ -17,7 +17,8 @@ def form(helper, guest, x, spawn, monkeypatch, tmp_path):  # noqa: F811
     monkeypatch.setenv("WINEPREFIX", str(tmp_path / "not the usual prefix"))
     monkeypatch.setenv("WINEDLLOVERRIDES", "mscoree=;mshtml=;winemenubuilder.exe=")
     subprocess.run(["wine", "wineboot", "--init"], check=True)
-    yield Form(guest, x, spawn(["wine", build_form(tmp_path), "log"], cwd=tmp_path), None)
+    program = build_program("form", tmp_path)
+    yield Form(guest, x, spawn(["wine", program, "log"], cwd=tmp_path), None)
     subprocess.run(["wineserver", "--kill"], check=True)
 
 

@@ -14,7 +14,7 @@ from foreign_disk import run
 from harness import HOTDESK, ROOT, wait_until
 
 sys.path.append(str(ROOT / "tests/guest"))
-from guest_systems import build_form  # noqa: E402
+from guest_systems import build_program  # noqa: E402
 
 MODULES = "ahci sd_mod sr_mod isofs ehci-pci usbhid hid-generic bochs".split()
 PATIENCE_S = 600
@@ -126,7 +126,7 @@ def open_logger(desktop):
     """Gives a function that reads all that a new, focused window has been typed."""
     if desktop.show()["os"] == "windows":
         with tempfile.TemporaryDirectory() as scratch:
-            desktop.put("form.exe", build_form(Path(scratch)).read_bytes())
+            desktop.put("form.exe", build_program("form", Path(scratch)).read_bytes())
         argv, encoding = ["./form.exe", "log"], "utf-16-le"
     else:
         argv = ["env", "LANG=C.UTF-8", "xterm", "-T", "Invoice", "-e", "sh", "-c",
