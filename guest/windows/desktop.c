@@ -6,6 +6,8 @@
 
 #define QUIET_ANSWERS 4
 #define EVENTS_PER_PAUSE_MS 64
+#define WAITED_MS_PER_PAUSE_MS 4
+#define MAX_PAUSE_MS 1000
 #define ANSWER_PATIENCE_MS 5000
 #define FOCUS_PATIENCE_MS 5000
 #define FOCUS_POLL_MS 20
@@ -88,16 +90,18 @@ static Progress sample_progress(HWND window) {
 }
 
 /* A sent message overtakes input, so an answer shows only that the program has taken one more.
- * Answering uses the processor too, so that sign alone keeps us for only a few answers. */
+ * Answering uses the processor too, so that sign alone keeps us for only a few answers. It also
+ * slows the program, so the pauses grow while its caret moves. */
 void hd_window_catch_up(HWND window, int events, DWORD patience_ms) {
-    ULONGLONG deadline_ms = GetTickCount64() + patience_ms;
+    ULONGLONG began_ms = GetTickCount64(), deadline_ms = began_ms + patience_ms;
     Progress before = {0};
     int quiet = 0, still = 0;
     for (int left = events; window && left > 0 && quiet < QUIET_ANSWERS && still < HD_FEW_EVENTS &&
                             GetTickCount64() < deadline_ms &&
                             hd_window_answers(window, HD_MIN(patience_ms, ANSWER_PATIENCE_MS));
          left--) {
-        Sleep(1 + events / EVENTS_PER_PAUSE_MS);
+        DWORD longer_ms = still == 0 ? (GetTickCount64() - began_ms) / WAITED_MS_PER_PAUSE_MS : 0;
+        Sleep(1 + events / EVENTS_PER_PAUSE_MS + HD_MIN(longer_ms, MAX_PAUSE_MS));
         Progress now = sample_progress(window);
         quiet = memcmp(&before, &now, sizeof now) == 0 ? quiet + 1 : 0;
         still = memcmp(&before.input, &now.input, sizeof now.input) == 0 ? still + 1 : 0;

@@ -4,6 +4,7 @@
 
 #define INPUT_QUEUE_BYTES (1 << 20) /* the line has no flow control */
 #define READ_BYTES 16384
+#define GATHER_MS 10
 #define STACK_BYTES (512 << 10)
 #define MAX_WAITING 1024
 
@@ -165,9 +166,13 @@ static void answer(HdPort *port, HdRequest *request) {
     }
 }
 
-/* A serial port's read waits for all that it asks for. */
-static DWORD readable_bytes(const HdPort *port) {
+/* A serial port's read waits for all that it asks for. A payload trickles in a few bytes at a time,
+ * and to wake for each would be most of the work. */
+static DWORD readable_bytes(const HdPort *port, const HdReader *reader) {
     COMSTAT status = {.cbInQue = READ_BYTES};
+    if (port->is_serial && reader->incomplete) {
+        Sleep(GATHER_MS);
+    }
     if (port->is_serial) {
         ClearCommError(port->input, &(DWORD){0}, &status);
     }
@@ -177,7 +182,7 @@ static DWORD readable_bytes(const HdPort *port) {
 void hd_port_serve(HdPort *port) {
     HdReader reader = {0};
     char bytes[READ_BYTES];
-    for (size_t count; (count = transfer(port, false, bytes, readable_bytes(port))) > 0;) {
+    for (size_t count; (count = transfer(port, false, bytes, readable_bytes(port, &reader))) > 0;) {
         const char *rest = bytes;
         for (HdRequest *request; (request = hd_reader_take(&reader, &rest, &count));) {
             answer(port, request);
