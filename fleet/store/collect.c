@@ -28,8 +28,11 @@ HD_WAITS bool hd_store_expire(HdStore *store, GError **error) {
         "  WHEN kind = $2 THEN touched < now() - interval '1 hour' AND"
         "    NOT EXISTS (SELECT FROM store_copies WHERE base = c.id) AND"
         "    NOT EXISTS (SELECT FROM store_images WHERE template_id = c.id AND NOT is_deleted)"
+        "  WHEN kind = $3 THEN touched < now() - interval '1 minute' AND id NOT IN ("
+        "    SELECT data ->> 'state_id' FROM records"
+        "    WHERE name = 'committed_images' AND data IS NOT NULL)"
         "  END",
-        "ii", (int64_t)HD_COPY_ITEM, (int64_t)HD_COPY_BUILD);
+        "iii", (int64_t)HD_COPY_ITEM, (int64_t)HD_COPY_BUILD, (int64_t)HD_COPY_COMMIT);
 }
 
 /* Rows are locked in the order in which an upload locks them. If an upload has just listed one of

@@ -21,7 +21,7 @@ void hd_store_free(HdStore *store);
 typedef enum {
     HD_COPY_ITEM,   /* the row of `items` that has its id */
     HD_COPY_BUILD,  /* being a pushed image, or the `base` of another copy */
-    HD_COPY_COMMIT, /* it stays until it is removed */
+    HD_COPY_COMMIT, /* the committed image whose state has its id */
 } HdCopyKind;
 
 typedef struct {
