@@ -64,7 +64,7 @@ HdDatabase *hd_database_open(const char *path, GError **error) {
             "PRAGMA busy_timeout = " G_STRINGIFY(
                 BUSY_TIMEOUT_MS) "; PRAGMA journal_mode = WAL;"
                                  "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON;"
-                                 "PRAGMA secure_delete = ON;"
+                                 "PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY;"
                                  "CREATE TABLE IF NOT EXISTS versions ("
                                  "  component TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT",
             error);

@@ -141,11 +141,13 @@ static HD_WAITS void scrub(void *database) {
 }
 
 static void scrubbing_changes_no_row(void **state) {
-    const Home *home = *state;
+    Home *home = *state;
     assert_true(outbox_size(home) > 0);
     hd_task_run(scrub, home->database);
     assert_int_equal(outbox_size(home), 0);
+    home->notes = 0;
     run(home, "DELETE FROM job_desktops");
+    assert_int_equal(home->notes, 1);
     assert_int_equal(outbox_size(home), 1);
 }
 
