@@ -37,7 +37,8 @@
 #define PLACE                                                                                      \
     "CREATE INDEX workers_by_room ON workers (free_desktops);"                                     \
     "CREATE FUNCTION place_desktop(image text, snapshot_id text, passed jsonb, least_room bigint)" \
-    "    RETURNS text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$"             \
+    "    RETURNS text LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan"                   \
+    "    SET enable_seqscan = off SET enable_bitmapscan = off AS $$"                               \
     "  DECLARE found_name text; needs jsonb[] := ARRAY("                                           \
     "    SELECT hardware FROM store_images WHERE name = image AND NOT is_deleted"                  \
     "    UNION ALL SELECT hardware FROM store_copies WHERE id = snapshot_id AND is_whole); BEGIN"  \
@@ -50,7 +51,7 @@
     "      WHERE name = (SELECT worker FROM items WHERE id = snapshot_id)"                         \
     "    UNION ALL (SELECT *, false FROM fit ORDER BY room DESC LIMIT 8)) AS chosen,"              \
     "    LATERAL (SELECT (SELECT (pools ->> image)::int FROM reports WHERE worker = name)"         \
-    "      AS pooled) AS report"                                                                   \
+    "      AS pooled OFFSET 0) AS report"                                                          \
     "  ORDER BY pooled IS NULL AND needs = '{}', room = 0, NOT is_near,"                           \
     "    -ln(1 - random()) / greatest(room, 1) / CASE WHEN pooled > 0 THEN 3 ELSE 1 END LIMIT 1;"  \
     "  IF found_name IS NULL AND needs <> '{}' AND least_room = 0 THEN"                            \
