@@ -73,6 +73,10 @@ GOALS = [
         "get_ms_per_mb",
     )),
     Goal("beside a stalled client and guest", "scale", "key_ms_beside_stalled", "key_ms", 1 / 1.5),
+    Goal("placing among 200 simulated workers, to 2", "many_workers", "place_200_ms", "place_2_ms",
+         1 / 2),
+    Goal("listing of 20,000 simulated desktops, to 200", "many_workers", "list_all_200_ms",
+         "list_all_2_ms", 1 / 2),
 ]
 
 

@@ -16,6 +16,7 @@ import heavy
 import idle
 import imported
 import long_line
+import many_workers
 import network
 import pictures
 import recording
@@ -44,8 +45,9 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "recording": lambda rounds: recording.measure(100 * rounds),
     "scale": scale.measure,
     "wall": wall.measure,
+    "many_workers": many_workers.measure,
 }
-ONLY_BY_NAME = {"scale", "wall"}  # each takes minutes
+ONLY_BY_NAME = {"scale", "wall", "many_workers"}  # each takes minutes, or needs servers
 
 
 def summarise(samples: list[float] | float) -> dict[str, float]:
