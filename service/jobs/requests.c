@@ -108,7 +108,7 @@ static HD_WAITS bool store_plan(Request *request, GError **error) {
              hd_row_plan_store_slice(&runner->plan, &runner->rows, error);
     }
     hd_row_plan_clear(&runner->plan);
-    return ok && conclude_plan(request, error) && hd_database_sync(request->api->database, error);
+    return ok && conclude_plan(request, error) && hd_runner_sync(runner, error);
 }
 
 static HD_WAITS bool plan(Request *request, GError **error) {
@@ -128,6 +128,18 @@ static HD_WAITS bool plan(Request *request, GError **error) {
     return !json_is_true(field(request, "is_last")) || store_plan(request, error);
 }
 
+/* Another worker is asked only when the row begins or ends. */
+static HD_WAITS HdStepPosition find_position(const Request *request, const HdRow *row) {
+    const HdRunner *runner = request->runner;
+    const HdJobsFleet *fleet = runner->jobs->fleet;
+    if (!fleet || hd_provisioner_find(request->api->provisioner, request->desktop_id)) {
+        return hd_recorder_position(request->api->recorder, request->desktop_id);
+    }
+    return (row->state == HD_ROW_RUNNING) != hd_rows_is_running(&runner->rows, row)
+               ? fleet->position(request->api->worker, request->desktop_id)
+               : (HdStepPosition){0};
+}
+
 /* Which step a running row is at may be lost, as the row is held either way. */
 static HD_WAITS bool store(Request *request, GError **error) {
     HdApi *api = request->api;
@@ -136,7 +148,8 @@ static HD_WAITS bool store(Request *request, GError **error) {
     if (!row || !request->desktop_id) {
         return refuse(error);
     }
-    if (!hd_rows_update(&request->runner->rows, row, request->desktop_id, &before, error)) {
+    HdStepPosition next = find_position(request, row);
+    if (!hd_rows_update(&request->runner->rows, row, request->desktop_id, &next, &before, error)) {
         return false;
     }
     if (before == HD_ROW_RUNNING && row->state == HD_ROW_RUNNING) {
@@ -147,7 +160,7 @@ static HD_WAITS bool store(Request *request, GError **error) {
                        HD_STRINGS("state", hd_row_state_name(row->state)), 1);
     }
     hd_changes_add_job(api->changes, request->run.identity_id);
-    return hd_database_sync(api->database, error);
+    return hd_runner_sync(request->runner, error);
 }
 
 static bool recall(Request *request, GError **error) {
@@ -180,7 +193,7 @@ static HD_WAITS bool note(Request *request, GError **error) {
            note_for_results(request, json_string_value(value), error) &&
            (!request->desktop_id ||
             hd_run_add_desktop(api->database, request->run.id.text, request->desktop_id, error)) &&
-           hd_database_sync(api->database, error);
+           hd_runner_sync(request->runner, error);
 }
 
 /* A row's picture is reached through its row, so it has no name. */
@@ -215,7 +228,7 @@ static bool say(Request *request, GError **error) {
 }
 
 static bool tell_whether_stopped(Request *request, GError **error) {
-    bool is_stopped = request->runner->jobs->is_closed || request->run.flags & HD_RUN_IS_CANCELLING;
+    bool is_stopped = request->runner->is_stopping || request->run.flags & HD_RUN_IS_CANCELLING;
     json_object_set_new(request->reply, "is_stopped", json_boolean(is_stopped));
     return true;
 }

@@ -94,7 +94,7 @@ static bool decide_row(const HdContext *context, const HdRowStore *store, const 
     return hd_row_decide(stored->row, hd_context_text(context, "decision"),
                          !hd_context_boolean(context, "all_held"),
                          hd_context_boolean(context, "force"), error) &&
-           hd_rows_update(store, stored->row, NULL, NULL, error);
+           hd_rows_update(store, stored->row, NULL, NULL, NULL, error);
 }
 
 static bool decide_named(const HdContext *context, const HdRowStore *store, GError **error) {

@@ -2,7 +2,6 @@
 
 #include "flows/message.h"
 #include "identity/vault.h"
-#include "recording/position.h"
 
 #include <sodium.h>
 
@@ -134,20 +133,25 @@ static bool update(const HdRowStore *store, const Sealed *row, const HdRowTrace 
                            trace->last_step, store->job_id.text, row->tag);
 }
 
+bool hd_rows_is_running(const HdRowStore *store, const HdRow *row) {
+    g_auto(Sealed) sealed = seal(store, row);
+    HdRowTrace trace;
+    return find_current(store, &sealed, &trace) == HD_ROW_RUNNING;
+}
+
 bool hd_rows_update(const HdRowStore *store, const HdRow *row, const char *desktop_id,
-                    HdRowState *before, GError **error) {
+                    const HdStepPosition *given, HdRowState *before, GError **error) {
     g_auto(Sealed) sealed = seal(store, row);
     HdRowTrace trace;
     HdRowState old = find_current(store, &sealed, &trace);
     if (old == HD_ROW_STATES) {
         return hd_fail(error, HD_ERROR_NOT_FOUND, "the job's journal is gone");
     }
-    HdRecorder *recorder = store->api->recorder;
+    HdStepPosition next =
+        given ? *given : hd_recorder_position(store->api->recorder, trace.desktop_id.text);
     if (row->state == HD_ROW_RUNNING && old != HD_ROW_RUNNING) {
-        HdStepPosition next = hd_recorder_position(recorder, desktop_id);
         trace = (HdRowTrace){hd_id_from(desktop_id), next.recording_id, next.step, -1};
     } else if (row->state != HD_ROW_RUNNING && old == HD_ROW_RUNNING) {
-        HdStepPosition next = hd_recorder_position(recorder, trace.desktop_id.text);
         trace.recording_id = *trace.recording_id.text ? trace.recording_id : next.recording_id;
         trace.last_step = next.step > trace.first_step ? next.step - 1 : -1;
     }
@@ -167,7 +171,7 @@ bool hd_rows_hold_interrupted(const HdRowStore *store, GError **error) {
         const HdStoredRow *stored = &g_array_index(rows, HdStoredRow, 0);
         after = stored->cursor;
         hd_row_hold_interrupted(stored->row);
-        if (!hd_rows_update(store, stored->row, NULL, NULL, error)) {
+        if (!hd_rows_update(store, stored->row, NULL, NULL, NULL, error)) {
             return false;
         }
     }

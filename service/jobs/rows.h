@@ -3,6 +3,7 @@
  * rows are the job's journal. Nothing here waits. */
 #pragma once
 
+#include "recording/position.h"
 #include "service/jobs/facts.h"
 
 #define HD_JOB_MAX_ROWS 1000000
@@ -40,10 +41,14 @@ GArray *hd_rows_read_journal(const HdRowStore *store, int64_t after, GError **er
 GArray *hd_rows_read(const HdRowStore *store, int64_t after, const char *state, int limit,
                      GError **error);
 
-/* Changes the current row with this key. `desktop_id` is the one that works on it, or NULL. Gives
- * the state that it had in `*before`, unless that is NULL. */
+/* Changes the current row with this key. `desktop_id` is the one that works on it, and `given` is
+ * where its recording is; both may be NULL. Gives the state that it had in `*before`, unless that
+ * is NULL. */
 bool hd_rows_update(const HdRowStore *store, const HdRow *row, const char *desktop_id,
-                    HdRowState *before, GError **error);
+                    const HdStepPosition *given, HdRowState *before, GError **error);
+
+/* Whether the current row with this key is stored as running. */
+bool hd_rows_is_running(const HdRowStore *store, const HdRow *row);
 
 /* Holds those of the run that are stored as running. */
 bool hd_rows_hold_interrupted(const HdRowStore *store, GError **error);
