@@ -36,6 +36,10 @@ static void dial(void *data) {
         HD_STRINGS("3", "hotdesk", call->url, "UTF8"), true);
 }
 
+/* libpq would print the words with which a server hangs up. The next query tells of that. */
+static void ignore_notice(void *unused, const char *message) {
+}
+
 HD_WAITS PGconn *hd_postgres_connect(const char *url, GError **error) {
     Dial call = {url};
     hd_task_offload(dial, &call);
@@ -44,6 +48,7 @@ HD_WAITS PGconn *hd_postgres_connect(const char *url, GError **error) {
         hd_postgres_set_unavailable(error, PQerrorMessage(connection));
         return NULL;
     }
+    PQsetNoticeProcessor(connection, ignore_notice, NULL);
     g_autoptr(json_t) rows = hd_postgres_exchange(
         connection,
         "SET statement_timeout = " G_STRINGIFY(

@@ -12,7 +12,7 @@ const char *const hd_fleet_migrations[] = {
     "  url text NOT NULL DEFAULT '',"
     "  state text NOT NULL DEFAULT 'ready' CHECK (state IN ('ready', 'draining', 'lost')),"
     "  lease_until timestamptz NOT NULL DEFAULT now(),"
-    "  home_id text NOT NULL DEFAULT '',"
+    "  home_id text UNIQUE,"
     "  version text NOT NULL DEFAULT '',"
     "  followed bigint NOT NULL DEFAULT 0,"
     "  cpu jsonb NOT NULL DEFAULT '{}',"

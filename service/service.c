@@ -193,8 +193,10 @@ static HD_WAITS bool serve(Service *service, GError **error) {
     hd_jobs_start(api->jobs,
                   (HdJobsOptions){local_url, server->tls_certificate, options->job_webhook});
     hd_confine_warn();
-    printf("listening on %s\n", url);
-    fflush(stdout);
+    if (!options->worker || !options->worker->is_rejoining) {
+        printf("listening on %s\n", url);
+        fflush(stdout);
+    }
     hd_systemd_say_ready();
     while (!service->is_stopping) {
         hd_condition_wait(&service->stopping, HD_NO_DEADLINE);

@@ -14,6 +14,7 @@ typedef enum {
     HD_CLOSE_TRY_AGAIN = 1013,
     HD_CLOSE_REVOKED = 4403,
     HD_CLOSE_DELETED = 4404,
+    HD_CLOSE_MOVED = 4503,
 } HdCloseCode;
 
 /* Neither may wait, nor free the client. */

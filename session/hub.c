@@ -45,7 +45,7 @@ static void close_session(HdSession *session, bool has_moved) {
     hd_session_tap(session, event);
     cancel_turns(session, reason);
     while (session->clients->len > 0) {
-        hd_client_end(session->clients->pdata[0], has_moved ? HD_CLOSE_TRY_AGAIN : HD_CLOSE_DELETED,
+        hd_client_end(session->clients->pdata[0], has_moved ? HD_CLOSE_MOVED : HD_CLOSE_DELETED,
                       reason);
     }
     if (!has_moved) {

@@ -45,12 +45,11 @@ static void on_event(const json_t *event, void *data) {
 }
 
 static void on_end(HdCloseCode code, const char *reason, void *data) {
-    g_autoptr(GError) failure =
-        g_error_new_literal(HD_ERROR,
-                            code == HD_CLOSE_DELETED     ? HD_ERROR_NOT_FOUND
-                            : code == HD_CLOSE_TRY_AGAIN ? HD_ERROR_UNAVAILABLE
-                                                         : HD_ERROR_URL_REVOKED,
-                            reason);
+    g_autoptr(GError) failure = g_error_new_literal(HD_ERROR,
+                                                    code == HD_CLOSE_DELETED ? HD_ERROR_NOT_FOUND
+                                                    : code == HD_CLOSE_MOVED ? HD_ERROR_UNAVAILABLE
+                                                                             : HD_ERROR_URL_REVOKED,
+                                                    reason);
     hd_tcp_link_fail(&((HdTunnel *)data)->link, failure);
 }
 

@@ -24,25 +24,30 @@ HD_WAITS bool hd_desktop_depart(HdDesktop *desktop, GError **error) {
     return true;
 }
 
-static bool quarantine(HdDesktop *desktop, GError **error) {
-    HdProvisioner *provisioner = desktop->provisioner;
-    HdQuarantined item = {hd_id_new("dsk"), desktop->record.identity_id, HD_KIND_DESKTOP};
-    g_autofree char *aside = hd_quarantine_directory(provisioner, &item);
-    HdContents contents = {.parents = g_array_new(FALSE, FALSE, sizeof(HdId))};
-    g_array_append_val(contents.parents, desktop->record.id);
-    bool is_erased =
-        !hd_quarantine_note_descent(provisioner, &item, item.identity_id.text, &contents, NULL);
-    hd_contents_clear(&contents);
-    if (!is_erased) {
-        g_warning("%s went on elsewhere from an earlier snapshot, so its disk is set aside in "
-                  "quarantine as %s",
-                  desktop->record.id.text, item.id.text);
+/* `source_id` is the desktop whose data it holds. What is erased stays where it is. */
+static bool quarantine(HdProvisioner *provisioner, const HdQuarantined *item, const char *directory,
+                       HdId source_id, GError **error) {
+    g_auto(HdContents) contents = {.parents = g_array_new(FALSE, FALSE, sizeof(HdId))};
+    g_array_append_vals(contents.parents, &source_id, *source_id.text ? 1 : 0);
+    if (!hd_quarantine_note_descent(provisioner, item, item->identity_id.text, &contents, NULL)) {
+        return true;
     }
-    return is_erased || hd_quarantine_move(desktop->directory, aside, error);
+    g_warning("%s is no longer this worker's, and may hold what no other has: it is set aside in "
+              "quarantine as %s",
+              directory, item->id.text);
+    g_autofree char *aside = hd_quarantine_directory(provisioner, item);
+    return hd_quarantine_move(directory, aside, error);
 }
 
-HD_WAITS bool hd_desktop_abandon(HdProvisioner *provisioner, const char *identity_id,
-                                 const char *id, GError **error) {
+static void dispose(HdProvisioner *provisioner, const char *folder, const char *id) {
+    HdId owner = hd_tables_owner(provisioner->database, id);
+    if (*owner.text) {
+        g_autofree char *directory = hd_provisioner_directory(provisioner, owner.text, folder, id);
+        hd_dispose_now(provisioner, directory);
+    }
+}
+
+HD_WAITS bool hd_desktop_abandon(HdProvisioner *provisioner, const char *id, GError **error) {
     HdDesktop *listed = hd_provisioner_find(provisioner, id);
     if (listed) {
         g_autoptr(HdDesktop) desktop = hd_desktop_ref(listed);
@@ -51,13 +56,13 @@ HD_WAITS bool hd_desktop_abandon(HdProvisioner *provisioner, const char *identit
         bool is_copied = !has_departed && hd_desktop_sync_with_copy(desktop, NULL);
         hd_desktop_unlist(desktop, HD_DESKTOP_DEPARTED);
         hd_desktop_set_machine(desktop, NULL);
-        if (is_copied && !quarantine(desktop, error)) {
+        HdQuarantined item = {hd_id_new("dsk"), desktop->record.identity_id, HD_KIND_DESKTOP};
+        if (is_copied &&
+            !quarantine(provisioner, &item, desktop->directory, desktop->record.id, error)) {
             return false;
         }
     }
-    g_autofree char *directory =
-        hd_provisioner_directory(provisioner, identity_id, HD_HOME_DESKTOPS, id);
-    hd_dispose_now(provisioner, directory);
+    dispose(provisioner, HD_HOME_DESKTOPS, id);
     return true;
 }
 
@@ -129,11 +134,20 @@ HD_WAITS bool hd_desktop_fall_back(HdProvisioner *provisioner, const char *id,
            hd_provisioner_sync(provisioner, directory, error);
 }
 
-void hd_snapshot_abandon(HdProvisioner *provisioner, const char *identity_id, const char *id) {
+bool hd_snapshot_abandon(HdProvisioner *provisioner, const char *id, bool keeps_files,
+                         GError **error) {
     for (guint i = 0; i < provisioner->caches->len; i++) {
         hd_template_cache_forget(provisioner->caches->pdata[i], id);
     }
-    g_autofree char *directory =
-        hd_provisioner_directory(provisioner, identity_id, HD_HOME_SNAPSHOTS, id);
-    hd_dispose_now(provisioner, directory);
+    HdSnapshot snapshot;
+    if (keeps_files && hd_tables_get_snapshot(provisioner->database, id, &snapshot)) {
+        HdQuarantined item = {snapshot.id, snapshot.identity_id, HD_KIND_SNAPSHOT};
+        g_autofree char *place = hd_quarantine_place(provisioner, &item, item.identity_id.text);
+        if (g_file_test(place, G_FILE_TEST_IS_DIR) &&
+            !quarantine(provisioner, &item, place, snapshot.desktop_id, error)) {
+            return false;
+        }
+    }
+    dispose(provisioner, HD_HOME_SNAPSHOTS, id);
+    return true;
 }

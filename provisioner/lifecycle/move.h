@@ -9,8 +9,7 @@ HD_WAITS bool hd_desktop_depart(HdDesktop *desktop, GError **error);
 
 /* Removes the files of one that another home now has, and ends its machine. If it had not departed,
  * its disk has work that the other home lacks, so the disk is quarantined under a new id. */
-HD_WAITS bool hd_desktop_abandon(HdProvisioner *provisioner, const char *identity_id,
-                                 const char *id, GError **error);
+HD_WAITS bool hd_desktop_abandon(HdProvisioner *provisioner, const char *id, GError **error);
 
 /* Lists one whose record and files are here, unless it is listed, and resumes it if only its
  * move had suspended it. A failure to resume is logged, and the next request tries again. */
@@ -21,5 +20,6 @@ HD_WAITS bool hd_desktop_arrive(HdProvisioner *provisioner, const char *id, GErr
 HD_WAITS bool hd_desktop_fall_back(HdProvisioner *provisioner, const char *id,
                                    const HdSnapshot *snapshot, const char *worker, GError **error);
 
-/* Removes the files of a snapshot that another home now has. */
-void hd_snapshot_abandon(HdProvisioner *provisioner, const char *identity_id, const char *id);
+/* Removes the files of a snapshot that is no longer this home's, or quarantines them. */
+bool hd_snapshot_abandon(HdProvisioner *provisioner, const char *id, bool keeps_files,
+                         GError **error);

@@ -170,6 +170,7 @@ class Member(Service):
                 self.stop()
             assert self.process.returncode in (0, -signal.SIGKILL), self.log.read_text()[-8000:]
         finally:
+            print(f"== {self.name}\n{self.log.read_text()[-8000:]}")  # shown after a failure
             self.kill()
             for pid in self.machines().values():
                 with contextlib.suppress(ProcessLookupError):
