@@ -25,6 +25,7 @@ extern const HdRoute hd_erasure_routes[];
 extern const HdRoute hd_metrics_routes[];
 extern const HdRoute hd_backup_routes[];
 extern const HdRoute hd_quarantine_routes[];
+extern const HdRoute hd_worker_routes[];
 extern const HdRoute hd_event_routes[];
 extern const HdRoute hd_mcp_routes[];
 extern const HdRoute hd_open_routes[];
@@ -54,6 +55,7 @@ const HdRouteList *hd_service_routes(void) {
         {"operations", hd_metrics_routes},
         {"operations", hd_backup_routes},
         {"operations", hd_quarantine_routes},
+        {"operations", hd_worker_routes},
         {"service", hd_event_routes},
         {"service", hd_mcp_routes},
         {"service", hd_open_routes},

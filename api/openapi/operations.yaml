@@ -10,6 +10,15 @@ schemas:
       bytes: {type: integer}
       has_machine: {type: boolean, description: "A desktop's QEMU is still there, and paused."}
       problem: {type: [string, "null"], description: Why it cannot be recovered.}
+  Worker:
+    required:
+      name: {type: string}
+      state: {enum: [ready, draining, lost]}
+      url: {type: string, description: Where routers reach it.}
+      version: {type: string}
+      desktops: {type: integer}
+      free_desktops: {type: integer, description: About how many more it has room for.}
+      lease_until: {$ref: Time}
   Capacity:
     required:
       accel: {type: string, enum: [kvm, tcg]}

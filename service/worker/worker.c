@@ -5,11 +5,12 @@ extern const HdWorkerPart hd_lease_part;
 extern const HdWorkerPart hd_records_part;
 extern const HdWorkerPart hd_items_part;
 extern const HdWorkerPart hd_replicas_part;
+extern const HdWorkerPart hd_moves_part;
 
 /* They start in this order and close in the opposite one. The first part's wrappers are outermost.
  */
 static const HdWorkerPart *const parts[] = {&hd_routing_part, &hd_lease_part, &hd_records_part,
-                                            &hd_items_part, &hd_replicas_part};
+                                            &hd_items_part,   &hd_moves_part, &hd_replicas_part};
 
 HD_WAITS bool hd_worker_migrate(HdFleet *fleet, GError **error) {
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {

@@ -10,8 +10,10 @@ from described import JSON, Exchange
 from harness import ROOT, Caller, wait_until
 from jobs import Job, sheet
 
-# These take a boot, their command, or a provider of single sign-on. Each has tests of its own.
-LEFT_OUT = {"rebootDesktop", "stageBackup", "startSignOn", "finishSignOn"}
+# These take a boot, their command, a provider of single sign-on, or a fleet. Each has tests of its
+# own.
+LEFT_OUT = {"rebootDesktop", "stageBackup", "startSignOn", "finishSignOn", "drainWorker",
+            "resumeWorker", "deleteWorker"}
 SOCKETS = {"openSocket", "openVnc", "openPort"}
 
 
@@ -195,7 +197,8 @@ def visit_jobs(admin, desktop):
 
 
 def visit_service(admin):
-    for path in ["/healthz", "/openapi.json", "/", "/watch", "/metrics", "/v1/capacity"]:
+    for path in ["/healthz", "/openapi.json", "/", "/watch", "/metrics", "/v1/capacity",
+                 "/v1/workers"]:
         admin.get(path)
     admin.post("/mcp", jsonrpc="2.0", id=1, method="ping")
 

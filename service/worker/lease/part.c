@@ -97,8 +97,7 @@ static HD_WAITS bool join(HdWorker *worker, GError **error) {
 }
 
 static HD_WAITS bool announce(HdWorker *worker, GError **error) {
-    return hd_keeper_release(error) && hd_lease_set_state(worker, "ready", error) &&
-           hd_postgres_run(worker->lease->postgres, error,
+    return hd_postgres_run(worker->lease->postgres, error,
                            "UPDATE workers SET url = $2, version = $3 WHERE name = $1", "sss",
                            worker->name, worker->url, HD_VERSION);
 }
