@@ -8,9 +8,14 @@
 
 static HD_WAITS bool fall_back(HdWorker *worker, const HdMove *move, GError **error) {
     HdSnapshot snapshot;
+    g_autoptr(json_t) details =
+        json_pack("{s:s, s:s}", "lost_worker", move->lost_worker, "snapshot", move->fallback_id);
+    HdAuditEntry entry = {
+        .event = "desktop.fail_over", .target = {move->identity_id, move->id}, .details = details};
     return hd_replicas_bring(worker, move->fallback_id, &snapshot, error) &&
            hd_desktop_fall_back(worker->api->provisioner, move->id, &snapshot, move->lost_worker,
-                                error);
+                                error) &&
+           hd_audit_add(worker->api->audit, &entry, error);
 }
 
 /* The identity's key, which opens the files, may be newer than this worker knows. */

@@ -1,6 +1,8 @@
 /* Draining, failover, and learning at a start what the worker still owns. */
 #include "service/worker/moves/private.h"
 
+#include "fleet/items.h"
+#include "identity/legal_hold.h"
 #include "service/worker/lease/lease.h"
 
 enum {
@@ -76,7 +78,38 @@ static HD_WAITS json_t *take_arrivals(HdContext *context, GError **error) {
     return hd_moves_settle(context->api->worker, error) ? json_object() : NULL;
 }
 
+/* A router sends this in place of a desktop's DELETE, if the desktop's worker is lost. */
+static HD_WAITS json_t *delete_stranded(HdContext *context, GError **error) {
+    HdPostgres *postgres = context->api->worker->fleet->postgres;
+    HdItem item = {0};
+    g_autoptr(GError) failure = NULL;
+    if (!hd_items_find(postgres, context->id, &item, &failure) &&
+        !hd_error_is(failure, HD_ERROR_NOT_FOUND)) {
+        g_propagate_error(error, g_steal_pointer(&failure));
+        return NULL;
+    }
+    HdTarget target = {hd_id_is_valid(item.id.text, "dsk") ? item.identity_id.text : NULL,
+                       context->id};
+    g_autoptr(json_t) gone =
+        hd_context_check_target(context, context->route->operation, target, "desktop", context->id,
+                                error) &&
+                hd_legal_hold_check(context->api->identities, target, error)
+            ? hd_postgres_query(
+                  postgres, error,
+                  "DELETE FROM items WHERE id = $1 AND worker IN ("
+                  "  SELECT name FROM workers WHERE state = 'lost' FOR SHARE) RETURNING id",
+                  "s", context->id)
+            : NULL;
+    if (gone && json_array_size(gone) == 0) {
+        hd_error_set(error, HD_ERROR_UNAVAILABLE,
+                     "the desktop's worker does not answer: try again");
+    }
+    return json_array_size(gone) > 0 ? hd_deleted(context->id) : NULL;
+}
+
 static const HdRoute peer_routes[] = {
+    {"DELETE", "/fleet/stranded/{id}", HD_OPERATION("desktop.delete", ACT, ANYONE), delete_stranded,
+     "deleteStranded", "Delete a lost worker's desktop", .flags = HD_ROUTE_AUTHORIZES_ITSELF},
     {"POST", "/fleet/arrivals", HD_OPERATION("worker.settle", NOTHING, ANYONE), take_arrivals,
      "takeArrivals", "Take in what was handed to this worker", .flags = HD_ROUTE_OPEN,
      .audit = {.when = HD_RECORD_NEVER}},
