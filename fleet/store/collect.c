@@ -9,10 +9,11 @@ HD_WAITS bool hd_store_drop(HdStore *store, const char *id, GError **error) {
                            "s", id);
 }
 
-HD_WAITS bool hd_store_remove(HdStore *store, const char *id, GError **error) {
-    return hd_postgres_run(
-        store->fleet->postgres, error,
-        "DELETE FROM store_copies WHERE $1 <> '' AND $1 IN (id, identity_id, desktop_id)", "s", id);
+HD_WAITS bool hd_store_remove(HdStore *store, const json_t *ids, GError **error) {
+    return hd_postgres_run(store->fleet->postgres, error,
+                           "DELETE FROM store_copies USING jsonb_array_elements_text($1) "
+                           "WHERE value IN (id, identity_id, desktop_id)",
+                           "j", ids);
 }
 
 /* The minute lets an item's row follow its copy, and the hour lets a copy follow its build. */

@@ -54,6 +54,12 @@ const char *const hd_store_migrations[] = {
     "  document jsonb NOT NULL,"
     "  is_deleted boolean NOT NULL DEFAULT false,"
     "  PRIMARY KEY (name, accel));"
+    /* For the workers that have borrowed a snapshot, or have its children: "ID PARENT_ID". */
+    "CREATE FUNCTION tell_of_deleted_snapshot() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN"
+    "  PERFORM pg_notify('deleted_snapshots', concat(OLD.id, ' ', OLD.document ->> 'parent'));"
+    "  RETURN NULL; END $$;"
+    "CREATE TRIGGER tell_of_deleted_snapshot AFTER DELETE ON items"
+    "  FOR EACH ROW WHEN (OLD.kind = 'snapshot') EXECUTE FUNCTION tell_of_deleted_snapshot();"
     /* The rules of hd_hardware_check and hd_cpu_check, over what hd_cpu_describe gives. */
     "CREATE FUNCTION can_run(cpu jsonb, hardware jsonb) RETURNS boolean"
     "  LANGUAGE sql IMMUTABLE RETURN hardware IS NULL OR coalesce("

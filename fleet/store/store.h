@@ -51,10 +51,10 @@ HD_WAITS bool hd_store_get_directory(HdStore *store, const char *id, const char 
 /* Says whether there is such a copy, and keeps a build for another hour. */
 HD_WAITS bool hd_store_touch(HdStore *store, const char *id, bool *exists, GError **error);
 
-/* Both also end uploads. The first removes the copy of this id, and the second also every copy of
- * this desktop's or identity's data. */
+/* Both also end uploads. The first removes the copy of this id. The second does so for an array of
+ * ids, and also removes every copy of such a desktop's or identity's data. */
 HD_WAITS bool hd_store_drop(HdStore *store, const char *id, GError **error);
-HD_WAITS bool hd_store_remove(HdStore *store, const char *id, GError **error);
+HD_WAITS bool hd_store_remove(HdStore *store, const json_t *ids, GError **error);
 
 /* Removes the copies that nothing keeps, unless another worker has done so in the last minute. */
 HD_WAITS bool hd_store_expire(HdStore *store, GError **error);

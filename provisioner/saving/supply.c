@@ -176,6 +176,28 @@ void hd_supply_give_back(HdProvisioner *provisioner, const char *id) {
     }
 }
 
+static bool has_children(HdProvisioner *provisioner, const char *id) {
+    g_autoptr(HdQuery) query = hd_database_query(
+        provisioner->database, "SELECT 1 FROM snapshots WHERE parent_id = ?", "s", id);
+    bool has = hd_query_next(query);
+    for (guint i = 0; !has && i < provisioner->desktops->len; i++) {
+        has = g_str_equal(hd_desktop_record(provisioner->desktops->pdata[i])->snapshot_id.text, id);
+    }
+    return has;
+}
+
+void hd_supply_follow_deletion(HdProvisioner *provisioner, const char *id, const char *parent_id) {
+    if (!hd_id_is_valid(id, "snp") || *hd_tables_owner(provisioner->database, id).text) {
+        return;
+    }
+    if (has_children(provisioner, id)) {
+        HdSnapshot deleted = {hd_id_from(id), .parent_id = hd_id_from(parent_id)};
+        hd_supply_borrow(provisioner, &deleted);
+        hd_snapshot_destroy(provisioner, &deleted, NULL);
+    }
+    give_back(provisioner, id);
+}
+
 /* One that is disposable is being made or removed by this home. */
 void hd_supply_sweep(HdProvisioner *provisioner) {
     if (!provisioner->supply) {

@@ -46,6 +46,10 @@ char *hd_supply_borrowed_directory(HdProvisioner *provisioner, const char *id);
 /* Forgets the borrowed snapshot of this id, or those of this desktop or identity. */
 void hd_supply_give_back(HdProvisioner *provisioner, const char *id);
 
+/* Another host has deleted a snapshot. It is given back, and the snapshots and desktops here that
+ * came after it pass to its parent, which may be empty. */
+void hd_supply_follow_deletion(HdProvisioner *provisioner, const char *id, const char *parent_id);
+
 /* Removes borrowed snapshots that have long been unused, and the files of committed images whose
  * rows were deleted on another host. */
 void hd_supply_sweep(HdProvisioner *provisioner);

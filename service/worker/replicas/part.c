@@ -15,9 +15,9 @@ void hd_replicas_tend_soon(HdWorker *worker) {
     hd_condition_notify(&worker->replicas->tending_wanted);
 }
 
-HD_WAITS bool hd_replicas_erase(HdWorker *worker, const char *id, GError **error) {
+HD_WAITS bool hd_replicas_erase(HdWorker *worker, const json_t *ids, GError **error) {
     HdStore *store = worker->replicas->store;
-    return hd_store_remove(store, id, error) && hd_store_collect(store, error);
+    return hd_store_remove(store, ids, error) && hd_store_collect(store, error);
 }
 
 static HD_WAITS void tend(void *data) {
@@ -55,7 +55,16 @@ static HD_WAITS bool wire(HdWorker *worker, GError **error) {
                            "UPDATE workers SET cpu = $2 WHERE name = $1", "sj", worker->name, cpu);
 }
 
+static void on_snapshot_deleted(const char *payload, void *provisioner) {
+    g_auto(GStrv) ids = g_strsplit(payload ? payload : "", " ", 2);
+    if (g_strv_length(ids) == 2) {
+        hd_supply_follow_deletion(provisioner, ids[0], ids[1]);
+    }
+}
+
 static bool start_tending(HdWorker *worker, GError **error) {
+    hd_postgres_listen(worker->fleet->postgres, "deleted_snapshots", on_snapshot_deleted,
+                       worker->api->provisioner);
     hd_task_start(tend, worker);
     return true;
 }

@@ -30,5 +30,5 @@ HD_WAITS bool hd_replicas_get(HdWorker *worker, const char *id, const char *iden
 HD_WAITS bool hd_replicas_bring(HdWorker *worker, const char *id, HdSnapshot *snapshot,
                                 GError **error);
 
-/* Removes from the store all that is of this identity, desktop or snapshot, before it returns. */
-HD_WAITS bool hd_replicas_erase(HdWorker *worker, const char *id, GError **error);
+/* Removes from the store all that is of the identities, desktops and snapshots in the array. */
+HD_WAITS bool hd_replicas_erase(HdWorker *worker, const json_t *ids, GError **error);

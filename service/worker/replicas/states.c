@@ -41,7 +41,8 @@ HD_WAITS bool hd_replicas_put_snapshot(HdWorker *worker, const HdSnapshot *snaps
     /* An erasure that came first found nothing to remove. */
     HdSnapshot present;
     if (!hd_snapshot_find(provisioner, snapshot->id.text, &present)) {
-        hd_replicas_erase(worker, snapshot->id.text, NULL);
+        hd_store_drop(worker->replicas->store, snapshot->id.text, NULL);
+        hd_replicas_tend_soon(worker);
         g_clear_error(error);
         return hd_fail(error, HD_ERROR_NOT_FOUND, "the snapshot %s was deleted meanwhile",
                        snapshot->id.text);
