@@ -105,12 +105,24 @@ static void a_named_model_is_given_whole_or_refused(void **state) {
     }
 }
 
+static void a_host_is_described_in_the_words_of_a_state(void **state) {
+    g_auto(HdHostCpu) host = host_new("AuthenticAMD", HD_STRINGS("adx"), HD_STRINGS("ibpb", "svm"));
+    g_autoptr(json_t) description = hd_cpu_describe_host(&host);
+    g_autoptr(json_t) expected =
+        json_pack("{s:s, s:[s], s:{s:[s], s:[s], s:[s], s:[s]}}", "vendor", "AuthenticAMD",
+                  "offers", "ibpb=on", "models", "EPYC-v1", "adx=off", "Dhyana-v1", "adx=off",
+                  "Broadwell-v2", "adx=off", "Nehalem", "adx=off");
+    assert_true(json_equal(description, expected));
+    assert_string_equal(chosen_on(&host).features, "adx=off,ibpb=on");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_model_and_the_mitigations_follow_the_vendor),
         cmocka_unit_test(a_state_moves_to_a_newer_host_and_not_to_an_older),
         cmocka_unit_test(a_state_that_is_not_for_this_host_is_refused),
         cmocka_unit_test(a_named_model_is_given_whole_or_refused),
+        cmocka_unit_test(a_host_is_described_in_the_words_of_a_state),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
