@@ -37,8 +37,8 @@ static HdChild *start_child(const HdRequest *request, size_t head_bytes, bool cl
     HdLaunched launched = {0};
     if (!hd_take_integer(request, "timeout_ms", 1, INT32_MAX, &timeout_ms, reply) ||
         !read_input(request, &input, reply) || !hd_line_from_request(line, request, reply) ||
-        !hd_launch(hd_field_text(request, "command") ? "cmd.exe"
-                                                     : hd_field(request, "argv")->first->text,
+        !hd_launch(hd_field_string(request, "command") ? "cmd.exe"
+                                                       : hd_field(request, "argv")->first->text,
                    line->data, request, &launched, reply)) {
         return NULL;
     }
@@ -157,7 +157,7 @@ bool hd_op_start(const HdRequest *request, HdReply *reply) {
                 (--process_count - ended) * sizeof(Process));
     }
     Process *process = &processes[process_count++];
-    const char *command = hd_field_text(request, "command");
+    const char *command = hd_field_string(request, "command");
     *process = (Process){child, .is_root = hd_field_is_true(request, "root")};
     strncat(process->name, name, MAX_PROCESS_NAME_BYTES);
     strncat(process->description, command ? command : line.data, MAX_DESCRIPTION_BYTES);

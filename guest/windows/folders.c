@@ -50,7 +50,7 @@ static void put_entry(HdBuffer *json, const Entry *entry) {
 
 bool hd_op_list(const HdRequest *request, HdReply *reply) {
     const char *name = hd_need_text(request, "path", reply);
-    const char *after = hd_field_text(request, "after");
+    const char *after = hd_field_string(request, "after");
     int64_t wanted = 0;
     if (!name || !hd_need_integer(request, "count", 1, MAX_ENTRIES, &wanted, reply)) {
         return false;

@@ -23,7 +23,7 @@ void hd_line_add_word(HdBuffer *line, const char *word) {
 }
 
 bool hd_line_from_request(HdBuffer *line, const HdRequest *request, HdReply *reply) {
-    const char *command = hd_field_text(request, "command");
+    const char *command = hd_field_string(request, "command");
     if (command) {
         hd_buffer_print(line, "cmd.exe /d /s /c \"");
         hd_buffer_add(line, command, strlen(command));
@@ -32,7 +32,7 @@ bool hd_line_from_request(HdBuffer *line, const HdRequest *request, HdReply *rep
     }
     const HdJson *argv = hd_field(request, "argv");
     const HdJson *word = argv && argv->type == HD_JSON_ARRAY ? argv->first : NULL;
-    for (; word && hd_value_text(word); word = word->next) {
+    for (; word && hd_value_string(word); word = word->next) {
         hd_line_add_word(line, word->text);
     }
     return (line->size > 0 && !word) ||
@@ -53,7 +53,7 @@ static bool is_overridden(const wchar_t *entry, const HdJson *key) {
 static bool make_environment(HANDLE token, const HdJson *env, HdBuffer *block, HdReply *reply) {
     const HdJson *keys = env && env->type == HD_JSON_OBJECT ? env->first : NULL;
     for (const HdJson *key = keys; key; key = key->next) {
-        if (!hd_value_text(key) || !hd_value_text(key->first)) {
+        if (!hd_value_string(key) || !hd_value_string(key->first)) {
             return hd_fail(reply, NULL, "env must give each name a string");
         }
         hd_autofree wchar_t *name = hd_widen(key->text), *value = hd_widen(key->first->text);
@@ -147,7 +147,7 @@ static bool launch_with(HANDLE token, const char *program, const char *line,
         !make_environment(token, hd_field(request, "env"), &variables, reply)) {
         return false;
     }
-    const char *folder = hd_field_text(request, "cwd");
+    const char *folder = hd_field_string(request, "cwd");
     hd_autofree wchar_t *cwd = hd_path_from(home, folder ? folder : ".");
     /* Or a 32-bit program would be given the 32-bit cmd.exe and PowerShell. */
     void *redirection = NULL;

@@ -149,7 +149,7 @@ static bool start_apart(Call call) {
 }
 
 static void answer(HdPort *port, HdRequest *request) {
-    const char *name = hd_field_text(request, "op");
+    const char *name = hd_field_string(request, "op");
     const HdOperationRow *row = port->operations;
     while (row->name && !(name && strcmp(name, row->name) == 0)) {
         row++;

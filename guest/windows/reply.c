@@ -95,7 +95,7 @@ bool hd_take_integer(const HdRequest *request, const char *name, int64_t min, in
 }
 
 const char *hd_need_text(const HdRequest *request, const char *name, HdReply *reply) {
-    const char *text = hd_field_text(request, name);
+    const char *text = hd_field_string(request, name);
     if (!text) {
         hd_fail(reply, NULL, "%s must be a string without a NUL", name);
     }

@@ -163,7 +163,7 @@ void hd_reader_free_request(HdRequest *request) {
 
 const HdJson *hd_field(const HdRequest *request, const char *name) {
     const HdJson *key = request->fields->type == HD_JSON_OBJECT ? request->fields->first : NULL;
-    while (key && !(hd_value_text(key) && strcmp(key->text, name) == 0)) {
+    while (key && !(hd_value_string(key) && strcmp(key->text, name) == 0)) {
         key = key->next;
     }
     return key ? key->first : NULL;
@@ -174,17 +174,17 @@ bool hd_field_is_true(const HdRequest *request, const char *name) {
     return value && value->type == HD_JSON_TRUE;
 }
 
-const char *hd_value_text(const HdJson *value) {
+const char *hd_value_string(const HdJson *value) {
     return value && value->text && strlen(value->text) == value->length ? value->text : NULL;
 }
 
-const char *hd_field_text(const HdRequest *request, const char *name) {
-    return hd_value_text(hd_field(request, name));
+const char *hd_field_string(const HdRequest *request, const char *name) {
+    return hd_value_string(hd_field(request, name));
 }
 
 bool hd_field_decode(const HdRequest *request, const char *name, HdBuffer *buffer) {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *text = hd_field_text(request, name);
+    const char *text = hd_field_string(request, name);
     unsigned bits = 0, bit_count = 0;
     for (; text && *text && *text != '='; text++) {
         const char *digit = strchr(digits, *text);

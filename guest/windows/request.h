@@ -50,8 +50,8 @@ const HdJson *hd_field(const HdRequest *request, const char *name);
 bool hd_field_is_true(const HdRequest *request, const char *name);
 
 /* NULL unless it is a string without a NUL. */
-const char *hd_value_text(const HdJson *value);
-const char *hd_field_text(const HdRequest *request, const char *name);
+const char *hd_value_string(const HdJson *value);
+const char *hd_field_string(const HdRequest *request, const char *name);
 
 /* Adds a base64 field's bytes to the buffer. False if it is present and not base64. */
 bool hd_field_decode(const HdRequest *request, const char *name, HdBuffer *buffer);

@@ -11,7 +11,7 @@ static GString *read_requests(const char *bytes, size_t size, size_t piece_bytes
         size_t count = MIN(piece_bytes, size - done);
         for (HdRequest *request; (request = hd_reader_take(&reader, &rest, &count));) {
             hd_autoclear HdBuffer input = {0};
-            const char *text = hd_field_text(request, "text");
+            const char *text = hd_field_string(request, "text");
             g_string_append_printf(seen, "%d %zu %s\n", hd_field_decode(request, "input", &input),
                                    request->payload.size, text ? text : "");
             hd_reader_free_request(request);
