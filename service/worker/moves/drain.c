@@ -39,7 +39,8 @@ static HD_WAITS char *choose_target(HdWorker *worker, const json_t *item, const 
     g_autoptr(json_t) rows = hd_postgres_query(
         worker->fleet->postgres, error,
         "SELECT name FROM workers WHERE state = 'ready' AND lease_until > now() AND name <> $1 AND "
-        "can_run(cpu, coalesce($3::jsonb, (SELECT hardware FROM store_copies WHERE id = $2))) "
+        "can_run(cpu, coalesce($3::jsonb, (SELECT hardware FROM store_copies WHERE id = $2 AND "
+        "is_whole))) "
         "ORDER BY name = $4 DESC, free_desktops DESC, random() LIMIT 1",
         "ssjs", worker->name, id, hardware, preferred);
     if (rows && json_array_size(rows) == 0) {
