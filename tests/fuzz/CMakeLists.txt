@@ -23,6 +23,7 @@ set(parsers
     desktop/network/dns.c desktop/network/endpoint.c desktop/network/packet.c
     desktop/network/policy.c desktop/network/rules*.c
     flows/*.c
+    guest/windows/buffer.c guest/windows/request.c
     identity/permission.c identity/sigv4.c identity/url_claims.c identity/vault.c
     images/disk_format.c images/iso.c images/partitions.c images/recipe*.c
     input/*.c
@@ -46,7 +47,4 @@ foreach(source ${targets})
     target_link_libraries(${name} parsers)
 endforeach()
 target_link_options(fuzz_recipe PRIVATE LINKER:--wrap=hd_file_read)
-# The guest's program has a request of its own, with the same names as the service's.
-target_sources(fuzz_windows_port PRIVATE ${root}/guest/windows/buffer.c
-               ${root}/guest/windows/request.c)
 target_sources(fuzz_dbus PRIVATE ${root}/guest/elements/message.c)
