@@ -2,19 +2,19 @@
  * what it has of that id, however long it was away. */
 #include "service/worker/records/private.h"
 
+#include "identity/vault.h"
 #include "provisioner/store/lineage.h"
 #include "service/erasure/erasure.h"
+#include "service/worker/replicas/replicas.h"
 
 enum {
     WORKERS_PATIENCE_MS = 60000,
     RETRY_MS = 5000,
 };
 
-#define ERASED "(SELECT jsonb_array_elements_text($1))"
-
 /* What the fleet's database has of the ids in $1, which may be a lost worker's. */
 #define ERASED_RECORDS                                                                             \
-    "WITH erased (id) AS " ERASED ", found AS ("                                                   \
+    "WITH erased (id) AS (SELECT jsonb_array_elements_text($1)), found AS ("                                                   \
     "  SELECT records.* FROM records JOIN erased ON scope = erased.id AND scope <> ''"             \
     "  UNION SELECT records.* FROM records JOIN erased ON data ->> 'identity_id' = erased.id"      \
     "  UNION SELECT records.* FROM records JOIN erased ON data ->> 'desktop_id' = erased.id) "
@@ -39,7 +39,8 @@ static HD_WAITS bool sweep_fleet(HdRecords *records, const json_t *ids, GError *
 static HD_WAITS bool erase_elsewhere(const GArray *ids, void *data, GError **error) {
     HdRecords *records = data;
     g_autoptr(json_t) json = hd_erasure_ids_to_json(ids);
-    return hd_records_flush(records, error) && sweep_fleet(records, json, error);
+    return hd_records_flush(records, error) && sweep_fleet(records, json, error) &&
+           hd_replicas_erase(records->worker, json, error);
 }
 
 static HD_WAITS bool finish(HdRecords *records, GError **error) {
@@ -73,7 +74,7 @@ void hd_records_finish_erasures(HdRecords *records) {
     hd_condition_notify(&records->erasure_followed);
 }
 
-/* Puts in what other workers hold. It comes before the erasure, which deletes these records. */
+/* What all workers hold of it. This comes before the erasure, which deletes these records. */
 static HD_WAITS json_t *list_elsewhere(HdRecords *records, const char *id, GError **error) {
     g_autoptr(GArray) ids = hd_lineage_descendants(records->database, id);
     g_autoptr(json_t) json = hd_erasure_ids_to_json(ids);
@@ -137,12 +138,13 @@ HD_WAITS json_t *hd_records_erase(HdStep step, GError **error) {
     HdRecords *records = step.worker->records;
     const char *id = step.context->id ? step.context->id : step.context->identity.id.text;
     g_autoptr(json_t) report = erase_here(step, id, error);
-    if (!report || json_is_true(json_object_get(report, "dry_run"))) {
-        return g_steal_pointer(&report);
+    if (hd_vault_is_destroyed(step.context->api->identities, id)) {
+        /* The task finishes what may have failed, and says that this worker is done. */
+        hd_records_catch_up(records, NULL);
+        hd_records_finish_erasures(records);
     }
-    bool ok = hd_records_catch_up(records, error);
-    hd_records_finish_erasures(records); /* to say that this worker is done */
-    if (!ok || !await_workers(records, id, error)) {
+    if (report && !json_is_true(json_object_get(report, "dry_run")) &&
+        !await_workers(records, id, error)) {
         g_prefix_error(error, "the erasure has begun, and goes on by itself: ");
         return NULL;
     }

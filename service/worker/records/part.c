@@ -13,9 +13,11 @@ static HD_WAITS bool start(HdWorker *worker, GError **error) {
         g_auto(HdCipherKey) key = hd_fleet_derive(worker->fleet, "hd-login");
         hd_sign_on_share_tickets(worker->api->sign_on, &key);
     }
-    if (!hd_records_start(worker->records, worker, error)) {
-        return false;
-    }
+    return hd_records_start(worker->records, worker, error);
+}
+
+/* An erasure needs the other parts. */
+static bool start_tasks(HdWorker *worker, GError **error) {
     hd_records_start_erasing(worker->records);
     hd_task_start(hd_records_share_usage, worker->records);
     return true;
@@ -29,7 +31,7 @@ static HD_WAITS void stop(HdWorker *worker) {
 const HdWorkerPart hd_records_part = {
     "records",
     hd_records_migrations,
-    .at = {[HD_WORKER_DATABASE_OPEN] = join, [HD_WORKER_WIRED] = start},
+    .at = {[HD_WORKER_DATABASE_OPEN] = join, [HD_WORKER_WIRED] = start, [HD_WORKER_LISTENING] = start_tasks},
     .close = stop,
     .wrappers = hd_records_wrappers,
 };
