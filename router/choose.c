@@ -54,7 +54,7 @@ static HD_WAITS bool look_up(HdRouter *router, HdId id, HdItem *item, GError **e
 static HD_WAITS bool find_item(HdTrip *trip, HdId id, GError **error) {
     const HdItem *cached = g_hash_table_lookup(trip->router->places, id.text);
     trip->item = cached ? *cached : (HdItem){0};
-    if (!cached) {
+    if (!cached || hd_roster_is_lost(trip->router->roster, cached->worker)) {
         return look_up(trip->router, id, &trip->item, error);
     }
     if (hd_request_offers_websocket(trip->request) || trip->body.request) {
@@ -96,6 +96,13 @@ HD_WAITS char *hd_trip_choose(HdTrip *trip, GError **error) {
     if (trip->item.is_moving) {
         hd_error_set(error, HD_ERROR_MISDIRECTED, "%s", trip->item.worker);
         return NULL;
+    }
+    trip->is_stranded = hd_roster_is_lost(roster, trip->item.worker) &&
+                        g_str_equal(trip->method, "DELETE") &&
+                        g_str_has_prefix(trip->path, "/v1/desktops/") &&
+                        g_str_equal(trip->path + strlen("/v1/desktops/"), id.text);
+    if (trip->is_stranded) {
+        *trip->item.worker = '\0';
     }
     if (*trip->item.worker || hd_trip_named_worker(trip)) {
         return g_strdup(*trip->item.worker ? trip->item.worker : hd_trip_named_worker(trip));

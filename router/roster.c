@@ -132,6 +132,11 @@ GStrv hd_roster_list(const HdRoster *roster) {
     return g_strv_builder_end(live);
 }
 
+bool hd_roster_is_lost(const HdRoster *roster, const char *worker) {
+    const Member *member = g_hash_table_lookup(roster->members, worker);
+    return member && member->is_lost;
+}
+
 /* Rendezvous hashing: a worker that comes or goes takes or gives up only its own share of keys. */
 static uint64_t weigh(const Member *member, const char *name, guint key_hash) {
     uint64_t mixed = ((uint64_t)g_str_hash(name) << 32 | key_hash) * UINT64_C(0x9e3779b97f4a7c15);

@@ -15,6 +15,8 @@ HD_WAITS bool hd_roster_refresh(HdRoster *roster, GError **error);
 /* The names of the workers that are not lost, sorted. The caller frees them. */
 GStrv hd_roster_list(const HdRoster *roster);
 
+bool hd_roster_is_lost(const HdRoster *roster, const char *worker);
+
 /* The same worker for the same `key`, for as long as that worker is ready and answers. The caller
  * frees the name. */
 HD_WAITS char *hd_roster_pick(HdRoster *roster, const char *key, const char *const *excluded,
