@@ -209,7 +209,7 @@ bool hd_items_open_audit(HdWorker *worker, GError **error) {
 }
 
 HD_WAITS json_t *hd_items_wrap_audit(HdStep step, GError **error) {
-    return hd_items_share_audit(step.worker, error) && hd_items_catch_up(step.worker, error) &&
+    return hd_items_catch_up(step.worker, error) && hd_items_share_audit(step.worker, error) &&
                    hd_records_catch_up(step.worker->records, error)
                ? hd_worker_proceed(step, error)
                : NULL;

@@ -59,18 +59,20 @@ static void mark_running_runs(HdWorker *worker) {
 static HD_WAITS void answer(void *data) {
     HdWorker *worker = data;
     HdItems *items = worker->items;
-    for (int64_t met = 0;;) {
-        while (items->catch_up == met) {
+    for (;;) {
+        while (!items->catch_up) {
             hd_condition_wait(&items->asked, HD_NO_DEADLINE);
         }
-        met = items->catch_up;
+        int64_t met = items->catch_up;
+        items->catch_up = 0;
         hd_backlog_write(worker->api->recorder);
         mark_connected_urls(worker);
         mark_running_runs(worker);
         if (hd_items_publish(worker, NULL) && hd_items_share_audit(worker, NULL)) {
-            hd_postgres_run(worker->fleet->postgres, NULL,
-                            "UPDATE reports SET caught_up = $2 WHERE worker = $1", "si",
-                            worker->name, met);
+            hd_postgres_run(
+                worker->fleet->postgres, NULL,
+                "UPDATE reports SET caught_up = greatest(caught_up, $2) WHERE worker = $1", "si",
+                worker->name, met);
         }
     }
 }

@@ -8,12 +8,14 @@
 
 struct HdItems {
     HdLock publishing;
+    GError *failure; /* of the last attempt at that, or NULL */
     HdCondition changed;
     json_t *released;       /* ids of reservations, which end with the next publishing */
     json_t *connected_urls; /* their sockets by id, as last published */
+    json_t *capabilities;   /* of each desktop by id, when they were last looked at */
     GHashTable *elsewhere;  /* HdQuota by identity: what it uses on other workers */
     HdSharedQuota shared_quota;
-    int64_t catch_up; /* the latest that was asked of this worker */
+    int64_t catch_up; /* the latest that this worker has yet to answer, or 0 */
     HdCondition asked;
     HdAuditStore audit_store;
     HdLock sharing_audit;

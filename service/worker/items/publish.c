@@ -130,9 +130,8 @@ static bool note_published(HdDatabase *database, const json_t *changes, GError *
     return hd_database_end(database, ok, error);
 }
 
-HD_WAITS bool hd_items_publish(HdWorker *worker, GError **error) {
+static HD_WAITS bool publish(HdWorker *worker, GError **error) {
     HdItems *items = worker->items;
-    G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&items->publishing);
     g_autoptr(json_t) released = json_copy(items->released);
     int64_t position = 0;
     for (bool is_last = false; !is_last;) {
@@ -148,6 +147,21 @@ HD_WAITS bool hd_items_publish(HdWorker *worker, GError **error) {
         json_array_remove(items->released, 0);
     }
     return true;
+}
+
+/* Those who queued behind a failure share it, or each would wait for a time-out of its own. */
+HD_WAITS bool hd_items_publish(HdWorker *worker, GError **error) {
+    HdItems *items = worker->items;
+    bool is_queued = hd_lock_demand(&items->publishing) > 0;
+    G_GNUC_UNUSED g_autoptr(HdLock) held = hd_lock_acquire(&items->publishing);
+    if (!is_queued || !items->failure) {
+        g_clear_error(&items->failure);
+        if (publish(worker, &items->failure)) {
+            return true;
+        }
+    }
+    g_propagate_error(error, g_error_copy(items->failure));
+    return false;
 }
 
 HD_WAITS void hd_items_keep_publishing(void *data) {

@@ -20,11 +20,13 @@
     "CREATE TRIGGER move_children AFTER UPDATE OF worker, is_moving ON items"                      \
     "  FOR EACH ROW EXECUTE FUNCTION move_children();"
 
+#define WORKER "worker text NOT NULL REFERENCES workers ON UPDATE CASCADE ON DELETE CASCADE"
+
 #define REPORTS                                                                                    \
     "CREATE SEQUENCE catch_ups;"                                                                   \
-    "CREATE TABLE reports (worker text PRIMARY KEY, caught_up bigint NOT NULL DEFAULT 0,"          \
+    "CREATE TABLE reports (" WORKER " PRIMARY KEY, caught_up bigint NOT NULL DEFAULT 0,"           \
     "  pools jsonb NOT NULL DEFAULT '{}');"                                                        \
-    "CREATE TABLE space_used (identity_id text, worker text, disk_bytes bigint NOT NULL,"          \
+    "CREATE TABLE space_used (identity_id text, " WORKER ", disk_bytes bigint NOT NULL,"           \
     "  memory_bytes bigint NOT NULL, PRIMARY KEY (identity_id, worker));"                          \
     "CREATE INDEX space_used_by_worker ON space_used (worker);"                                    \
     "CREATE VIEW live_workers AS SELECT name FROM workers"                                         \
@@ -86,7 +88,7 @@
 /* An item takes its reservation's place in one commit, so one statement sees either. All of an
  * identity's jobs are kept together, so any of them holds the name of a new one. */
 #define RESERVE                                                                                    \
-    "CREATE TABLE reservations (id text PRIMARY KEY, worker text NOT NULL, kind text NOT NULL,"    \
+    "CREATE TABLE reservations (id text PRIMARY KEY, " WORKER ", kind text NOT NULL,"              \
     "  identity_id text NOT NULL, name text, count bigint NOT NULL,"                               \
     "  made timestamptz NOT NULL DEFAULT now());"                                                  \
     "CREATE VIEW holdings AS SELECT kind, identity_id, name, worker, id, 1 AS count FROM items"    \

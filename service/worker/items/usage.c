@@ -123,9 +123,26 @@ HD_WAITS bool hd_items_report(HdWorker *worker, GError **error) {
            (json_array_size(limited) == 0 || learn_usage(worker, limited, error));
 }
 
+/* What a guest can do changes with no event, and in no table. */
+static void mark_new_capabilities(HdWorker *worker) {
+    const GPtrArray *desktops = hd_provisioner_desktops(worker->api->provisioner);
+    g_autoptr(json_t) before = worker->items->capabilities;
+    worker->items->capabilities = json_object();
+    for (guint i = 0; i < desktops->len; i++) {
+        const char *id = hd_desktop_id(desktops->pdata[i]);
+        g_autoptr(json_t) shown = hd_desktop_to_json(desktops->pdata[i]);
+        json_t *now = json_object_get(shown, "capabilities");
+        if (!json_equal(now, json_object_get(before, id))) {
+            hd_items_mark(worker, id);
+        }
+        json_object_set(worker->items->capabilities, id, now);
+    }
+}
+
 HD_WAITS void hd_items_keep_reporting(void *worker) {
     for (;;) {
         hd_task_sleep_ms(REPORT_EVERY_MS);
+        mark_new_capabilities(worker);
         hd_items_report(worker, NULL); /* publishing logs the same failures */
     }
 }
