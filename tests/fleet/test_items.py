@@ -44,7 +44,8 @@ def test_desktops_are_listed_with_every_filter(fleet, pair, agent):
     wait_until(lambda: owner.items(path) == [a.show(), b.show()], "the list shows all fields")
     assert ids(owner, path, name="b") == ids(owner, path, label="run=8") == [b.id]
     assert ids(owner, path, label="run") == [a.id, b.id]
-    assert [item["id"] for item in owner.get(f"{path}?label=run&label=note%3Dx%3Dy")["items"]] == [a.id]
+    (both,) = owner.get(f"{path}?label=run&label=note%3Dx%3Dy")["items"]
+    assert both["id"] == a.id
     assert ids(owner, path, label="run='") == ids(owner, path, name="") == ids(agent, path) == []
     assert refusal(agent.get, path, identity=owner.name).code == "not_found"
     for query in [{"label": "="}, {"cursor": "x"}, {"limit": 0}, {"labels": "run"}]:
@@ -88,11 +89,13 @@ def test_snapshots_are_listed_and_share_one_quota(fleet, pair):
 def test_memory_is_counted_on_all_workers(fleet, pair):
     owner, *_ = pair
     path = f"/v1/identities/{owner.name}/quota"
-    held = wait_until(lambda: len(rows := fleet.sql(
-        f"SELECT memory_bytes FROM space_used WHERE memory_bytes > 0 AND identity_id = "
-        f"'{fleet.admin.get(f'/v1/identities/{owner.name}')['id']}'").split()) == 2 and rows,
-        "both have reported")
-    assert owner.get(path)["used"]["memory_bytes"] > max(map(int, held))
+    reported = "SELECT memory_bytes FROM space_used WHERE memory_bytes > 0"
+
+    def is_summed():
+        held = [int(amount) for amount in fleet.sql(reported).split()]
+        return len(held) == 2 and owner.get(path)["used"]["memory_bytes"] > max(held) + min(held) / 2
+
+    wait_until(is_summed, "the use is that of both")
 
 
 def test_urls_and_recordings_are_listed_as_they_are_now(fleet, pair):
@@ -136,5 +139,12 @@ def test_a_full_worker_passes_a_create_on(own_fleet):
     agent = fleet.add_router().identity()
     assert refusal(agent.create).code == "out_of_memory"
     fleet.add_worker("large")
-    fleet.sql("UPDATE workers SET free_desktops = 1000000 WHERE name = 'small'")
+    # It seems to lack the image, so the router tries the other first.
+    fleet.sql("""CREATE FUNCTION hide() RETURNS trigger LANGUAGE plpgsql AS
+                     $$ BEGIN NEW.pools = '{}'; RETURN NEW; END $$;
+                 CREATE TRIGGER hide BEFORE UPDATE ON reports FOR EACH ROW
+                     WHEN (NEW.worker = 'large') EXECUTE FUNCTION hide();
+                 UPDATE reports SET pools = pools""")
     assert agent.create().created["worker"] == "large"
+    assert [entry["code"] for entry in fleet.admin.items("/v1/audit", outcome="failed")] == [
+        "out_of_memory", "misdirected"]
