@@ -13,11 +13,14 @@
 
 typedef struct HdRunner HdRunner;
 
-/* What runs need of a fleet. Both functions may wait. */
+/* What runs need of a fleet. The functions may wait. */
 typedef struct {
     /* Returns once whoever takes the job over would know all that is stored, and other workers know
      * the run's key. Fails if the job has been taken over. */
     bool (*share)(HdWorker *worker, const HdRunner *runner, GError **error);
+
+    /* Copies its files to where they outlive this worker, if it can. */
+    void (*replicate)(HdWorker *worker, const HdStoredJob *job);
 
     /* Of a desktop on another worker; all zeroes if that cannot be told. */
     HdStepPosition (*position)(HdWorker *worker, const char *desktop_id);

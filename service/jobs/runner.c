@@ -226,6 +226,9 @@ static HD_WAITS void supervise(void *data) {
     g_autofree HdRunner *runner = data;
     HdJobs *jobs = runner->jobs;
     run_process(runner);
+    if (jobs->fleet && !runner->is_stopping) {
+        jobs->fleet->replicate(jobs->api->worker, &runner->job);
+    }
     HdRun run;
     if (hd_run_get(jobs->api->database, runner->run_id.text, &run)) {
         hd_runner_conclude(jobs, &run, runner, NULL);

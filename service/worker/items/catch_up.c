@@ -3,7 +3,6 @@
 #include "service/worker/items/private.h"
 
 #include "recording/summary.h"
-#include "service/jobs/tables.h"
 #include "session/connections.h"
 
 #define CHANNEL "catch_ups"

@@ -2,8 +2,6 @@
  * and room in quotas for what is about to be made. */
 #include "service/worker/items/private.h"
 
-#include "service/jobs/tables.h"
-
 /* `row` is from find_holder or reserve. An item that is this worker's, and is not here, is on its
  * way: the router waits when a worker names itself. */
 static bool check_holder(HdWorker *worker, const json_t *row, GError **error) {

@@ -112,6 +112,8 @@ static const HdWrapper wrappers[] = {
     {"getJob", hd_items_wrap_job},
     {"deleteJob", hd_items_wrap_job},
     {"startRun", hd_items_wrap_job},
+    {"startRun", hd_items_wrap_upload},
+    {"deleteRun", hd_items_wrap_upload},
     {NULL},
 };
 

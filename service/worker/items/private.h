@@ -4,6 +4,7 @@
 #include "audit/shared.h"
 #include "fleet/items.h"
 #include "provisioner/limits/quota.h"
+#include "service/jobs/tables.h"
 #include "service/worker/items/items.h"
 
 struct HdItems {
@@ -19,6 +20,7 @@ struct HdItems {
     HdCondition asked;
     HdAuditStore audit_store;
     HdLock sharing_audit;
+    HdLock putting_files;
 };
 
 extern const char *const hd_items_migrations[];
@@ -67,6 +69,9 @@ void hd_items_release(void *worker, const HdReservation *reservation);
 bool hd_items_open_audit(HdWorker *worker, GError **error);
 HD_WAITS bool hd_items_share_audit(HdWorker *worker, GError **error);
 
+/* job_mover.c. Puts the files of a job in the store. */
+HD_WAITS void hd_items_replicate_job(HdWorker *worker, const HdStoredJob *job);
+
 /* runs.c */
 extern const HdRoute hd_items_peer_routes[];
 void hd_items_serve_runs(HdWorker *worker);
@@ -77,4 +82,5 @@ HD_WAITS json_t *hd_items_wrap_list(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_quota(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_create(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_job(HdStep step, GError **error);
+HD_WAITS json_t *hd_items_wrap_upload(HdStep step, GError **error);
 HD_WAITS json_t *hd_items_wrap_new_job(HdStep step, GError **error);

@@ -45,7 +45,7 @@ static HD_WAITS HdStepPosition ask_position(HdWorker *worker, const char *deskto
 }
 
 void hd_items_serve_runs(HdWorker *worker) {
-    static const HdJobsFleet fleet = {share, ask_position};
+    static const HdJobsFleet fleet = {share, hd_items_replicate_job, ask_position};
     worker->api->jobs->fleet = &fleet;
 }
 

@@ -7,6 +7,8 @@
 #include "service/worker/records/records.h"
 #include "service/worker/replicas/replicas.h"
 
+extern const HdMover hd_job_mover;
+
 enum {
     INPUT_PATIENCE_MS = 5000
 };
@@ -100,7 +102,7 @@ const HdMover *hd_mover_of(const json_t *row) {
                                     open_desktop};
     static const HdMover snapshot = {"snapshot", pack_snapshot, drop_snapshot, fetch_snapshot};
     static const HdMover recording = {"recording", pack_recording, drop_recording, fetch_recording};
-    static const HdMover *const movers[] = {&desktop, &snapshot, &recording};
+    static const HdMover *const movers[] = {&desktop, &snapshot, &recording, &hd_job_mover};
     for (size_t i = 0; i < G_N_ELEMENTS(movers); i++) {
         if (g_str_equal(movers[i]->kind, hd_row_text(row, "kind"))) {
             return movers[i];
