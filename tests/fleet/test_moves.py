@@ -20,6 +20,10 @@ def states(fleet):
     return {worker["name"]: worker["state"] for worker in fleet.admin.items("/v1/workers")}
 
 
+def causes(caller):
+    return [desktop["cause"] for desktop in caller.items("/v1/desktops")]
+
+
 def patiently(call):
     """The result of a call, once the fleet no longer asks to try again."""
     def attempt():
@@ -109,6 +113,8 @@ def test_a_drain_moves_everything_behind_the_same_ids_and_urls(pair):
 def test_a_worker_that_is_cut_off_is_fenced_before_its_desktop_runs_elsewhere(pair):
     agent = pair.router.identity()
     desktop, stranded = agent.create(), agent.create(name="stranded")
+    unwanted = agent.create(name="unwanted")
+    unwanted.post("stop", force=True)
     remember(desktop, "replicated")
     remember(stranded, "intact")
     snapshot = desktop.snapshot(replicated=True)
@@ -132,8 +138,10 @@ def test_a_worker_that_is_cut_off_is_fenced_before_its_desktop_runs_elsewhere(pa
     with Socket(url["ws_url"]) as again:
         again.type("c")
     assert states(pair) == {"one": "lost", "two": "ready"}
-    wait_until(lambda: [it["cause"] for it in agent.items("/v1/desktops")] == [None, "worker_lost"],
-               "the list tells of the other")
+    assert patiently(lambda: agent.get(f"/v1/snapshots/{snapshot['id']}"))["replicated"]
+    wait_until(lambda: causes(agent) == [None, "worker_lost", "worker_lost"], "the list says so")
+    assert refusal(unwanted.seen_by(pair.router.identity()).delete).status == 404
+    unwanted.delete()
     assert refusal(stranded.show).status == 503
     assert "discard" in refusal(pair.admin.delete, "/v1/workers/one").message
 
@@ -141,9 +149,9 @@ def test_a_worker_that_is_cut_off_is_fenced_before_its_desktop_runs_elsewhere(pa
     wait_until(lambda: states(pair)["one"] == "ready", "it is back")
     assert old not in one.machines().values()
     assert recall(stranded) == ["intact"] and recall(desktop) == ["replicated"]
-    assert [it["cause"] for it in agent.items("/v1/desktops")] == [None, None]
-    (aside,) = pair.admin.items("/v1/quarantine", worker="one")
-    assert (aside["name"], aside["problem"]) == (desktop.created["name"], None)
+    assert causes(agent) == [None, None]
+    aside = {it["name"]: it["problem"] for it in pair.admin.items("/v1/quarantine")}
+    assert aside == {"default": None, "unwanted": None}
 
     pair.admin.post("/v1/workers/two/drain")
     assert recall(desktop) == ["replicated"]
@@ -211,7 +219,7 @@ def test_a_kill_at_any_step_of_a_move_loses_nothing(own_fleet, victim):
         killed.start()
         assert recall(desktop) == ["kept"] and "lost" not in desktop.show(), steps
         assert len(old.machines()) + len(new.machines()) == 1, steps
-        assert not fleet.admin.items("/v1/quarantine", worker=killed.name), steps
+        assert not fleet.admin.items("/v1/quarantine"), steps
     assert ("move handed over" if victim == "old" else "move claimed") in steps
 
 
