@@ -40,6 +40,13 @@ schemas:
     optional: &session
       control: {$ref: Control}
       help: {type: array, items: {$ref: Help}, description: Its open requests for help.}
+      lost:
+        description: In a fleet, if it has ever gone back to a snapshot because its worker was lost.
+        required:
+          worker: {type: string}
+          snapshot: {type: string}
+          since: {$ref: Time, description: The work after this time is gone.}
+          at: {$ref: Time, description: When it came back.}
       worker: {type: string, description: "In a fleet, the worker that has it now."}
   RestoredDesktop:
     required:
