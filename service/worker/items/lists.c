@@ -3,6 +3,7 @@
 
 #include "api/query.h"
 #include "service/jobs/private.h"
+#include "service/worker/replicas/replicas.h"
 
 typedef struct {
     const char *route;
@@ -78,6 +79,10 @@ HD_WAITS json_t *hd_items_wrap_list(HdStep step, GError **error) {
             json_object_set(shown, "worker", json_object_get(row, "worker"));
         }
         json_array_append_new(items, shown);
+    }
+    if (g_str_equal(list->kind, "snapshot") && !hd_replicas_mark(step.worker, items, error)) {
+        json_decref(items);
+        return NULL;
     }
     return hd_numbered_page(
         items, has_more ? hd_row_integer(json_array_get(rows, limit - 1), "position") : 0);
