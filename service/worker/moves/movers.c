@@ -3,7 +3,9 @@
 #include "common/file.h"
 #include "common/home.h"
 #include "provisioner/lifecycle/move.h"
+#include "provisioner/saving/supply.h"
 #include "provisioner/store/disposal.h"
+#include "service/worker/items/items.h"
 #include "service/worker/records/records.h"
 #include "service/worker/replicas/replicas.h"
 
@@ -70,6 +72,12 @@ static HD_WAITS bool fetch_snapshot(HdWorker *worker, const HdMove *move, GError
     return fetch_into(worker, move, HD_HOME_SNAPSHOTS, error);
 }
 
+/* It may have been borrowed here. */
+static bool open_snapshot(HdWorker *worker, const HdMove *move, GError **error) {
+    hd_supply_give_back(worker->api->provisioner, move->id);
+    return true;
+}
+
 static HD_WAITS bool pack_recording(HdWorker *worker, const HdMove *move, GError **error) {
     g_autofree char *directory = directory_of(worker, move, HD_HOME_RECORDINGS);
     HdRecording recording;
@@ -100,7 +108,8 @@ static HD_WAITS bool fetch_recording(HdWorker *worker, const HdMove *move, GErro
 const HdMover *hd_mover_of(const json_t *row) {
     static const HdMover desktop = {"desktop", pack_desktop, drop_desktop, fetch_desktop,
                                     open_desktop};
-    static const HdMover snapshot = {"snapshot", pack_snapshot, drop_snapshot, fetch_snapshot};
+    static const HdMover snapshot = {"snapshot", pack_snapshot, drop_snapshot, fetch_snapshot,
+                                     open_snapshot};
     static const HdMover recording = {"recording", pack_recording, drop_recording, fetch_recording};
     static const HdMover *const movers[] = {&desktop, &snapshot, &recording, &hd_job_mover};
     for (size_t i = 0; i < G_N_ELEMENTS(movers); i++) {
@@ -116,9 +125,11 @@ HdMove hd_move_from(const json_t *row) {
                     hd_row_text(row, "lost_worker"), hd_row_text(row, "fallback_id")};
 }
 
+/* Forgetting the rows notes a deletion, which is published now, while it has no effect. */
 HD_WAITS bool hd_move_give_up(HdWorker *worker, const json_t *row, GError **error) {
     const HdMover *mover = hd_mover_of(row);
     HdMove move = hd_move_from(row);
-    return !mover || (mover->drop(worker, &move, error) &&
-                      hd_records_forget(worker->records, move.id, error));
+    return !mover ||
+           (mover->drop(worker, &move, error) &&
+            hd_records_forget(worker->records, move.id, error) && hd_items_publish(worker, error));
 }
