@@ -1,5 +1,6 @@
-"""A simulation: placing and listing in a fleet of 200 workers and 20,000 desktops, beside one of 2 and
-200. In each, one worker and its router are real. The other workers and all desktops are only rows."""
+"""A simulation: placing and listing in a fleet of 200 workers and 20,000 desktops, beside one of 2
+and 200. In each, one worker and its router are real. The other workers and all desktops are rows.
+"""
 
 import json
 import re

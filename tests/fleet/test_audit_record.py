@@ -20,7 +20,13 @@ def ask(fleet, worker, caller=None):
 def verify(fleet, tmp_path, *options):
     path = tmp_path / "audit.jsonl"
     path.write_bytes(fleet.admin.get("/v1/audit/export"))
-    return subprocess.run([HOTDESK, "audit", "verify", path, *options], capture_output=True, text=True)
+    return subprocess.run([HOTDESK, "audit", "verify", path, *options], capture_output=True,
+                          text=True)
+
+
+def alter(worker, script):
+    with contextlib.closing(sqlite3.connect(worker.home / "hotdesk.db")) as database:
+        database.executescript(script)
 
 
 def test_entries_of_all_workers_form_one_chain(fleet, tmp_path):
@@ -37,7 +43,8 @@ def test_entries_of_all_workers_form_one_chain(fleet, tmp_path):
     assert ends and all(
         (start := entries[end["started_seq"] - 1])["outcome"] == "started"
         and start["event"] == end["event"] for end in ends)
-    table = fleet.admin.get("/v1/audit/export", format="csv", identity=caller.name, outcome="refused")
+    table = fleet.admin.get("/v1/audit/export", format="csv", identity=caller.name,
+                            outcome="refused")
     assert [int(row["seq"]) for row in csv.DictReader(io.StringIO(table.decode("utf-8-sig")))] == [
         entry["seq"] for entry in refusals]
     assert caller.name not in fleet.sql("SELECT audit::text, encode(sealed, 'escape') FROM audit")
@@ -65,9 +72,7 @@ def test_entries_outlive_their_worker_and_expire(own_fleet, tmp_path):
 
     before = refused(held), refused(free)
     two.stop()
-    # As if it had died before it could note what it had sent.
-    with contextlib.closing(sqlite3.connect(two.home / "hotdesk.db")) as database, database:
-        database.execute("UPDATE audit_shared SET seq = 0")
+    alter(two, "UPDATE audit_shared SET seq = 0")  # as if it had died before it could note that
     assert (refused(held), refused(free)) == before and all(before)
     two.start()
     assert (refused(held), refused(free)) == before
@@ -79,3 +84,10 @@ def test_entries_outlive_their_worker_and_expire(own_fleet, tmp_path):
     assert refused(held) == before[0]
     done = verify(fleet, tmp_path)
     assert done.returncode == 0 and "expired" in done.stdout, done
+
+    two.stop()
+    alter(two, """UPDATE audit SET event = 'forged', hash = randomblob(32)
+                      WHERE seq = (SELECT max(seq) FROM audit);
+                  UPDATE audit_shared SET seq = (SELECT max(seq) - 1 FROM audit)""")
+    two.start()
+    assert "its signature is wrong" in verify(fleet, tmp_path).stderr

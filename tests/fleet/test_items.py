@@ -1,5 +1,6 @@
 """Names, lists and quotas over two workers."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -93,7 +94,8 @@ def test_memory_is_counted_on_all_workers(fleet, pair):
 
     def is_summed():
         held = [int(amount) for amount in fleet.sql(reported).split()]
-        return len(held) == 2 and owner.get(path)["used"]["memory_bytes"] > max(held) + min(held) / 2
+        used = owner.get(path)["used"]["memory_bytes"]
+        return len(held) == 2 and used > max(held) + min(held) / 2
 
     wait_until(is_summed, "the use is that of both")
 
@@ -139,6 +141,13 @@ def test_a_full_worker_passes_a_create_on(own_fleet):
     agent = fleet.add_router().identity()
     assert refusal(agent.create).code == "out_of_memory"
     fleet.add_worker("large")
+
+    def has_room():
+        gauges = re.findall(r'^hotdesk_free_desktops{worker="(\w+)"} (\d+)$',
+                            fleet.admin.get("/metrics").decode(), re.M)
+        return {name: int(count) > 0 for name, count in gauges}
+
+    wait_until(lambda: has_room() == {"small": False, "large": True}, "the gauges show it")
     # It seems to lack the image, so the router tries the other first.
     fleet.sql("""CREATE FUNCTION hide() RETURNS trigger LANGUAGE plpgsql AS
                      $$ BEGIN NEW.pools = '{}'; RETURN NEW; END $$;

@@ -16,7 +16,8 @@ struct HdItems {
     json_t *capabilities;   /* of each desktop by id, when they were last looked at */
     GHashTable *elsewhere;  /* HdQuota by identity: what it uses on other workers */
     HdSharedQuota shared_quota;
-    int64_t catch_up; /* the latest that this worker has yet to answer, or 0 */
+    int64_t free_desktops; /* as the gauge shows it */
+    int64_t catch_up;      /* the latest that this worker has yet to answer, or 0 */
     HdCondition asked;
     HdAuditStore audit_store;
     HdLock sharing_audit;

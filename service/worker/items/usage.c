@@ -4,10 +4,14 @@
 
 #include "desktop/host/host_memory.h"
 #include "provisioner/limits/capacity.h"
+#include "session/metrics.h"
 
 enum {
     REPORT_EVERY_MS = 2000
 };
+
+static const HdMetric free_gauge = {"hotdesk_free_desktops", HD_GAUGE,
+                                    "More desktops that the worker would take."};
 
 HdQuota hd_items_used_elsewhere(void *worker, const char *identity_id) {
     const HdQuota *used = g_hash_table_lookup(((HdWorker *)worker)->items->elsewhere, identity_id);
@@ -108,19 +112,26 @@ HD_WAITS bool hd_items_report(HdWorker *worker, GError **error) {
     g_autoptr(json_t) usage = measure_usage(worker, limited);
     g_autoptr(json_t) pools = count_pools(worker->api->provisioner);
     g_autoptr(json_t) capacity = hd_capacity_describe(worker->api->provisioner);
-    return hd_postgres_run(
-               worker->fleet->postgres, error,
-               "WITH gone AS (DELETE FROM space_used WHERE worker = $1 AND NOT $2::jsonb ? "
-               "identity_id),"
-               "  room AS (UPDATE workers SET capacity = $4, free_desktops = $5 WHERE name = $1),"
-               "  told AS (INSERT INTO reports (worker, pools) VALUES ($1, $3)"
-               "    ON CONFLICT (worker) DO UPDATE SET pools = $3 WHERE reports.pools <> $3)"
-               "INSERT INTO space_used SELECT key, $1, (value -> 0)::bigint, (value -> 1)::bigint"
-               "  FROM jsonb_each($2) ON CONFLICT (identity_id, worker) DO UPDATE"
-               "  SET disk_bytes = excluded.disk_bytes, memory_bytes = excluded.memory_bytes"
-               "  WHERE space_used IS DISTINCT FROM excluded",
-               "sjjji", worker->name, usage, pools, capacity, count_free_desktops(capacity)) &&
-           (json_array_size(limited) == 0 || learn_usage(worker, limited, error));
+    g_autoptr(json_t) rows = hd_postgres_query(
+        worker->fleet->postgres, error,
+        "WITH gone AS (DELETE FROM space_used WHERE worker = $1 AND NOT $2::jsonb ? identity_id),"
+        "  told AS (INSERT INTO reports (worker, pools) VALUES ($1, $3)"
+        "    ON CONFLICT (worker) DO UPDATE SET pools = $3 WHERE reports.pools <> $3),"
+        "  used AS (INSERT INTO space_used SELECT key, $1, (value -> 0)::bigint,"
+        "    (value -> 1)::bigint FROM jsonb_each($2) ON CONFLICT (identity_id, worker) DO UPDATE"
+        "    SET disk_bytes = excluded.disk_bytes, memory_bytes = excluded.memory_bytes"
+        "    WHERE space_used IS DISTINCT FROM excluded)"
+        "UPDATE workers SET capacity = $4, free_desktops = $5 WHERE name = $1"
+        "  RETURNING CASE state WHEN 'ready' THEN free_desktops ELSE 0 END AS offered",
+        "sjjji", worker->name, usage, pools, capacity, count_free_desktops(capacity));
+    if (!rows) {
+        return false;
+    }
+    int64_t offered = hd_row_integer(json_array_get(rows, 0), "offered");
+    hd_metrics_add(hd_hub_metrics(worker->api->hub), free_gauge, NULL,
+                   (double)(offered - worker->items->free_desktops));
+    worker->items->free_desktops = offered;
+    return json_array_size(limited) == 0 || learn_usage(worker, limited, error);
 }
 
 /* What a guest can do changes with no event, and in no table. */
