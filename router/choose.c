@@ -16,8 +16,11 @@ static char *word_after(const char *path, const char *start, const char *ends) {
                : NULL;
 }
 
+/* A hold or an erasure is for any worker, so that it does not wait for one that is lost. */
 static HdId id_in(const char *path) {
-    for (size_t i = 0; i < G_N_ELEMENTS(item_paths); i++) {
+    bool is_fleet_wide = g_pattern_match_simple("/v1/desktops/*/hold", path) ||
+                         g_pattern_match_simple("/v1/desktops/*/erase", path);
+    for (size_t i = 0; !is_fleet_wide && i < G_N_ELEMENTS(item_paths); i++) {
         g_autofree char *id = word_after(path, item_paths[i], "/-");
         g_autofree char *prefix = g_strndup(id, 3);
         if (id && hd_id_is_valid(id, prefix)) {
