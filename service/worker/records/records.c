@@ -259,27 +259,39 @@ HD_WAITS bool hd_records_start(HdRecords *records, HdWorker *worker, GError **er
     return true;
 }
 
-static bool check_admin(HdDatabase *database, const char *home, const json_t *admin,
-                        GError **error) {
-    HdIdentity own;
-    return !admin || !hd_identity_tables_find_identity(database, HD_ADMIN_NAME, &own) ||
-           g_strcmp0(own.id.text, hd_row_text(hd_json_get(admin, "data"), "id")) == 0 ||
-           hd_fail(error, HD_ERROR_CONFLICT,
-                   "the home %s has identities that are not this fleet's: give an empty home, or "
-                   "found a new fleet on this one with `hotdesk fleet init --home`",
-                   home);
-}
-
-HD_WAITS HdRecords *hd_records_open(HdFleet *fleet, HdDatabase *database, const char *home,
+/* The change that adds the fleet's admin, if it has one yet, in an array. */
+static HD_WAITS json_t *fetch_admin(HdFleet *fleet, HdDatabase *database, const char *home,
                                     GError **error) {
     g_autoptr(json_t) admins =
         hd_postgres_query(fleet->postgres, error,
                           "SELECT " CHANGE_COLUMNS ", (SELECT last_value FROM record_versions) "
                           "FROM records WHERE name = 'identities' AND data ->> 'name' = $1",
                           "s", HD_ADMIN_NAME);
-    const json_t *admin = json_array_get(admins, 0);
-    if (!admins || !hd_identity_tables_migrate(database, error) ||
-        !check_admin(database, home, admin, error)) {
+    if (!admins || !hd_identity_tables_migrate(database, error)) {
+        return NULL;
+    }
+    const char *id = hd_row_text(json_object_get(json_array_get(admins, 0), "data"), "id");
+    HdIdentity own;
+    if (id && hd_identity_tables_find_identity(database, HD_ADMIN_NAME, &own) &&
+        !g_str_equal(own.id.text, id)) {
+        hd_error_set(error, HD_ERROR_CONFLICT,
+                     "the home %s has identities that are not this fleet's: give an empty home, or "
+                     "found a new fleet on this one with `hotdesk fleet init --home`",
+                     home);
+        return NULL;
+    }
+    return g_steal_pointer(&admins);
+}
+
+HD_WAITS bool hd_records_check_home(HdFleet *fleet, HdDatabase *database, const char *home,
+                                    GError **error) {
+    return hd_postgres_drop_rows(fetch_admin(fleet, database, home, error));
+}
+
+HD_WAITS HdRecords *hd_records_open(HdFleet *fleet, HdDatabase *database, const char *home,
+                                    GError **error) {
+    g_autoptr(json_t) admins = fetch_admin(fleet, database, home, error);
+    if (!admins) {
         return NULL;
     }
     g_autoptr(HdRecords) records = g_new(HdRecords, 1);
@@ -289,7 +301,8 @@ HD_WAITS HdRecords *hd_records_open(HdFleet *fleet, HdDatabase *database, const 
     if (!records->tables) {
         return NULL;
     }
-    if (hd_shared_tables_followed(records->tables) > hd_row_integer(admin, "last_value")) {
+    if (hd_shared_tables_followed(records->tables) >
+        hd_row_integer(json_array_get(admins, 0), "last_value")) {
         hd_error_set(error, HD_ERROR_DAMAGED,
                      "the fleet's database is older than the home %s, as after a restore: put back "
                      "the right database, or start this worker with an empty home",

@@ -9,6 +9,10 @@
 
 typedef struct HdRecords HdRecords;
 
+/* Fails if the home has identities that are not this fleet's, and so may not join it. */
+HD_WAITS bool hd_records_check_home(HdFleet *fleet, HdDatabase *database, const char *home,
+                                    GError **error);
+
 /* Returns once all local changes so far are in the fleet's database. A change to an item that the
  * directory gives to another worker is dropped. */
 HD_WAITS bool hd_records_flush(HdRecords *records, GError **error);
