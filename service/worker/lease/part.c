@@ -1,6 +1,7 @@
 #include "service/worker/lease/lease.h"
 
 #include "service/worker/lease/membership.h"
+#include "service/worker/records/records.h"
 
 enum {
     RENEWALS_IN_A_LEASE = 6,
@@ -80,8 +81,10 @@ static HD_WAITS bool join(HdWorker *worker, GError **error) {
     const HdWorkerOptions *options = worker->options->worker;
     HdLease *lease = worker->lease = g_new(HdLease, 1);
     *lease = (HdLease){hd_postgres_new(worker->fleet->database_url, NULL), options->lease_s * 1000};
+    const char *home = worker->options->provisioner.home;
     g_autoptr(json_t) draining =
-        hd_keeper_attach(worker->options->provisioner.home, !options->waits_for_machines, error) &&
+        hd_records_check_home(worker->fleet, worker->api->database, home, error) &&
+                hd_keeper_attach(home, !options->waits_for_machines, error) &&
                 hd_membership_claim(worker, error)
             ? hd_postgres_query(lease->postgres, error,
                                 "SELECT FROM workers WHERE name = $1 AND state = 'draining'", "s",
