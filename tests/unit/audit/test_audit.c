@@ -38,7 +38,7 @@ static HD_WAITS void list_pages(void *data) {
         g_autoptr(json_t) page = hd_audit_list(audit, listing->filter, listing->limit, NULL);
         const char *next = json_string_value(json_object_get(page, "next"));
         assert_in_range(json_array_size(json_object_get(page, "items")), next ? 1 : 0,
-                        listing->limit, NULL);
+                        listing->limit);
         json_array_extend(listing->items, json_object_get(page, "items"));
         listing->filter.cursor = next ? g_ascii_strtoll(next, NULL, 10) : 0;
         has_more = next != NULL;
