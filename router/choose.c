@@ -7,7 +7,8 @@ enum {
 
 /* The paths that go on with an item's id. That of a port goes on with its URL's id and a dash. */
 static const char *const item_paths[] = {
-    "/v1/desktops/", "/v1/snapshots/", "/v1/recordings/", "/v1/runs/", "/v1/urls/", HD_PROXY_PATH, HD_PEER_PATH "desktops/",
+    "/v1/desktops/", "/v1/snapshots/", "/v1/recordings/",        "/v1/runs/",
+    "/v1/urls/",     HD_PROXY_PATH,    HD_PEER_PATH "desktops/",
 };
 
 static char *word_after(const char *path, const char *start, const char *ends) {
@@ -110,7 +111,8 @@ HD_WAITS char *hd_trip_choose(HdTrip *trip, GError **error) {
     if (*trip->item.worker || hd_trip_named_worker(trip)) {
         return g_strdup(*trip->item.worker ? trip->item.worker : hd_trip_named_worker(trip));
     }
-    if (g_str_equal(trip->method, "POST") && g_str_equal(trip->path, "/v1/desktops")) {
+    if (g_str_equal(trip->method, "POST") &&
+        g_strv_contains(HD_STRINGS("/v1/desktops", "/v1/snapshots/import"), trip->path)) {
         return place(trip, error);
     }
     g_autofree char *subject = word_after(trip->path, "/v1/workers/", "/");

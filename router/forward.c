@@ -13,7 +13,8 @@ HD_WAITS const HdUpstreamHead *hd_trip_send(HdTrip *trip, HdLink *link, GError *
     HdBodyReader reader = {&trip->body};
     g_autofree char *stranded =
         trip->is_stranded ? g_strconcat(HD_PEER_PATH "stranded/", trip->item.id.text, NULL) : NULL;
-    HdUpstreamMessage message = {trip->method, stranded ? stranded : trip->target, (HdField *)trip->headers->data,
+    HdUpstreamMessage message = {trip->method, stranded ? stranded : trip->target,
+                                 (HdField *)trip->headers->data,
                                  hd_request_offers_websocket(trip->request)};
     hd_body_attach(&reader, &message);
     return hd_link_send(link, message, error);
@@ -125,7 +126,8 @@ HD_WAITS bool hd_trip_forward(HdTrip *trip, GError **error) {
             hd_link_set_unavailable(error, "what the request is for is moving between workers");
             return false;
         }
-        if (worker && *failure->message && !trip->is_stranded && !g_str_equal(failure->message, worker)) {
+        if (worker && *failure->message && !trip->is_stranded &&
+            !g_str_equal(failure->message, worker)) {
             named = g_strdup(failure->message);
         }
         if (tries >= PROMPT_TRIES) {

@@ -23,9 +23,9 @@ typedef struct {
     GArray *headers; /* of HdField, likewise */
     HdBody body;
 
-    HdItem item;          /* that the path names, if the directory has it */
+    HdItem item;      /* that the path names, if the directory has it */
     bool is_stranded; /* it deletes a desktop of a lost worker, which any other does in its stead */
-    GPtrArray *unreached; /* names of workers, up to a NULL */
+    GPtrArray *unreached;  /* names of workers, up to a NULL */
     GError *why_unreached; /* the last of them */
 } HdTrip;
 

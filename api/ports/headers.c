@@ -1,11 +1,13 @@
 #include "api/ports/headers.h"
 
+#include "api/address.h"
+
 /* Names are in lower case, and * stands for any text. */
 // clang-format off
 static const char *const kept_from_guest[] = {
     /* Of one hop. */
     "connection", "content-length", "expect", "host", "http2-settings", "keep-alive", "te",
-    "trailer", "transfer-encoding", "upgrade",
+    "trailer", "transfer-encoding", "upgrade", HD_ADDRESS_HEADER,
     /* Credentials: ours, the URL itself, and those of proxies in front of this service. */
     "authorization", "cookie", "origin", "referer", "cf-*", "forwarded", "proxy-*", "x-amz*",
     "x-auth-request-*", "x-forwarded-*", "x-goog-*", "x-ms-*", "x-original-*", "x-real-ip",
