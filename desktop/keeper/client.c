@@ -112,11 +112,6 @@ static HD_WAITS json_t *ask(Link *link, json_t *request, const HdKeeperFds *fds,
                : NULL;
 }
 
-static HD_WAITS bool tell(Link *link, const char *what, GError **error) {
-    g_autoptr(json_t) reply = ask(link, json_pack("{s:s}", "do", what), NULL, error);
-    return reply != NULL;
-}
-
 HD_WAITS bool hd_keeper_attach(const char *home, bool starts_one, GError **error) {
     keeper.home = g_strdup(home);
     keeper.starts_one = starts_one;
@@ -137,11 +132,8 @@ HD_WAITS bool hd_keeper_extend(int64_t until_us, HdKeeperState *state, GError **
 }
 
 HD_WAITS bool hd_keeper_release(GError **error) {
-    return tell(&keeper.lease, "release", error);
-}
-
-HD_WAITS bool hd_keeper_kill_all(GError **error) {
-    return tell(&keeper.processes, "kill", error);
+    g_autoptr(json_t) reply = ask(&keeper.lease, json_pack("{s:s}", "do", "release"), NULL, error);
+    return reply != NULL;
 }
 
 static json_t *list_to_json(const char *const *strings) {

@@ -34,7 +34,7 @@ static void set_timers(const HdFence *fence) {
     timer_settime(fence->watchdog, TIMER_ABSTIME, &watchdog, NULL);
 }
 
-void hd_fence_signal(const HdFence *fence, int signal_number) {
+static void signal_all(const HdFence *fence, int signal_number) {
     g_autoptr(GList) processes = g_hash_table_get_keys(fence->processes);
     for (const GList *item = processes; item; item = item->next) {
         pidfd_send_signal(GPOINTER_TO_INT(item->data), signal_number, NULL, 0);
@@ -51,7 +51,7 @@ static bool has_halted(int process_fd) {
 /* SIGSTOP goes to one thread, and while that one waits for a disk, the others run on. SIGKILL goes
  * to all of them. This blocks, since nothing else may happen meanwhile. */
 static void halt_processes(const HdFence *fence) {
-    hd_fence_signal(fence, SIGSTOP);
+    signal_all(fence, SIGSTOP);
     g_autoptr(GList) processes = g_hash_table_get_keys(fence->processes);
     for (const GList *item = processes; item; item = item->next) {
         int process_fd = GPOINTER_TO_INT(item->data);
@@ -111,7 +111,7 @@ bool hd_fence_open(HdFence *fence, GError **error) {
     }
     fence->is_closed = false;
     set_timers(fence);
-    hd_fence_signal(fence, SIGCONT);
+    signal_all(fence, SIGCONT);
     g_message("the machines run again");
     return true;
 }

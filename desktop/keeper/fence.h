@@ -21,5 +21,3 @@ bool hd_fence_check(HdFence *fence);
 
 void hd_fence_extend(HdFence *fence, int64_t until_us);
 bool hd_fence_open(HdFence *fence, GError **error);
-
-void hd_fence_signal(const HdFence *fence, int signal_number);

@@ -38,9 +38,6 @@ HD_WAITS bool hd_keeper_extend(int64_t until_us, HdKeeperState *state, GError **
  * taken over first: a stopped process can be killed, but it answers nothing. */
 HD_WAITS bool hd_keeper_release(GError **error);
 
-/* Kills every process of the keeper's, and returns when they have ended. */
-HD_WAITS bool hd_keeper_kill_all(GError **error);
-
 /* For process.c. The second fills in how a process of the keeper's has just ended, as waitid does.
  */
 HD_WAITS pid_t hd_keeper_start(const HdProcessSpec *spec, GError **error);

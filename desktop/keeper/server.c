@@ -100,10 +100,6 @@ static json_t *describe_end(const HdKeeperFds *fds, GError **error) {
     return json_pack("{s:i, s:i}", "code", end.si_code, "status", end.si_status);
 }
 
-static bool has_processes(const Keeper *keeper) {
-    return g_hash_table_size(keeper->fence.processes) > 0;
-}
-
 static HD_WAITS json_t *answer(Keeper *keeper, const json_t *request, const HdKeeperFds *fds,
                                int *started_fd, GError **error) {
     const char *what = json_string_value(json_object_get(request, "do"));
@@ -120,13 +116,6 @@ static HD_WAITS json_t *answer(Keeper *keeper, const json_t *request, const HdKe
     }
     if (g_strcmp0(what, "release") == 0) {
         return hd_fence_open(&keeper->fence, error) ? json_object() : NULL;
-    }
-    if (g_strcmp0(what, "kill") == 0) {
-        while (has_processes(keeper)) {
-            hd_fence_signal(&keeper->fence, SIGKILL);
-            hd_condition_wait(&keeper->changed, HD_NO_DEADLINE);
-        }
-        return json_object();
     }
     hd_error_set(error, HD_ERROR_UNSUPPORTED,
                  "`hotdesk machines` is version " HD_VERSION ", which lacks that request");
@@ -187,7 +176,7 @@ static HD_WAITS void await_end(void *data) {
     while (!keeper->was_reached && !keeper->is_leaving &&
            hd_condition_wait(&keeper->changed, deadline_us)) {
     }
-    while (keeper->connections > 0 || has_processes(keeper) ||
+    while (keeper->connections > 0 || g_hash_table_size(keeper->fence.processes) > 0 ||
            !(keeper->ends_when_idle || keeper->is_leaving)) {
         hd_condition_wait(&keeper->changed, HD_NO_DEADLINE);
     }

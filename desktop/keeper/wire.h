@@ -7,7 +7,6 @@
  *   end        the descriptor of a process that has ended       code, status
  *   extend     until_us                                         fenced, leaving
  *   release
- *   kill
  *
  * A failure's reply has "error". */
 #pragma once

@@ -73,10 +73,6 @@ static HD_WAITS void starts_processes_and_tells_how_they_end(void *unused) {
     GError *failure = NULL;
     assert_int_equal(try_start(HD_STRINGS("no-such-program"), -1, &failure), -1);
     assert_error(&failure, HD_ERROR_MACHINE_FAILED, "no-such-program");
-
-    Process sleeper = start_sleeper();
-    assert_true(hd_keeper_kill_all(NULL));
-    assert_end(&sleeper, "signal 9");
 }
 
 static HD_WAITS void the_kernel_kills_a_late_keeper_and_its_processes(void *unused) {
