@@ -76,6 +76,21 @@ static void take_local_files(void *data) {
     }
 }
 
+static void check_room(const HdStore *store, Download *download) {
+    int64_t bytes = 0;
+    g_autoptr(GList) rows = g_hash_table_get_values(download->lacking);
+    for (const GList *row = rows; row; row = row->next) {
+        bytes += hd_row_integer(row->data, "bytes");
+    }
+    if (!download->failure &&
+        hd_file_system_free_bytes(download->directory) - bytes < store->disk_reserve_bytes) {
+        hd_error_set(&download->failure, HD_ERROR_DISK_FULL,
+                     "its %lld MiB from the fleet's store would not leave the worker's "
+                     "--disk-reserve free",
+                     (long long)(bytes >> 20));
+    }
+}
+
 static void publish_file(void *data) {
     Download *download = data;
     const char *name = hd_row_text(download->row, "name");
@@ -154,6 +169,7 @@ HD_WAITS bool hd_store_get_directory(HdStore *store, const char *id, const char 
     }
     Download download = {directory, near, lacking};
     hd_task_offload(take_local_files, &download);
+    check_room(store, &download);
     for (size_t i = 0; !download.failure && i < json_array_size(files); i++) {
         download.row = json_array_get(files, i);
         if (g_hash_table_contains(lacking, hd_row_text(download.row, "name"))) {

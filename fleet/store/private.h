@@ -18,6 +18,7 @@ typedef struct {
 struct HdStore {
     HdFleet *fleet;
     HdIdentityStore *identities;
+    int64_t disk_reserve_bytes;
     HdStoreConnection connections[HD_STORE_CONNECTIONS];
 };
 

@@ -8,9 +8,9 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-HdStore *hd_store_new(HdFleet *fleet, HdIdentityStore *identities) {
+HdStore *hd_store_new(HdFleet *fleet, HdIdentityStore *identities, int64_t disk_reserve_bytes) {
     HdStore *store = g_new(HdStore, 1);
-    *store = (HdStore){fleet, identities};
+    *store = (HdStore){fleet, identities, disk_reserve_bytes};
     for (int i = 0; i < HD_STORE_CONNECTIONS; i++) {
         store->connections[i].s3 = hd_s3_new(fleet);
     }

@@ -13,8 +13,9 @@ extern const char *const hd_store_migrations[];
 /* One that is there already is no error. */
 HD_WAITS bool hd_store_create_bucket(HdFleet *fleet, GError **error);
 
-/* Both must outlive it. Without `identities` it moves only what belongs to no identity. */
-HdStore *hd_store_new(HdFleet *fleet, HdIdentityStore *identities);
+/* Both must outlive it. Without `identities` it moves only what belongs to no identity. It
+ * fetches nothing that would leave less than `disk_reserve_bytes` free. */
+HdStore *hd_store_new(HdFleet *fleet, HdIdentityStore *identities, int64_t disk_reserve_bytes);
 void hd_store_free(HdStore *store);
 
 /* What keeps a copy from being collected. The numbers are stored. */

@@ -4,7 +4,6 @@
 #include "common/home.h"
 #include "images/store.h"
 #include "images/transfer.h"
-#include "provisioner/limits/admission.h"
 #include "provisioner/private.h"
 #include "provisioner/store/disposal.h"
 #include "provisioner/store/tables.h"
@@ -79,8 +78,7 @@ HD_WAITS HdImage *hd_supply_build(HdProvisioner *provisioner, const HdOrigin *or
     }
     g_auto(Fetch) fetch = fetch_begin(provisioner, origin->template_id.text);
     image = find_build(provisioner, origin);
-    return !image && hd_admit_to_disk(provisioner, error) &&
-                   supplier->fetch_build(supplier->data, origin, fetch.staging, error)
+    return !image && supplier->fetch_build(supplier->data, origin, fetch.staging, error)
                ? hd_image_add_build(images, origin->image, origin->version, origin->accel,
                                     origin->template_id.text, fetch.staging, error)
                : image;
@@ -108,8 +106,7 @@ HD_WAITS bool hd_supply_state(HdProvisioner *provisioner, const char *id, const 
     if (g_file_test(directory, G_FILE_TEST_IS_DIR)) {
         return true;
     }
-    return hd_admit_to_disk(provisioner, error) &&
-           supplier->fetch_state(supplier->data, id, identity_id, fetch.staging, error) &&
+    return supplier->fetch_state(supplier->data, id, identity_id, fetch.staging, error) &&
            (find_borrowed(provisioner, id) || *hd_tables_owner(provisioner->database, id).text ||
             hd_fail(error, HD_ERROR_NOT_FOUND, "it was deleted meanwhile")) &&
            hd_store_publish(fetch.staging, directory, error);

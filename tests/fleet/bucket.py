@@ -7,6 +7,7 @@ import secrets
 import socket
 import subprocess
 import threading
+from pathlib import Path
 
 from harness import ROOT
 from rig import Server, Store, find_program, free_port, is_listening
@@ -56,6 +57,12 @@ class SeaweedFS(Server):
 
     def is_ready(self):
         return is_listening(self.port)
+
+    def stop(self):
+        super().stop()
+        for port in re.findall(r"grpc=(\d+)", " ".join(self.command)):
+            for left in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                left.unlink()
 
 
 class Meter:

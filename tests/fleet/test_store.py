@@ -106,7 +106,7 @@ def test_another_worker_restores_a_snapshot_and_then_fetches_only_what_is_new(fl
     assert refusal(agent.get, f"/v1/snapshots/{first['id']}").code == "not_found"
 
 
-def test_a_fork_spills_when_its_worker_is_full_and_makes_all_or_none(fleet, agent):
+def test_a_fork_spills_when_its_worker_is_full(fleet, agent):
     desktop = noted(fleet, agent, "base")
     snapshot = desktop.snapshot()
     desktop.delete()
@@ -117,10 +117,15 @@ def test_a_fork_spills_when_its_worker_is_full_and_makes_all_or_none(fleet, agen
     write(fleet, forks[-1], "d", after="base")
     assert forks[-1].show()["labels"] == {"run": "1"}
 
+
+@pytest.mark.full
+def test_a_fork_that_the_fleet_has_no_room_for_makes_none(fleet, agent):
+    desktop = noted(fleet, agent, "base")
+    snapshot = desktop.snapshot()
     refused = refusal(agent.fork, snapshot, 24)
     assert refused.code == "out_of_memory" and "of the 24 forks" in refused.message
-    assert {it["id"] for it in agent.items("/v1/desktops")} == {fork.id for fork in forks}
-    assert sum(len(worker.machines()) for worker in fleet.workers.values()) == 3
+    assert {it["id"] for it in agent.items("/v1/desktops")} == {desktop.id}
+    assert sum(len(worker.machines()) for worker in fleet.workers.values()) == 1
 
 
 def test_a_state_goes_to_no_worker_that_cannot_run_it(fleet, agent):
@@ -285,6 +290,9 @@ def test_a_new_version_reaches_new_desktops_and_a_deleted_image_leaves_the_worke
         fleet.cli("image", "push", "notepad", "--images", tmp_path)
         assert listed_images(agent)["notepad"]["version"] == version
         assert agent.create(name=version, image="notepad").created["image_version"] == version
+    add_worker(fleet, "full", "--disk-reserve", "1000000G")
+    assert "from the fleet's store" in refusal(
+        create_on, fleet, "full", agent, image="notepad").message
     for item in agent.items("/v1/desktops"):
         Desktop(agent, item).delete()
     assert refusal(agent.delete, "/v1/images/notepad").code == "forbidden"

@@ -2,6 +2,7 @@
 #include "service/worker/replicas/private.h"
 
 #include "images/store.h"
+#include "images/transfer.h"
 #include "provisioner/saving/prune.h"
 #include "service/worker/replicas/push.h"
 #include "service/worker/routing/peer.h"
@@ -82,15 +83,20 @@ HD_WAITS bool hd_replicas_update_image(void *data, const char *name, GError **er
                      hd_store_set_current(options->images, image, error));
 }
 
+/* An image that was built here anew, perhaps to be pushed next, does not have the deleted build. */
 HD_WAITS bool hd_replicas_prune_images(HdWorker *worker, GError **error) {
-    HdProvisioner *provisioner = worker->api->provisioner;
-    g_autoptr(json_t) rows =
-        hd_postgres_query(worker->fleet->postgres, error,
-                          "SELECT DISTINCT name FROM store_images WHERE is_deleted", "");
+    const HdProvisionerOptions *options = &worker->options->provisioner;
+    g_autoptr(json_t) rows = hd_postgres_query(
+        worker->fleet->postgres, error,
+        "SELECT name, template_id FROM store_images WHERE is_deleted AND accel = $1", "s",
+        hd_accel_name(options->accel));
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *name = hd_row_text(json_array_get(rows, i), "name");
-        if (hd_provisioner_has_image(provisioner, name)) {
-            hd_prune_image(provisioner, name, NULL);
+        const json_t *row = json_array_get(rows, i);
+        g_autoptr(HdImage) image =
+            hd_image_find_build(options->images, hd_row_text(row, "name"), options->accel,
+                                hd_row_text(row, "template_id"));
+        if (image && hd_image_is_current(options->images, image)) {
+            hd_prune_image(worker->api->provisioner, image->name, NULL);
         }
     }
     return rows != NULL;

@@ -41,7 +41,8 @@ static HD_WAITS void tend(void *data) {
 
 static bool open_store(HdWorker *worker, GError **error) {
     worker->replicas = g_new0(HdReplicas, 1);
-    worker->replicas->store = hd_store_new(worker->fleet, worker->api->identities);
+    worker->replicas->store = hd_store_new(worker->fleet, worker->api->identities,
+                                           worker->options->provisioner.disk_reserve_bytes);
     return true;
 }
 

@@ -41,7 +41,7 @@ static HD_WAITS bool push_template(HdStore *store, const HdImage *image, HdAccel
 }
 
 HD_WAITS bool hd_push_image(HdFleet *fleet, const HdImage *image, GError **error) {
-    g_autoptr(HdStore) store = hd_store_new(fleet, NULL);
+    g_autoptr(HdStore) store = hd_store_new(fleet, NULL, 0);
     g_autoptr(json_t) rows = json_array();
     for (HdAccel accel = HD_ACCEL_TCG; accel <= HD_ACCEL_KVM; accel++) {
         g_autofree char *directory = hd_image_template_directory(image, accel, NULL);
