@@ -77,6 +77,8 @@ GOALS = [
          1 / 2),
     Goal("listing of 20,000 simulated desktops, to 200", "many_workers", "list_all_200_ms",
          "list_all_2_ms", 1 / 2),
+    Goal("bytes of a second fork to another worker, to the first's", "spill", "second_fork_mib",
+         "first_fork_mib", 10),
 ]
 
 

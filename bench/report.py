@@ -22,6 +22,7 @@ import pictures
 import recording
 import scale
 import snapshots
+import spill
 import tracking
 import viewers
 import wall
@@ -43,11 +44,12 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "guest_access": guest_access.measure,
     "viewers": viewers.measure,
     "recording": lambda rounds: recording.measure(100 * rounds),
+    "spill": spill.measure,
     "scale": scale.measure,
     "wall": wall.measure,
     "many_workers": many_workers.measure,
 }
-ONLY_BY_NAME = {"scale", "wall", "many_workers"}  # each takes minutes, or needs servers
+ONLY_BY_NAME = {"scale", "wall", "many_workers", "spill"}  # each takes minutes, or needs servers
 
 
 def summarise(samples: list[float] | float) -> dict[str, float]:
