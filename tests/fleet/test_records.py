@@ -171,6 +171,7 @@ def test_a_desktops_rows_are_pushed_by_its_owner_alone(fleet, pair):
     assert sorted(urls()) == ["first", "late"]
 
 
+@pytest.mark.full
 def test_while_the_database_is_down_nothing_is_acknowledged_or_undone(tmp_path, store):
     with Postgres("--fsync=off") as postgres, Fleet(tmp_path, postgres, store) as fleet:
         one, two = (fleet.add_worker(name, "--lease", "600") for name in ("one", "two"))

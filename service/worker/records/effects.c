@@ -1,6 +1,7 @@
 /* What a route does on its own worker beside changing rows, done for the rows that are followed. */
 #include "service/worker/records/private.h"
 
+#include "identity/charges.h"
 #include "identity/vault.h"
 #include "provisioner/limits/enforce.h"
 #include "provisioner/network.h"
@@ -67,6 +68,9 @@ void hd_records_enforce(HdWorker *worker, const json_t *changes) {
         if (is_of_rules || is_of_limits) {
             Enforcement enforcement = {worker->api->provisioner, hd_change_subject(change),
                                        is_of_rules};
+            if (is_of_limits) { /* its charges may be for another kind of period */
+                hd_limits_forget_charges(worker->api->identities, enforcement.identity_id);
+            }
             hd_task_start(enforce, g_memdup2(&enforcement, sizeof enforcement));
         }
         reaches_actors |= is_of_limits || hd_change_is_to(change, "keys");

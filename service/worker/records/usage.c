@@ -9,15 +9,15 @@ enum {
     SHARE_EVERY_MS = 1000
 };
 
-/* The actions were taken at some time in the last second, and count from its beginning. */
+/* The actions were taken at some time in the last second, and count from its beginning. Time that
+ * is late for its period counts in the present one. */
 #define ADD_CHARGES                                                                                \
     "INSERT INTO usage AS total SELECT key, (value ->> 'period_start_ms')::bigint,"                \
     "  (value ->> 'used_ms')::bigint, $2::bigint + (value ->> 'owed_us')::bigint"                  \
     "  FROM jsonb_each($1) ORDER BY key "                                                          \
     "ON CONFLICT (identity_id) DO UPDATE SET changed = now(),"                                     \
-    "  used_ms = CASE sign(excluded.period_start_ms - total.period_start_ms)"                      \
-    "    WHEN 1 THEN excluded.used_ms WHEN 0 THEN total.used_ms + excluded.used_ms"                \
-    "    ELSE total.used_ms END,"                                                                  \
+    "  used_ms = excluded.used_ms + CASE WHEN excluded.period_start_ms > total.period_start_ms"    \
+    "    THEN 0 ELSE total.used_ms END,"                                                           \
     "  period_start_ms = greatest(total.period_start_ms, excluded.period_start_ms),"               \
     "  rested_us = greatest(total.rested_us, $2) + excluded.rested_us - $2"
 

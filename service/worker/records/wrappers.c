@@ -30,17 +30,13 @@ typedef struct {
     HdPostgres *lock;
 } Change;
 
-static void leave_turn(HdRecords *records) {
-    hd_lock_release(&records->changing);
-}
-
 /* As a task of its own, it runs once the handler waits or has returned. So the lock does not last
  * through a slow suspension or erasure. */
 static HD_WAITS void push_and_unlock(void *data) {
     g_autofree Change *change = data;
     hd_records_flush(change->records, NULL);
     hd_postgres_end(change->lock, false, NULL);
-    leave_turn(change->records);
+    hd_lock_release(&change->records->changing);
 }
 
 /* Those that waited behind a request that could not reach the database fail with it. */
@@ -53,7 +49,7 @@ static HD_WAITS HdPostgres *lock_fleet(HdRecords *records, GError **error) {
     HdPostgres *lock = hd_records_lock(records->postgres, error);
     if (!lock) {
         hd_condition_notify(&records->cannot_change);
-        leave_turn(records);
+        hd_lock_release(&records->changing);
     }
     return lock;
 }
@@ -89,9 +85,8 @@ static HD_WAITS json_t *wrap(HdStep step, GError **error) {
     }
     /* A deletion must know of every legal hold. */
     bool is_current = !records->follow.failure && !g_str_equal(route->method, "DELETE");
-    return is_current || hd_records_catch_up(records, error)
-               ? proceed_and_publish(step, error)
-               : NULL;
+    return is_current || hd_records_catch_up(records, error) ? proceed_and_publish(step, error)
+                                                             : NULL;
 }
 
 const HdWrapper hd_records_wrappers[] = {{"*", wrap}, {NULL}};
