@@ -10,15 +10,13 @@
 
 GPtrArray *hd_commands_list(void) {
     static const HdCommand *const subjects[] = {
-        hd_commands_doctor,      hd_commands_metrics,  hd_commands_openapi,
-        hd_commands_home,        hd_commands_identity, hd_commands_url,
-        hd_commands_secret,      hd_commands_network,  hd_commands_desktop,
-        hd_commands_action,      hd_commands_guest,    hd_commands_vnc,
-        hd_commands_forward,     hd_commands_snapshot, hd_commands_image,
-        hd_commands_image_check, hd_commands_mcp,      hd_commands_flow,
-        hd_commands_job,         hd_commands_job_run,  hd_commands_recording,
-        hd_commands_audit,       hd_commands_erasure,  hd_commands_quarantine,
-        hd_commands_process,     hd_commands_machines, hd_commands_fleet_init,
+        hd_commands_doctor,    hd_commands_metrics,  hd_commands_openapi, hd_commands_home,
+        hd_commands_identity,  hd_commands_url,      hd_commands_secret,  hd_commands_network,
+        hd_commands_desktop,   hd_commands_action,   hd_commands_guest,   hd_commands_vnc,
+        hd_commands_forward,   hd_commands_snapshot, hd_commands_image,   hd_commands_image_check,
+        hd_commands_mcp,       hd_commands_flow,     hd_commands_job,     hd_commands_job_run,
+        hd_commands_recording, hd_commands_audit,    hd_commands_erasure, hd_commands_quarantine,
+        hd_commands_process,   hd_commands_machines, hd_commands_worker,  hd_commands_fleet_init,
     };
     GPtrArray *commands = g_ptr_array_new();
     g_ptr_array_add(commands, (void *)&hd_command_serve);

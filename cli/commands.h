@@ -31,6 +31,7 @@ extern const HdCommand hd_commands_secret[];
 extern const HdCommand hd_commands_snapshot[];
 extern const HdCommand hd_commands_url[];
 extern const HdCommand hd_commands_vnc[];
+extern const HdCommand hd_commands_worker[];
 
 /* All the HdCommand. */
 GPtrArray *hd_commands_list(void);

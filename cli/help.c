@@ -15,7 +15,7 @@ static const struct {
     const char *const *words;
 } topics[] = {
     {"The service", HD_STRINGS("serve", "router", "doctor", "capacity", "metrics", "openapi",
-                               "home", "quarantine", "fleet", "machines")},
+                               "home", "quarantine", "fleet", "worker", "machines")},
     {"Who may do what", HD_STRINGS("identity", "key", "operator", "url", "secret", "network")},
     {"Desktops", HD_STRINGS("desktop", "process", "file", "folder", "clipboard")},
     {"Snapshots and images", HD_STRINGS("snapshot", "image")},
