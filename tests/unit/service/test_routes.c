@@ -81,7 +81,8 @@ static HD_WAITS_UNCHECKED char *run(json_t *(*handle)(HdContext *, GError **),
         .audit = {.when = HD_RECORD_NEVER},
     };
     g_autoptr(json_t) body = json_loads(body_text, 0, NULL);
-    HdContext context = {.actor = actor_of(HD_IDENTITY_OPERATOR), .body = body, .route = &route};
+    HdContext context = {&(HdApi){0}, .actor = actor_of(HD_IDENTITY_OPERATOR), .body = body,
+                         .route = &route};
     g_autoptr(GError) error = NULL;
     g_autoptr(json_t) reply = hd_context_run(&context, &error);
     assert_true(!reply != !error);
