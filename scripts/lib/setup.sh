@@ -10,7 +10,7 @@ die() {
     exit 1
 }
 
-# listed_packages run|test|full|fuzz
+# listed_packages run|test|full|fuzz|cluster
 # A line with "since N" is left out on a Debian older than N. Ubuntu 24.04, whose version file says
 # "trixie/sid" and has no number, needs those lines as Debian 13 does.
 listed_packages() {
