@@ -28,7 +28,7 @@ set(parsers
     images/disk_format.c images/iso.c images/partitions.c images/recipe*.c
     input/*.c
     provisioner/lifecycle/cause.c provisioner/lifecycle/phase.c provisioner/store/record*.c
-    recording/delta.c recording/part_reader.c service/backup/file.c session/observe.c
+    recording/delta.c recording/part_reader.c router/merge.c service/backup/file.c session/observe.c
     service/jobs/schedule.c service/sign_on/config.c service/sign_on/id_token.c
     snapshots/archive.c snapshots/checksum.c snapshots/state.c
     common/cipher_key.c snapshots/envelope.c snapshots/tar.c snapshots/wire_*.c
