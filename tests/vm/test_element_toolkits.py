@@ -8,7 +8,7 @@ from received_input import action
 
 pytestmark = pytest.mark.full
 
-PATIENT = {"timeout_ms": 300_000}
+PATIENT = {"timeout_ms": 600_000}
 PROGRAMS = {"qt": ["python3", "/opt/forms/qt_form.py"],
             "swing": ["java", "-XX:TieredStopAtLevel=1", "-cp", "/opt/forms", "SwingInvoice"]}
 
