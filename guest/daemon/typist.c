@@ -204,12 +204,17 @@ static void change_keymap(HdDisplay *display, XkbDescRec *keymap, const Batch *b
     XkbChangeMap(display->x, keymap, &changes);
 }
 
-/* Caps Lock is off meanwhile, because GTK capitalises under it whatever the key's type. */
+/* Caps Lock is off meanwhile, because GTK capitalises under it whatever the key's type. So is
+ * auto-repeat, which would start if X stalled between a press and its release. */
 static void press_keys(Display *x, const Batch *batch) {
     XkbStateRec state = {0};
     XkbGetState(x, XkbUseCoreKbd, &state);
     unsigned lock = state.locked_mods & LockMask;
+    XKeyboardState keyboard = {0};
+    XGetKeyboardControl(x, &keyboard);
+    unsigned repeat = keyboard.global_auto_repeat ? XkbRepeatKeysMask : 0;
     XkbLockModifiers(x, XkbUseCoreKbd, lock, 0);
+    XkbChangeEnabledControls(x, XkbUseCoreKbd, repeat, 0);
     for (size_t i = 0; i < batch->count; i++) {
         if (batch->is_shifted[i]) {
             XTestFakeKeyEvent(x, LEFT_SHIFT_KEY, True, CurrentTime);
@@ -220,6 +225,7 @@ static void press_keys(Display *x, const Batch *batch) {
             XTestFakeKeyEvent(x, LEFT_SHIFT_KEY, False, CurrentTime);
         }
     }
+    XkbChangeEnabledControls(x, XkbUseCoreKbd, repeat, repeat);
     XkbLockModifiers(x, XkbUseCoreKbd, lock, lock);
     XSync(x, False);
 }

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import signal
 import time
@@ -7,6 +8,7 @@ from guest_harness import FULL, Guest, Refused, distinct_characters
 
 SAMPLE = "ÉéÑñŘřßÿµ請求書𠮷👍🏽€aZ"
 KEY_A, KEY_Y, KEY_CAPS_LOCK, KEY_NUM_LOCK = 38, 29, 66, 77
+CORE_KEYBOARD = 0x100
 
 
 @pytest.mark.parametrize("kind", ["xterm", "gtk", "xlib"])
@@ -39,6 +41,20 @@ def test_a_stopped_client_gets_every_character(guest, launch, kind):
     for request in requests:
         guest.receive(request)
     application.expect(text)
+
+
+def test_no_key_repeats_however_long_x_takes_over_it(guest, launch, x):
+    """With so short a delay, any pause of X's between a press and its release is a stall."""
+    application = launch("xlib")
+    xlib = ctypes.CDLL("libX11.so.6")
+    xlib.XOpenDisplay.restype = ctypes.c_void_p
+    connection = ctypes.c_void_p(xlib.XOpenDisplay(None))
+    assert xlib.XkbSetAutoRepeatRate(connection, CORE_KEYBOARD, 1, 1)
+    xlib.XCloseDisplay(connection)
+    text = "Invoice 4711 " * 400
+    guest.type(text)
+    application.expect(text)
+    assert x.get_keyboard_control().global_auto_repeat
 
 
 def test_a_client_that_never_sleeps_on_its_connection_is_served(guest, launch):
