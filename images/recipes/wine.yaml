@@ -12,10 +12,13 @@ packages:
 
 commands:
   # Wine's first start makes its C: drive, which takes minutes in a guest. It must not offer to
-  # download Mono or Gecko, since nobody is there to answer.
+  # download Mono or Gecko, since nobody is there to answer. Its theme is turned off: painting
+  # it was nine tenths of Notepad's work for a key.
   - user: user
     command: |
       WINEDLLOVERRIDES='mscoree=;mshtml=' wineboot --init
+      wine reg add 'HKCU\Software\Microsoft\Windows\CurrentVersion\ThemeManager' \
+        /v ThemeActive /d 0 /f
       wineserver --wait
 
 launchers:
