@@ -18,6 +18,7 @@
 enum {
     SAMPLE_REPEATS = 4,
     PATIENCE_MS = 120000,
+    POINTER_PATIENCE_MS = 20000,
     POLL_MS = 200,
     CLOCK_TOLERANCE_MS = 2000,
 };
@@ -127,10 +128,17 @@ static char *read_clipboard(Trial *trial, GError **error) {
 /* Takes `actual`, which is NULL after a failure. */
 static bool compare(char *actual, const char *expected, GError **error) {
     g_autofree char *owned = actual;
-    return actual && (g_str_equal(actual, expected) ||
-                      hd_fail(error, HD_ERROR_GUEST_REFUSED,
-                              "the guest has \"%.60s\" (%zu bytes) in place of \"%.60s\" (%zu)",
-                              actual, strlen(actual), expected, strlen(expected)));
+    if (!actual || g_str_equal(actual, expected)) {
+        return actual != NULL;
+    }
+    size_t offset = 0;
+    for (; g_utf8_get_char(actual) == g_utf8_get_char(expected); offset++) {
+        actual = g_utf8_next_char(actual);
+        expected = g_utf8_next_char(expected);
+    }
+    return hd_fail(error, HD_ERROR_GUEST_REFUSED,
+                   "from offset %zu on, the guest has \"%.40s\" in place of \"%.40s\"", offset,
+                   actual, expected);
 }
 
 /* Notepad on Windows, and elsewhere a terminal that passes each key on to a file. */
@@ -188,23 +196,33 @@ static bool check_typing(Trial *trial, GError **error) {
                 g_utf8_strlen(text->str, -1), is_windows(trial) ? "Notepad" : "xterm", rate);
 }
 
+/* A slow guest may answer before it has handled what its USB tablet sent. */
+static bool await_pointer(Trial *trial, int x, int y, GError **error) {
+    for (int64_t end_us = hd_deadline_after_ms(POINTER_PATIENCE_MS);; g_usleep(POLL_MS * 1000)) {
+        g_autoptr(json_t) found =
+            act(trial, json_pack("{s:s}", "action", "cursor_position"), error);
+        int at_x = -1, at_y = -1;
+        json_unpack(found, "{s:[ii]}", "coordinate", &at_x, &at_y);
+        if (!found || (at_x == x && at_y == y)) {
+            return found != NULL;
+        }
+        if (g_get_monotonic_time() >= end_us) {
+            return hd_fail(error, HD_ERROR_GUEST_REFUSED, "it was moved to %d,%d, and is at %d,%d",
+                           x, y, at_x, at_y);
+        }
+    }
+}
+
 static bool check_pointer(Trial *trial, GError **error) {
     int width = 0, height = 0;
     json_unpack(trial->shown, "{s:{s:i, s:i}}", "screen", "width", &width, "height", &height);
     const int points[][2] = {{1, 1}, {width - 2, height - 2}, {width / 3, height / 2}};
     for (size_t i = 0; i < G_N_ELEMENTS(points); i++) {
-        int x = points[i][0], y = points[i][1], at_x = -1, at_y = -1;
+        int x = points[i][0], y = points[i][1];
         g_autoptr(json_t) moved = act(
             trial, json_pack("{s:s, s:[ii]}", "action", "mouse_move", "coordinate", x, y), error);
-        g_autoptr(json_t) found =
-            moved ? act(trial, json_pack("{s:s}", "action", "cursor_position"), error) : NULL;
-        if (!found) {
+        if (!moved || !await_pointer(trial, x, y, error)) {
             return false;
-        }
-        if (json_unpack(found, "{s:[ii]}", "coordinate", &at_x, &at_y) != 0 || at_x != x ||
-            at_y != y) {
-            return hd_fail(error, HD_ERROR_GUEST_REFUSED, "it was moved to %d,%d, and is at %d,%d",
-                           x, y, at_x, at_y);
         }
     }
     return pass(trial, "the guest saw it on the very pixel at %zu points", G_N_ELEMENTS(points));
