@@ -255,6 +255,14 @@ export interface DesktopInfo {
   [field: string]: unknown;
 }
 
+export interface WorkerInfo {
+  name: string;
+  state: "ready" | "draining" | "lost";
+  desktops: number;
+  free_desktops: number;
+  [field: string]: unknown;
+}
+
 export interface JobSettings {
   flow?: string;
   files?: Record<string, string>;
