@@ -2,6 +2,7 @@
 #include "service/worker/replicas/private.h"
 
 #include "common/home.h"
+#include "service/worker/records/records.h"
 #include "service/worker/routing/peer.h"
 
 static HD_WAITS bool put(HdWorker *worker, HdCopy copy, const HdOrigin *origin, GError **error) {
@@ -133,6 +134,10 @@ HD_WAITS bool hd_replicas_bring(HdWorker *worker, const char *id, HdSnapshot *sn
             hd_supply_give_back(provisioner, id);
         }
         return rows && hd_fail(error, HD_ERROR_NOT_FOUND, "there is no snapshot %.80s", id);
+    }
+    /* Without its desktop's key this worker would make a second one, for its audit entries. */
+    if (!hd_records_catch_up(worker->records, error)) {
+        return false;
     }
     *snapshot = (HdSnapshot){
         hd_id_from(id),
