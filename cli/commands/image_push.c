@@ -34,11 +34,14 @@ bool hd_command_push(HdCall *call, GError **error) {
         hd_task_run(run_push, &push);
     }
     hd_postgres_free(push.fleet.postgres);
-    if (push.ok && hd_call_has(call, "json")) {
+    if (!image || !push.ok) {
+        return false;
+    }
+    if (hd_call_has(call, "json")) {
         g_autoptr(json_t) description = hd_image_to_json(image);
         hd_output_reply(call, description, NULL);
-    } else if (push.ok) {
+    } else {
         printf("The fleet has the image %s: version %s.\n", image->name, image->version);
     }
-    return push.ok;
+    return true;
 }
