@@ -18,6 +18,7 @@ import type {
   RunOptions,
   Size,
   Snapshot,
+  WorkerInfo,
 } from "./values.js";
 
 export interface ConnectOptions {
@@ -164,6 +165,21 @@ export class Client {
   /** Newest first. */
   async listRuns(filter: { job?: string; state?: string } = {}): Promise<RunInfo[]> {
     return this.#api.items(["runs"], { identity: this.#identity, ...filter });
+  }
+
+  /** Of a fleet, for the admin. */
+  async listWorkers(): Promise<WorkerInfo[]> {
+    return this.#api.items(["workers"], {});
+  }
+
+  /** Moves all that the worker has to the others, and resolves once it is empty. */
+  async drainWorker(name: string): Promise<WorkerInfo> {
+    return this.#api.call("POST", route(["workers", name, "drain"]), {}, true);
+  }
+
+  /** Lets a drained worker take desktops again. */
+  async resumeWorker(name: string): Promise<WorkerInfo> {
+    return this.#api.call("POST", route(["workers", name, "resume"]), {}, true);
   }
 
   /** Calls any JSON route, as in `request("GET", "/v1/whoami")`. */
