@@ -49,6 +49,9 @@ interface Desktop extends Status {
   cpus: number;
   snapshot: string | null;
   last_snapshot: string | null;
+  /** These two are only in a fleet. */
+  worker?: string;
+  lost?: { worker: string; snapshot: string | null; since: string | null; at: string } | null;
 }
 
 interface Snapshot {

@@ -17,6 +17,7 @@ import { rulesCard } from "./network.js";
 import { refusalsCard } from "./refusals.js";
 import { secretsCard } from "./secrets.js";
 import { identitySubject } from "./subjects.js";
+import { workersCard } from "./workers.js";
 
 /** @typedef {import("../console/fleet.js").Context} Context */
 
@@ -81,6 +82,21 @@ const operatorPage = (context, name) => [
 
 /**
  * @param {Context} context
+ * @param {string} name
+ */
+const workerPage = (context, name) => [
+  pageTitle(name, backLink("#/admin/workers", "All workers")),
+  hostCard(context, name),
+];
+
+const NAMED_PAGES = new Map([
+  ["identities", identityPage],
+  ["operators", operatorPage],
+  ["workers", workerPage],
+]);
+
+/**
+ * @param {Context} context
  * @param {string} [tab]
  */
 function overview(context, tab) {
@@ -93,6 +109,7 @@ function overview(context, tab) {
     Images: () => [imagesCard(context)],
     "Holds and erasure": () => [holdsCard(context), erasureCard(context)],
     Host: () => [hostCard(context)],
+    Workers: () => [workersCard(context)],
   };
   return [pageTitle("Administration"), ...tabbed("#/admin", tabs, tab)];
 }
@@ -103,12 +120,8 @@ function overview(context, tab) {
  */
 export function adminView(context, path = "") {
   const [tab, name, part] = path.split("/");
-  const page = !name
-    ? overview(context, tab)
-    : tab === "identities"
-      ? identityPage(context, name, part)
-      : tab === "operators"
-        ? operatorPage(context, name)
-        : nowhere();
+  const page = name
+    ? (NAMED_PAGES.get(tab)?.(context, name, part) ?? nowhere())
+    : overview(context, tab);
   return [h("div.groups", {}, ...page)];
 }

@@ -50,13 +50,16 @@ function machines({ desktops, cpus, accel }) {
   ];
 }
 
-/** @param {import("../console/fleet.js").Context} context */
-export const hostCard = (context) =>
+/**
+ * @param {import("../console/fleet.js").Context} context
+ * @param {string} [worker] in a fleet
+ */
+export const hostCard = (context, worker) =>
   figuresCard(context, {
     title: "Capacity",
     hint: "A new desktop or snapshot is refused when there is no room.",
     kinds: ["desktops", "snapshots"],
-    load: (signal) => context.api.get("capacity", {}, signal),
+    load: (signal) => context.api.get("capacity", { worker }, signal),
     draw: (/** @type {Admin.Capacity} */ host) => [
       ...memory(host),
       ...disk(host),

@@ -117,6 +117,14 @@ declare namespace Admin {
     snapshot_bytes: number;
   }
 
+  interface Worker {
+    name: string;
+    state: "ready" | "draining" | "lost";
+    version: string;
+    desktops: number;
+    free_desktops: number;
+  }
+
   /** An identity or a desktop, with its path in the API. */
   type Subject = { path: string; name: string };
 }

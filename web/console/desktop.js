@@ -3,8 +3,8 @@
 import { activityList } from "../live/activity.js";
 import { viewer } from "../live/viewer.js";
 import { h, redraw } from "../ui/dom.js";
-import { bytes, fullName, plural } from "../ui/format.js";
-import { backLink, button, menu, notice, segments, stateBadge } from "../ui/widgets.js";
+import { bytes, date, fullName, listed, plural } from "../ui/format.js";
+import { backLink, badge, button, menu, notice, segments, stateBadge } from "../ui/widgets.js";
 import { desktopCommands, wakeCommand } from "./commands.js";
 import { recentSteps, recordingOf } from "./recordings.js";
 import { openShareDialog } from "./share.js";
@@ -16,10 +16,20 @@ import { tileList } from "./tiles.js";
 /** @typedef {import("./fleet.js").Context} Context */
 
 /** @param {Desktop} desktop */
-const facts = ({ image, cpus, memory_mib, keyboard }) =>
-  [`Image ${image}`, plural(cpus, "CPU"), bytes(memory_mib * 2 ** 20), `Keyboard ${keyboard}`].join(
-    " · ",
+const facts = ({ image, cpus, memory_mib, keyboard, worker }) =>
+  listed(
+    `Image ${image}`,
+    plural(cpus, "CPU"),
+    bytes(memory_mib * 2 ** 20),
+    `Keyboard ${keyboard}`,
+    worker ? `On ${worker}` : null,
   );
+
+/** @param {Desktop} desktop */
+const loss = ({ lost }) =>
+  lost?.since
+    ? badge("help", `Lost its work from ${date(lost.since)} to ${date(lost.at)}`, "alert")
+    : null;
 
 /**
  * @param {Context} context
@@ -92,13 +102,21 @@ export function desktopView(context, id) {
     const wake = wakeCommand(context, current());
     return wake && button(wake.label, wake.icon ?? null, wake.run, "primary");
   };
+  const [warning, about] = [h("span"), h("span.hint.facts")];
+  fleet.onChange(() => {
+    const now = fleet.find(id) ?? desktop;
+    about.textContent = facts(now);
+    warning.hidden = !now.lost?.since;
+    redraw(warning, now.lost?.at ?? "", () => [loss(now)]);
+  }, signal);
   const heading = h(
     "div.heading",
     {},
     backLink("#/desktops", "All desktops"),
     h("h1", {}, fullName(desktop)),
     state,
-    h("span.hint.facts", {}, facts(desktop)),
+    warning,
+    about,
   );
   const panel = [h("header", {}, tabs.element), ...Object.values(panes)];
   return [

@@ -281,6 +281,9 @@ class Client:
     start_run = _wrapping(AsyncClient.start_run, Run)
     run_by_id = _wrapping(AsyncClient.run_by_id, Run)
     list_runs = _blocking(AsyncClient.list_runs)
+    list_workers = _blocking(AsyncClient.list_workers)
+    drain_worker = _blocking(AsyncClient.drain_worker)
+    resume_worker = _blocking(AsyncClient.resume_worker)
     request = _blocking(AsyncClient.request)
 
 

@@ -136,6 +136,18 @@ class AsyncClient:
         """Newest first."""
         return await self._api.items("runs", identity=self._identity, job=job, state=state)
 
+    async def list_workers(self) -> list[Json]:
+        """Of a fleet, for the admin."""
+        return await self._api.items("workers")
+
+    async def drain_worker(self, name: str) -> Json:
+        """Moves all that the worker has to the others, and returns once it is empty."""
+        return await self._api.call("POST", route("workers", name, "drain"), {}, repeatable=True)
+
+    async def resume_worker(self, name: str) -> Json:
+        """Lets a drained worker take desktops again."""
+        return await self._api.call("POST", route("workers", name, "resume"), {}, repeatable=True)
+
     async def request(self, method: str, path: str, body: Json | None = None) -> Json:
         """Calls any JSON route, as in `request("GET", "/v1/whoami")`."""
         return await self._api.call(method.upper(), path, body)
