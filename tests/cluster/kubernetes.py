@@ -215,15 +215,16 @@ class Cluster(contextlib.ExitStack):
             f"--advertise-address={HOST}", "--tls-cert-file=certificate",
             "--tls-private-key-file=key", "--token-auth-file=tokens", "--authorization-mode=RBAC",
             "--service-account-key-file=key", "--service-account-signing-key-file=key",
-            f"--service-account-issuer=https://{HOST}", "--service-cluster-ip-range=198.51.100.0/24",
-            "--allow-privileged", "--kubelet-preferred-address-types=InternalIP")
+            f"--service-account-issuer=https://{HOST}", "--allow-privileged",
+            "--service-cluster-ip-range=198.51.100.0/24",
+            "--kubelet-preferred-address-types=InternalIP")
         wait_until(lambda: not subprocess.run(["kubectl", "get", "--raw=/readyz"], env=self.env,
                                               capture_output=True).returncode, "the API answers")
         alone = "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0"
         self.start_daemon("kube-scheduler", *alone)
         self.start_daemon("kube-controller-manager", *alone, "--root-ca-file=certificate",
-                          "--service-account-private-key-file=key", "--flex-volume-plugin-dir=flex",
-                          "--node-monitor-grace-period=30s")
+                          "--service-account-private-key-file=key",
+                          "--flex-volume-plugin-dir=flex", "--node-monitor-grace-period=30s")
 
     def balance(self, port, node, node_port):
         """Leads a port of our loopback to a node's port, as a load balancer would."""

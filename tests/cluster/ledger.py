@@ -34,7 +34,7 @@ class Ledger(threading.Thread):
         super().__init__()
         self.desktop, self.ending = desktop, threading.Event()
         self.url = desktop.url(expires_in=6 * 3600)["ws_url"]
-        # A shell would do for a reader only if the guest never lagged: it changes the terminal's mode.
+        # Not the shell: it changes the terminal's mode, and so can miss a ctrl+u if it lags.
         desktop.type(f"tee {' '.join(FILES)}\n")
         wait_until(lambda: desktop.exec("test", "-e", FILES[-1])["exit_code"] == 0, "it reads")
         self.number = 0
@@ -54,7 +54,7 @@ class Ledger(threading.Thread):
         while not self.ending.wait(PAUSE_S):
             self.number += 1
             reply = socket.ask(actions=[
-                {"action": "key", "text": "ctrl+u"},  # erases the "x", or a number that was cut short
+                {"action": "key", "text": "ctrl+u"},  # erases the "x", or a part of a number
                 {"action": "type", "text": f"{self.number}\nx"}])
             if reply["ok"]:
                 self.acknowledged.append(self.number)

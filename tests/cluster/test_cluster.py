@@ -36,7 +36,8 @@ def await_failover(worker, ledgers):
     "ingress.host=desk.example.com,ingress.tlsSecret=tls,publicUrl=https://desk.example.com",
 ])
 def test_kubernetes_accepts_the_settings_that_this_cluster_cannot_run(cluster, values):
-    manifests = cluster.helm("template", "other", CHART, f"--set=image=i,database=d,store=s,{values}")
+    manifests = cluster.helm("template", "other", CHART,
+                             f"--set=image=i,database=d,store=s,{values}")
     accepted = cluster.kubectl("create", "--dry-run=server", "--filename=-", input=manifests)
     assert "statefulset.apps/other-worker" in accepted
     assert ("ingress" in accepted) == ("ingress" in values)
@@ -92,7 +93,7 @@ def test_a_dead_node_loses_nothing_that_was_replicated(fleet, ledgers):
     node.start()
 
 
-def test_a_node_that_is_cut_off_stops_its_desktops_before_another_runs_them(fleet, ledgers, witness):
+def test_an_unplugged_node_stops_its_desktops_before_another_runs_them(fleet, ledgers, witness):
     worker, node, stricken = victim_of(fleet, ledgers)
     for ledger in stricken:
         ledger.replicate()
@@ -104,7 +105,7 @@ def test_a_node_that_is_cut_off_stops_its_desktops_before_another_runs_them(flee
     wait_until(lambda: not set(stale) & set(witness.machines()), "the stale copies have ended")
 
 
-def test_guests_pause_through_a_long_outage_of_the_database_and_lose_nothing(fleet, ledgers, witness):
+def test_guests_pause_while_the_database_is_down_and_lose_nothing(fleet, ledgers, witness):
     before = witness.machines()
     with fleet.postgres.down():
         for ledger in ledgers:
@@ -116,7 +117,7 @@ def test_guests_pause_through_a_long_outage_of_the_database_and_lose_nothing(fle
     assert witness.machines() == before
 
 
-def test_desktops_with_nowhere_to_go_are_suspended_until_the_workers_are_back(fleet, ledgers, witness):
+def test_desktops_with_nowhere_to_go_are_suspended_until_workers_return(fleet, ledgers, witness):
     fleet.cluster.kubectl("scale", "statefulset/hotdesk-worker", "--replicas=0")
     wait_until(lambda: not fleet.pods(), "the workers are gone", 5 * PATIENCE_S)
     assert not witness.machines()
