@@ -46,8 +46,8 @@ def pair(fleet):
 
 def test_each_table_of_a_home_is_shared_or_known_to_be_its_own(fleet):
     """A new table must be added to the catalog of shared tables, or to this list."""
-    own = {"audit", "audit_gaps", "disposable", "erasures", "followed", "generation", "outbox",
-           "published_items", "sqlite_sequence", "versions"}
+    own = {"audit", "audit_gaps", "audit_shared", "disposable", "erasures", "followed",
+           "generation", "outbox", "published_items", "sqlite_sequence", "versions"}
     unshared = rows(fleet.workers["one"], """SELECT name FROM sqlite_schema WHERE type = 'table'
         AND 'outbox_insert_' || name NOT IN (SELECT name FROM sqlite_schema)""")
     assert {name for name, in unshared} == own
