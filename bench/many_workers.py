@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from harness import Caller, Service
-from measuring import Samples
+from measuring import Figures, Samples
 from rig import Fleet, Postgres, Store
 
 DESKTOPS_EACH = 100
@@ -55,7 +55,7 @@ def place_ms(fleet: Fleet) -> float:
     return float(re.findall(r"latency average = ([\d.]+)", done.stdout)[0])
 
 
-def measure(rounds: int) -> Samples:
+def measure(rounds: int) -> Figures:
     samples = Samples()
     with (tempfile.TemporaryDirectory() as directory, Postgres() as postgres, Store() as store,
           Fleet(Path(directory, "few"), postgres, store) as few,
@@ -73,4 +73,4 @@ def measure(rounds: int) -> Samples:
                     with samples.time_ms(f"list_{name}_{workers}_ms"):
                         page = admin.get("/v1/desktops", **query)
                     assert len(page["items"]) == DESKTOPS_EACH
-    return samples
+    return samples.values
