@@ -51,7 +51,7 @@ def evaluate(desktop, title, expression):
 def test_left_alone_it_shows_one_blank_window_and_sends_nothing(browser):
     time.sleep(180)  # several of Chromium's services first run after a minute or two
     assert windows(browser) == ["about:blank - Chromium"]
-    assert browser.sh("cat /sys/class/net/eth0/statistics/tx_packets") == "0\n"
+    assert browser.sh("cat /sys/class/net/eth0/statistics/tx_packets", timeout_ms=600_000) == "0\n"
 
 
 def test_playwright_drives_it_through_a_url_and_through_forward(service, browser):
