@@ -3,13 +3,22 @@
 import os
 import shutil
 import subprocess
+import sys
 
 import pytest
 from described import description, exchanges  # noqa: F401 (fixtures)
-from harness import FULL, Service
+from harness import FULL, ROOT, Service
+
+# With this, `service` is a fleet behind its router, and only the tests that suit one are run.
+ROUTED = bool(os.environ.get("HOTDESK_ROUTED"))
+if ROUTED:
+    sys.path.append(str(ROOT / "tests/fleet"))
+    import routed
 
 
 def pytest_collection_modifyitems(items):
+    if ROUTED:
+        items[:] = filter(routed.suits, items)
     # The longest test starts first, so that the other workers do not end up waiting for it.
     items.sort(key=lambda item: item.path.name != "test_tryton.py")
     for item in items:
@@ -21,7 +30,7 @@ def pytest_collection_modifyitems(items):
 def service(tmp_path_factory):
     """Shared by the tests that neither stop it nor need options of their own."""
     directory = tmp_path_factory.mktemp("service")
-    with Service(directory, "--pool", "0") as shared:
+    with routed.service(directory) if ROUTED else Service(directory, "--pool", "0") as shared:
         yield shared
     shutil.rmtree(directory)
 
