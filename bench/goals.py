@@ -66,6 +66,10 @@ GOALS = [
     Goal("file out, to the guest's curl", "guest_access", "get_ms", "curl_out_ms", 1 / 2),
     Goal("exec of true, to the release", "guest_access", "exec_ms", "released_exec_ms", 3),
     Goal("recorded action, to one that is not", "recording", "with_ms", "without_ms", 1 / 1.1),
+    Goal("a key through a router, to direct", "routing", "routed_key_ms", "direct_key_ms",
+         1 / 1.15),
+    Goal("a create through a router, to direct", "routing", "routed_create_ms", "direct_create_ms",
+         1 / 1.5),
     # Ten times the job should cost each item no more. The allowance is for noise.
     *(Goal(f"tenfold: {name}", "scale", f"{name}_large", f"{name}_small", 1 / 1.5) for name in (
         "snapshot_ms", "snapshot_page_ms", "start_ms_per_1000", "audit_entry_us",

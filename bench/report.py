@@ -20,6 +20,7 @@ import many_workers
 import network
 import pictures
 import recording
+import routing
 import scale
 import snapshots
 import spill
@@ -44,12 +45,14 @@ GROUPS: dict[str, Callable[[int], Figures]] = {
     "guest_access": guest_access.measure,
     "viewers": viewers.measure,
     "recording": lambda rounds: recording.measure(100 * rounds),
+    "routing": routing.measure,
     "spill": spill.measure,
     "scale": scale.measure,
     "wall": wall.measure,
     "many_workers": many_workers.measure,
 }
-ONLY_BY_NAME = {"scale", "wall", "many_workers", "spill"}  # each takes minutes, or needs servers
+# Each takes minutes, or needs servers.
+ONLY_BY_NAME = {"scale", "wall", "many_workers", "routing", "spill"}
 
 
 def summarise(samples: list[float] | float) -> dict[str, float]:
