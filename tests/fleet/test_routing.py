@@ -77,8 +77,8 @@ def test_the_edge_is_the_routers_and_workers_learn_of_the_client(fleet, desktop,
     certificate, key = make_certificate(tmp_path)
     tls = ssl.create_default_context(cafile=certificate)
     with Router(fleet, "edge", "--tls-cert", certificate, "--tls-key", key, "--public-url",
-                           "https://desk.example.test/desk", "--trusted-proxy", "127.0.0.1",
-                           "--allow-origin", "https://app.example.test") as edge:
+                "https://desk.example.test/desk", "--trusted-proxy", "127.0.0.1",
+                "--allow-origin", "https://app.example.test") as edge:
         def issue(port, path, **options):
             return send(port, "POST", f"{path}/urls", '{"scope":"view"}', **bearer(desktop.caller),
                         X_Forwarded_For="192.0.2.7", Hotdesk_Address="https://evil.test", **options)
@@ -120,7 +120,8 @@ def test_a_route_that_is_out_of_date_is_found_again(fleet, desktop):
 def test_a_request_waits_for_an_item_that_is_moving(fleet, desktop):
     url = desktop.url()["ws_url"]
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        with changed(fleet, "items", f"id = '{desktop.id}'", "is_moving = true", "is_moving = false"):
+        with changed(fleet, "items", f"id = '{desktop.id}'", "is_moving = true",
+                     "is_moving = false"):
             opening = pool.submit(Socket, url)
             assert not concurrent.futures.wait([opening], 0.5).done
         with opening.result() as opened:
@@ -130,8 +131,8 @@ def test_a_request_waits_for_an_item_that_is_moving(fleet, desktop):
 @pytest.mark.parametrize("chunked", [False, True])
 def test_a_large_body_is_sent_again_to_the_worker_that_is_named(fleet, desktop, chunked):
     pieces = [b'{"name":', *[b" " * 100_000] * 10, b'"default"}']
-    with changed(fleet, "workers", f"name = '{fleet.worker_of(desktop).name}'", "state = 'draining'",
-                 "state = 'ready'"):
+    with changed(fleet, "workers", f"name = '{fleet.worker_of(desktop).name}'",
+                 "state = 'draining'", "state = 'ready'"):
         found = desktop.caller.call("POST", "/v1/desktops",
                                     iter(pieces) if chunked else b"".join(pieces))
     assert found["id"] == desktop.id
@@ -225,7 +226,7 @@ def test_a_router_says_when_no_worker_can_answer(own_fleet):
 
 
 def test_a_worker_refuses_the_options_of_a_router(fleet, tmp_path):
-    done = subprocess.run([HOTDESK, "serve", "--home", tmp_path, "--worker", "three", *fleet.options,
-                           "--public-url", "https://desk.example.test"], capture_output=True,
-                          text=True, timeout=PATIENCE_S)
+    done = subprocess.run([HOTDESK, "serve", "--home", tmp_path, "--worker", "three",
+                           *fleet.options, "--public-url", "https://desk.example.test"],
+                          capture_output=True, text=True, timeout=PATIENCE_S)
     assert done.returncode == 1 and "hotdesk router" in done.stderr
