@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from foreign_disk import run
@@ -17,7 +18,7 @@ sys.path.append(str(ROOT / "tests/guest"))
 from guest_systems import build_program  # noqa: E402
 
 MODULES = "ahci sd_mod sr_mod isofs ehci-pci usbhid hid-generic bochs".split()
-PATIENCE_S = 600
+PATIENCE_S = 1200
 INIT = """#!/bin/busybox sh
 busybox mount -t devtmpfs devtmpfs /dev
 for module in /modules/*.ko; do busybox insmod $module; done
@@ -111,10 +112,39 @@ def import_image(images, scratch):
     disk.unlink()
 
 
+def await_gently(probe, what):
+    """Asking without a pause would take the guest's one processor from what is awaited."""
+    return wait_until(lambda: probe() or time.sleep(2), what, PATIENCE_S)
+
+
+def list_windows(desktop):
+    """Their titles, or none while the guest cannot say."""
+    (result,) = desktop.post("actions", actions=[{"action": "list_windows"}])["results"]
+    return "\n".join(window["title"] for window in result.get("windows", []))
+
+
+def find_element(desktop, **wanted):
+    def read():
+        reply = desktop.post("actions", actions=[{"action": "read_elements", "timeout_ms": 60000}])
+        return next((element for element in reply["results"][0].get("elements", [])
+                     if wanted.items() <= element.items()), None)
+
+    return await_gently(read, f"there is {wanted}")
+
+
+def open_window(desktop, title, *argv):
+    desktop.exec(*argv, background=True)
+    await_gently(lambda: title in list_windows(desktop), f"{title} shows")
+    focus = [{"action": "focus_window", "title": title}]
+    await_gently(lambda: desktop.post("actions", actions=focus, observe={})["ok"], "it has focus")
+
+
 def install(desktop, system):
     """Types the installer's command on the USB keyboard, and waits for the program."""
     desktop.act({"action": "wait_for_text", "text": "xterm", "timeout_ms": 300_000})
-    desktop.type({"linux": "sh /mnt/linux/install user\n", "windows": "install-in-wine\n"}[system])
+    # Wine gives a service 10 s to start, which a slow host can miss.
+    desktop.type({"linux": "sh /mnt/linux/install user\n",
+                  "windows": "until install-in-wine; do :; done\n"}[system])
     wait_until(lambda: (shown := desktop.show())["os"] == system
                and {"exec", "windows"} <= set(shown["capabilities"]), "it runs", PATIENCE_S)
     if system == "linux":  # as the user's next session would
@@ -133,10 +163,7 @@ def open_logger(desktop):
                 "stty raw -echo; cat >log"]
         encoding = "utf-8"
     desktop.put("log", b"")
-    desktop.exec(*argv, background=True)
-    wait_until(lambda: any(window["title"] == "Invoice" for window in desktop.act(
-        {"action": "list_windows"})["results"][0]["windows"]), "the logger shows", PATIENCE_S)
-    desktop.act({"action": "focus_window", "title": "Invoice"}, observe={})
+    open_window(desktop, "Invoice", *argv)
     return lambda: desktop.read("log").decode(encoding, "replace").replace("\r", "\n")
 
 

@@ -1,18 +1,24 @@
 """An imported guest installs a guest program from Hotdesk's disc: Linux's, or Windows's in Wine."""
 
+import functools
 import json
 import os
 import random
+import re
 import shutil
 
 import pytest
-from harness import Service, refusal, wait_until
-from imported_wine import PATIENCE_S, import_image, install, keep_busy, open_logger
+from harness import ROOT, Service, refusal, wait_until
+from imported_wine import (PATIENCE_S, await_gently, find_element, import_image, install, keep_busy,
+                           open_logger, open_window)
 
 pytestmark = pytest.mark.full
 
 ASCII = "".join(map(chr, range(32, 127)))
 UNICODE = "Größe €5 請求書 𠮷"
+
+each_system = pytest.mark.parametrize("system", ["linux", "windows"])
+under_wine = pytest.mark.parametrize("system", ["windows"])
 
 
 @pytest.fixture(scope="module")
@@ -24,26 +30,30 @@ def service(tmp_path_factory):
     shutil.rmtree(directory)
 
 
-@pytest.fixture(scope="module", params=["linux", "windows"])
-def image(request, service):
-    """The name of a committed image that runs that system's program, and its owner."""
-    owner = service.identity(request.param)
-    desktop = owner.create(image="foreign")
-    assert desktop.show()["capabilities"] == []
-    install(desktop, request.param).post("commit", name=request.param)
-    desktop.delete()
-    return owner
+@pytest.fixture(scope="module")
+def owner_of(service):
+    """Gives the identity that has a committed image with a system's program. All share a name."""
+    @functools.cache
+    def commit(system):
+        owner = service.identity(system)
+        desktop = owner.create(image="foreign")
+        assert desktop.show()["capabilities"] == []
+        install(desktop, system).post("commit", name=system)
+        desktop.delete()
+        return owner
+
+    return commit
 
 
 @pytest.fixture
-def desktop(image):
-    made = image.create(image=image.name)
+def desktop(owner_of, system):
+    made = owner_of(system).create(image=system)
     yield made
     made.delete()
 
 
 def expect(logged, text):
-    wait_until(lambda: len(logged()) >= len(text), "all has arrived", PATIENCE_S)
+    await_gently(lambda: len(logged()) >= len(text), "all has arrived")
     assert logged() == text
 
 
@@ -54,6 +64,7 @@ def check(service, *arguments):
     return {row["check"]: row for row in rows if row["result"] != "passed"}
 
 
+@each_system
 def test_a_busy_guest_gets_every_character_in_order_with_the_keyboards_keys(desktop):
     logged = open_logger(desktop)
     keep_busy(desktop)
@@ -64,6 +75,7 @@ def test_a_busy_guest_gets_every_character_in_order_with_the_keyboards_keys(desk
     expect(logged, f"x{text}\nxaB")
 
 
+@each_system
 def test_the_program_is_found_again_by_a_new_service_and_after_a_restore(service, desktop):
     content = os.urandom(300_000)
     desktop.put("kept.bin", content)
@@ -78,10 +90,40 @@ def test_the_program_is_found_again_by_a_new_service_and_after_a_restore(service
     assert refusal(desktop.read, "absent").code == "not_found"
 
 
-def test_image_check_passes_what_the_guest_can_do(service, image):
-    unpassed = check(service, image.name, "--identity", image.name)
+@under_wine
+def test_wordpad_takes_any_text(desktop):
+    open_window(desktop, "Wordpad", "write")
+    desktop.type(UNICODE)
+    find_element(desktop, role="textbox", value=UNICODE)
+
+
+@under_wine
+def test_regedit_is_driven_by_its_elements(desktop):
+    desktop.exec("reg", "add", "HKCU", "/v", "Größe", "/d", "請求書", "/f")
+    open_window(desktop, "Registry Editor", "regedit")
+    key = {"role": "treeitem", "name": "HKEY_CURRENT_USER"}
+    find_element(desktop, **key)
+    desktop.act({"action": "click_element", **key, "timeout_ms": 60000})
+    row = find_element(desktop, role="cell", name="Größe")["parent"]
+    find_element(desktop, role="cell", name="請求書", parent=row)
+
+
+@under_wine
+def test_the_tutorials_job_fills_notepad(service, desktop, tmp_path):
+    tutorial = (ROOT / "docs/tutorials/windows.md").read_text()
+    for name, text in re.findall(r"Save this as `(.*?)`:\s+```\w+\n(.*?)```", tutorial, re.S):
+        (tmp_path / name).write_text(text.replace("desktop: clerk", "desktop: windows"))
+    open_window(desktop, "Notepad", "notepad")
+    service.cli("flow", "run", "customers.yaml", "--rows", "tonight.csv", cwd=tmp_path)
+    typed = find_element(desktop, role="textbox")["value"]
+    assert typed.splitlines() == ["4711 Acme Ltd", "4712 Nordwind AB"]
+
+
+@each_system
+def test_image_check_passes_what_the_guest_can_do(service, owner_of, system):
+    unpassed = check(service, system, "--identity", owner_of(system).name)
     # Wine lets no program set the clock.
-    assert set(unpassed) == {"linux": set(), "windows": {"clock"}}[image.name], unpassed
+    assert set(unpassed) == {"linux": set(), "windows": {"clock"}}[system], unpassed
 
 
 def test_image_check_skips_what_needs_the_program_and_leaves_nothing(service):
