@@ -7,8 +7,8 @@ enum {
 
 /* The paths that go on with an item's id. That of a port goes on with its URL's id and a dash. */
 static const char *const item_paths[] = {
-    "/v1/desktops/", "/v1/snapshots/", "/v1/recordings/",        "/v1/runs/",
-    "/v1/urls/",     HD_PROXY_PATH,    HD_PEER_PATH "desktops/",
+    "/v1/desktops/", "/v1/snapshots/", "/v1/recordings/",  "/v1/runs/",
+    "/v1/urls/",     HD_PROXY_PATH,    "/fleet/desktops/",
 };
 
 static char *word_after(const char *path, const char *start, const char *ends) {
