@@ -4,6 +4,7 @@
 #include "session/private.h"
 
 enum {
+    HEAD_START_MS = 20, /* the caller that gets the reply needs the processors first */
     WIDTH = 320,
     MAX_BYTES = 1024 * 1024,
 };
@@ -33,6 +34,7 @@ static void write_thumbnail(void *data) {
 
 static HD_WAITS void save(void *data) {
     g_autofree Thumbnail *thumbnail = data;
+    hd_task_sleep_ms(HEAD_START_MS);
     hd_task_offload(write_thumbnail, thumbnail);
     hd_frame_unref(thumbnail->frame);
     g_free(thumbnail->path);

@@ -3,12 +3,13 @@
 #include "common/crash.h"
 #include "common/file.h"
 #include "desktop/host/socket.h"
+#include "desktop/machine/device_state.h"
 #include "desktop/machine/migration.h"
+#include "desktop/machine/pipeline.h"
 #include "desktop/tracking/device_memory.h"
 #include "desktop/tracking/tracker.h"
 #include "snapshots/delta.h"
 #include "snapshots/files.h"
-#include "snapshots/layer.h"
 #include "snapshots/layer_check.h"
 #include "snapshots/wire.h"
 
@@ -29,6 +30,9 @@ typedef struct {
     GArray *device_memory;       /* of HdDeviceMemory; NULL if only a migration will do */
     GHashTable *device_contents; /* by the names of those */
     GBytes *devices;
+    HdFreeze freeze;
+    HdWork *indexing, *packing; /* which the guest need not wait for */
+    size_t pages_offset;        /* in the state's file */
     int stream_fd;
     int64_t paused_at_us;
     GError *work_failure;
@@ -41,7 +45,6 @@ static void capture_clear(Capture *capture) {
     g_clear_pointer(&capture->device_contents, g_hash_table_unref);
     g_clear_pointer(&capture->parent, hd_state_free);
     g_clear_pointer(&capture->state, hd_state_free);
-    g_clear_pointer(&capture->devices, g_bytes_unref);
     hd_fd_close(&capture->stream_fd);
 }
 
@@ -67,7 +70,7 @@ static void read_parent(void *data) {
     const HdCapture *request = capture->request;
     const HdVolume *volume = request->volume;
     /* Without its parent a state can still be saved whole, by comparing with the template. */
-    if (*request->parent_id.text) {
+    if (!capture->parent && *request->parent_id.text) {
         capture->parent = hd_files_read_state(volume->directory, request->parent_id.text, NULL);
     }
     capture->delta =
@@ -79,8 +82,8 @@ static void read_parent(void *data) {
  * failure. */
 static void flush_ahead(void *data) {
     const HdVolume *volume = data;
-    const HdLayer *top = &g_array_index(volume->layers, HdLayer, volume->layers->len - 1);
-    if (hd_layer_is_written(volume->directory, volume->template->blank_layer, top)) {
+    if (hd_volume_is_written(volume)) {
+        const HdLayer *top = &g_array_index(volume->layers, HdLayer, volume->layers->len - 1);
         g_autofree char *path = hd_files_path(volume->directory, top->id.text);
         hd_file_sync(path, NULL);
     }
@@ -88,13 +91,15 @@ static void flush_ahead(void *data) {
 
 static HD_WAITS bool prepare(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
-    HdWork *flushing = hd_work_start(flush_ahead, request->volume);
+    g_autoptr(HdState) last = g_steal_pointer(&request->volume->last_state);
+    if (last && g_str_equal(last->id.text, request->parent_id.text)) {
+        capture->parent = g_steal_pointer(&last);
+    }
     HdWork *reading = hd_work_start(read_parent, capture);
     capture->tracker = hd_tracker_new(request->machine, request->parent_id);
     if (capture->tracker && !request->by_migration) {
         capture->device_memory = hd_device_memory_find(request->machine);
     }
-    hd_work_finish(flushing);
     return finish_work(capture, reading, error);
 }
 
@@ -128,13 +133,14 @@ static bool add_page(uint32_t number, const void *content, void *data, GError **
            hd_delta_add(number, content, capture->delta, error);
 }
 
-static HD_WAITS bool freeze_disk(Capture *capture, GError **error) {
-    const HdCapture *request = capture->request;
-    hd_crash_point("paused");
-    bool ok = hd_volume_freeze(request->volume, request->machine, request->store_volume,
-                               request->data, error);
-    hd_crash_point("disk frozen");
-    return ok;
+static void read_ahead(void *data) {
+    Capture *capture = data;
+    hd_tracker_read_ahead(capture->tracker, add_page, capture, &capture->work_failure);
+}
+
+static void read_known(void *data) {
+    Capture *capture = data;
+    hd_tracker_read_known(capture->tracker, add_page, capture, &capture->work_failure);
 }
 
 static void read_memory(void *data) {
@@ -153,7 +159,8 @@ static void read_memory(void *data) {
 
 static void pack_devices(void *data) {
     Capture *capture = data;
-    hd_state_set_part(capture->state, HD_PART_DEVICES, capture->devices);
+    g_autoptr(GBytes) devices = g_steal_pointer(&capture->devices);
+    hd_state_set_part(capture->state, HD_PART_DEVICES, devices);
 }
 
 /* The parts that only a migration brings come from the parent. */
@@ -176,43 +183,93 @@ static bool inherit_parts(Capture *capture, GError **error) {
     return after != NULL;
 }
 
-static HD_WAITS bool capture_private_pages(Capture *capture, HdWork **rest, GError **error) {
-    HdMachine *machine = capture->request->machine;
-    if (!capture->request->stay_paused &&
-        !hd_tracker_read_ahead(capture->tracker, add_page, capture, error)) {
+/* All that can be done once the memory is read. It also frees what is large. */
+static void index_memory(void *data) {
+    Capture *capture = data;
+    GError **error = &capture->work_failure;
+    if ((capture->report->by_migration || inherit_parts(capture, error)) &&
+        hd_delta_finish(capture->delta, capture->state, &capture->report->stored_bytes, error)) {
+        hd_files_begin_state(capture->request->volume->directory, capture->state,
+                             &capture->pages_offset, error);
+    }
+    g_clear_pointer(&capture->device_contents, g_hash_table_unref);
+    g_clear_pointer(&capture->delta, hd_delta_free);
+    g_clear_pointer(&capture->parent, hd_state_free);
+}
+
+/* All that can be done while the guest runs. */
+static HD_WAITS HdDeviceState *get_ready(Capture *capture, GError **error) {
+    const HdCapture *request = capture->request;
+    HdWork *flushing = hd_work_start(flush_ahead, request->volume);
+    HdWork *reading = request->stay_paused ? NULL : hd_work_start(read_ahead, capture);
+    g_autoptr(HdDeviceState) devices = hd_freeze_prepare(&capture->freeze, error)
+                                           ? hd_device_state_new(request->machine, error)
+                                           : NULL;
+    hd_work_finish(flushing);
+    return finish_work(capture, reading, error) ? g_steal_pointer(&devices) : NULL;
+}
+
+/* QEMU reads the later commands while it waits for the disk, and we work on the memory while it
+ * runs them. */
+static HD_WAITS bool capture_private_pages(Capture *capture, GError **error) {
+    g_autoptr(HdDeviceState) devices = get_ready(capture, error);
+    if (!devices) {
         return false;
     }
+    bool needs_quiet = hd_tracker_expect_pause(capture->tracker);
     capture->paused_at_us = g_get_monotonic_time();
-    if (!hd_machine_tell(machine, "stop", NULL, error) ||
-        !hd_tracker_note_pause(capture->tracker, error)) {
+    g_autoptr(HdSentCommand) stop = hd_pipeline_send(capture->request->machine, "stop", NULL);
+    if (needs_quiet &&
+        !(hd_pipeline_await(stop, error) && hd_tracker_note_pause(capture->tracker, error))) {
         return false;
     }
-    HdWork *reading = hd_work_start(read_memory, capture);
-    capture->devices = hd_migration_save_devices(machine, error);
-    *rest = capture->devices ? hd_work_start(pack_devices, capture) : NULL;
-    bool ok = capture->devices && freeze_disk(capture, error);
-    return finish_work(capture, reading, error) && ok;
+    hd_device_state_request(devices);
+    HdWork *reading = hd_work_start(read_known, capture);
+    bool ok = hd_freeze_start(&capture->freeze, error) && hd_pipeline_await(stop, error);
+    if (!finish_work(capture, reading, error) || !ok ||
+        !finish_work(capture, hd_work_start(read_memory, capture), error)) {
+        return false;
+    }
+    capture->indexing = hd_work_start(index_memory, capture);
+    capture->devices = hd_device_state_await(devices, error);
+    if (!capture->devices) {
+        return false;
+    }
+    capture->packing = hd_work_start(pack_devices, capture);
+    return true;
 }
 
 static void filter_stream(void *data) {
     Capture *capture = data;
-    hd_wire_read(capture->stream_fd, add_page, capture, capture->state, &capture->work_failure);
+    bool ok =
+        hd_wire_read(capture->stream_fd, add_page, capture, capture->state, &capture->work_failure);
     shutdown(capture->stream_fd, SHUT_RDWR);
+    if (ok) {
+        index_memory(capture);
+    }
 }
 
-static HD_WAITS bool capture_by_migration(Capture *capture, HdWork **rest, GError **error) {
+static HD_WAITS bool end_freeze(Capture *capture, bool ok, GError **error) {
+    hd_crash_point("paused");
+    ok = hd_freeze_end(&capture->freeze, ok, error);
+    hd_crash_point("disk frozen");
+    return ok;
+}
+
+static HD_WAITS bool capture_by_migration(Capture *capture, GError **error) {
     HdMachine *machine = capture->request->machine;
+    hd_task_offload(flush_ahead, capture->request->volume);
     hd_autofd int theirs = -1;
     if ((capture->tracker && !hd_tracker_start(capture->tracker, error)) ||
         !hd_socket_pair(&capture->stream_fd, &theirs, error)) {
         return false;
     }
-    *rest = hd_work_start(filter_stream, capture);
+    capture->indexing = hd_work_start(filter_stream, capture);
     bool started = hd_migration_start_out(machine, theirs, error);
     hd_fd_close(&theirs);
     hd_crash_point("migrating");
     if (started && hd_migration_await_pause(machine, &capture->paused_at_us, error) &&
-        freeze_disk(capture, error) && hd_migration_finish_out(machine, error)) {
+        end_freeze(capture, true, error) && hd_migration_finish_out(machine, error)) {
         return true;
     }
     shutdown(capture->stream_fd, SHUT_RDWR);
@@ -224,31 +281,29 @@ static void write_state(void *data) {
     Capture *capture = data;
     HdState *state = capture->state;
     const HdVolume *volume = capture->request->volume;
-    int64_t disk_bytes = 0, memory_bytes = 0;
+    int64_t *stored_bytes = &capture->report->stored_bytes;
     for (guint i = 0; i < state->layers->len; i++) {
         const HdLayer *layer = &g_array_index(state->layers, HdLayer, i);
-        disk_bytes += layer->checksum ? 0 : hd_files_bytes(volume->directory, layer->id.text);
+        *stored_bytes += layer->checksum ? 0 : hd_files_bytes(volume->directory, layer->id.text);
     }
     GError **error = &capture->work_failure;
-    if ((capture->report->by_migration || inherit_parts(capture, error)) &&
-        hd_delta_finish(capture->delta, state, &memory_bytes, error) &&
-        hd_layers_seal(volume->template->checker, volume->directory, state->layers, error) &&
-        hd_files_write_state(volume->directory, state, error)) {
-        capture->report->stored_bytes =
-            memory_bytes + disk_bytes + hd_files_bytes(volume->directory, state->id.text);
+    if (hd_layers_seal(volume->template->checker, volume->directory, state->layers, error) &&
+        hd_files_finish_state(volume->directory, state, capture->pages_offset, error)) {
+        *stored_bytes += hd_files_bytes(volume->directory, state->id.text);
     }
 }
 
 static HD_WAITS bool run(Capture *capture, GError **error) {
     const HdCapture *request = capture->request;
-    HdWork *rest = NULL; /* that the guest need not wait for */
-    bool ok = capture->report->by_migration ? capture_by_migration(capture, &rest, error)
-                                            : capture_private_pages(capture, &rest, error);
+    bool ok = capture->report->by_migration
+                  ? capture_by_migration(capture, error)
+                  : end_freeze(capture, capture_private_pages(capture, error), error);
     if (!ok || !request->stay_paused) {
         ok = hd_machine_tell(request->machine, "cont", NULL, ok ? error : NULL) && ok;
     }
     capture->report->pause_us = g_get_monotonic_time() - capture->paused_at_us;
-    ok = finish_work(capture, rest, error) && ok;
+    hd_work_finish(capture->packing);
+    ok = finish_work(capture, capture->indexing, error) && ok;
     hd_crash_point("captured");
     GArray *layers = request->volume->layers;
     g_array_append_vals(capture->state->layers, layers->data, layers->len - 1);
@@ -262,12 +317,18 @@ static HD_WAITS bool run(Capture *capture, GError **error) {
     if (capture->tracker) {
         hd_tracker_finish(capture->tracker, request->id);
     }
+    if (!request->stay_paused) {
+        request->volume->last_state = hd_state_share_memory(capture->state);
+    }
     return true;
 }
 
 HD_WAITS HdState *hd_capture(const HdCapture *request, HdCaptureReport *report, GError **error) {
     *report = (HdCaptureReport){0};
-    g_auto(Capture) capture = {request, report, .stream_fd = -1};
+    g_auto(Capture) capture = {
+        request, report,
+        .freeze = {request->volume, request->machine, request->store_volume, request->data},
+        .stream_fd = -1};
     capture.state = hd_state_new(request->id, request->volume->template->state->id,
                                  hd_machine_hardware(request->machine));
     if (request->notes) {

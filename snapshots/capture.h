@@ -6,7 +6,7 @@
  * host. */
 #pragma once
 
-#include "snapshots/volume.h"
+#include "snapshots/freeze.h"
 
 typedef struct {
     HdMachine *machine;

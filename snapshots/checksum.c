@@ -14,6 +14,18 @@ uint64_t hd_checksum(const void *data, size_t size) {
     return XXH3_64bits(data, size);
 }
 
+uint64_t hd_checksum_pieces(const GPtrArray *pieces) {
+    XXH3_state_t *state = XXH3_createState();
+    XXH3_64bits_reset(state);
+    for (guint i = 0; i < pieces->len; i++) {
+        GBytes *piece = pieces->pdata[i];
+        XXH3_64bits_update(state, g_bytes_get_data(piece, NULL), g_bytes_get_size(piece));
+    }
+    uint64_t digest = XXH3_64bits_digest(state);
+    XXH3_freeState(state);
+    return digest;
+}
+
 bool hd_checksum_file(int fd, const char *what, uint64_t *checksum, GError **error) {
     XXH3_state_t *state = XXH3_createState();
     XXH3_64bits_reset(state);

@@ -8,6 +8,9 @@
 
 uint64_t hd_checksum(const void *data, size_t size);
 
+/* The same for GBytes that follow each other. */
+uint64_t hd_checksum_pieces(const GPtrArray *pieces);
+
 /* Never 0, which stands for "not computed". Blocks. */
 bool hd_checksum_file(int fd, const char *what, uint64_t *checksum, GError **error);
 

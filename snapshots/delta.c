@@ -79,21 +79,25 @@ static int compare_changes(const void *left, const void *right) {
 /* The parent's pages with the changes laid over them, less those that equal the template's. */
 static void merge(HdDelta *delta, GArray *pages) {
     g_array_sort(delta->changes, compare_changes);
-    guint inherited_count = delta->parent ? delta->parent->pages->len : 0;
-    for (guint i = 0, j = 0; i < inherited_count || j < delta->changes->len;) {
-        const HdPage *inherited =
-            i < inherited_count ? &g_array_index(delta->parent->pages, HdPage, i) : NULL;
-        const HdPage *changed =
-            j < delta->changes->len ? &g_array_index(delta->changes, Change, j).page : NULL;
-        bool is_changed = !inherited || (changed && changed->number <= inherited->number);
-        const HdPage *page = is_changed ? changed : inherited;
-        g_assert(page);
-        i += inherited && inherited->number == page->number;
-        j += is_changed;
-        if (page->checksum != delta->template_checksums[page->number]) {
-            g_array_append_vals(pages, page, 1);
+    guint count = delta->parent ? delta->parent->pages->len : 0, next = 0;
+    const HdPage *inherited = count ? (const HdPage *)delta->parent->pages->data : NULL;
+    g_array_set_size(pages, count + delta->changes->len);
+    HdPage *merged = (HdPage *)pages->data;
+    guint length = 0;
+    for (guint i = 0; i < delta->changes->len; i++) {
+        const HdPage *changed = &g_array_index(delta->changes, Change, i).page;
+        while (next < count && inherited[next].number < changed->number) {
+            merged[length++] = inherited[next++];
+        }
+        next += next < count && inherited[next].number == changed->number;
+        if (changed->checksum != delta->template_checksums[changed->number]) {
+            merged[length++] = *changed;
         }
     }
+    while (next < count) {
+        merged[length++] = inherited[next++];
+    }
+    g_array_set_size(pages, length);
 }
 
 static guint count_live_pages(const GArray *pages, guint live[NEW_PACK + 1]) {

@@ -51,12 +51,32 @@ HdState *hd_files_read_state(const char *directory, const char *id, GError **err
     return g_steal_pointer(&state);
 }
 
-bool hd_files_write_state(const char *directory, const HdState *state, GError **error) {
+/* A `pages_offset` of 0 means that nothing was begun. */
+bool hd_files_finish_state(const char *directory, const HdState *state, size_t pages_offset,
+                           GError **error) {
     g_autofree char *path = hd_files_path(directory, state->id.text);
-    g_autoptr(GBytes) bytes = hd_state_encode(state);
+    g_autoptr(GPtrArray) pieces = hd_state_encode(state, pages_offset);
+    hd_autofd int fd = hd_file_open(path, O_WRONLY | (pages_offset ? 0 : O_CREAT | O_EXCL), error);
+    bool ok = fd >= 0;
+    for (size_t i = 0, offset = 0, size; ok && i < pieces->len; i++, offset += size) {
+        const void *data = g_bytes_get_data(pieces->pdata[i], &size);
+        bool is_written = data == state->pages->data && offset == pages_offset;
+        ok = is_written || hd_fd_write_at(fd, data, size, (off_t)offset, "the saved state", error);
+    }
+    return ok;
+}
+
+bool hd_files_write_state(const char *directory, const HdState *state, GError **error) {
+    return hd_files_finish_state(directory, state, 0, error);
+}
+
+bool hd_files_begin_state(const char *directory, const HdState *state, size_t *pages_offset,
+                          GError **error) {
+    *pages_offset = hd_state_place_pages(state);
+    g_autofree char *path = hd_files_path(directory, state->id.text);
     hd_autofd int fd = hd_file_open(path, O_WRONLY | O_CREAT | O_EXCL, error);
-    return fd >= 0 && hd_fd_write(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
-                                  "the saved state", error);
+    return fd >= 0 && hd_fd_write_at(fd, state->pages->data, state->pages->len * sizeof(HdPage),
+                                     (off_t)*pages_offset, "the saved state", error);
 }
 
 GPtrArray *hd_files_of(const HdState *state) {

@@ -15,6 +15,13 @@ HdState *hd_files_read_state(const char *directory, const char *id, GError **err
 /* Writes a new file, and does not sync it. */
 bool hd_files_write_state(const char *directory, const HdState *state, GError **error);
 
+/* The same in two steps. The first writes the list of pages, which can be
+ * long, before the state has its layers and parts. */
+bool hd_files_begin_state(const char *directory, const HdState *state, size_t *pages_offset,
+                          GError **error);
+bool hd_files_finish_state(const char *directory, const HdState *state, size_t pages_offset,
+                           GError **error);
+
 /* The names of the state's own file and of all that it needs. */
 GPtrArray *hd_files_of(const HdState *state);
 

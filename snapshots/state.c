@@ -11,6 +11,7 @@
 enum {
     VERSION = 1,
     PART_MAX_BYTES = 512 * 1024 * 1024,
+    LAYER_JSON_BYTES = sizeof(HdId) + sizeof "{'id':'','checksum':'0123456789abcdef'},",
     /* The file's sections: these two, then the parts. */
     SECTION_DESCRIPTION = 0,
     SECTION_PAGES = 1,
@@ -49,6 +50,19 @@ void hd_state_free(HdState *state) {
         g_bytes_unref(state->parts[i]);
     }
     g_free(state);
+}
+
+HdState *hd_state_share_memory(const HdState *state) {
+    HdState *shared = g_new(HdState, 1);
+    *shared = *state;
+    shared->notes = json_object();
+    shared->layers = g_array_new(FALSE, FALSE, sizeof(HdLayer));
+    g_array_ref(shared->packs);
+    g_array_ref(shared->pages);
+    g_bytes_ref(shared->parts[HD_PART_PREAMBLE]);
+    g_bytes_ref(shared->parts[HD_PART_SMALL_BLOCKS]);
+    shared->parts[HD_PART_DEVICES] = NULL;
+    return shared;
 }
 
 void hd_state_set_part(HdState *state, HdPart part, GBytes *content) {
@@ -116,7 +130,8 @@ GArray *hd_layers_from_json(const json_t *json, GError **error) {
     return g_steal_pointer(&layers);
 }
 
-static GBytes *describe(const HdState *state) {
+/* Spaces pad it to `least_bytes`. */
+static GBytes *describe(const HdState *state, int least_bytes) {
     json_t *packs = json_array();
     for (guint i = 0; i < state->packs->len; i++) {
         json_array_append_new(packs, json_string(g_array_index(state->packs, HdId, i).text));
@@ -126,29 +141,32 @@ static GBytes *describe(const HdState *state) {
                   state->template_id.text, "hardware", hd_hardware_to_json(&state->hardware),
                   "notes", state->notes, "layers", hd_layers_to_json(state->layers), "packs", packs,
                   "memory_section", (json_int_t)state->memory_section);
-    char *text = hd_json_dump(description);
-    return g_bytes_new_take(text, strlen(text));
+    g_autofree char *text = hd_json_dump(description);
+    char *padded = g_strdup_printf("%-*s", least_bytes, text);
+    return g_bytes_new_take(padded, strlen(padded));
 }
 
-GBytes *hd_state_encode(const HdState *state) {
-    g_autoptr(GBytes) description = describe(state);
-    g_autoptr(GBytes) pages =
-        g_bytes_new_static(state->pages->data, state->pages->len * sizeof(HdPage));
-    GBytes *sections[SECTION_COUNT] = {description, pages};
-    memcpy(sections + SECTION_FIRST_PART, state->parts, sizeof state->parts);
+size_t hd_state_place_pages(const HdState *state) {
+    g_autoptr(GBytes) description = describe(state, 0);
+    return sizeof(Header) + g_bytes_get_size(description) + HD_STATE_MAX_LAYERS * LAYER_JSON_BYTES;
+}
+
+GPtrArray *hd_state_encode(const HdState *state, size_t pages_offset) {
+    GPtrArray *pieces = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    g_ptr_array_add(pieces, describe(state, MAX((int)pages_offset - (int)sizeof(Header), 0)));
+    g_ptr_array_add(pieces,
+                    g_bytes_new_static(state->pages->data, state->pages->len * sizeof(HdPage)));
+    for (size_t part = 0; part < HD_PART_COUNT; part++) {
+        g_ptr_array_add(pieces, g_bytes_ref(state->parts[part]));
+    }
     Header header = {MAGIC, VERSION};
     for (size_t i = 0; i < SECTION_COUNT; i++) {
-        header.section_bytes[i] = g_bytes_get_size(sections[i]);
+        header.section_bytes[i] = g_bytes_get_size(pieces->pdata[i]);
     }
-    GByteArray *file = g_byte_array_new();
-    g_byte_array_append(file, (const guint8 *)&header, sizeof header);
-    for (size_t i = 0; i < SECTION_COUNT; i++) {
-        g_byte_array_append(file, g_bytes_get_data(sections[i], NULL),
-                            (guint)header.section_bytes[i]);
-    }
-    uint64_t checksum = hd_checksum(file->data, file->len);
-    g_byte_array_append(file, (const guint8 *)&checksum, sizeof checksum);
-    return g_byte_array_free_to_bytes(file);
+    g_ptr_array_insert(pieces, 0, g_bytes_new(&header, sizeof header));
+    uint64_t checksum = hd_checksum_pieces(pieces);
+    g_ptr_array_add(pieces, g_bytes_new(&checksum, sizeof checksum));
+    return pieces;
 }
 
 static bool read_header(GBytes *bytes, Header *header, GError **error) {

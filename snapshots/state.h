@@ -47,13 +47,21 @@ typedef struct {
 HdState *hd_state_new(HdId id, HdId template_id, const HdHardware *hardware);
 void hd_state_free(HdState *state);
 
+/* Shares all that a child takes from its parent: the id and the memory. Neither may change that. */
+HdState *hd_state_share_memory(const HdState *state);
+
 void hd_state_set_part(HdState *state, HdPart part, GBytes *content);
 GBytes *hd_state_get_part(const HdState *state, HdPart part, GError **error);
 
 /* NULL if the page is as the template has it. */
 const HdPage *hd_state_find_page(const HdState *state, uint32_t number);
 
-GBytes *hd_state_encode(const HdState *state);
+/* Where in the file the pages can go, whatever layers the state is still given. */
+size_t hd_state_place_pages(const HdState *state);
+
+/* The file's content in pieces, as GBytes that may point into the state. `pages_offset` is from the
+ * function above, or 0 for no padding. */
+GPtrArray *hd_state_encode(const HdState *state, size_t pages_offset);
 
 /* Checks the checksum, and that every id and index is in range. */
 HdState *hd_state_decode(GBytes *bytes, GError **error);

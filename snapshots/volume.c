@@ -1,9 +1,7 @@
 #include "snapshots/volume.h"
 
-#include "common/crash.h"
 #include "common/file.h"
 #include "desktop/machine/disk.h"
-#include "desktop/machine/tpm.h"
 #include "snapshots/files.h"
 #include "snapshots/layer.h"
 #include "snapshots/layer_check.h"
@@ -20,6 +18,7 @@ HdVolume *hd_volume_new(const HdTemplate *template, const char *directory, const
 }
 
 void hd_volume_free(HdVolume *volume) {
+    g_clear_pointer(&volume->last_state, hd_state_free);
     g_array_unref(volume->layers);
     g_free(volume->directory);
     g_free(volume);
@@ -32,6 +31,11 @@ bool hd_volume_grow(HdVolume *volume, GError **error) {
     }
     g_array_append_val(volume->layers, top);
     return true;
+}
+
+bool hd_volume_is_written(const HdVolume *volume) {
+    return hd_layer_is_written(volume->directory, volume->template->blank_layer,
+                               &g_array_index(volume->layers, HdLayer, volume->layers->len - 1));
 }
 
 static int64_t layer_bytes(const HdVolume *volume, guint index) {
@@ -96,39 +100,6 @@ HD_WAITS bool hd_volume_attach(const HdVolume *volume, HdMachine *machine, GErro
 HD_WAITS void hd_volume_tidy(const HdVolume *volume, HdMachine *machine) {
     g_autoptr(GPtrArray) paths = hd_volume_paths(volume);
     hd_disk_tidy(machine, paths);
-}
-
-HD_WAITS bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store,
-                               void *data, GError **error) {
-    if (!hd_tpm_store(machine, error)) {
-        return false;
-    }
-    GArray *layers = volume->layers;
-    HdMerge merge = volume->merge;
-    bool written = hd_layer_is_written(volume->directory, volume->template->blank_layer,
-                                       &g_array_index(layers, HdLayer, layers->len - 1));
-    if (!written && merge.count == 0) {
-        return true;
-    }
-    g_autoptr(GArray) before = g_array_copy(layers);
-    if (!written) {
-        g_array_set_size(layers, layers->len - 1);
-    }
-    if (merge.count > 0) {
-        g_array_remove_range(layers, merge.first, merge.count);
-        g_array_insert_val(layers, merge.first, merge.layer);
-    }
-    if (hd_volume_grow(volume, error) && store(data, error)) {
-        hd_crash_point("layers stored");
-        if (hd_volume_attach(volume, machine, error)) {
-            volume->merge.count -= merge.count; /* another may have been finished meanwhile */
-            return true;
-        }
-    }
-    g_array_set_size(layers, 0);
-    g_array_append_vals(layers, before->data, before->len);
-    store(data, NULL);
-    return false;
 }
 
 /* From the top down, for as long as the next layer is not much larger than those taken: a large

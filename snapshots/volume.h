@@ -21,6 +21,8 @@ typedef struct {
     char *directory;
     GArray *layers; /* of HdLayer: its own, from the bottom up */
     HdMerge merge;  /* done, and used from the next freeze on; `count` is 0 for none */
+    /* What the next capture needs of the last one's state, which saves reading it; or NULL. */
+    HdState *last_state;
 } HdVolume;
 
 /* Copies `layers`, which may be NULL. */
@@ -29,6 +31,9 @@ void hd_volume_free(HdVolume *volume);
 
 /* Puts a new, empty layer on top. */
 bool hd_volume_grow(HdVolume *volume, GError **error);
+
+/* Whether the top layer holds anything. */
+bool hd_volume_is_written(const HdVolume *volume);
 
 /* Makes sure that the top layer may be written. A power cut can leave a new one without content,
  * and under an older database it can be one that a snapshot has since frozen. */
@@ -43,14 +48,6 @@ HD_WAITS bool hd_volume_check(const HdVolume *volume, GError **error);
 /* As hd_disk_attach and hd_disk_tidy. */
 HD_WAITS bool hd_volume_attach(const HdVolume *volume, HdMachine *machine, GError **error);
 HD_WAITS void hd_volume_tidy(const HdVolume *volume, HdMachine *machine);
-
-/* Records a volume's layers where a restarted service will find them. */
-typedef bool (*HdVolumeStore)(void *data, GError **error);
-
-/* With the machine paused and flushed, freezes what it has written and gives it an empty top layer.
- * The new layers are stored before the machine can write to them. */
-HD_WAITS bool hd_volume_freeze(HdVolume *volume, HdMachine *machine, HdVolumeStore store,
-                               void *data, GError **error);
 
 /* Chooses layers to merge, and an id for the result. False if there is no need. */
 bool hd_volume_plan_merge(const HdVolume *volume, HdMerge *merge);

@@ -20,14 +20,16 @@ enum {
     MAX_ON_LOOP_BYTES = 2 * READ_BYTES,
 };
 
-typedef struct {
+struct HdChannelCall {
+    HdChannel *channel;
     json_int_t id;
+    int64_t timeout_ms;
     int64_t deadline_us;
     int64_t began_at_bytes;
     json_t *reply;
     bool interrupted;
     HdCondition answered;
-} Call;
+};
 
 /* Held by its owner, and by the task that parses a long line. */
 struct HdChannel {
@@ -63,7 +65,7 @@ void hd_channel_interrupt(HdChannel *channel) {
         g_string_truncate(channel->line, 0);
     }
     for (GSList *item = channel->calls; item; item = item->next) {
-        Call *call = item->data;
+        HdChannelCall *call = item->data;
         call->interrupted = true;
         hd_condition_notify(&call->answered);
     }
@@ -84,10 +86,10 @@ static void parse(void *data) {
     }
 }
 
-static Call *find_call(const HdChannel *channel, const json_t *message) {
+static HdChannelCall *find_call(const HdChannel *channel, const json_t *message) {
     const json_t *id = json_object_get(message, "id");
     for (GSList *item = channel->calls; item && json_is_integer(id); item = item->next) {
-        Call *call = item->data;
+        HdChannelCall *call = item->data;
         if (call->id == json_integer_value(id) && !call->reply) {
             return call;
         }
@@ -95,7 +97,7 @@ static Call *find_call(const HdChannel *channel, const json_t *message) {
     return NULL;
 }
 
-static void answer(Call *call, json_t *reply) {
+static void answer(HdChannelCall *call, json_t *reply) {
     if (call) {
         call->reply = json_incref(reply);
         hd_condition_notify(&call->answered);
@@ -108,7 +110,7 @@ static void deliver(HdChannel *channel, json_t *message) {
     if (json_is_object(message) && !json_object_get(message, "id") && channel->on_event) {
         channel->on_event(message, channel->data);
     }
-    Call *call = find_call(channel, message);
+    HdChannelCall *call = find_call(channel, message);
     json_int_t bytes = json_integer_value(json_object_get(message, "bytes"));
     if (call && bytes > 0 && (size_t)bytes <= channel->peer->max_received_payload_bytes) {
         channel->incomplete = json_incref(message);
@@ -259,14 +261,15 @@ static GString *encode(const HdChannel *channel, json_t *request) {
 }
 
 /* Its deadline, which for a slow peer moves with the bytes that have passed since it began. */
-static int64_t extend(const HdChannel *channel, const Call *call) {
+static int64_t extend(const HdChannel *channel, const HdChannelCall *call) {
     int64_t passed_bytes = channel->sent_bytes + channel->received_bytes - call->began_at_bytes;
     return call->deadline_us + (channel->peer->is_slow
                                     ? MIN(passed_bytes, SLOW_MAX_EXTRA_BYTES) * SLOW_US_PER_BYTE
                                     : 0);
 }
 
-static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd, const Call *call) {
+static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd,
+                                  const HdChannelCall *call) {
     g_autoptr(HdLock) held = hd_lock_acquire(&channel->writing);
     g_autoptr(GString) text = encode(channel, request);
     size_t size = text->len, sent = 0;
@@ -286,29 +289,46 @@ static HD_WAITS void send_request(HdChannel *channel, json_t *request, int fd, c
     channel->needs_reset = sent < size;
 }
 
-HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
-                                 GError **error) {
+HD_WAITS HdChannelCall *hd_channel_send(HdChannel *channel, json_t *request, int fd,
+                                        int64_t timeout_ms) {
     g_autoptr(json_t) owned = request;
+    HdChannelCall *call = g_new(HdChannelCall, 1);
     /* Random, because a restored guest may still answer what was asked before its snapshot. */
-    Call call = {.id = randombytes_uniform(G_MAXINT32),
-                 .deadline_us = hd_deadline_after_ms(timeout_ms),
-                 .began_at_bytes = channel->sent_bytes + channel->received_bytes};
-    json_object_set_new(request, "id", json_integer(call.id));
-    channel->calls = g_slist_prepend(channel->calls, &call);
-    send_request(channel, request, fd, &call);
-    while (!call.reply && !call.interrupted && g_get_monotonic_time() < extend(channel, &call)) {
-        hd_condition_wait(&call.answered, extend(channel, &call));
+    *call = (HdChannelCall){channel, randombytes_uniform(G_MAXINT32), timeout_ms,
+                            hd_deadline_after_ms(timeout_ms),
+                            channel->sent_bytes + channel->received_bytes};
+    json_object_set_new(request, "id", json_integer(call->id));
+    channel->calls = g_slist_prepend(channel->calls, call);
+    send_request(channel, request, fd, call);
+    return call;
+}
+
+HD_WAITS json_t *hd_channel_await(HdChannelCall *call, GError **error) {
+    HdChannel *channel = call->channel;
+    while (!call->reply && !call->interrupted && g_get_monotonic_time() < extend(channel, call)) {
+        hd_condition_wait(&call->answered, extend(channel, call));
     }
-    channel->calls = g_slist_remove(channel->calls, &call);
-    if (!call.reply) {
+    if (!call->reply) {
         channel->needs_reset = true;
-        if (call.interrupted) {
+        if (call->interrupted) {
             hd_error_set(error, channel->peer->failure, "%s went away before it answered",
                          channel->peer->name);
         } else {
             hd_error_set(error, channel->peer->failure, "%s did not answer within %g s",
-                         channel->peer->name, (double)timeout_ms / 1000);
+                         channel->peer->name, (double)call->timeout_ms / 1000);
         }
     }
-    return call.reply;
+    return json_incref(call->reply);
+}
+
+void hd_channel_call_free(HdChannelCall *call) {
+    call->channel->calls = g_slist_remove(call->channel->calls, call);
+    json_decref(call->reply);
+    g_free(call);
+}
+
+HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
+                                 GError **error) {
+    g_autoptr(HdChannelCall) call = hd_channel_send(channel, request, fd, timeout_ms);
+    return hd_channel_await(call, error);
 }

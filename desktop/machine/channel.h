@@ -40,6 +40,13 @@ void hd_channel_free(HdChannel *channel);
 HD_WAITS json_t *hd_channel_call(HdChannel *channel, json_t *request, int fd, int64_t timeout_ms,
                                  GError **error);
 
+/* The same in two halves, so that several requests can be on their way. */
+typedef struct HdChannelCall HdChannelCall;
+HD_WAITS HdChannelCall *hd_channel_send(HdChannel *channel, json_t *request, int fd,
+                                        int64_t timeout_ms);
+HD_WAITS json_t *hd_channel_await(HdChannelCall *call, GError **error);
+void hd_channel_call_free(HdChannelCall *call);
+
 /* Fails the calls under way, whose replies will not come. */
 void hd_channel_interrupt(HdChannel *channel);
 
@@ -51,3 +58,5 @@ int hd_channel_fd(const HdChannel *channel);
 
 /* Whether the peer has gone, after which every call fails. */
 bool hd_channel_is_closed(const HdChannel *channel);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdChannelCall, hd_channel_call_free)

@@ -1,6 +1,7 @@
 #include "desktop/machine/disk.h"
 
 #include "common/file.h"
+#include "desktop/machine/pipeline.h"
 #include "desktop/machine/private.h"
 
 #include <fcntl.h>
@@ -25,54 +26,135 @@ static bool has(const GPtrArray *names, const char *name) {
     return g_ptr_array_find_with_equal_func((GPtrArray *)names, name, g_str_equal, NULL);
 }
 
-static HD_WAITS bool open_layer(HdMachine *machine, const char *path, const char *name,
-                                const char *backing, GError **error) {
+struct HdDiskChange {
+    HdMachine *machine;
+    json_t *nodes;   /* to open, from the bottom up */
+    json_t *views;   /* of the new top; NULL if the disk stays as it is */
+    GPtrArray *sent; /* of HdSentCommand, once it is sent */
+};
+
+static HD_WAITS json_t *pass_layer(HdMachine *machine, const char *path, const char *name,
+                                   const char *backing, GError **error) {
     bool writable = name[0] == 'w';
     hd_autofd int fd = hd_file_open(path, writable ? O_RDWR : O_RDONLY, error);
     g_autofree char *passed = fd < 0 ? NULL : hd_machine_pass_file(machine, fd, error);
     if (!passed) {
-        return false;
+        return NULL;
     }
     /* Without drop-cache=off, each load would empty the host's cache of the shared base. */
-    json_t *node =
-        json_pack("{s:s, s:s, s:b, s:s?, s:{s:s, s:s, s:s, s:b}}", "driver", "qcow2", "node-name",
-                  name, "read-only", !writable, "backing", backing, "file", "driver", "file",
-                  "filename", passed, "locking", "off", "drop-cache", false);
-    if (writable) {
-        json_object_set_new(node, "discard", json_string("unmap"));
-    }
-    if (!hd_machine_tell(machine, "blockdev-add", node, error)) {
-        return false;
-    }
-    g_ptr_array_add(machine->disk_nodes, g_strdup(name));
-    return true;
+    return json_pack("{s:s, s:s, s:b, s:s*, s:s?, s:{s:s, s:s, s:s, s:b}}", "driver", "qcow2",
+                     "node-name", name, "read-only", !writable, "discard",
+                     writable ? "unmap" : NULL, "backing", backing, "file", "driver", "file",
+                     "filename", passed, "locking", "off", "drop-cache", false);
 }
 
-static HD_WAITS bool open_chain(HdMachine *machine, const GPtrArray *paths, const GPtrArray *names,
-                                GError **error) {
+static void free_sent(void *sent) {
+    hd_sent_command_free(sent);
+}
+
+static HD_WAITS HdDiskChange *plan(HdMachine *machine, const GPtrArray *paths, bool attaches,
+                                   GError **error) {
+    g_autoptr(GPtrArray) names = node_names(paths, attaches);
+    const char *top = names->pdata[names->len - 1];
+    g_autoptr(HdDiskChange) change = g_new(HdDiskChange, 1);
+    *change = (HdDiskChange){machine, json_array(),
+                             attaches ? hd_command_disk_views(&machine->hardware, top) : NULL,
+                             g_ptr_array_new_with_free_func(free_sent)};
     for (guint i = 0; i < paths->len; i++) {
-        const char *backing = i > 0 ? names->pdata[i - 1] : NULL;
-        if (!has(machine->disk_nodes, names->pdata[i]) &&
-            !open_layer(machine, paths->pdata[i], names->pdata[i], backing, error)) {
+        if (has(machine->disk_nodes, names->pdata[i])) {
+            continue;
+        }
+        json_t *node = pass_layer(machine, paths->pdata[i], names->pdata[i],
+                                  i > 0 ? names->pdata[i - 1] : NULL, error);
+        if (!node) {
+            return NULL;
+        }
+        json_array_append_new(change->nodes, node);
+    }
+    return g_steal_pointer(&change);
+}
+
+HD_WAITS HdDiskChange *hd_disk_change_new(HdMachine *machine, const GPtrArray *paths,
+                                          GError **error) {
+    return plan(machine, paths, true, error);
+}
+
+/* Each command needs the node of the one before, so none succeeds after one has failed. */
+HD_WAITS void hd_disk_change_send(HdDiskChange *change) {
+    size_t i;
+    json_t *node;
+    json_array_foreach (change->nodes, i, node) {
+        g_ptr_array_add(change->sent,
+                        hd_pipeline_send(change->machine, "blockdev-add", json_incref(node)));
+    }
+    if (change->views) {
+        g_ptr_array_add(change->sent,
+                        hd_pipeline_send(change->machine, "blockdev-reopen",
+                                         json_pack("{s:O}", "options", change->views)));
+    }
+}
+
+static char *name_of(const json_t *node) {
+    return g_strdup(json_string_value(json_object_get(node, "node-name")));
+}
+
+HD_WAITS bool hd_disk_change_await(HdDiskChange *change, GError **error) {
+    for (guint i = 0; i < change->sent->len; i++) {
+        if (!hd_pipeline_await(change->sent->pdata[i], error)) {
             return false;
         }
     }
+    g_ptr_array_set_size(change->sent, 0);
+    size_t i;
+    const json_t *node;
+    json_array_foreach (change->nodes, i, node) {
+        g_ptr_array_add(change->machine->disk_nodes, name_of(node));
+    }
     return true;
 }
 
+void hd_disk_change_free(HdDiskChange *change) {
+    change->machine->doubts_disk_nodes |= change->sent->len > 0;
+    g_ptr_array_unref(change->sent);
+    json_decref(change->nodes);
+    json_decref(change->views);
+    g_free(change);
+}
+
+static HD_WAITS bool open_chain(HdMachine *machine, const GPtrArray *paths, bool attaches,
+                                GError **error) {
+    g_autoptr(HdDiskChange) change = plan(machine, paths, attaches, error);
+    if (change) {
+        hd_disk_change_send(change);
+    }
+    return change && hd_disk_change_await(change, error);
+}
+
 HD_WAITS bool hd_disk_preopen(HdMachine *machine, const GPtrArray *paths, GError **error) {
-    g_autoptr(GPtrArray) names = node_names(paths, false);
-    return open_chain(machine, paths, names, error);
+    return open_chain(machine, paths, false, error);
 }
 
 HD_WAITS bool hd_disk_attach(HdMachine *machine, const GPtrArray *paths, GError **error) {
-    g_autoptr(GPtrArray) names = node_names(paths, true);
-    const char *top = names->pdata[names->len - 1];
-    return open_chain(machine, paths, names, error) &&
-           hd_machine_tell(
-               machine, "blockdev-reopen",
-               json_pack("{s:o}", "options", hd_command_disk_views(&machine->hardware, top)),
-               error);
+    return open_chain(machine, paths, true, error);
+}
+
+HD_WAITS bool hd_disk_read_nodes(HdMachine *machine, GError **error) {
+    g_autoptr(json_t) nodes = hd_machine_ask(machine, "query-named-block-nodes",
+                                             json_pack("{s:b}", "flat", true), -1, error);
+    if (!nodes) {
+        return false;
+    }
+    machine->doubts_disk_nodes = false;
+    g_ptr_array_set_size(machine->disk_nodes, 0);
+    size_t i;
+    const json_t *node;
+    json_array_foreach (nodes, i, node) {
+        if (g_strcmp0(json_string_value(json_object_get(node, "drv")), "qcow2") == 0 &&
+            json_is_string(json_object_get(node, "node-name"))) {
+            g_ptr_array_insert(machine->disk_nodes, 0, name_of(node));
+        }
+    }
+    return true;
 }
 
 static HD_WAITS void close_spare_descriptors(HdMachine *machine) {
@@ -89,14 +171,18 @@ static HD_WAITS void close_spare_descriptors(HdMachine *machine) {
 }
 
 HD_WAITS void hd_disk_tidy(HdMachine *machine, const GPtrArray *paths) {
+    if (machine->doubts_disk_nodes && !hd_disk_read_nodes(machine, NULL)) {
+        return;
+    }
     g_autoptr(GPtrArray) wanted = node_names(paths, true);
     GPtrArray *open = machine->disk_nodes;
     /* QEMU refuses to close a layer that another stands on, so newest first. */
     for (guint i = open->len; i-- > 0;) {
-        if (!has(wanted, open->pdata[i]) &&
-            hd_machine_tell(machine, "blockdev-del",
-                            json_pack("{s:s}", "node-name", open->pdata[i]), NULL)) {
-            g_ptr_array_remove_index(open, i);
+        if (!has(wanted, open->pdata[i])) {
+            /* A layer that stays open must not be used again, as its file may be written again. */
+            g_autofree char *name = g_ptr_array_steal_index(open, i);
+            machine->doubts_disk_nodes |= !hd_machine_tell(
+                machine, "blockdev-del", json_pack("{s:s}", "node-name", name), NULL);
         }
     }
     close_spare_descriptors(machine);

@@ -8,9 +8,20 @@
 HD_WAITS bool hd_disk_preopen(HdMachine *machine, const GPtrArray *paths, GError **error);
 
 /* Makes this chain the disk, reusing layers that are open. The machine must be paused. A layer is
- * known by its file's name, so the file may move. On failure the disk is as it was. */
+ * known by its file's name, so the file may move. If QEMU refuses, the disk is as it was. */
 HD_WAITS bool hd_disk_attach(HdMachine *machine, const GPtrArray *paths, GError **error);
+
+/* The same in steps. The first only passes the files, and the guest may run. The second needs no
+ * more than that QEMU has been sent the order to stop. */
+typedef struct HdDiskChange HdDiskChange;
+HD_WAITS HdDiskChange *hd_disk_change_new(HdMachine *machine, const GPtrArray *paths,
+                                          GError **error);
+HD_WAITS void hd_disk_change_send(HdDiskChange *change);
+HD_WAITS bool hd_disk_change_await(HdDiskChange *change, GError **error);
+void hd_disk_change_free(HdDiskChange *change);
 
 /* Closes every layer outside this chain, and the descriptors that QEMU no longer needs. It does
  * the latter only while the guest runs. */
 HD_WAITS void hd_disk_tidy(HdMachine *machine, const GPtrArray *paths);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(HdDiskChange, hd_disk_change_free)

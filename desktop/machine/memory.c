@@ -89,10 +89,11 @@ GBytes *hd_memory_read(const HdMemory *memory, uintptr_t address, size_t size, G
     return g_steal_pointer(&copy);
 }
 
-HdMemory *hd_memory_open(pid_t pid, int memory_mib, GError **error) {
+HdMemory *hd_memory_open(pid_t pid, int memory_mib, uintptr_t address, GError **error) {
     size_t size = (size_t)memory_mib << 20;
     g_autoptr(HdMemory) memory = g_new(HdMemory, 1);
-    *memory = (HdMemory){pid, -1, find_mapping(pid, size), (uint32_t)(size / HD_PAGE_BYTES)};
+    *memory = (HdMemory){pid, -1, address ? address : find_mapping(pid, size),
+                         (uint32_t)(size / HD_PAGE_BYTES)};
     g_autoptr(GBytes) sample = hd_memory_read(memory, memory->address, 1, NULL);
     if (!sample || sysconf(_SC_PAGESIZE) != HD_PAGE_BYTES) {
         hd_error_set(error, HD_ERROR_UNSUPPORTED, "this host does not let us read QEMU's memory");

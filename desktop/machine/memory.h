@@ -38,8 +38,9 @@ typedef struct {
     int64_t marked_bytes;
 } HdMemory;
 
-/* Fails where the host does not let us read the process, as Yama does for an adopted one. */
-HdMemory *hd_memory_open(pid_t pid, int memory_mib, GError **error);
+/* Fails where the host does not let us read the process, as Yama does for an adopted one. `address`
+ * is what an earlier opening found, or 0. */
+HdMemory *hd_memory_open(pid_t pid, int memory_mib, uintptr_t address, GError **error);
 void hd_memory_free(HdMemory *memory);
 
 /* Copies any part of the process's memory. */

@@ -4,8 +4,6 @@
 #include "desktop/host/socket.h"
 #include "desktop/machine/private.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 
 enum {
@@ -13,7 +11,6 @@ enum {
     LIVE_MS_PER_GIB = 4000,
     STEP_TIMEOUT_MS = 300000,
     TARGET_PAUSE_MS = 20,
-    DEVICES_HEADER_BYTES = 8,
     SOCKET_BUFFER_BYTES = 4 * 1024 * 1024,
 };
 
@@ -147,34 +144,4 @@ HD_WAITS bool hd_migration_finish_in(HdMachine *machine, GError **error) {
     /* QEMU exits when it cannot load a state, and says why as it does. */
     return has_failed(machine) ? hd_machine_fail_with_fate(machine, error)
                                : explain(machine, error);
-}
-
-/* Despite its name the command needs no Xen. It is the only one that saves devices without RAM. */
-HD_WAITS GBytes *hd_migration_save_devices(HdMachine *machine, GError **error) {
-    hd_autofd int memory = memfd_create("devices", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (memory < 0) {
-        hd_error_set_errno(error, "cannot make room for the device state");
-        return NULL;
-    }
-    g_autofree char *own_path = g_strdup_printf("/proc/self/fd/%d", memory);
-    hd_autofd int write_only = hd_file_open(own_path, O_WRONLY, error);
-    g_autofree char *path =
-        write_only < 0 ? NULL : hd_machine_pass_file(machine, write_only, error);
-    if (!path ||
-        !hd_machine_tell(machine, "xen-save-devices-state",
-                         json_pack("{s:s, s:b}", "filename", path, "live", false), error)) {
-        return NULL;
-    }
-    fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK); /* or QEMU could pull the mapping from under us */
-    g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(memory, FALSE, error);
-    if (!file) {
-        return NULL;
-    }
-    g_autoptr(GBytes) whole = g_mapped_file_get_bytes(file);
-    size_t size = g_bytes_get_size(whole);
-    if (size <= DEVICES_HEADER_BYTES) {
-        hd_error_set(error, HD_ERROR_MACHINE_FAILED, "QEMU saved no device state");
-        return NULL;
-    }
-    return g_bytes_new_from_bytes(whole, DEVICES_HEADER_BYTES, size - DEVICES_HEADER_BYTES);
 }

@@ -25,7 +25,3 @@ HD_WAITS void hd_migration_cancel(HdMachine *machine);
 HD_WAITS bool hd_migration_start_in(HdMachine *machine, GError **error);
 int hd_migration_take_socket(HdMachine *machine);
 HD_WAITS bool hd_migration_finish_in(HdMachine *machine, GError **error);
-
-/* The state of a paused machine's devices and processors, as the sections that end a migration
- * stream. */
-HD_WAITS GBytes *hd_migration_save_devices(HdMachine *machine, GError **error);

@@ -1,6 +1,7 @@
 #include "desktop/machine/monitor.h"
 
 #include "desktop/guest/capabilities.h"
+#include "desktop/machine/pipeline.h"
 #include "desktop/machine/serial.h"
 
 /* `stop` waits for the disk, which a busy host can hold up for long. */
@@ -90,25 +91,62 @@ static HdErrorCode code_of_qmp_error(const char *words) {
     return strstr(words, "No space left") ? HD_ERROR_DISK_FULL : HD_ERROR_MACHINE_FAILED;
 }
 
-HD_WAITS json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *arguments, int fd,
-                                GError **error) {
-    g_autoptr(GError) failure = NULL;
+struct HdSentCommand {
+    HdMachine *machine;
+    const char *command;
+    HdChannelCall *call;
+};
+
+static HD_WAITS HdSentCommand *send_command(HdMachine *machine, const char *command,
+                                            json_t *arguments, int fd) {
+    machine->expects_stop |= g_str_equal(command, "stop") || g_str_equal(command, "migrate");
     json_t *request = json_pack("{s:s, s:o*}", "execute", command, "arguments", arguments);
-    g_autoptr(json_t) reply =
-        hd_channel_call(machine->monitor, request, fd, COMMAND_TIMEOUT_MS, &failure);
+    HdSentCommand sent = {machine, command,
+                          hd_channel_send(machine->monitor, request, fd, COMMAND_TIMEOUT_MS)};
+    return g_memdup2(&sent, sizeof sent);
+}
+
+static HD_WAITS json_t *await_result(HdSentCommand *sent, GError **error) {
+    HdMachine *machine = sent->machine;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(json_t) reply = hd_channel_await(sent->call, &failure);
     json_t *result = json_object_get(reply, "return");
     if (result) {
         return json_incref(result);
     }
     if (reply) {
         const char *words = text_at(json_object_get(reply, "error"), "desc");
-        hd_error_set(error, code_of_qmp_error(words), "QEMU refused %s: %.500s", command, words);
+        hd_error_set(error, code_of_qmp_error(words), "QEMU refused %s: %.500s", sent->command,
+                     words);
     } else if (hd_channel_is_closed(machine->monitor)) {
         hd_machine_fail_with_fate(machine, error);
     } else {
         g_propagate_error(error, g_steal_pointer(&failure));
     }
     return NULL;
+}
+
+HD_WAITS HdSentCommand *hd_pipeline_send(HdMachine *machine, const char *command,
+                                         json_t *arguments) {
+    return send_command(machine, command, arguments, -1);
+}
+
+HD_WAITS bool hd_pipeline_await(HdSentCommand *sent, GError **error) {
+    g_autoptr(json_t) result = await_result(sent, error);
+    return result != NULL;
+}
+
+void hd_sent_command_free(HdSentCommand *sent) {
+    hd_channel_call_free(sent->call);
+    g_free(sent);
+}
+
+HD_WAITS json_t *hd_machine_ask(HdMachine *machine, const char *command, json_t *arguments, int fd,
+                                GError **error) {
+    /* QEMU reads ahead, and keeps only the descriptor that it read last. */
+    g_autoptr(HdLock) held = fd >= 0 ? hd_lock_acquire(&machine->passing_fd) : NULL;
+    g_autoptr(HdSentCommand) sent = send_command(machine, command, arguments, fd);
+    return await_result(sent, error);
 }
 
 /* After a migration the disk is asleep, and only running wakes it: so it runs for an instant. */
@@ -126,7 +164,6 @@ HD_WAITS bool hd_machine_tell(HdMachine *machine, const char *command, json_t *a
     if (machine->inhibition && g_str_equal(command, "cont")) {
         return continue_inhibited(machine, error);
     }
-    machine->expects_stop |= g_str_equal(command, "stop") || g_str_equal(command, "migrate");
     g_autoptr(json_t) result = hd_machine_ask(machine, command, arguments, -1, error);
     if (g_str_equal(command, "cont")) {
         machine->expects_stop = false;
@@ -187,21 +224,10 @@ static HD_WAITS bool read_cpu_threads(HdMachine *machine, GError **error) {
     return cpus != NULL;
 }
 
-static HD_WAITS bool read_disk_nodes(HdMachine *machine, GError **error) {
-    g_autoptr(json_t) nodes = hd_machine_ask(machine, "query-named-block-nodes",
-                                             json_pack("{s:b}", "flat", true), -1, error);
-    size_t i;
-    const json_t *node;
-    json_array_foreach (nodes, i, node) {
-        if (g_str_equal(text_at(node, "drv"), "qcow2")) {
-            g_ptr_array_insert(machine->disk_nodes, 0, g_strdup(text_at(node, "node-name")));
-        }
-    }
-    return nodes != NULL;
-}
-
+/* We send nothing out of band, but only with that capability does QEMU read ahead (pipeline.h). */
 HD_WAITS bool hd_monitor_greet(HdMachine *machine, GError **error) {
-    return hd_machine_tell(machine, "qmp_capabilities", NULL, error) &&
+    return hd_machine_tell(machine, "qmp_capabilities", json_pack("{s:[s]}", "enable", "oob"),
+                           error) &&
            read_cpu_threads(machine, error) && hd_machine_read_ports(machine, error) &&
-           read_disk_nodes(machine, error);
+           hd_disk_read_nodes(machine, error);
 }

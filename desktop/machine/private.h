@@ -42,6 +42,7 @@ struct HdMachine {
     int incoming_fd; /* where a waiting machine reads its state from */
 
     HdChannel *monitor;
+    HdLock passing_fd; /* to the monitor */
     HdPort qga;
     HdLock asking_qga;
     HdPort data;              /* with no channel on device list 1 */
@@ -55,16 +56,18 @@ struct HdMachine {
     HdDisplay *display;
     struct HdNetwork *network; /* that serves it, or NULL */
 
-    HdId tracked_since; /* the state from whose capture on its writes are tracked, if any */
+    uintptr_t memory_address; /* in its process; 0 until a capture has found it */
+    HdId tracked_since;       /* the state from whose capture on its writes are tracked, if any */
     HdTracking tracked_by;
     GArray *discards;      /* their counts at its last capture; NULL before that */
     GArray *device_memory; /* the blocks that hd_device_memory_find has found */
 
-    GArray *cpu_threads;   /* of pid_t */
-    GPtrArray *disk_nodes; /* the names of the open layers, oldest first */
-    char migration[32];    /* the status that QEMU last announced */
-    int64_t paused_at_us;  /* when QEMU last announced a pause */
-    bool expects_stop;     /* since we asked for a pause or a migration */
+    GArray *cpu_threads;    /* of pid_t */
+    GPtrArray *disk_nodes;  /* the names of the open layers, oldest first */
+    bool doubts_disk_nodes; /* since a command that opens or closes one went unanswered or failed */
+    char migration[32];     /* the status that QEMU last announced */
+    int64_t paused_at_us;   /* when QEMU last announced a pause */
+    bool expects_stop;      /* since we asked for a pause or a migration */
     bool has_stalled;
     HdCondition changed; /* `fate`, `migration` or a port's `open` */
 
@@ -74,6 +77,9 @@ struct HdMachine {
 
 /* monitor.c. Asks QEMU which ports the guest has open. Loading a state changes that unannounced. */
 HD_WAITS bool hd_machine_read_ports(HdMachine *machine, GError **error);
+
+/* disk.c. Asks QEMU for `disk_nodes`. */
+HD_WAITS bool hd_disk_read_nodes(HdMachine *machine, GError **error);
 
 /* fate.c. Waits for the process to end, however that comes about, and sets `fate`. */
 HD_WAITS void hd_machine_learn_fate(HdMachine *machine);

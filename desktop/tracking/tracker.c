@@ -15,6 +15,7 @@ struct HdTracker {
     HdMachine *machine; /* for the loop alone */
     pid_t pid;
     int memory_mib;
+    uintptr_t known_address;
     HdMemory *memory;
     HdTracking mechanism;
     bool is_tracking; /* each page that may have changed is marked, or the kernel will report it */
@@ -24,8 +25,6 @@ struct HdTracker {
 
 typedef struct {
     HdTracker *tracker;
-    HdPageVisitor visit;
-    void *data;
     GError **error;
     bool ok;
 } Step;
@@ -43,7 +42,8 @@ static bool may_hold_much(const HdTracker *tracker) {
 
 static void open_memory(void *data) {
     HdTracker *tracker = data;
-    tracker->memory = hd_memory_open(tracker->pid, tracker->memory_mib, NULL);
+    tracker->memory =
+        hd_memory_open(tracker->pid, tracker->memory_mib, tracker->known_address, NULL);
     if (!tracker->memory || !hd_discards_mark(tracker->memory, tracker->discards, NULL)) {
         g_clear_pointer(&tracker->memory, hd_memory_free);
         return;
@@ -62,7 +62,8 @@ static void open_memory(void *data) {
 
 HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
     g_autoptr(HdTracker) tracker = g_new(HdTracker, 1);
-    *tracker = (HdTracker){machine, machine->pid, machine->hardware.memory_mib};
+    *tracker =
+        (HdTracker){machine, machine->pid, machine->hardware.memory_mib, machine->memory_address};
     tracker->is_tracking =
         *parent_id.text && g_str_equal(parent_id.text, machine->tracked_since.text);
     tracker->mechanism = tracker->is_tracking ? machine->tracked_by : machine->host->tracking;
@@ -70,7 +71,7 @@ HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
     tracker->discards = machine->discards ? g_array_copy(machine->discards)
                                           : g_array_new(FALSE, TRUE, sizeof(uint32_t));
     hd_task_offload(open_memory, tracker);
-    tracker->delivered_bytes = hd_machine_delivered_bytes(machine);
+    machine->memory_address = tracker->memory ? tracker->memory->address : 0;
     return tracker->memory ? g_steal_pointer(&tracker) : NULL;
 }
 
@@ -109,40 +110,39 @@ static bool mark_changes(HdTracker *tracker, GError **error) {
                : hd_soft_dirty_mark(tracker->memory, error);
 }
 
-static void read_ahead_by_userfault(void *data) {
-    Step *step = data;
-    HdMemory *memory = step->tracker->memory;
-    step->ok = mark_changes(step->tracker, step->error);
+static bool read_ahead_by_userfault(HdTracker *tracker, HdPageVisitor visit, void *data,
+                                    GError **error) {
+    HdMemory *memory = tracker->memory;
+    bool ok = mark_changes(tracker, error);
     for (int round = 0;
-         step->ok && round < MAX_ROUNDS_AHEAD && memory->marked_bytes > FREE_IN_PAUSE_BYTES;
-         round++) {
-        step->ok = hd_memory_visit_marked(memory, step->visit, step->data, step->error) &&
-                   mark_changes(step->tracker, step->error);
+         ok && round < MAX_ROUNDS_AHEAD && memory->marked_bytes > FREE_IN_PAUSE_BYTES; round++) {
+        ok = hd_memory_visit_marked(memory, visit, data, error) && mark_changes(tracker, error);
     }
+    return ok;
 }
 
 /* While the guest runs, the bits can be cleared only at the price of reading everything. */
-static void read_ahead_by_soft_dirty(void *data) {
-    Step *step = data;
-    HdTracker *tracker = step->tracker;
-    step->ok = mark_changes(tracker, step->error) &&
-               (!hd_tracker_needs_long_pause(tracker) ||
-                (mark_all(tracker, step->error) &&
-                 hd_memory_visit_marked(tracker->memory, step->visit, step->data, step->error)));
+static bool read_ahead_by_soft_dirty(HdTracker *tracker, HdPageVisitor visit, void *data,
+                                     GError **error) {
+    return mark_changes(tracker, error) &&
+           (!hd_tracker_needs_long_pause(tracker) ||
+            (mark_all(tracker, error) &&
+             hd_memory_visit_marked(tracker->memory, visit, data, error)));
 }
 
 /* Starting to track takes milliseconds, which the pause hides behind QEMU's own work. */
-HD_WAITS bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data,
-                                    GError **error) {
-    Step step = {tracker, visit, data, error};
+bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
     if (tracker->mechanism == HD_TRACKING_USERFAULTFD) {
         return !(tracker->is_tracking || may_hold_much(tracker)) ||
-               offload(read_ahead_by_userfault, step);
+               read_ahead_by_userfault(tracker, visit, data, error);
     }
-    bool ok = tracker->mechanism == HD_TRACKING_OFF || !may_hold_much(tracker) ||
-              offload(read_ahead_by_soft_dirty, step);
+    return tracker->mechanism == HD_TRACKING_OFF || !may_hold_much(tracker) ||
+           read_ahead_by_soft_dirty(tracker, visit, data, error);
+}
+
+bool hd_tracker_expect_pause(HdTracker *tracker) {
     tracker->delivered_bytes = hd_machine_delivered_bytes(tracker->machine);
-    return ok;
+    return tracker->mechanism == HD_TRACKING_SOFT_DIRTY;
 }
 
 static void mark_and_clear(void *data) {
@@ -154,15 +154,18 @@ static void mark_and_clear(void *data) {
 }
 
 HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error) {
-    if (tracker->mechanism != HD_TRACKING_SOFT_DIRTY) {
-        return true;
-    }
-    bool ok = offload(mark_and_clear, (Step){tracker, .error = error});
+    bool ok = offload(mark_and_clear, (Step){tracker, error});
     /* QEMU copies what we send to a port into the memory of a paused guest too, and may have done
      * so between the two steps. */
     tracker->is_tracking = tracker->delivered_bytes >= 0 &&
                            tracker->delivered_bytes == hd_machine_delivered_bytes(tracker->machine);
     return ok;
+}
+
+/* Only userfaultfd reports a page again that is written after this. */
+bool hd_tracker_read_known(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
+    return tracker->mechanism != HD_TRACKING_USERFAULTFD || !tracker->is_tracking ||
+           hd_memory_visit_marked(tracker->memory, visit, data, error);
 }
 
 bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
@@ -177,7 +180,7 @@ static void start(void *data) {
 }
 
 HD_WAITS bool hd_tracker_start(HdTracker *tracker, GError **error) {
-    return tracker->mechanism == HD_TRACKING_OFF || offload(start, (Step){tracker, .error = error});
+    return tracker->mechanism == HD_TRACKING_OFF || offload(start, (Step){tracker, error});
 }
 
 void hd_tracker_finish(const HdTracker *tracker, HdId state_id) {

@@ -31,17 +31,22 @@ bool hd_tracker_needs_long_pause(const HdTracker *tracker);
 
 /* The steps of a capture. `visit` runs on a worker thread, and may see a page more than once. */
 
-/* While the guest runs, reads as much as it takes to keep the pause short. */
-HD_WAITS bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data,
-                                    GError **error);
+/* While the guest runs, reads as much as it takes to keep the pause short. Blocks, and may run on
+ * any thread. */
+bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error);
 
-/* Once the guest is paused, and before QEMU is asked anything else. */
+/* Just before the pause. If the first gives true, the second is due once the guest is paused, and
+ * before QEMU is asked anything else. */
+bool hd_tracker_expect_pause(HdTracker *tracker);
 HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error);
 
-/* Then reads the rest. Blocks, and may run on any thread. */
+/* While QEMU stops, reads what has been found so far. Blocks, and may run on any thread. */
+bool hd_tracker_read_known(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error);
+
+/* Once it has stopped, reads the rest. Blocks, and may run on any thread. */
 bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error);
 
-/* In place of those three, before a migration: makes sure that writes are tracked from here on. */
+/* In place of those steps, before a migration: makes sure that writes are tracked from here on. */
 HD_WAITS bool hd_tracker_start(HdTracker *tracker, GError **error);
 
 /* The capture has made this state, on which the next can build. */

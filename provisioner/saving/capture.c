@@ -6,6 +6,11 @@
 #include "provisioner/limits/admission.h"
 #include "snapshots/files.h"
 
+enum {
+    /* The caller that gets the reply, and the guest, need the processors first. */
+    HEAD_START_MS = 20
+};
+
 typedef struct {
     HdDesktop *desktop;
     HdAdmission admission;
@@ -37,6 +42,10 @@ static HD_WAITS bool await_shorter_chain(HdDesktop *desktop, GError **error) {
  * desktop's lock waits for that: a QEMU that hangs must not keep a restore from replacing it. */
 static HD_WAITS void tidy_disk(void *data) {
     g_autoptr(HdDesktop) desktop = data;
+    int64_t deadline_us = hd_deadline_after_ms(HEAD_START_MS);
+    while (hd_lock_demand(&desktop->capturing) == 1 &&
+           hd_condition_wait(&desktop->changed, deadline_us)) {
+    }
     if (desktop->machine) {
         g_autoptr(HdMachine) machine = hd_machine_ref(desktop->machine);
         hd_volume_tidy(desktop->volume, machine);
@@ -49,6 +58,7 @@ HD_WAITS HdState *hd_desktop_capture(HdDesktop *desktop, bool stay_paused, HdCap
     if (!hd_desktop_open_volume(desktop, error) || !await_shorter_chain(desktop, error)) {
         return NULL;
     }
+    hd_condition_notify(&desktop->changed); /* for tidy_disk */
     hd_lock_acquire(&desktop->capturing);
     HdDesktopRecord *record = &desktop->record;
     HdNotes notes = {record->origin, record->settings, record->id, .committed = record->committed};

@@ -22,7 +22,12 @@ static void decode(GByteArray *file) {
         g_autoptr(GBytes) content = hd_state_get_part(state, part, &error);
         check_outcome(content != NULL, &error);
     }
-    g_autoptr(GBytes) encoded = hd_state_encode(state);
+    g_autoptr(GPtrArray) pieces = hd_state_encode(state, hd_state_place_pages(state));
+    GByteArray *joined = g_byte_array_new();
+    for (guint i = 0; i < pieces->len; i++) {
+        g_byte_array_append(joined, DATA_AND_SIZE(pieces->pdata[i]));
+    }
+    g_autoptr(GBytes) encoded = g_byte_array_free_to_bytes(joined);
     g_autoptr(HdState) again = hd_state_decode(encoded, &error);
     g_assert_no_error(error);
 }

@@ -17,6 +17,7 @@
 #include <sodium.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #define CHURN                                                                                      \
     "while :; do head -c 1M /dev/urandom > /dev/shm/$((n=(n+1)%20)); date >> log; sync; done"
@@ -46,6 +47,7 @@ typedef struct {
     HdId parent;
     HdCaptureReport report; /* of the last capture */
     bool refuses_volume;
+    int64_t reserve_bytes;
     int generations_agreed;
     GError *failure;
 } Trial;
@@ -129,7 +131,9 @@ static HD_WAITS HdState *capture(Trial *trial, bool by_migration, bool stay_paus
                                  GError **error) {
     HdCapture request = {trial->machine, trial->volume, store_volume, trial,      hd_id_new("snp"),
                          trial->parent,  NULL,          by_migration, stay_paused};
+    request.reserve_bytes = trial->reserve_bytes;
     g_autoptr(HdState) state = hd_capture(&request, &trial->report, error);
+    hd_volume_tidy(trial->volume, trial->machine);
     if (state && trial->report.by_migration != by_migration) {
         hd_error_set(error, HD_ERROR_UNSUPPORTED, "this host cannot capture private pages");
         return NULL;
@@ -154,6 +158,32 @@ static HD_WAITS bool fail_a_capture(Trial *trial, GError **error) {
     trial->refuses_volume = false;
     return hd_error_is(failure, HD_ERROR_DISK_FULL) ||
            hd_fail(error, HD_ERROR_INTERNAL, "%s", failure ? failure->message : "no disk writes");
+}
+
+/* This one fails once QEMU has been told to change the top layer, and must put the old one back. */
+static HD_WAITS bool fail_a_capture_late(Trial *trial, GError **error) {
+    for (int spell = 0; spell < MAX_SPELLS && !hd_volume_is_written(trial->volume); spell++) {
+        let_work(trial);
+    }
+    g_autoptr(GError) failure = NULL;
+    trial->reserve_bytes = G_MAXINT64;
+    g_autoptr(HdState) state = capture(trial, false, true, &failure);
+    trial->reserve_bytes = 0;
+    if (!hd_error_is(failure, HD_ERROR_DISK_FULL)) {
+        return hd_fail(error, HD_ERROR_INTERNAL, "%s", failure ? failure->message : "no failure");
+    }
+    g_autoptr(GPtrArray) paths = hd_volume_paths(trial->volume);
+    const char *top = paths->pdata[paths->len - 1];
+    struct stat before, after;
+    assert_int_equal(stat(top, &before), 0);
+    for (int spell = 0; spell < MAX_SPELLS; spell++) {
+        let_work(trial);
+        assert_int_equal(stat(top, &after), 0);
+        if (memcmp(&before.st_mtim, &after.st_mtim, sizeof after.st_mtim) != 0) {
+            return true;
+        }
+    }
+    return hd_fail(error, HD_ERROR_DAMAGED, "the guest no longer writes its top layer");
 }
 
 static bool same_pages(const HdState *one, const HdState *other, GError **error) {
@@ -196,14 +226,15 @@ static HD_WAITS bool capture_again(Trial *trial, GError **error) {
                              (long long)trial->report.pages_read));
 }
 
-/* Captures of the running guest, each built on the last, with a failed one among them. Every second
+/* Captures of the running guest, each built on the last, with failed ones among them. Every second
  * generation also has a migration and an adoption. Then one of each kind while it stays paused. */
 static HD_WAITS bool run_generation(Trial *trial, GError **error) {
     bool is_odd = trial->generations_agreed % 2;
     if (!hd_machine_tell(trial->machine, "cont", NULL, error) ||
         !work_and_capture(trial, false, error) || !fail_a_capture(trial, error) ||
-        (is_odd && !adopt_machine(trial, error)) || !work_and_capture(trial, false, error) ||
-        !work_and_capture(trial, is_odd, error) || !work_and_capture(trial, false, error)) {
+        !fail_a_capture_late(trial, error) || (is_odd && !adopt_machine(trial, error)) ||
+        !work_and_capture(trial, false, error) || !work_and_capture(trial, is_odd, error) ||
+        !work_and_capture(trial, false, error)) {
         return false;
     }
     let_work(trial);

@@ -65,7 +65,12 @@ static HdState *finish(Model *model, HdDelta *delta, int64_t *stored_pages) {
     assert_true(hd_delta_finish(delta, built, stored_pages, NULL));
     hd_delta_free(delta);
     *stored_pages /= HD_PAGE_BYTES;
-    assert_true(hd_files_write_state(model->directory, built, NULL));
+    size_t pages_offset;
+    assert_true(hd_files_begin_state(model->directory, built, &pages_offset, NULL));
+    for (int i = 0; i < HD_STATE_MAX_LAYERS; i++) {
+        g_array_append_vals(built->layers, &(HdLayer){hd_id_new("lyr"), G_MAXUINT64}, 1);
+    }
+    assert_true(hd_files_finish_state(model->directory, built, pages_offset, NULL));
     HdState *state = hd_files_read_state(model->directory, built->id.text, NULL);
     g_autoptr(HdPackReader) reader = hd_pack_reader_new(model->directory, state);
     for (uint32_t number = 0; number < PAGES; number++) {
@@ -132,6 +137,16 @@ static void any_long_line_of_states_is_right_and_has_few_packs(void **state) {
     assert_int_equal(most_packs, HD_DELTA_MAX_PACKS);
 }
 
+static GBytes *encode(const HdState *state) {
+    g_autoptr(GPtrArray) pieces = hd_state_encode(state, 0);
+    GByteArray *file = g_byte_array_new();
+    for (guint i = 0; i < pieces->len; i++) {
+        g_byte_array_append(file, g_bytes_get_data(pieces->pdata[i], NULL),
+                            (guint)g_bytes_get_size(pieces->pdata[i]));
+    }
+    return g_byte_array_free_to_bytes(file);
+}
+
 static void a_change_to_any_byte_of_a_state_is_found(void **state) {
     Model *model = *state;
     HdDelta *delta = begin(model, NULL);
@@ -139,7 +154,7 @@ static void a_change_to_any_byte_of_a_state_is_found(void **state) {
     int64_t stored = 0;
     g_autoptr(HdState) built = finish(model, delta, &stored);
     size_t size = 0;
-    g_autofree char *file = g_bytes_unref_to_data(hd_state_encode(built), &size);
+    g_autofree char *file = g_bytes_unref_to_data(encode(built), &size);
     for (size_t i = 0; i < size; i++) {
         file[i] ^= 1;
         g_autoptr(GBytes) flipped = g_bytes_new(file, size);
@@ -168,7 +183,7 @@ static void a_state_cannot_name_paths_options_or_pages_of_its_choice(void **stat
         } else {
             g_array_index(built->pages, HdPage, 0).number = PAGES;
         }
-        g_autoptr(GBytes) bytes = hd_state_encode(built);
+        g_autoptr(GBytes) bytes = encode(built);
         GError *error = NULL;
         assert_null(hd_state_decode(bytes, &error));
         assert_error(&error, HD_ERROR_DAMAGED, "damaged");
