@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import select
 import socket as sockets
 import subprocess
 import tempfile
@@ -71,9 +72,14 @@ def measure_our_key(samples: Samples, name: str, socket: Socket, pause_s: float)
 
 
 def measure_stock_key(samples: Samples, name: str, viewer: StockViewer, pause_s: float) -> None:
-    before = viewer.screen.copy()
     viewer.request()
     rest(pause_s)
+    # A key that was drawn in two updates leaves one over, which is not the next key's.
+    while viewer.unread or select.select([viewer.tcp], [], [], 0)[0]:
+        viewer.take_update()
+        viewer.request()
+        rest(pause_s)
+    before = viewer.screen.copy()
     with samples.time_ms(name):
         viewer.type("x")
         viewer.take_update()
