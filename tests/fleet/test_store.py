@@ -290,9 +290,6 @@ def test_a_new_version_reaches_new_desktops_and_a_deleted_image_leaves_the_worke
         fleet.cli("image", "push", "notepad", "--images", tmp_path)
         assert listed_images(agent)["notepad"]["version"] == version
         assert agent.create(name=version, image="notepad").created["image_version"] == version
-    add_worker(fleet, "full", "--disk-reserve", "1000000G")
-    assert "from the fleet's store" in refusal(
-        create_on, fleet, "full", agent, image="notepad").message
     for item in agent.items("/v1/desktops"):
         Desktop(agent, item).delete()
     assert refusal(agent.delete, "/v1/images/notepad").code == "forbidden"
@@ -300,3 +297,13 @@ def test_a_new_version_reaches_new_desktops_and_a_deleted_image_leaves_the_worke
     assert not listed_images(agent)
     assert refusal(agent.create, image="notepad").code == "image_not_found"
     wait_until(lambda: not list(worker.directory.glob("images/notepad/*")), "its files are gone")
+
+
+@pytest.mark.full
+def test_a_fetch_leaves_the_disks_reserve_free(own_fleet, images):
+    fleet = own_fleet()
+    add_worker(fleet, "full", "--disk-reserve", "1000000G")
+    agent = fleet.add_router().identity()
+    fleet.cli("image", "push", "notepad", "--images", images)
+    refused = refusal(agent.create, image="notepad")
+    assert refused.code == "disk_full" and "from the fleet's store" in refused.message
