@@ -31,8 +31,7 @@ static bool rewrite(HdDatabase *database, const char *table, GError **error) {
         "CREATE TEMP TABLE kept AS SELECT * FROM \"%s\" NOT INDEXED;"
         "DELETE FROM \"%s\"; INSERT INTO \"%s\" SELECT * FROM kept; DROP TABLE kept",
         table, table, table);
-    if (!hd_database_script(database, "PRAGMA foreign_keys = OFF",
-                            error)) {
+    if (!hd_database_script(database, "PRAGMA foreign_keys = OFF", error)) {
         return false;
     }
     /* No row changes, so stored triggers must not see this. */

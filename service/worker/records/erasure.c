@@ -14,7 +14,7 @@ enum {
 
 /* What the fleet's database has of the ids in $1, which may be a lost worker's. */
 #define ERASED_RECORDS                                                                             \
-    "WITH erased (id) AS (SELECT jsonb_array_elements_text($1)), found AS ("                                                   \
+    "WITH erased (id) AS (SELECT jsonb_array_elements_text($1)), found AS ("                       \
     "  SELECT records.* FROM records JOIN erased ON scope = erased.id AND scope <> ''"             \
     "  UNION SELECT records.* FROM records JOIN erased ON data ->> 'identity_id' = erased.id"      \
     "  UNION SELECT records.* FROM records JOIN erased ON data ->> 'desktop_id' = erased.id) "

@@ -31,7 +31,9 @@ static HD_WAITS void stop(HdWorker *worker) {
 const HdWorkerPart hd_records_part = {
     "records",
     hd_records_migrations,
-    .at = {[HD_WORKER_DATABASE_OPEN] = join, [HD_WORKER_WIRED] = start, [HD_WORKER_LISTENING] = start_tasks},
+    .at = {[HD_WORKER_DATABASE_OPEN] = join,
+           [HD_WORKER_WIRED] = start,
+           [HD_WORKER_LISTENING] = start_tasks},
     .close = stop,
     .wrappers = hd_records_wrappers,
 };

@@ -96,8 +96,7 @@ char *hd_change_subject(const json_t *change) {
 /* An identity's data key is a file, and travels as if it were a column. One that is missing must
  * not hold up the outbox: an identity loses it just before its row. */
 static void add_data_key(const HdSharedTables *tables, json_t *row) {
-    g_autoptr(GBytes) sealed =
-        hd_vault_export_data_key(tables->home, hd_row_text(row, "id"), NULL);
+    g_autoptr(GBytes) sealed = hd_vault_export_data_key(tables->home, hd_row_text(row, "id"), NULL);
     if (sealed) {
         g_autofree char *text =
             g_base64_encode(g_bytes_get_data(sealed, NULL), g_bytes_get_size(sealed));
