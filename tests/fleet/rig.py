@@ -193,7 +193,11 @@ class Router(Member):
         return [HOTDESK, "router", *self.options, *options]
 
     def cli(self, *arguments, **options):
-        return super().cli(*arguments, "--url", self.url, "--token", self.admin.token, **options)
+        """A router has no home, so this one only says where it is and who calls."""
+        self.home.mkdir(exist_ok=True)
+        (self.home / "url").write_text(self.url)
+        (self.home / "admin.token").write_text(self.admin.token)
+        return super().cli(*arguments, **options)
 
 
 class Fleet(contextlib.ExitStack):

@@ -5,26 +5,35 @@ import contextlib
 from harness import FULL
 from rig import Fleet, Postgres, Store
 
-# The default run has only these, and the full run has the whole of their files.
-QUICK = {
-    "test_chunked_bodies": ["test_each_routes_limit_holds"],
-    "test_files": [],
-    "test_mcp": [],
-    "test_ports": ["test_a_socket_carries_every_byte_both_ways_and_each_half_can_end",
-                   "test_a_request_arrives_as_it_was_sent_but_for_credentials",
-                   "test_a_whole_body_arrives_and_a_part_never_passes_for_it"],
-    "test_requests": [],
-    "test_urls": ["test_a_url_from_botocore_drives_the_desktop",
-                  "test_a_refusal_says_which_check_failed"],
-    "test_vnc": ["test_what_is_not_rfb_is_closed"],
+# The default run has the first files whole, and the next tests. The full run adds the rest.
+QUICK_FILES = {"desktops", "isolation", "keys", "labels", "snapshots", "url_list"}
+QUICK_TESTS = {
+    "test_each_routes_limit_holds",
+    "test_a_socket_carries_every_byte_both_ways_and_each_half_can_end",
+    "test_a_request_arrives_as_it_was_sent_but_for_credentials",
+    "test_a_whole_body_arrives_and_a_part_never_passes_for_it",
+    "test_a_url_from_botocore_drives_the_desktop",
+    "test_a_refusal_says_which_check_failed",
+    "test_what_is_not_rfb_is_closed",
+}
+FULL_FILES = {"admin_role", "archives", "audit", "chunked_bodies", "commit", "erasure", "files",
+              "key_changes", "limits", "mcp", "ports", "recordings", "requests", "retries",
+              "rule_changes", "secrets", "urls", "vnc"}
+
+# These look into one host's home.
+LEFT_OUT = {
+    "test_what_cannot_be_recorded_is_not_run",
+    "test_each_action_is_kept_with_its_actor_and_the_real_screen",
+    "test_after_waits_for_rest_and_idle_time_then_adds_nothing",
+    "test_a_desktop_keeps_its_version_whatever_the_image_does",
 }
 
 
 def suits(item):
-    quick = QUICK.get(item.path.stem)
-    if quick is None or "service" not in item.fixturenames or item.get_closest_marker("full"):
+    name, file = item.originalname, item.path.stem.removeprefix("test_")
+    if "service" not in item.fixturenames or item.get_closest_marker("full") or name in LEFT_OUT:
         return False
-    return FULL or item.originalname in quick
+    return file in QUICK_FILES or name in QUICK_TESTS or (FULL and file in FULL_FILES)
 
 
 class RoutedService:
