@@ -38,7 +38,7 @@ class ExpenseServer(TrytonServer):
 @pytest.fixture
 def erp(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).with_name("tryton_modules")))
-    server = ExpenseServer(tmp_path / "tryton")
+    server = ExpenseServer(tmp_path / "tryton", gives_codes=True)  # it has no numbering to turn off
     yield server
     server.stop()
 
