@@ -120,8 +120,9 @@ def test_a_route_that_is_out_of_date_is_found_again(fleet, desktop):
 def test_a_request_waits_for_an_item_that_is_moving(fleet, desktop):
     url = desktop.url()["ws_url"]
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        with changed(fleet, "items", f"id = '{desktop.id}'", "is_moving = true",
-                     "is_moving = false"):
+        # Its worker would finish the move of an item whose kind it knows.
+        with changed(fleet, "items", f"id = '{desktop.id}'", "is_moving = true, kind = 'stuck'",
+                     "is_moving = false, kind = 'desktop'"):
             opening = pool.submit(Socket, url)
             assert not concurrent.futures.wait([opening], 0.5).done
         with opening.result() as opened:
