@@ -148,12 +148,14 @@ static void read_memory(void *data) {
     GError **error = &capture->work_failure;
     hd_tracker_read_rest(capture->tracker, add_page, capture, error);
     capture->device_contents =
-        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_bytes_unref);
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; !*error && i < capture->device_memory->len; i++) {
         HdDeviceMemory *block = &g_array_index(capture->device_memory, HdDeviceMemory, i);
-        g_hash_table_insert(capture->device_contents, block->name,
-                            hd_memory_read(hd_tracker_memory(capture->tracker), block->address,
-                                           block->bytes, error));
+        GPtrArray *pages = hd_memory_copy(hd_tracker_memory(capture->tracker), block->address,
+                                          block->bytes, error);
+        if (pages) {
+            g_hash_table_insert(capture->device_contents, block->name, pages);
+        }
     }
 }
 

@@ -42,8 +42,7 @@ bool hd_checksum_file(int fd, const char *what, uint64_t *checksum, GError **err
 }
 
 uint64_t hd_checksum_page(const void *page) {
-    static const char zeroes[HD_PAGE_BYTES];
-    if (memcmp(page, zeroes, HD_PAGE_BYTES) == 0) {
+    if (hd_page_is_zero(page)) {
         return 0;
     }
     uint64_t checksum = hd_checksum(page, HD_PAGE_BYTES);

@@ -10,7 +10,7 @@
 bool hd_wire_read(int fd, HdPageVisitor visit, void *data, HdState *state, GError **error);
 
 /* A state's small blocks, with new content for some. `contents` maps a block's name, without its
- * device's address, to GBytes. */
+ * device's address, to its pages as hd_memory_copy gives them. */
 GBytes *hd_wire_replace_blocks(GBytes *small_blocks, GHashTable *contents, GError **error);
 
 typedef struct HdWireWriter HdWireWriter;

@@ -8,17 +8,14 @@ enum {
 };
 
 static void add_block(GByteArray *records, const guint8 *name, guint8 name_length,
-                      GBytes *content) {
-    static const guint8 zeroes[HD_PAGE_BYTES];
-    size_t size = 0;
-    const guint8 *pages = g_bytes_get_data(content, &size);
-    for (size_t offset = 0; offset + HD_PAGE_BYTES <= size; offset += HD_PAGE_BYTES) {
-        bool is_zero = memcmp(pages + offset, zeroes, HD_PAGE_BYTES) == 0;
-        uint64_t head = GUINT64_TO_BE(offset | (is_zero ? HD_WIRE_ZEROES : HD_WIRE_PAGE));
+                      const GPtrArray *pages) {
+    for (uint64_t i = 0; i < pages->len; i++) {
+        const guint8 *page = pages->pdata[i];
+        uint64_t head = GUINT64_TO_BE(i * HD_PAGE_BYTES | (page ? HD_WIRE_PAGE : HD_WIRE_ZEROES));
         g_byte_array_append(records, (const guint8 *)&head, sizeof head);
         g_byte_array_append(records, &name_length, 1);
         g_byte_array_append(records, name, name_length);
-        g_byte_array_append(records, pages + offset, is_zero ? 1 : HD_PAGE_BYTES);
+        g_byte_array_append(records, page ? page : &(guint8){0}, page ? HD_PAGE_BYTES : 1);
     }
 }
 
@@ -40,7 +37,7 @@ GBytes *hd_wire_replace_blocks(GBytes *small_blocks, GHashTable *contents, GErro
     for (size_t size; (size = measure(record, left)); record += size, left -= size) {
         g_autofree char *name = g_strndup((const char *)record + NAME_AT, record[NAME_AT - 1]);
         const char *slash = strrchr(name, '/');
-        GBytes *content = g_hash_table_lookup(contents, slash ? slash + 1 : name);
+        GPtrArray *content = g_hash_table_lookup(contents, slash ? slash + 1 : name);
         if (!content) {
             g_byte_array_append(records, record, (guint)size);
         } else if (g_hash_table_add(added, content)) {

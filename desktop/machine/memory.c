@@ -15,7 +15,6 @@
 #define MEMORY_FILE_NAME "hotdesk-memory"
 
 enum {
-    HUGE_PAGE_BYTES = 2 * 1024 * 1024,
     SCAN_PAGES = 8192,
     BATCH_PAGES = 64, /* few enough to stay in the processor's cache until they are visited */
 };
@@ -75,18 +74,10 @@ static uintptr_t find_mapping(pid_t pid, size_t size) {
     return 0;
 }
 
-GBytes *hd_memory_read(const HdMemory *memory, uintptr_t address, size_t size, GError **error) {
-    /* Faults on small pages would take longer than the copy of a video card's memory. */
-    void *content =
-        g_aligned_alloc(1, size, size < HUGE_PAGE_BYTES ? HD_PAGE_BYTES : HUGE_PAGE_BYTES);
-    g_autoptr(GBytes) copy = g_bytes_new_with_free_func(content, size, g_aligned_free, content);
-    madvise(content, size - size % HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-    if (process_vm_readv(memory->pid, &(struct iovec){content, size}, 1,
-                         &(struct iovec){(void *)address, size}, 1, 0) != (ssize_t)size) {
-        hd_error_set_errno(error, "cannot read the guest's memory");
-        return NULL;
-    }
-    return g_steal_pointer(&copy);
+static bool can_read(const HdMemory *memory) {
+    char sample;
+    return process_vm_readv(memory->pid, &(struct iovec){&sample, 1}, 1,
+                            &(struct iovec){(void *)memory->address, 1}, 1, 0) == 1;
 }
 
 HdMemory *hd_memory_open(pid_t pid, int memory_mib, uintptr_t address, GError **error) {
@@ -94,8 +85,7 @@ HdMemory *hd_memory_open(pid_t pid, int memory_mib, uintptr_t address, GError **
     g_autoptr(HdMemory) memory = g_new(HdMemory, 1);
     *memory = (HdMemory){pid, -1, address ? address : find_mapping(pid, size),
                          (uint32_t)(size / HD_PAGE_BYTES)};
-    g_autoptr(GBytes) sample = hd_memory_read(memory, memory->address, 1, NULL);
-    if (!sample || sysconf(_SC_PAGESIZE) != HD_PAGE_BYTES) {
+    if (!can_read(memory) || sysconf(_SC_PAGESIZE) != HD_PAGE_BYTES) {
         hd_error_set(error, HD_ERROR_UNSUPPORTED, "this host does not let us read QEMU's memory");
         return NULL;
     }
@@ -183,4 +173,24 @@ bool hd_memory_visit_marked(HdMemory *memory, HdPageVisitor visit, void *data, G
         }
     }
     return visit_batch(memory, &batch, error);
+}
+
+static bool keep_page(uint32_t page, const void *content, void *pages, GError **error) {
+    g_ptr_array_add(pages, hd_page_is_zero(content) ? NULL : g_memdup2(content, HD_PAGE_BYTES));
+    return true;
+}
+
+/* Most of a video card's memory is zeroes, and fresh memory for a copy of those can take the host
+ * longer than the rest of a snapshot. */
+GPtrArray *hd_memory_copy(const HdMemory *memory, uintptr_t address, size_t size, GError **error) {
+    uint32_t count = (uint32_t)(size / HD_PAGE_BYTES);
+    g_autofree guint8 *marks = memset(g_malloc(count), true, count);
+    HdMemory part = {memory->pid, -1, address, count, marks, (int64_t)size};
+    g_autoptr(GPtrArray) pages = g_ptr_array_new_full(count, g_free);
+    return hd_memory_visit_marked(&part, keep_page, pages, error) ? g_steal_pointer(&pages) : NULL;
+}
+
+bool hd_page_is_zero(const void *page) {
+    static const char zeroes[HD_PAGE_BYTES];
+    return memcmp(page, zeroes, HD_PAGE_BYTES) == 0;
 }

@@ -10,6 +10,8 @@
 
 #define HD_PAGE_BYTES 4096
 
+bool hd_page_is_zero(const void *page);
+
 /* An empty memory file. Once sealed, nothing can write it: QEMU 7.2 insists on opening its memory
  * read-write, so no file mode could protect it. Gives -1 on failure. */
 int hd_memory_file_new(int memory_mib, GError **error);
@@ -43,8 +45,8 @@ typedef struct {
 HdMemory *hd_memory_open(pid_t pid, int memory_mib, uintptr_t address, GError **error);
 void hd_memory_free(HdMemory *memory);
 
-/* Copies any part of the process's memory. */
-GBytes *hd_memory_read(const HdMemory *memory, uintptr_t address, size_t size, GError **error);
+/* Copies any part of the process's memory, as an array of its pages, with NULL for zeroes. */
+GPtrArray *hd_memory_copy(const HdMemory *memory, uintptr_t address, size_t size, GError **error);
 
 void hd_memory_mark(HdMemory *memory, uint32_t page);
 

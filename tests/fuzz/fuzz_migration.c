@@ -16,9 +16,11 @@ static bool check_page(uint32_t number, const void *content, void *data, GError 
 
 static void replace_a_block(GBytes *small_blocks) {
     GError *error = NULL;
-    g_autoptr(GBytes) page = g_bytes_new_take(g_strnfill(HD_PAGE_BYTES, 'x'), HD_PAGE_BYTES);
+    g_autoptr(GPtrArray) pages = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(pages, g_strnfill(HD_PAGE_BYTES, 'x'));
+    g_ptr_array_add(pages, NULL);
     g_autoptr(GHashTable) contents = g_hash_table_new(g_str_hash, g_str_equal);
-    g_hash_table_insert(contents, "v", page);
+    g_hash_table_insert(contents, "v", pages);
     g_autoptr(GBytes) replaced = hd_wire_replace_blocks(small_blocks, contents, &error);
     check_outcome(replaced != NULL, &error);
 }
