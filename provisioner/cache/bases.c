@@ -166,7 +166,7 @@ static HD_WAITS void promote(void *data) {
     }
     /* The snapshot may have been deleted meanwhile. */
     if (!*hd_tables_owner(cache->provisioner->database, build->state_id.text).text) {
-        hd_template_cache_forget(cache, build->state_id.text);
+        hd_template_caches_forget(cache->provisioner, build->state_id.text);
     }
 }
 
@@ -231,10 +231,13 @@ HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char 
     }
 }
 
-void hd_template_cache_forget(HdTemplateCache *cache, const char *state_id) {
-    hd_image_pools_trim(cache);
-    for (HdCachedBase *cached; (cached = find(cache, state_id, NULL));) {
-        drop(cache, cached);
+void hd_template_caches_forget(HdProvisioner *provisioner, const char *state_id) {
+    for (guint i = 0; i < provisioner->caches->len; i++) {
+        HdTemplateCache *cache = provisioner->caches->pdata[i];
+        hd_image_pools_trim(cache);
+        for (HdCachedBase *cached; (cached = find(cache, state_id, NULL));) {
+            drop(cache, cached);
+        }
     }
 }
 

@@ -82,7 +82,7 @@ HD_WAITS void hd_template_cache_expect_loads(HdTemplateCache *cache, const char 
                                              unsigned count);
 
 /* Drops the cached bases and the pools of a state that was deleted. */
-void hd_template_cache_forget(HdTemplateCache *cache, const char *state_id);
+void hd_template_caches_forget(HdProvisioner *provisioner, const char *state_id);
 
 /* For a version that was removed: gives up its machines and memory, and is never found again. */
 void hd_template_cache_close(HdTemplateCache *cache);

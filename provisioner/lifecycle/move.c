@@ -136,9 +136,7 @@ HD_WAITS bool hd_desktop_fall_back(HdProvisioner *provisioner, const char *id,
 
 bool hd_snapshot_abandon(HdProvisioner *provisioner, const char *id, bool keeps_files,
                          GError **error) {
-    for (guint i = 0; i < provisioner->caches->len; i++) {
-        hd_template_cache_forget(provisioner->caches->pdata[i], id);
-    }
+    hd_template_caches_forget(provisioner, id);
     HdSnapshot snapshot;
     if (keeps_files && hd_tables_get_snapshot(provisioner->database, id, &snapshot)) {
         HdQuarantined item = {snapshot.id, snapshot.identity_id, HD_KIND_SNAPSHOT};

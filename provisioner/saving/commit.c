@@ -52,9 +52,7 @@ static bool claim_name(const HdDesktop *desktop, const char *name, HdCommit *pre
 }
 
 static void discard_files(HdProvisioner *provisioner, const HdCommit *commit) {
-    for (guint i = 0; i < provisioner->caches->len; i++) {
-        hd_template_cache_forget(provisioner->caches->pdata[i], commit->state_id.text);
-    }
+    hd_template_caches_forget(provisioner, commit->state_id.text);
     g_autofree char *directory = hd_commit_directory(provisioner, commit);
     hd_dispose_after_sync(provisioner, directory);
 }

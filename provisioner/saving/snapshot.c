@@ -84,9 +84,7 @@ bool hd_snapshot_destroy(HdProvisioner *provisioner, const HdSnapshot *snapshot,
             hd_desktop_write_back_soon(desktop);
         }
     }
-    for (guint i = 0; i < provisioner->caches->len; i++) {
-        hd_template_cache_forget(provisioner->caches->pdata[i], present.id.text);
-    }
+    hd_template_caches_forget(provisioner, present.id.text);
     hd_crash_point("snapshot's record removed");
     g_autofree char *directory = hd_snapshot_directory(provisioner, &present);
     hd_dispose_after_sync(provisioner, directory);

@@ -143,9 +143,7 @@ char *hd_supply_borrowed_directory(HdProvisioner *provisioner, const char *id) {
 }
 
 static void discard_state(HdProvisioner *provisioner, const char *folder, const char *id) {
-    for (guint i = 0; i < provisioner->caches->len; i++) {
-        hd_template_cache_forget(provisioner->caches->pdata[i], id);
-    }
+    hd_template_caches_forget(provisioner, id);
     g_autofree char *directory = g_build_filename(folder, id, NULL);
     hd_provisioner_discard(provisioner, HD_STRINGS(directory));
 }
