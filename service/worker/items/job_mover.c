@@ -104,4 +104,4 @@ static HD_WAITS bool fetch(HdWorker *worker, const HdMove *move, GError **error)
     return true;
 }
 
-const HdMover hd_job_mover = {"job", pack, drop, fetch, open_job};
+const HdMover hd_job_mover = {"job", pack, drop, fetch, open_job, .keeps_copy = true};

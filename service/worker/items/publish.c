@@ -193,7 +193,8 @@ HD_WAITS json_t *hd_items_disowned(HdWorker *worker, GError **error) {
     hd_query_free(query);
     return hd_postgres_query(
         worker->fleet->postgres, error,
-        "SELECT id, held.kind FROM jsonb_to_recordset($2) AS held (id text, kind text, is_new bool)"
+        "SELECT id, held.kind, identity_id"
+        "  FROM jsonb_to_recordset($2) AS held (id text, kind text, is_new bool)"
         "  LEFT JOIN items USING (id) WHERE coalesce(worker <> $1, NOT is_new)",
         "sj", worker->name, held);
 }

@@ -54,23 +54,15 @@ static HD_WAITS bool settle(HdWorker *worker, const json_t *row, GError **error)
         return false;
     }
     hd_crash_point("move claimed");
-    /* The copies of snapshots and jobs stay, for a failover. */
     return (!mover->open || mover->open(worker, &move, error)) && hd_items_publish(worker, error) &&
-           (hd_id_is_valid(move.id, "snp") || hd_id_is_valid(move.id, "job") ||
-            hd_store_drop(hd_replicas_store(worker), move.id, error)) &&
+           (mover->keeps_copy || hd_store_drop(hd_replicas_store(worker), move.id, error)) &&
            hd_postgres_run(worker->fleet->postgres, error,
                            "UPDATE items SET is_moving = false WHERE id = $1 AND worker = $2", "ss",
                            move.id, worker->name);
 }
 
 HD_WAITS bool hd_moves_give_up_others(HdWorker *worker, GError **error) {
-    g_autoptr(json_t) held = hd_items_disowned(worker, error);
-    g_autoptr(json_t) rows =
-        held ? hd_postgres_query(worker->fleet->postgres, error,
-                                 "SELECT id, held.kind, identity_id FROM jsonb_to_recordset($1) "
-                                 "AS held (id text, kind text) LEFT JOIN items USING (id)",
-                                 "j", held)
-             : NULL;
+    g_autoptr(json_t) rows = hd_items_disowned(worker, error);
     bool ok = rows != NULL;
     for (size_t i = 0; ok && i < json_array_size(rows); i++) {
         ok = hd_move_give_up(worker, json_array_get(rows, i), error);

@@ -28,4 +28,6 @@ typedef struct {
      * NULL. After a crash or a failure, all three are done again. */
     bool (*fetch)(HdWorker *worker, const HdMove *move, GError **error);
     bool (*open)(HdWorker *worker, const HdMove *move, GError **error);
+
+    bool keeps_copy; /* in the store after it has come, for a failover */
 } HdMover;

@@ -108,8 +108,8 @@ static HD_WAITS bool fetch_recording(HdWorker *worker, const HdMove *move, GErro
 const HdMover *hd_mover_of(const json_t *row) {
     static const HdMover desktop = {"desktop", pack_desktop, drop_desktop, fetch_desktop,
                                     open_desktop};
-    static const HdMover snapshot = {"snapshot", pack_snapshot, drop_snapshot, fetch_snapshot,
-                                     open_snapshot};
+    static const HdMover snapshot = {"snapshot",     pack_snapshot, drop_snapshot,
+                                     fetch_snapshot, open_snapshot, .keeps_copy = true};
     static const HdMover recording = {"recording", pack_recording, drop_recording, fetch_recording};
     static const HdMover *const movers[] = {&desktop, &snapshot, &recording, &hd_job_mover};
     for (size_t i = 0; i < G_N_ELEMENTS(movers); i++) {
