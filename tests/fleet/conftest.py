@@ -8,14 +8,7 @@ import pytest
 
 sys.path.append(str(Path(__file__).parents[1] / "vm"))
 
-from harness import FULL  # noqa: E402
 from rig import Fleet, Postgres, Store  # noqa: E402
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if item.get_closest_marker("full") and not FULL:
-            item.add_marker(pytest.mark.skip(reason="it is slow, so only the full run has it"))
 
 
 @pytest.fixture(scope="session")

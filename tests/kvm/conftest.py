@@ -13,17 +13,12 @@ os.environ.setdefault("HOTDESK_PATIENCE_S", "600")
 
 import kvm_harness  # noqa: E402
 from boot_sector import import_boot_sector  # noqa: E402
-from harness import FULL  # noqa: E402
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if not item.path.is_relative_to(Path(__file__).parent):
-            continue
-        if not kvm_harness.has_kvm():
+        if item.path.is_relative_to(Path(__file__).parent) and not kvm_harness.has_kvm():
             item.add_marker(pytest.mark.skip(reason="no KVM here: use `scripts/test --kvm`"))
-        elif item.get_closest_marker("full") and not FULL:
-            item.add_marker(pytest.mark.skip(reason="only `scripts/test --kvm` has it"))
 
 
 @pytest.fixture(scope="session")

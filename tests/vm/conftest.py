@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from described import description, exchanges  # noqa: F401 (fixtures)
-from harness import FULL, ROOT, Service
+from harness import ROOT, Service
 
 # With this, `service` is a fleet behind its router, and only the tests that suit one are run.
 ROUTED = bool(os.environ.get("HOTDESK_ROUTED"))
@@ -21,9 +21,6 @@ def pytest_collection_modifyitems(items):
         items[:] = filter(routed.suits, items)
     # The longest test starts first, so that the other workers do not end up waiting for it.
     items.sort(key=lambda item: item.path.name != "test_tryton.py")
-    for item in items:
-        if item.get_closest_marker("full") and not FULL:
-            item.add_marker(pytest.mark.skip(reason="it is slow, so only the full run has it"))
 
 
 @pytest.fixture(scope="session")
