@@ -97,8 +97,12 @@ HD_WAITS bool hd_desktop_arrive(HdProvisioner *provisioner, const char *id, GErr
         return false;
     }
     g_autoptr(GError) failure = NULL;
-    if (desktop->record.status.cause == HD_CAUSE_MOVING && !hd_desktop_resume(desktop, &failure)) {
+    const HdStatus *status = &desktop->record.status;
+    /* Were the cause left as it is, hd_desktop_abandon would take this disk for a mere copy. */
+    if (status->cause == HD_CAUSE_MOVING && !hd_desktop_resume(desktop, &failure) &&
+        status->cause == HD_CAUSE_MOVING) {
         g_warning("%s stays suspended after its move: %s", id, failure->message);
+        hd_desktop_enter(desktop, HD_PHASE_SUSPENDED, HD_CAUSE_RESUME_FAILED, failure->message);
     }
     return true;
 }

@@ -12,7 +12,8 @@ HD_WAITS bool hd_desktop_depart(HdDesktop *desktop, GError **error);
 HD_WAITS bool hd_desktop_abandon(HdProvisioner *provisioner, const char *id, GError **error);
 
 /* Lists one whose record and files are here, unless it is listed, and resumes it if only its
- * move had suspended it. A failure to resume is logged, and the next request tries again. */
+ * move had suspended it. A failure to resume becomes its cause, and the next request tries again.
+ */
 HD_WAITS bool hd_desktop_arrive(HdProvisioner *provisioner, const char *id, GError **error);
 
 /* For an unlisted one whose files were lost with `worker`: gives it the snapshot's files, and makes

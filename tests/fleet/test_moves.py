@@ -158,6 +158,23 @@ def test_a_worker_that_is_cut_off_is_fenced_before_its_desktop_runs_elsewhere(pa
     assert len(pair.admin.items("/v1/recordings", desktop=desktop.id)) == 2
 
 
+@pytest.mark.full
+def test_a_desktop_that_cannot_resume_after_a_move_keeps_its_disk_through_a_failover(pair):
+    agent = pair.router.identity()
+    desktop = agent.create()
+    desktop.snapshot(replicated=True)
+    small = pair.add_worker("small", *LEASE, "--memory-limit", "1M")
+    pair.admin.post("/v1/workers/one/drain")
+    shown = desktop.show()
+    assert (shown["worker"], shown["cause"]) == ("small", "resume_failed")
+    pair.admin.post("/v1/workers/one/resume")
+    small.stop()
+    wait_until(lambda: pair.worker_of(desktop) is pair.workers["one"], "it is taken")
+    small.start()
+    wait_until(lambda: states(pair)["small"] == "ready", "it is back")
+    assert [it["name"] for it in pair.admin.items("/v1/quarantine")] == ["default"]
+
+
 def test_guests_outlive_a_restart_and_an_outage_of_the_database(pair):
     desktop = pair.router.identity().create()
     remember(desktop, "kept")
