@@ -72,7 +72,10 @@ static int of_port(const HdPort *port, int stock) {
 int hd_capabilities_of(const HdMachine *machine) {
     /* Our images gained elements in the same release as the data port. */
     bool is_recent = machine->hardware.profile == HD_PROFILE_VIRTIO && machine->data.channel;
-    int stock = OF_PROTOCOL_1 | (is_recent ? HD_CAN_ELEMENTS : 0);
+    /* Only the program for Windows uses the serial ports. */
+    bool is_windows = machine->guest.open == HD_WIRE_SERIAL;
+    int stock = OF_PROTOCOL_1 | (is_recent || is_windows ? HD_CAN_ELEMENTS : 0) |
+                (is_windows ? HD_RUNS_WINDOWS : HD_RUNS_LINUX);
     return of_port(&machine->qga, OF_AGENT) | of_port(&machine->data, OF_DATA) |
            (machine->x.is_lost ? 0 : of_port(&machine->guest, stock));
 }

@@ -48,6 +48,7 @@ def owner_of(service):
 @pytest.fixture
 def desktop(owner_of, system):
     made = owner_of(system).create(image=system)
+    assert made.created["os"] == system
     yield made
     made.delete()
 
