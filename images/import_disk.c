@@ -47,8 +47,6 @@ static void read_file(void *data) {
     reading->fd = open_for_tool(disk->path, reading->scratch, error);
     reading->ok = reading->fd >= 0 &&
                   hd_disk_format_read(reading->fd, disk->path, &disk->format, error) &&
-                  (lseek(reading->fd, 0, SEEK_SET) == 0 ||
-                   hd_fail_errno(error, "cannot read %s", disk->path)) &&
                   hd_checksum_file(reading->fd, disk->path, &disk->checksum, error);
 }
 

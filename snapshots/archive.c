@@ -24,7 +24,6 @@ static const HdTarFormat format = {
 
 static bool note_checksum(json_t *checksums, const char *name, int fd, GError **error) {
     uint64_t checksum = 0;
-    lseek(fd, 0, SEEK_SET);
     return hd_checksum_file(fd, name, &checksum, error) &&
            json_object_set_new(checksums, name, json_sprintf("%016" PRIx64, checksum)) == 0;
 }

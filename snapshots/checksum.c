@@ -31,7 +31,8 @@ bool hd_checksum_file(int fd, const char *what, uint64_t *checksum, GError **err
     XXH3_64bits_reset(state);
     char chunk[65536];
     ssize_t count;
-    while ((count = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk))) > 0) {
+    for (off_t at = 0; (count = TEMP_FAILURE_RETRY(pread(fd, chunk, sizeof chunk, at))) > 0;
+         at += count) {
         XXH3_64bits_update(state, chunk, (size_t)count);
     }
     bool ok = count == 0 || hd_fail_errno(error, "cannot read %s", what);

@@ -11,7 +11,7 @@ uint64_t hd_checksum(const void *data, size_t size);
 /* The same for GBytes that follow each other. */
 uint64_t hd_checksum_pieces(const GPtrArray *pieces);
 
-/* Never 0, which stands for "not computed". Blocks. */
+/* Of the whole file, whatever its position. Never 0, which stands for "not computed". Blocks. */
 bool hd_checksum_file(int fd, const char *what, uint64_t *checksum, GError **error);
 
 /* 0 for a page of zeroes, and for no other. */

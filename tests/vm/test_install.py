@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import tarfile
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
@@ -61,6 +62,15 @@ def await_colour(desktop, colour):
     wait_until(shows, f"the screen is {colour}")
 
 
+def read_sector(installer):
+    return (installer.with_suffix("") / "boot").read_bytes()
+
+
+def paint(sector, colour):
+    """The sector as the installer would write it."""
+    return bytes([colour]).join(sector.rsplit(bytes([15]), 1))
+
+
 def test_a_system_is_installed_and_becomes_an_image(agent, service, installer):
     desktop = install(agent, installer)
     assert desktop.created["state"] == "running"
@@ -83,6 +93,13 @@ def test_a_system_is_installed_and_becomes_an_image(agent, service, installer):
     await_colour(desktop, WHITE)
     base = desktop.created["image"]
     assert base in refusal(service.admin.delete, f"/v1/images/{base}").message
+
+
+def test_another_disc_of_the_same_name_and_size_is_the_one_that_boots(service, installer, tmp_path):
+    disc = Path(shutil.copy(installer, tmp_path))
+    await_colour(install(service.identity(), disc), WHITE)
+    disc.write_bytes(disc.read_bytes().replace(white := read_sector(installer), paint(white, 4)))
+    await_colour(install(service.identity(), disc), RED)
 
 
 def test_an_unsigned_loader_is_refused_and_the_tpm_stays_with_the_disk(agent, service, scratch):
@@ -200,9 +217,7 @@ def as_virtualbox_writes_it(vhd):
     "ova", *(pytest.param(kind, marks=pytest.mark.full) for kind in ["vdi", "vhd", "fixed-vhd"])])
 def test_another_hypervisors_file_imports_whole(agent, installer, scratch, tmp_path, kind):
     raw, disk = tmp_path / "raw", tmp_path / "disk"
-    sector = bytearray((scratch / "installer/boot").read_bytes())
-    sector[sector.rindex(15)] = 2
-    raw.write_bytes(sector + os.urandom(3 * MIB - 512))
+    raw.write_bytes(paint(read_sector(installer), 2) + os.urandom(3 * MIB - 512))
     options = {"ova": "vmdk -o subformat=streamOptimized", "vdi": "vdi", "vhd": "vpc -o force_size",
                "fixed-vhd": "vpc -o force_size,subformat=fixed"}[kind]
     run("qemu-img", "convert", "-O", *options.split(), raw, disk)
