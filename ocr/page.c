@@ -12,6 +12,8 @@ enum {
 /* An icon before a label is often read as a letter. */
 #define ICON_CHARACTERS 1
 
+#define LEAST_TEXT_HEIGHT 6
+
 static void clear_word(void *data) {
     g_free(((HdWord *)data)->text);
 }
@@ -39,6 +41,13 @@ static int compare_places(const void *first, const void *second) {
     return a->row != b->row ? a->row - b->row : a->box.x - b->box.x;
 }
 
+/* Whether `box` tells better where a row lies. A picture beside two rows must not join them. */
+static bool leads(HdRect box, HdRect leader) {
+    int low = MIN(box.height, leader.height);
+    bool has_picture = low >= LEAST_TEXT_HEIGHT && MAX(box.height, leader.height) > 2 * low;
+    return has_picture ? box.height == low : box.width > leader.width;
+}
+
 void hd_ocr_page_arrange(GArray *page) {
     g_array_sort(page, compare_heights);
     HdRect leader = {0};
@@ -48,7 +57,7 @@ void hd_ocr_page_arrange(GArray *page) {
             leader = word->box;
             row++;
         }
-        leader = word->box.width > leader.width ? word->box : leader;
+        leader = leads(word->box, leader) ? word->box : leader;
         word->row = row;
     }
     g_array_sort(page, compare_places);
