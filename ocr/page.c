@@ -12,7 +12,8 @@ enum {
 /* An icon before a label is often read as a letter. */
 #define ICON_CHARACTERS 1
 
-#define LEAST_TEXT_HEIGHT 6
+/* A dash or a point counts as this high. */
+#define LEAST_ROW_HEIGHT 10
 
 static void clear_word(void *data) {
     g_free(((HdWord *)data)->text);
@@ -41,23 +42,20 @@ static int compare_places(const void *first, const void *second) {
     return a->row != b->row ? a->row - b->row : a->box.x - b->box.x;
 }
 
-/* Whether `box` tells better where a row lies. A picture beside two rows must not join them. */
-static bool leads(HdRect box, HdRect leader) {
-    int low = MIN(box.height, leader.height);
-    bool has_picture = low >= LEAST_TEXT_HEIGHT && MAX(box.height, leader.height) > 2 * low;
-    return has_picture ? box.height == low : box.width > leader.width;
-}
-
+/* A word joins the row of the one before it if the middle halves of their heights meet, unless it
+ * lies below any word there. So a picture or a heading beside two rows does not join them. */
 void hd_ocr_page_arrange(GArray *page) {
     g_array_sort(page, compare_heights);
-    HdRect leader = {0};
+    double reach = 0, bottom = 0;
     for (int i = 0, row = -1; i < (int)page->len; i++) {
         HdWord *word = word_at(page, (guint)i);
-        if (i == 0 || middle(word->box) - middle(leader) > (word->box.height + leader.height) / 4) {
-            leader = word->box;
+        double quarter = MAX(word->box.height, LEAST_ROW_HEIGHT) / 4.0;
+        if (i == 0 || middle(word->box) - quarter > MIN(reach, bottom)) {
+            bottom = G_MAXDOUBLE;
             row++;
         }
-        leader = leads(word->box, leader) ? word->box : leader;
+        reach = middle(word->box) + quarter;
+        bottom = MIN(bottom, reach + quarter);
         word->row = row;
     }
     g_array_sort(page, compare_places);

@@ -26,12 +26,12 @@ static void words_come_in_reading_order(void **state) {
     assert_string_equal(text, "a b c\nd e");
 }
 
-static void a_picture_does_not_join_the_rows_beside_it(void **state) {
-    for (int height = 30; height <= 160; height += 10) {
+static void nothing_beside_two_rows_joins_them(void **state) {
+    for (int height = 2; height <= 160; height += 2) {
         for (int y = -height; y < 32; y++) {
             g_autoptr(GArray) page = page_of("What is it\nYour full name");
-            HdWord picture = {g_strdup("@"), {300, y, height, height}};
-            g_array_append_val(page, picture);
+            HdWord beside = {g_strdup("@"), {300, y, height, height}};
+            g_array_append_val(page, beside);
             hd_ocr_page_arrange(page);
             g_autofree char *text = hd_ocr_page_text(page);
             assert_non_null(strstr(text, "What is it"));
@@ -78,7 +78,7 @@ static void text_is_found_as_whole_words(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(words_come_in_reading_order),
-        cmocka_unit_test(a_picture_does_not_join_the_rows_beside_it),
+        cmocka_unit_test(nothing_beside_two_rows_joins_them),
         cmocka_unit_test(text_is_found_as_whole_words),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
