@@ -67,6 +67,9 @@ static HdCommit describe(const HdDesktop *desktop, const char *name) {
         .hardware = record->hardware,
         .created_ms = hd_clock_now_ms(),
     };
+    /* An imported guest chooses its own size. */
+    commit.settings.screen_width = hd_screen_width(desktop->screen);
+    commit.settings.screen_height = hd_screen_height(desktop->screen);
     g_autofree char *digest =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, commit.state_id.text, -1);
     g_snprintf(commit.label.version, sizeof commit.label.version, "%.16s", digest);

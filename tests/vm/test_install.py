@@ -83,7 +83,8 @@ def test_a_system_is_installed_and_becomes_an_image(agent, service, installer):
     desktop.type("2")
     await_colour(desktop, GREEN)
     desktop.await_state("running")  # the installer has rebooted it
-    service.cli("image", "commit", desktop.id, "green")
+    image = json.loads(service.cli("image", "commit", desktop.id, "green", "--json").stdout)
+    assert image["screen"] == desktop.show()["screen"]
 
     clone = agent.create(image="green")
     await_colour(clone, GREEN)
