@@ -26,5 +26,9 @@ HD_WAITS bool hd_fleet_open(HdFleet *fleet, GError **error);
 /* A key for one purpose, which `context` names in exactly 8 characters. Any thread. */
 HdCipherKey hd_fleet_derive(const HdFleet *fleet, const char context[8]);
 
+/* Conditions on a row of `workers`: it holds its lease, and it also takes new work. */
+#define HD_SQL_IS_LIVE "state <> 'lost' AND lease_until > now()"
+#define HD_SQL_IS_READY "state = 'ready' AND lease_until > now()"
+
 /* Tells the router to send the request to that worker. Nothing may have been done for it yet. */
 #define hd_fleet_misdirect(error, worker) hd_fail(error, HD_ERROR_MISDIRECTED, "%s", worker)

@@ -131,7 +131,7 @@ static HD_WAITS bool check_first_job(HdStep step, GError **error) {
     g_autoptr(json_t) rows = hd_postgres_query(
         step.worker->fleet->postgres, error,
         "SELECT coalesce((SELECT holder FROM find_holder('job', $2, $3)),"
-        "  (SELECT name FROM workers WHERE state = 'ready' AND lease_until > now()"
+        "  (SELECT name FROM workers WHERE " HD_SQL_IS_READY
         "    AND name IN ($1, (SELECT holder FROM find_holder('desktop', $2, $4)))"
         "    ORDER BY name = $1 LIMIT 1), place_desktop(NULL, NULL, '[]', 0)) AS holder",
         "ssss", step.worker->name, context->identity.id.text, context->id,

@@ -38,7 +38,7 @@ static HD_WAITS char *choose_target(HdWorker *worker, const json_t *item, const 
         desktop ? hd_hardware_to_json(&hd_desktop_record(desktop)->hardware) : NULL;
     g_autoptr(json_t) rows = hd_postgres_query(
         worker->fleet->postgres, error,
-        "SELECT name FROM workers WHERE state = 'ready' AND lease_until > now() AND name <> $1 AND "
+        "SELECT name FROM workers WHERE " HD_SQL_IS_READY " AND name <> $1 AND "
         "can_run(cpu, coalesce($3::jsonb, (SELECT hardware FROM store_copies WHERE id = $2 AND "
         "is_whole))) "
         "ORDER BY name = $4 DESC, free_desktops DESC, random() LIMIT 1",

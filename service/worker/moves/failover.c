@@ -21,7 +21,7 @@ static const char take_one[] =
     "    (arrivals.id IS NOT NULL OR fallback.id IS NOT NULL OR item.kind = 'job' OR"
     "     item.kind = 'snapshot' AND copy.id IS NOT NULL) AND"
     "    (item.kind <> 'desktop' OR me.free_desktops > 0 OR NOT EXISTS ("
-    "      SELECT FROM workers WHERE state = 'ready' AND lease_until > now() AND"
+    "      SELECT FROM workers WHERE " HD_SQL_IS_READY " AND"
     "        free_desktops > 0 AND can_run(cpu, copy.hardware)))"
     "  ORDER BY item.kind <> 'desktop', item.kind = 'job', item.created_ms LIMIT 1"
     "  FOR SHARE OF lost FOR UPDATE OF item SKIP LOCKED),"

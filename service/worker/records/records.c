@@ -130,7 +130,7 @@ HD_WAITS char *hd_records_await_workers(HdRecords *records, const char *column, 
                                         int64_t patience_ms, GError **error) {
     g_autofree char *sql =
         g_strdup_printf("SELECT coalesce(string_agg(name, ', '), '') AS names FROM workers "
-                        "WHERE name <> $1 AND state <> 'lost' AND lease_until > now() AND %s < $2",
+                        "WHERE name <> $1 AND " HD_SQL_IS_LIVE " AND %s < $2",
                         column);
     int64_t deadline_us = hd_deadline_after_ms(patience_ms);
     for (int64_t poll_ms = FIRST_POLL_MS;; poll_ms = MIN(2 * poll_ms, LONGEST_POLL_MS)) {

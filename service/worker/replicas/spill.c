@@ -121,13 +121,13 @@ static HD_WAITS json_t *find_workers(const HdContext *context, GError **error) {
     HdOrigin origin;
     g_autoptr(json_t) hardware =
         hd_supply_read_needs(directory, context->snapshot.id.text, &origin, error);
-    return hardware ? hd_postgres_query(
-                          worker->fleet->postgres, error,
-                          "SELECT name, greatest(free_desktops, 1) AS room FROM workers "
-                          "WHERE state = 'ready' AND lease_until > now() AND can_run(cpu, $2) "
-                          "ORDER BY name = $1 DESC, free_desktops DESC, name LIMIT $3",
-                          "sji", worker->name, hardware, (int64_t)HD_FORK_MAX_COUNT)
-                    : NULL;
+    return hardware
+               ? hd_postgres_query(worker->fleet->postgres, error,
+                                   "SELECT name, greatest(free_desktops, 1) AS room FROM workers "
+                                   "WHERE " HD_SQL_IS_READY " AND can_run(cpu, $2) "
+                                   "ORDER BY name = $1 DESC, free_desktops DESC, name LIMIT $3",
+                                   "sji", worker->name, hardware, (int64_t)HD_FORK_MAX_COUNT)
+               : NULL;
 }
 
 static HD_WAITS json_t *spill_forks(HdContext *context, int64_t wanted, const json_t *workers,
