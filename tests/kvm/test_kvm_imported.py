@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from capture_trial import assert_tracked, hold_against_qemu
+from capture_trial import assert_tracked
 from foreign_disk import RESEEDS, Foreign
 from harness import refusal
 from kvm_harness import (IMAGES, SETTLED, assert_kvm, host_cpu, import_command, import_tiny,
@@ -91,12 +91,6 @@ def test_restore_fork_suspend_and_adoption_keep_memory_and_disk(guest, service):
     service.start()
     assert guest.sh("echo $v") == "3"
     assert service.pid_of(guest.desktop) == pid
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("tracking", ["userfaultfd", "soft-dirty"])
-def test_write_tracking_agrees_with_migration_and_all_of_memory(tiny_image, tmp_path, tracking):
-    hold_against_qemu(IMAGES, tiny_image, tmp_path, tracking, 2)
 
 
 def test_a_snapshot_that_the_host_cannot_run_is_refused(guest, service):

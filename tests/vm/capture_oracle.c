@@ -1,7 +1,7 @@
 /* Holds a line of quick captures against QEMU's own migration and memory dump, on a guest that
  * writes its memory, its disk and its screen, and is flooded with frames. The image is `desktop`,
  * or an import of tests/vm/foreign_disk.py.
- * Usage: capture_oracle IMAGES_DIRECTORY IMAGE SCRATCH_DIRECTORY TRACKING GENERATIONS */
+ * Usage: capture_oracle IMAGES_DIRECTORY IMAGE SCRATCH_DIRECTORY TRACKING GENERATIONS ACCEL */
 #include "common/file.h"
 #include "desktop/guest/exec.h"
 #include "desktop/host/socket.h"
@@ -37,7 +37,7 @@ enum {
 };
 
 typedef struct {
-    const char *images, *image, *scratch;
+    const char *images, *image, *scratch, *accel;
     int generations;
     HdMachineHost host;
     HdBase *base;
@@ -324,7 +324,7 @@ static HD_WAITS void run_trial(void *data) {
     Trial *trial = data;
     GError **error = &trial->failure;
     HdAccel accel = HD_ACCEL_TCG;
-    hd_accel_choose("auto", &accel, NULL);
+    assert_true(hd_accel_choose(trial->accel, &accel, NULL));
     g_autoptr(HdImage) image = hd_image_open(trial->images, trial->image, NULL, error);
     g_autofree char *directory = image ? hd_image_template_directory(image, accel, error) : NULL;
     g_autoptr(HdTemplate) template =
@@ -357,14 +357,14 @@ static void private_pages_agree_with_migration_and_with_all_of_memory(void **sta
 }
 
 int main(int count, char **arguments) {
-    if (count != 6 || sodium_init() < 0) {
+    if (count != 7 || sodium_init() < 0) {
         return 2;
     }
     json_set_alloc_funcs(g_malloc, g_free);
     signal(SIGPIPE, SIG_IGN);
     g_autoptr(HdLauncher) launcher = hd_launcher_new_qemu();
-    Trial trial = {arguments[1], arguments[2], arguments[3], atoi(arguments[5]),
-                   .host = {launcher, arguments[3]}};
+    Trial trial = {arguments[1], arguments[2],       arguments[3],
+                   arguments[6], atoi(arguments[5]), .host = {launcher, arguments[3]}};
     g_autoptr(GError) lack = NULL;
     if (!hd_tracking_choose(arguments[4], &trial.host.tracking, &lack)) {
         g_printerr("%s", lack->message);

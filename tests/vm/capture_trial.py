@@ -26,9 +26,9 @@ def assert_tracked(desktop):
     assert best_tracking() != "soft-dirty" or "sd" not in flags
 
 
-def hold_against_qemu(images, image, scratch, tracking, generations):
+def hold_against_qemu(images, image, scratch, tracking, generations, accel="auto"):
     trial = subprocess.run(
-        [BUILD / "tests/capture_oracle", images, image, scratch, tracking, str(generations)],
+        [BUILD / "tests/capture_oracle", images, image, scratch, tracking, str(generations), accel],
         env={**os.environ, "G_SLICE": "always-malloc"}, capture_output=True, text=True,
     )
     if trial.returncode == 77:
