@@ -164,8 +164,9 @@ HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error) {
 
 /* Only userfaultfd reports a page again that is written after this. */
 bool hd_tracker_read_known(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
-    return tracker->mechanism != HD_TRACKING_USERFAULTFD || !tracker->is_tracking ||
-           hd_memory_visit_marked(tracker->memory, visit, data, error);
+    return tracker->mechanism != HD_TRACKING_USERFAULTFD ||
+           ((tracker->is_tracking || mark_all(tracker, error)) &&
+            hd_memory_visit_marked(tracker->memory, visit, data, error));
 }
 
 bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {

@@ -40,7 +40,8 @@ bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data, 
 bool hd_tracker_expect_pause(HdTracker *tracker);
 HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error);
 
-/* While QEMU stops, reads what has been found so far. Blocks, and may run on any thread. */
+/* While QEMU stops, starts to track if need be, and reads what has been found so far. Blocks, and
+ * may run on any thread. */
 bool hd_tracker_read_known(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error);
 
 /* Once it has stopped, reads the rest. Blocks, and may run on any thread. */

@@ -3,6 +3,7 @@
 #include "common/file.h"
 #include "desktop/hardware/command.h"
 #include "desktop/host/process.h"
+#include "desktop/machine/pagemap.h"
 #include "desktop/tracking/preload/preload.h"
 #include "preload_resources.h"
 #include "streaming/program.h"
@@ -89,10 +90,15 @@ static bool protect(HdMemory *memory, uint64_t with, uint64_t without, bool mark
     return true;
 }
 
-/* A page that is first read between the two scans is caught by the second. */
+/* Protecting the absent pages fills the page tables and slows later scans, so it comes second. A
+ * page that is first read in between then counts as written, which does no harm.
+ *
+ * Where there is no page table yet, the kernel looks and protects in two steps. A page that is
+ * first written between those is protected all the same, so only its being private tells. */
 bool hd_userfault_protect_unwritten(HdMemory *memory, GError **error) {
-    return protect(memory, 0, CATEGORY_PRESENT | CATEGORY_SWAPPED, false, error) &&
-           protect(memory, CATEGORY_FILE, 0, false, error);
+    return protect(memory, CATEGORY_FILE, 0, false, error) &&
+           protect(memory, 0, CATEGORY_PRESENT | CATEGORY_SWAPPED, false, error) &&
+           hd_memory_mark_written(memory, HD_PAGEMAP_PRESENT, error);
 }
 
 /* The kernel has a path for this category alone, which is many times faster. */

@@ -15,7 +15,7 @@ int hd_userfault_open_preload(GError **error);
  * touched looks like one that was written and swapped out. */
 bool hd_userfault_reset(const HdMemory *memory);
 
-/* Protects the pages that the machine has never written. */
+/* Protects the pages that the machine has never written, and marks any that it writes meanwhile. */
 bool hd_userfault_protect_unwritten(HdMemory *memory, GError **error);
 
 /* Marks the pages that are not protected, and protects them. */
