@@ -13,12 +13,12 @@ from storage import IMAGES
 
 DEVICES = [
     "virtio-gpu-pci,addr=2",
-    "virtio-blk-pci,addr=3,drive=disk,bootindex=1",
+    "virtio-blk-pci,addr=3,drive=disk,bootindex=1,disable-modern=on",
     "virtio-keyboard-pci,addr=4",
     "virtio-tablet-pci,addr=5",
-    "virtio-net-pci,addr=6,netdev=network,guest_announce=off,romfile=",
-    "virtio-rng-pci,addr=7",
-    "virtio-serial-pci,addr=8,max_ports=4",
+    "virtio-net-pci,addr=6,netdev=network,guest_announce=off,romfile=,disable-modern=on",
+    "virtio-rng-pci,addr=7,disable-modern=on",
+    "virtio-serial-pci,addr=8,max_ports=4,disable-modern=on",
     "virtserialport,nr=1,chardev=agent,name=org.qemu.guest_agent.0",
     "virtserialport,nr=2,chardev=guest,name=org.hotdesk.guest.0",
 ]

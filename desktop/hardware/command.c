@@ -93,6 +93,12 @@ static void add_virtio_parts(GStrvBuilder *command, const HdHardware *hardware) 
     add(command, "-smp", "%d", hardware->cpus);
     add(command, "-rtc", "base=utc");
     add_devices(command, virtio_devices);
+    /* With virtio 1.0, QEMU saves and loads 1,024 queues for each device, used or not. That takes
+     * 0.6 ms for each. The screen and the input devices have no older interface. */
+    for (const char *const *kind = HD_STRINGS("blk", "net", "rng", "serial", "balloon");
+         hardware->devices_version >= 3 && *kind; kind++) {
+        add(command, "-global", "virtio-%s-pci.disable-modern=on", *kind);
+    }
 }
 
 /* The flash memory is read once, here. From then on hd_disk_attach has it written to the disk. */

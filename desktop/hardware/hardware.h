@@ -28,7 +28,7 @@ typedef enum {
 #define HD_TIME_ZONE_MAX_BYTES 63
 
 /* The newest list of devices in command.c. Each earlier one can still be built. */
-#define HD_DEVICES_VERSION 2
+#define HD_DEVICES_VERSION 3
 
 #define HD_CPU_MODEL_PATTERN "[A-Za-z0-9][A-Za-z0-9._-]{0,30}"
 

@@ -24,7 +24,7 @@ static HD_WAITS_UNCHECKED void list_1_is_read_written_and_accepted_as_released(v
     assert_true(hd_cpu_check(&hardware, NULL));
 
     HdHardware booted = hd_hardware_renew(&hardware, HD_ACCEL_KVM);
-    assert_int_equal(booted.devices_version, 2);
+    assert_int_equal(booted.devices_version, HD_DEVICES_VERSION);
     assert_false(booted.cpu.is_named);
 }
 
@@ -50,7 +50,7 @@ static void a_later_list_is_refused(void **state) {
     hardware.devices_version = HD_DEVICES_VERSION + 1;
     GError *error = NULL;
     assert_false(hd_hardware_check(&hardware, HD_ACCEL_KVM, &error));
-    assert_error(&error, HD_ERROR_INCOMPATIBLE, "device list 3");
+    assert_error(&error, HD_ERROR_INCOMPATIBLE, "device list 4");
 }
 
 static void a_name_cannot_carry_options(void **state) {
