@@ -25,19 +25,23 @@ def add_tools(path):
     run("sfdisk", "-q", "--relocate", "gpt-bak-std", path)
 
 
-def make_signed_disk(path):
-    add_tools(make_disk(path, "uefi"))
-    volume = ("-i", f"{path}@@{BOOT_OFFSET}")
+def add_signed_loader(volume, commands):
+    """`volume` is mtools's options for a file system that has EFI/BOOT."""
     with tempfile.TemporaryDirectory() as directory:
         scratch = Path(directory)
         run("apt-get", "download", "-qq", "shim-signed", "grub-efi-amd64-signed", cwd=scratch)
         for package in scratch.glob("*.deb"):
             run("dpkg-deb", "--extract", package, scratch)
-        (scratch / "grub.cfg").write_text(KERNEL_COMMAND)
+        (scratch / "grub.cfg").write_text(commands)
         run("mmd", *volume, "::EFI/debian")
         for source, target in [("usr/lib/shim/shimx64.efi.signed", "BOOT/BOOTX64.EFI"),
                                ("usr/lib/grub/x86_64-efi-signed/grubx64.efi.signed",
                                 "BOOT/grubx64.efi"),
                                ("grub.cfg", "debian/grub.cfg")]:
             run("mcopy", "-o", *volume, scratch / source, f"::EFI/{target}")
+
+
+def make_signed_disk(path):
+    add_tools(make_disk(path, "uefi"))
+    add_signed_loader(("-i", f"{path}@@{BOOT_OFFSET}"), KERNEL_COMMAND)
     return path

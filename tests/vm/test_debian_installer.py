@@ -4,12 +4,11 @@ parts. There is no mirror, so nothing is partitioned or installed."""
 import http.server
 import shutil
 import threading
-import time
 from pathlib import Path
 
 import pytest
 from foreign_disk import run
-from harness import PATIENCE_S, wait_until
+from stock_debian import await_text
 from test_install import install, make_disc
 
 NETBOOT = Path("/usr/lib/debian-installer/images/12/amd64/text/debian-installer/amd64")
@@ -35,14 +34,6 @@ def mirror():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
-
-
-def await_text(desktop, text):
-    def shows():
-        time.sleep(2)  # reading the screen without a pause would starve the guest
-        return text in desktop.act({"action": "read_text"})["results"][0]["text"]
-
-    wait_until(shows, f"it shows {text!r}", timeout=5 * PATIENCE_S)
 
 
 @pytest.mark.full

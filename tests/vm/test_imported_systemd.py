@@ -8,36 +8,19 @@ import pytest
 from foreign_disk import MIB, run
 from harness import HOTDESK, Service
 from imported_wine import await_gently, list_windows
-from test_debian_installer import await_text
+from stock_debian import KERNEL_OPTIONS, await_text, bootstrap
 
 pytestmark = pytest.mark.full
 
-PACKAGES = """at-spi2-core dbus-user-session fonts-dejavu-core initramfs-tools libjansson4
-libpam-systemd libxres1 libxtst6 lightdm linux-image-amd64 openbox python3-xdg sudo systemd-sysv
-udev x11-xserver-utils xserver-xorg-core xserver-xorg-input-libinput xterm zstd""".split()
-FILES = {
-    "etc/fstab": "/dev/sda1 / ext4 defaults 0 0\n",
-    "etc/default/locale": "LANG=C.UTF-8\n",
-    "etc/initramfs-tools/conf.d/small": "MODULES=list\nRESUME=none\n",
-    "usr/share/initramfs-tools/modules.d/disk": "ahci\nsd_mod\next4\n",
-    "etc/lightdm/lightdm.conf.d/anna.conf":
-        "[Seat:*]\nautologin-user=anna\nautologin-session=openbox\n",
-    "etc/sudoers.d/anna": "anna ALL=NOPASSWD: ALL\n",
-    "etc/xdg/autostart/xterm.desktop":
-        "[Desktop Entry]\nType=Application\nName=xterm\nExec=xterm -fa Mono -fs 14\n",
-}
-LOADER = """set gfxpayload=800x600x32
-linux (hd0,1)/vmlinuz root=/dev/sda1 quiet cryptomgr.notests mitigations=off no_timer_check
+LOADER = f"""set gfxpayload=800x600x32
+linux (hd0,1)/vmlinuz root=/dev/sda1 {KERNEL_OPTIONS}
 initrd (hd0,1)/initrd.img
 boot
 """
 
 
 def make_disk(scratch):
-    disk, files = scratch / "disk.raw", scratch / "files"
-    for name, text in FILES.items():
-        (files / name).parent.mkdir(parents=True, exist_ok=True)
-        (files / name).write_text(text)
+    disk = scratch / "disk.raw"
     (scratch / "grub.cfg").write_text(LOADER)
     run("grub-mkimage", "-O", "i386-pc", "-o", scratch / "loader", "-c", scratch / "grub.cfg", "-p",
         "/", "biosdisk", "part_msdos", "ext2", "linux", "vbe", "boot")
@@ -46,13 +29,9 @@ def make_disk(scratch):
         file.write((scratch / "loader").read_bytes())
         file.truncate(2048 * MIB)
     run("sfdisk", "-q", "--wipe=never", disk, input=b"label: dos\n1MiB,,L\n")
-    scratch.chmod(0o755)  # the hooks run as other users, in a namespace
     disk.chmod(0o666)
-    run("mmdebstrap", "--quiet", "--mode=unshare", "--variant=essential", "--skip=chroot/mount",
-        "--dpkgopt=force-unsafe-io", f"--include={','.join(PACKAGES)}",
-        f'--setup-hook=cp -R {files}/. "$1"', '--customize-hook=chroot "$1" useradd -m anna',
-        f'--customize-hook=mke2fs -qF -t ext4 -E offset={MIB} -d "$1" {disk} 2047M',
-        "bookworm", "/dev/null")
+    bootstrap(scratch, [], {"etc/fstab": "/dev/sda1 / ext4 defaults 0 0\n"},
+              f'mke2fs -qF -t ext4 -E offset={MIB} -d "$1" {disk} 2047M')
     return disk
 
 
