@@ -24,3 +24,8 @@ static inline HdHardware on_list_1(HdHardware hardware) {
     hardware.cpu = is_plain ? (HdCpu){"qemu64"} : (HdCpu){"Westmere"};
     return hardware;
 }
+
+static inline HdHardware on_list_2(HdHardware hardware) {
+    hardware.devices_version = 2;
+    return hardware;
+}

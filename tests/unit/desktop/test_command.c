@@ -28,13 +28,15 @@ static void list_1_is_as_it_was_released(void **state) {
 }
 
 static void an_emulated_machine_that_boots(void **state) {
-    assert_command("2-tcg-boot.args", hd_hardware_new(HD_ACCEL_TCG, 1024, 1, 16LL << 30), false);
+    HdHardware hardware = hd_hardware_new(HD_ACCEL_TCG, 1024, 1, 16LL << 30);
+    assert_command("2-tcg-boot.args", on_list_2(hardware), false);
+    assert_command("3-tcg-boot.args", hardware, false);
 }
 
 static void a_kvm_machine_that_waits_for_a_state(void **state) {
     HdHardware hardware = hd_hardware_new(HD_ACCEL_KVM, 4096, 2, 64LL << 30);
     hardware.cpu = (HdCpu){"EPYC-v1", false, "AuthenticAMD", "sha-ni=off,ibpb=on"};
-    assert_command("2-kvm-incoming.args", hardware, true);
+    assert_command("2-kvm-incoming.args", on_list_2(hardware), true);
 }
 
 static void an_imported_disk_under_bios_with_a_named_processor(void **state) {

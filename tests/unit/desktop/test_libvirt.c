@@ -19,7 +19,7 @@ static char *describe(const char *home, HdHardware hardware, const HdLibvirtAcco
 static void a_domain_of_the_default_user(void **state) {
     g_autofree char *old = describe("/srv/hotdesk", on_list_1(computer(HD_ACCEL_TCG)), NULL);
     assert_saved("tcg-session.xml", old);
-    g_autofree char *xml = describe("/srv/hotdesk", computer(HD_ACCEL_TCG), NULL);
+    g_autofree char *xml = describe("/srv/hotdesk", on_list_2(computer(HD_ACCEL_TCG)), NULL);
     assert_saved("2-tcg-session.xml", xml);
 }
 
@@ -29,7 +29,7 @@ static void a_domain_of_the_system_daemon_names_its_user(void **state) {
     g_autofree char *old = describe("/srv/hotdesk", on_list_1(hardware), &account);
     assert_saved("kvm-system.xml", old);
     hardware.cpu = (HdCpu){"EPYC-v1", false, "AuthenticAMD", "ibpb=on"};
-    g_autofree char *xml = describe("/srv/hotdesk", hardware, &account);
+    g_autofree char *xml = describe("/srv/hotdesk", on_list_2(hardware), &account);
     assert_saved("2-kvm-system.xml", xml);
 }
 
