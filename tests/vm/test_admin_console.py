@@ -350,10 +350,11 @@ def test_erasure_shows_its_reach_first_and_yields_to_a_hold(visit, service, agen
         confirm(page, "Do a dry run")
 
     doomed, heir = agent.create(image="desktop"), service.identity()
-    (fork,) = service.admin.fork(doomed.snapshot(), identity=heir.name)
-    held = f"{heir.name} / {fork.created['name']}"
     page = visit("erasure")
     page.press("Place a hold")
+    page.wait(DIALOG)  # which must also find a desktop that is newer than itself
+    (fork,) = service.admin.fork(doomed.snapshot(), identity=heir.name)
+    held = f"{heir.name} / {fork.created['name']}"
     page.fill("Identity or desktop", held.replace(" ", ""))
     page.fill("Reason", HTML)
     confirm(page, "Place the hold")

@@ -96,7 +96,7 @@ export function erasureCard(context) {
       title: "What is to be erased?",
       body: [...elements, h("p", {}, "The dry run destroys nothing.")],
       verb: "Do a dry run",
-      submit: () => openEraseDialog(context, read()),
+      submit: async () => openEraseDialog(context, await read()),
     });
   }
   const hint = "Destroys an identity or a desktop with its snapshots, forks and recordings.";

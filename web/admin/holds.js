@@ -27,7 +27,7 @@ export async function openHoldDialog(context, subject) {
   const reason = h("input", { placeholder: "Optional" });
 
   async function submit() {
-    const { path, name } = chosen.read();
+    const { path, name } = await chosen.read();
     /** @type {Admin.Hold[]} */
     const holds = await context.api.all("holds");
     if (holds.some((hold) => subjectOf(context, hold).path === path)) {

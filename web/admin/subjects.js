@@ -36,18 +36,20 @@ export const desktopsOf = ({ fleet }, identity) =>
  * @param {Context} context
  */
 export async function subjectField(context) {
-  const desktops = context.fleet.desktops ?? [];
+  const desktops = () => context.fleet.desktops ?? [];
   /** @type {Admin.Identity[]} */
   const identities = await context.api.all("identities");
   /** @param {Desktop} desktop */
   const spelt = ({ identity, name }) => `${identity}/${name}`;
-  const options = [...identities.map(({ name }) => name), ...desktops.map(spelt)];
+  const options = [...identities.map(({ name }) => name), ...desktops().map(spelt)];
   const input = wordInput({ list: "admin-subjects" });
   const hint = "An identity's name, IDENTITY/DESKTOP, or the id of a desktop that was deleted.";
 
-  function read() {
+  async function read() {
+    // The name may be new, or may have passed to another desktop.
+    await context.fleet.refresh();
     const text = input.value.replaceAll(" ", "");
-    const desktop = desktops.find((each) => spelt(each) === text);
+    const desktop = desktops().find((each) => spelt(each) === text);
     if (desktop || /^dsk_[a-z0-9]{20}$/.test(text)) {
       return desktopSubject(context, desktop?.id ?? text);
     }
