@@ -20,8 +20,8 @@ struct HdDelta {
     const HdState *parent;
     HdId pack_id;
     HdPackWriter *pack;
-    GArray *changes;     /* of Change */
-    uint32_t *positions; /* for each page, 1 + its index in `changes`, or 0 */
+    GArray *changes;       /* of Change */
+    GHashTable *positions; /* by a page's number, 1 + its index in `changes` */
 };
 
 HdDelta *hd_delta_new(const char *directory, const uint64_t *template_checksums,
@@ -30,7 +30,7 @@ HdDelta *hd_delta_new(const char *directory, const uint64_t *template_checksums,
     *delta =
         (HdDelta){g_strdup(directory), template_checksums, page_count, parent, hd_id_new("pck")};
     delta->changes = g_array_new(FALSE, TRUE, sizeof(Change));
-    delta->positions = g_new0(uint32_t, page_count);
+    delta->positions = g_hash_table_new(NULL, NULL);
     delta->pack = hd_pack_writer_new(directory, delta->pack_id.text, error);
     return delta->pack ? g_steal_pointer(&delta) : NULL;
 }
@@ -38,7 +38,7 @@ HdDelta *hd_delta_new(const char *directory, const uint64_t *template_checksums,
 void hd_delta_free(HdDelta *delta) {
     g_clear_pointer(&delta->pack, hd_pack_writer_free);
     g_array_unref(delta->changes);
-    g_free(delta->positions);
+    g_hash_table_unref(delta->positions);
     g_free(delta->directory);
     g_free(delta);
 }
@@ -51,15 +51,18 @@ bool hd_delta_add(uint32_t number, const void *content, void *data, GError **err
     }
     uint64_t checksum = content ? hd_checksum_page(content) : 0;
     uint64_t in_template = delta->template_checksums[number];
-    if (!delta->positions[number]) {
+    guint position =
+        GPOINTER_TO_UINT(g_hash_table_lookup(delta->positions, GUINT_TO_POINTER(number)));
+    if (!position) {
         const HdPage *inherited = delta->parent ? hd_state_find_page(delta->parent, number) : NULL;
         if (checksum == (inherited ? inherited->checksum : in_template)) {
             return true;
         }
-        g_array_set_size(delta->changes, delta->changes->len + 1);
-        delta->positions[number] = delta->changes->len;
+        position = delta->changes->len + 1;
+        g_array_set_size(delta->changes, position);
+        g_hash_table_insert(delta->positions, GUINT_TO_POINTER(number), GUINT_TO_POINTER(position));
     }
-    Change *change = &g_array_index(delta->changes, Change, delta->positions[number] - 1);
+    Change *change = &g_array_index(delta->changes, Change, position - 1);
     change->page = (HdPage){checksum, number, change->page.slot, NEW_PACK};
     if (checksum == 0 || checksum == in_template) {
         return true;
