@@ -39,10 +39,18 @@ static char *read_proc(pid_t pid, const char *name) {
     return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
 }
 
-int64_t hd_memory_private_bytes(pid_t pid) {
+static int64_t status_bytes(pid_t pid, const char *label) {
     g_autofree char *status = read_proc(pid, "status");
-    const char *line = strstr(status, "\nRssAnon:");
-    return line ? g_ascii_strtoll(line + strlen("\nRssAnon:"), NULL, 10) * 1024 : 0;
+    const char *line = strstr(status, label);
+    return line ? g_ascii_strtoll(line + strlen(label), NULL, 10) * 1024 : 0;
+}
+
+int64_t hd_memory_private_bytes(pid_t pid) {
+    return status_bytes(pid, "\nRssAnon:");
+}
+
+int64_t hd_memory_resident_bytes(pid_t pid) {
+    return status_bytes(pid, "\nVmRSS:");
 }
 
 static HdBaseUsage examine_base(pid_t pid, int fd) {
@@ -106,7 +114,7 @@ void hd_memory_mark(HdMemory *memory, uint32_t page) {
     memory->marks[page] = true;
 }
 
-bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, GError **error) {
+bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, const guint8 *among, GError **error) {
     uint64_t entries[SCAN_PAGES];
     for (uint32_t first = 0; first < memory->page_count; first += SCAN_PAGES) {
         uint32_t count = MIN(SCAN_PAGES, memory->page_count - first);
@@ -116,7 +124,8 @@ bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, GError **error) {
             return false;
         }
         for (uint32_t i = 0; i < count; i++) {
-            if (hd_pagemap_is_private(entries[i]) && (entries[i] & bits) == bits) {
+            if (hd_pagemap_is_private(entries[i]) && (entries[i] & bits) == bits &&
+                (!among || among[first + i])) {
                 hd_memory_mark(memory, first + i);
             }
         }

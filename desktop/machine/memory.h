@@ -17,8 +17,10 @@ bool hd_page_is_zero(const void *page);
 int hd_memory_file_new(int memory_mib, GError **error);
 bool hd_memory_file_seal(int fd, GError **error);
 
-/* What the process holds that it shares with no other. 0 if that cannot be read. */
+/* What the process holds that it shares with no other, and what it holds in all. 0 if that cannot
+ * be read. */
 int64_t hd_memory_private_bytes(pid_t pid);
+int64_t hd_memory_resident_bytes(pid_t pid);
 
 /* The file that a machine maps. It starts with holes for its pages of zeroes. Reading a hole fills
  * it, and writing one fills it and also makes the private copy, so the file grows up to the size of
@@ -51,8 +53,8 @@ GPtrArray *hd_memory_copy(const HdMemory *memory, uintptr_t address, size_t size
 void hd_memory_mark(HdMemory *memory, uint32_t page);
 
 /* Marks the pages that the machine has written since it started. They must also have all of `bits`
- * in their entry of the page map. */
-bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, GError **error);
+ * in their entry of the page map, and a mark in `among` unless that is NULL. */
+bool hd_memory_mark_written(HdMemory *memory, uint64_t bits, const guint8 *among, GError **error);
 
 typedef bool (*HdPageVisitor)(uint32_t page, const void *content, void *data, GError **error);
 

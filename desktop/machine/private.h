@@ -59,8 +59,9 @@ struct HdMachine {
     uintptr_t memory_address; /* in its process; 0 until a capture has found it */
     HdId tracked_since;       /* the state from whose capture on its writes are tracked, if any */
     HdTracking tracked_by;
-    GArray *discards;      /* their counts at its last capture; NULL before that */
-    GArray *device_memory; /* the blocks that hd_device_memory_find has found */
+    bool protects_unwritten; /* see userfault.h */
+    GArray *discards;        /* their counts at its last capture; NULL before that */
+    GArray *device_memory;   /* the blocks that hd_device_memory_find has found */
 
     GArray *cpu_threads;    /* of pid_t */
     GPtrArray *disk_nodes;  /* the names of the open layers, oldest first */

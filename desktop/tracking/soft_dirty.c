@@ -17,7 +17,7 @@ bool hd_soft_dirty_is_offered(void) {
 }
 
 bool hd_soft_dirty_mark(HdMemory *memory, GError **error) {
-    return hd_memory_mark_written(memory, HD_PAGEMAP_SOFT_DIRTY, error);
+    return hd_memory_mark_written(memory, HD_PAGEMAP_SOFT_DIRTY, NULL, error);
 }
 
 bool hd_soft_dirty_clear(const HdMemory *memory, GError **error) {

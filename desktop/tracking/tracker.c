@@ -9,6 +9,8 @@ enum {
     /* About what is read in the time that QEMU takes to save its devices. */
     FREE_IN_PAUSE_BYTES = 16 * 1024 * 1024,
     MAX_ROUNDS_AHEAD = 4,
+    /* Up to this size, looking at each mapped page hides behind QEMU's own steps. */
+    SMALL_PROCESS_BYTES = 256 * 1024 * 1024,
 };
 
 struct HdTracker {
@@ -19,6 +21,7 @@ struct HdTracker {
     HdMemory *memory;
     HdTracking mechanism;
     bool is_tracking; /* each page that may have changed is marked, or the kernel will report it */
+    bool protects_unwritten;
     int64_t delivered_bytes; /* to the guest's ports, before the pause */
     GArray *discards;        /* the counts that have been marked */
 };
@@ -56,7 +59,7 @@ static void open_memory(void *data) {
         tracker->mechanism = hd_soft_dirty_is_offered() ? HD_TRACKING_SOFT_DIRTY : HD_TRACKING_OFF;
     }
     if (tracker->mechanism == HD_TRACKING_OFF && may_hold_much(tracker)) {
-        hd_memory_mark_written(tracker->memory, 0, NULL);
+        hd_memory_mark_written(tracker->memory, 0, NULL, NULL);
     }
 }
 
@@ -67,6 +70,7 @@ HD_WAITS HdTracker *hd_tracker_new(HdMachine *machine, HdId parent_id) {
     tracker->is_tracking =
         *parent_id.text && g_str_equal(parent_id.text, machine->tracked_since.text);
     tracker->mechanism = tracker->is_tracking ? machine->tracked_by : machine->host->tracking;
+    tracker->protects_unwritten = tracker->is_tracking && machine->protects_unwritten;
     machine->tracked_since = (HdId){0};
     tracker->discards = machine->discards ? g_array_copy(machine->discards)
                                           : g_array_new(FALSE, TRUE, sizeof(uint32_t));
@@ -89,16 +93,21 @@ bool hd_tracker_needs_long_pause(const HdTracker *tracker) {
     return tracker->memory->marked_bytes > HD_TRACKER_PAUSE_MAX_BYTES;
 }
 
+static bool mark_by_userfault(HdTracker *tracker, GError **error) {
+    return tracker->protects_unwritten ? hd_userfault_mark(tracker->memory, error)
+                                       : hd_userfault_mark_private(tracker->memory, error);
+}
+
 /* Marks every page that was ever written, and has the kernel report only later writes. The guest
  * may run meanwhile. */
 static bool mark_all(HdTracker *tracker, GError **error) {
     HdMemory *memory = tracker->memory;
     tracker->is_tracking = tracker->mechanism != HD_TRACKING_OFF;
     if (tracker->mechanism == HD_TRACKING_USERFAULTFD) {
-        return hd_userfault_protect_unwritten(memory, error) && hd_userfault_mark(memory, error);
+        return mark_by_userfault(tracker, error);
     }
     return (!tracker->is_tracking || hd_soft_dirty_clear(memory, error)) &&
-           hd_memory_mark_written(memory, 0, error);
+           hd_memory_mark_written(memory, 0, NULL, error);
 }
 
 static bool mark_changes(HdTracker *tracker, GError **error) {
@@ -106,14 +115,19 @@ static bool mark_changes(HdTracker *tracker, GError **error) {
         return mark_all(tracker, error);
     }
     return tracker->mechanism == HD_TRACKING_USERFAULTFD
-               ? hd_userfault_mark(tracker->memory, error)
+               ? mark_by_userfault(tracker, error)
                : hd_soft_dirty_mark(tracker->memory, error);
 }
 
 static bool read_ahead_by_userfault(HdTracker *tracker, HdPageVisitor visit, void *data,
                                     GError **error) {
     HdMemory *memory = tracker->memory;
-    bool ok = mark_changes(tracker, error);
+    bool ok = true;
+    if (!tracker->protects_unwritten &&
+        hd_memory_resident_bytes(tracker->pid) > SMALL_PROCESS_BYTES) {
+        ok = tracker->protects_unwritten = hd_userfault_protect_unwritten(memory, error);
+    }
+    ok = ok && mark_changes(tracker, error);
     for (int round = 0;
          ok && round < MAX_ROUNDS_AHEAD && memory->marked_bytes > FREE_IN_PAUSE_BYTES; round++) {
         ok = hd_memory_visit_marked(memory, visit, data, error) && mark_changes(tracker, error);
@@ -130,11 +144,9 @@ static bool read_ahead_by_soft_dirty(HdTracker *tracker, HdPageVisitor visit, vo
              hd_memory_visit_marked(tracker->memory, visit, data, error)));
 }
 
-/* Starting to track takes milliseconds, which the pause hides behind QEMU's own work. */
 bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
     if (tracker->mechanism == HD_TRACKING_USERFAULTFD) {
-        return !(tracker->is_tracking || may_hold_much(tracker)) ||
-               read_ahead_by_userfault(tracker, visit, data, error);
+        return read_ahead_by_userfault(tracker, visit, data, error);
     }
     return tracker->mechanism == HD_TRACKING_OFF || !may_hold_much(tracker) ||
            read_ahead_by_soft_dirty(tracker, visit, data, error);
@@ -190,5 +202,6 @@ void hd_tracker_finish(const HdTracker *tracker, HdId state_id) {
     if (tracker->is_tracking) {
         tracker->machine->tracked_since = state_id;
         tracker->machine->tracked_by = tracker->mechanism;
+        tracker->machine->protects_unwritten = tracker->protects_unwritten;
     }
 }

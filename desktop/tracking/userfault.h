@@ -15,8 +15,12 @@ int hd_userfault_open_preload(GError **error);
  * touched looks like one that was written and swapped out. */
 bool hd_userfault_reset(const HdMemory *memory);
 
-/* Protects the pages that the machine has never written, and marks any that it writes meanwhile. */
-bool hd_userfault_protect_unwritten(HdMemory *memory, GError **error);
-
-/* Marks the pages that are not protected, and protects them. */
+/* These two mark the written pages that are not protected, and protect them. The first takes time
+ * for each page that is mapped. The second is far quicker for a machine that maps many, but counts
+ * every unprotected page as written. */
+bool hd_userfault_mark_private(HdMemory *memory, GError **error);
 bool hd_userfault_mark(HdMemory *memory, GError **error);
+
+/* Due before the second of those. Protects the pages that the machine has never written, and marks
+ * any that it writes meanwhile. It takes about 8 ms and 2 MiB of page tables for each GiB. */
+bool hd_userfault_protect_unwritten(HdMemory *memory, GError **error);
