@@ -61,6 +61,10 @@ def measure_baseline(samples: Samples, stock: StockQemu) -> None:
         with samples.time_ms(f"{command}_ms"):
             stock.monitor.human(f"{command} measured")
     stock.monitor.human("delvm measured")
+    stock.sh(SMALL_CHANGE)
+    await_rest(stock.process.pid)
+    with samples.time_ms("devices_alone_ms"):
+        stock.save_devices()
 
 
 def measure(rounds: int) -> Figures:

@@ -79,6 +79,10 @@ def measure_baseline(samples: Samples, stock: StockQemu) -> None:
     with samples.time_ms("loadvm_ms"):
         stock.monitor.human("loadvm measured")
     stock.monitor.human("delvm measured")
+    stock.sh(LIGHT_USE)
+    time.sleep(REST_S)
+    with samples.time_ms("devices_alone_ms"):
+        stock.save_devices()
 
 
 def measure_forks(samples: Samples, service: Service, agent: Caller, original: Desktop) -> None:

@@ -4,6 +4,7 @@ import json
 import shlex
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,13 @@ class StockQemu:
 
     def type(self, text: str) -> None:
         self.sh(f"xdotool type {shlex.quote(text)}; sleep 1")
+
+    def save_devices(self) -> None:
+        """What QEMU must do for any snapshot, even if memory and disk layers cost nothing."""
+        with tempfile.NamedTemporaryFile(dir="/dev/shm") as file:
+            self.monitor.ask("stop")
+            self.monitor.ask("xen-save-devices-state", filename=file.name, live=False)
+            self.monitor.ask("cont")
 
     def snapshot_bytes(self, name: str) -> int:
         """Its memory and devices. What it adds to the disk is not counted."""
