@@ -41,6 +41,7 @@ struct HdDesktop {
     HdId merging_into;
     HdStandby *standby;
     int64_t expects_restores_until_us;
+    bool has_restored;
     HdCause shortage;         /* enforce.c: of disk or memory, for which its machine is paused */
     unsigned limit_tasks;     /* enforce.c */
     int64_t suspend_after_us; /* enforce.c */

@@ -7,6 +7,8 @@ enum {
     /* The guest that was just saved or restored needs the processors first. */
     HEAD_START_MS = 150,
     EXPECT_RESTORES_S = 300,
+    /* Without this, a crowd that takes snapshots in turn would start a machine for each one. */
+    KEPT_AT_LEAST_S = 5,
     FOR_EACH_POOLED = 4,
 };
 
@@ -79,16 +81,46 @@ void hd_standby_tend(HdDesktop *desktop) {
     hd_provisioner_run_in_background(provisioner, prepare, hd_desktop_ref(desktop));
 }
 
-void hd_standby_expect_restores(HdDesktop *desktop) {
+static void expect_restores(HdDesktop *desktop) {
     desktop->expects_restores_until_us = hd_deadline_after_ms(EXPECT_RESTORES_S * 1000);
     hd_standby_tend(desktop);
 }
 
-void hd_standby_follow_snapshot(HdDesktop *desktop) {
+void hd_standby_follow_restore(HdDesktop *desktop) {
+    desktop->has_restored = true;
+    expect_restores(desktop);
+}
+
+static bool has_room_after_snapshot(const HdDesktop *desktop) {
     const HdProvisioner *provisioner = desktop->provisioner;
-    if (provisioner->standbys - !!desktop->standby <
-        FOR_EACH_POOLED * provisioner->options.pool_size / 2) {
-        hd_standby_expect_restores(desktop);
+    return provisioner->standbys - !!desktop->standby <
+           FOR_EACH_POOLED * provisioner->options.pool_size / 2;
+}
+
+/* Of those whose desktops have never restored. */
+static void drop_oldest(HdProvisioner *provisioner) {
+    HdDesktop *oldest = NULL;
+    int64_t until_us = hd_deadline_after_ms((EXPECT_RESTORES_S - KEPT_AT_LEAST_S) * 1000);
+    for (guint i = 0; i < provisioner->desktops->len; i++) {
+        HdDesktop *desktop = provisioner->desktops->pdata[i];
+        if (desktop->standby && !desktop->has_restored &&
+            desktop->expects_restores_until_us < until_us) {
+            oldest = desktop;
+            until_us = desktop->expects_restores_until_us;
+        }
+    }
+    if (oldest) {
+        oldest->expects_restores_until_us = 0;
+        hd_standby_tend(oldest);
+    }
+}
+
+void hd_standby_follow_snapshot(HdDesktop *desktop) {
+    if (!has_room_after_snapshot(desktop)) {
+        drop_oldest(desktop->provisioner);
+    }
+    if (has_room_after_snapshot(desktop)) {
+        expect_restores(desktop);
     } else {
         hd_standby_tend(desktop);
     }

@@ -5,9 +5,10 @@
 #include "provisioner/private.h"
 
 /* Call it after a restore: for some minutes the desktop then has a standby. */
-void hd_standby_expect_restores(HdDesktop *desktop);
+void hd_standby_follow_restore(HdDesktop *desktop);
 
-/* The same after a snapshot, except that half of the standbys are kept for those who restore. */
+/* The same after a snapshot, except that half of the standbys are kept for those who restore. It
+ * may take the place of an older snapshot's. */
 void hd_standby_follow_snapshot(HdDesktop *desktop);
 
 /* Ends a standby that is no longer the right one, and loads one in the background if it is due. */

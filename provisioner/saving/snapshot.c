@@ -220,7 +220,7 @@ HD_WAITS bool hd_snapshot_restore(HdDesktop *desktop, const HdSnapshot *snapshot
     if (!disk_only) {
         hd_template_cache_expect_loads(open.source.cache, desktop->record.identity_id.text,
                                        open.state, open.directory, 1);
-        hd_standby_expect_restores(desktop);
+        hd_standby_follow_restore(desktop);
     }
     return true;
 }

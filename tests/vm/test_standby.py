@@ -1,11 +1,13 @@
 """A desktop's latest snapshot is loaded ahead of need."""
 
 import os
+import time
 
 import pytest
 from harness import refusal, wait_until
 from storage import flip_byte
 
+KEPT_AT_LEAST_S = 5
 READ = "cat /dev/shm/note; dd if=note iflag=direct bs=1M status=none"
 
 
@@ -63,3 +65,17 @@ def test_it_follows_the_latest_snapshot_and_goes_with_it(service, agent, desktop
     desktop.delete()
     assert not list(service.home.glob("pool/sby_*"))
     wait_until(lambda: not standbys(service), "the standby has ended")
+
+
+def test_a_new_snapshot_takes_the_place_of_the_oldest(service, agent, desktop):
+    def standby_for(each):
+        before = set(standbys(service))
+        each.snapshot()
+        return wait_until(lambda: set(standbys(service)) - before, "there is a new standby")
+
+    standby_for(desktop)
+    younger = standby_for(agent.create(name="younger"))
+    late = agent.create(name="late")
+    time.sleep(KEPT_AT_LEAST_S)
+    expected = younger | standby_for(late)
+    wait_until(lambda: set(standbys(service)) == expected, "the oldest standby has ended")
