@@ -20,6 +20,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOTDESK_BUILD", ROOT / "build-asan")).resolve()
 HOTDESK = BUILD / "hotdesk"
+UNSANITIZED = BUILD.with_name(BUILD.name.removesuffix("-asan")) / "hotdesk"
 FULL = bool(os.environ.get("HOTDESK_FULL"))
 PATIENCE_S = int(os.environ.get("HOTDESK_PATIENCE_S", 120))
 
@@ -285,7 +286,11 @@ class Service:
         self.close()
 
     def command(self, *options):
-        return [HOTDESK, "serve", "--home", self.home, *self.options, *options]
+        # libvirt's embedded driver allocates in a forked child, where GCC 12's AddressSanitizer
+        # waits for ever if another thread held its lock. The plain build has no crash points.
+        embeds = "libvirt" in self.options and "--libvirt-uri" not in self.options
+        program = UNSANITIZED if embeds and "HOTDESK_CRASH_FILE" not in self.env else HOTDESK
+        return [program, "serve", "--home", self.home, *self.options, *options]
 
     def start(self):
         self.directory.mkdir(parents=True, exist_ok=True)
