@@ -86,7 +86,7 @@ def test_the_first_picture_is_the_one_that_was_saved(guest, images):
 def test_the_guest_finds_plain_hardware_and_a_local_clock(bios):
     assert bios.sh("cat /sys/block/sda/size") == str(DISK_BYTES // 512)
     assert bios.sh("cat /sys/bus/scsi/devices/*/model|grep -c DVD") == "3"
-    assert bios.sh("grep -c 16550A /proc/tty/driver/serial") == "2"
+    assert bios.sh("grep -c 16550A /proc/tty/driver/serial") == "3"
     lease = bios.sh("load network;ip link set eth0 up;udhcpc -qnt9 -s true")
     assert "lease of 10.0.2.15 obtained" in lease
     clock = datetime.datetime.fromisoformat(bios.sh("cat /sys/class/rtc/*/since*|xargs -I_ "
