@@ -1,6 +1,7 @@
 #include "streaming/history.h"
 
 enum {
+    BAR_MAX_WIDTH = 4,
     CELL_MAX_WIDTH = 24,
     CELL_MIN_HEIGHT = 8,
     CELL_MAX_HEIGHT = 64,
@@ -34,6 +35,7 @@ static bool is_underscore(HdRect box) {
 typedef struct {
     bool solid;
     bool leaves_background;
+    bool alters_glyph; /* ink has come or gone, and not merely changed colour */
     uint64_t hash_before;
     uint64_t hash_after;
 } Survey;
@@ -63,6 +65,7 @@ static uint32_t background_of(const HdFrame *frame, HdRect box) {
 static Survey survey_box(const HdFrame *frame, const HdPatch *patch, HdRect box) {
     Survey survey = {0};
     uint32_t background = background_of(frame, box);
+    uint32_t fill = hd_frame_row(frame, box.y)[box.x] & HD_COLOUR_MASK;
     int changed = 0;
     int plain = 0;
     for (int y = box.y; y < box.y + box.height; y++) {
@@ -72,6 +75,8 @@ static Survey survey_box(const HdFrame *frame, const HdPatch *patch, HdRect box)
             uint32_t after = hd_patch_colour(patch, x, y);
             changed += before != after;
             plain += after == background;
+            survey.alters_glyph |= (before == fill && !are_alike(after, background)) ||
+                                   (after == background && !are_alike(before, fill));
             survey.hash_before = mix(survey.hash_before, before);
             survey.hash_after = mix(survey.hash_after, after);
         }
@@ -190,9 +195,14 @@ static void classify(const HdHistory *history, const HdFrame *frame, const HdPat
     Survey survey = survey_box(frame, patch, box);
     if (survey.solid) {
         const HdChange *last = last_touching(history, box);
-        bool undoes = hd_rect_equal(last->box, box) && last->hash_before == survey.hash_after;
-        change->blink = undoes || (is_upright(box) && survey.leaves_background);
-        change->hash_before = survey.hash_before;
+        bool is_known = hd_rect_equal(last->box, box) && last->hash_before;
+        bool undoes = is_known && last->hash_before == survey.hash_after;
+        bool goes_out = is_upright(box) && survey.leaves_background;
+        /* A glyph shows through a block. What a bar hides is known only if it was seen. */
+        bool is_edit =
+            !undoes && goes_out && (box.width > BAR_MAX_WIDTH ? survey.alters_glyph : is_known);
+        change->blink = undoes || (goes_out && !is_edit);
+        change->hash_before = is_edit ? 0 : survey.hash_before;
     }
 }
 

@@ -2,7 +2,8 @@
  *
  * A blink changes nearly every pixel of a box the shape of a bar, a cell or an underscore, which no
  * digit and hardly any letter does; and it either undoes the last change there or, if upright,
- * leaves plain background. The second rule knows a caret's first blink in a new place. */
+ * leaves plain background and no new glyph. The second rule knows a caret's first blink in a new
+ * place. */
 #pragma once
 
 #include "streaming/animations.h"
@@ -15,7 +16,7 @@ typedef struct {
     uint64_t seq;
     HdRect box;
     bool blink;
-    uint64_t hash_before; /* of the box's pixels; 0 unless it has a caret's shape */
+    uint64_t hash_before; /* of the box's pixels; 0 unless it may be a caret's */
 } HdChange;
 
 /* All zeroes is an empty one. */

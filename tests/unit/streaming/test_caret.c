@@ -104,6 +104,60 @@ static void a_block_over_a_digit_hides_no_change_to_it(void **state) {
     assert_true(changed_since(before));
 }
 
+/* Draws `box` in `paper`, with a stroke of `ink` at `stroke` within it, in one update. */
+static bool stroke_counts(HdScreen *screen, HdRect box, uint32_t paper, HdRect stroke,
+                          uint32_t ink) {
+    g_autoptr(Image) cell = image_new(box.width, box.height, paper);
+    g_autoptr(Image) glyph = image_new(stroke.width, stroke.height, ink);
+    image_paste(cell, glyph, stroke.x, stroke.y);
+    HdPixels pixels = image_pixels(cell);
+    Mark before = mark(screen);
+    assert_true(hd_screen_update(screen, box.x, box.y, &pixels, NULL));
+    return changed_since(before);
+}
+
+static void a_glyph_that_takes_a_blocks_place_counts_and_so_does_its_erasure(void **state) {
+    const HdRect strokes[] = {{3, 2, 1, 12}, {3, 13, 1, 1}, {1, 8, 6, 1}};
+    const uint32_t inks[] = {BLACK, RED};
+    for (size_t i = 0; i < G_N_ELEMENTS(strokes) * G_N_ELEMENTS(inks); i++) {
+        g_autoptr(HdScreen) screen = screen_new_white(320, 200);
+        /* The block is what remains of a larger change, so what it covers is unknown. */
+        screen_fill(screen, (HdRect){CELL.x, CELL.y, 2 * CELL.width, CELL.height}, BLACK);
+        screen_fill(screen, (HdRect){CELL.x + CELL.width, CELL.y, CELL.width, CELL.height}, WHITE);
+        assert_true(stroke_counts(screen, CELL, WHITE, strokes[i / 2], inks[i % 2]));
+        assert_true(fill_counts(screen, CELL, BLACK));
+        assert_false(fill_counts(screen, CELL, WHITE));
+    }
+}
+
+static void a_glyph_that_is_overwritten_or_erased_under_a_block_counts(void **state) {
+    const HdRect dash = {1, 8, 6, 1};
+    g_autoptr(HdScreen) screen = screen_new_white(320, 200);
+    assert_true(stroke_counts(screen, CELL, BLACK, dash, WHITE));
+    assert_false(stroke_counts(screen, CELL, WHITE, dash, BLACK));
+    assert_false(stroke_counts(screen, CELL, BLACK, dash, WHITE));
+    assert_true(stroke_counts(screen, CELL, WHITE, (HdRect){3, 2, 1, 12}, BLACK));
+    assert_true(stroke_counts(screen, CELL, BLACK, dash, WHITE));
+    assert_true(fill_counts(screen, CELL, WHITE));
+}
+
+static void a_block_that_hides_its_glyph_is_a_caret_once_it_toggles(void **state) {
+    const HdRect dash = {1, 8, 6, 1};
+    g_autoptr(HdScreen) screen = screen_new_white(320, 200);
+    assert_true(stroke_counts(screen, CELL, WHITE, dash, BLACK));
+    assert_true(fill_counts(screen, CELL, BLACK));
+    for (int blink = 0; blink < 3; blink++) {
+        assert_false(stroke_counts(screen, CELL, WHITE, dash, BLACK));
+        assert_false(fill_counts(screen, CELL, BLACK));
+    }
+}
+
+static void a_dot_that_takes_a_bars_place_counts(void **state) {
+    g_autoptr(HdScreen) screen = screen_new_white(320, 200);
+    assert_true(fill_counts(screen, BAR, BLACK));
+    assert_true(stroke_counts(screen, BAR, WHITE, (HdRect){0, 12, 1, 2}, BLACK));
+}
+
 static void other_solid_shapes_count(void **state) {
     g_autoptr(HdScreen) screen = screen_new_white(320, 200);
     for (int i = 0; i < 4; i++) {
@@ -135,6 +189,10 @@ int main(void) {
         cmocka_unit_test(an_underscore_is_a_caret_once_it_toggles),
         cmocka_unit_test(a_digit_counts_even_when_it_changes_back),
         cmocka_unit_test(a_block_over_a_digit_hides_no_change_to_it),
+        cmocka_unit_test(a_glyph_that_takes_a_blocks_place_counts_and_so_does_its_erasure),
+        cmocka_unit_test(a_glyph_that_is_overwritten_or_erased_under_a_block_counts),
+        cmocka_unit_test(a_block_that_hides_its_glyph_is_a_caret_once_it_toggles),
+        cmocka_unit_test(a_dot_that_takes_a_bars_place_counts),
         cmocka_unit_test(other_solid_shapes_count),
         cmocka_unit_test(a_region_sees_only_its_own_changes),
     };
