@@ -50,7 +50,7 @@ def checked(*actions, **request):
     """For what would take too long to run. All actions are checked before the first runs, and
     that one fails. Those that follow it would show in the guest."""
     def send(desktop, amount):
-        first = action("focus_window", title="no such window")
+        first = action("focus_window", id=1)  # a title would be waited for
         body = {name: value(amount) for name, value in request.items()}
         made = [each(amount) for each in actions]
         reply = desktop.post("actions", **{"actions": [first, key("a"), *made], **body})
