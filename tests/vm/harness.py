@@ -20,8 +20,9 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HOTDESK_BUILD", ROOT / "build-asan")).resolve()
 HOTDESK = BUILD / "hotdesk"
-UNSANITIZED = BUILD.with_name(BUILD.name.removesuffix("-asan")) / "hotdesk"
 FULL = bool(os.environ.get("HOTDESK_FULL"))
+# The full run builds one with crash points.
+UNSANITIZED = BUILD.with_name(BUILD.name.replace("-asan", "-full" if FULL else "")) / "hotdesk"
 PATIENCE_S = int(os.environ.get("HOTDESK_PATIENCE_S", 120))
 
 witnesses = []  # each is told of every HTTP exchange
@@ -287,9 +288,9 @@ class Service:
 
     def command(self, *options):
         # libvirt's embedded driver allocates in a forked child, where GCC 12's AddressSanitizer
-        # waits for ever if another thread held its lock. The plain build has no crash points.
+        # waits for ever if another thread held its lock.
         embeds = "libvirt" in self.options and "--libvirt-uri" not in self.options
-        program = UNSANITIZED if embeds and "HOTDESK_CRASH_FILE" not in self.env else HOTDESK
+        program = UNSANITIZED if embeds else HOTDESK
         return [program, "serve", "--home", self.home, *self.options, *options]
 
     def start(self):

@@ -114,17 +114,19 @@ def test_a_qemu_that_is_not_confined_reaches_every_canary(canaries):
 
 
 @pytest.fixture(scope="module")
-def ordinary_command(commons):
-    """Root's program and images may be closed to other users, so those get copies."""
+def as_ordinary(commons):
+    """Changes a service's command to an ordinary user's. Root's program and images may be closed to
+    other users, so those get copies."""
     if not IS_ROOT:
-        return [HOTDESK, "serve"]
+        return list
     version = (IMAGES / "desktop/current").read_text().strip()
     copy = commons / "images/desktop"
     shutil.copytree(IMAGES / "desktop" / version, copy / version)
     shutil.copy(IMAGES / "desktop/current", copy)
     for path in [copy.parent, *copy.parent.rglob("*")]:
         os.chown(path, NOBODY, NOBODY)
-    return [*AS_QEMUS_USER, shutil.copy(HOTDESK, commons), "serve", "--images", copy.parent]
+    return lambda command: [*AS_QEMUS_USER, shutil.copy(command[0], commons), *command[1:],
+                            "--images", copy.parent]
 
 
 @pytest.mark.parametrize("launcher", ["qemu", "libvirt"])
@@ -139,8 +141,8 @@ def test_qemu_reaches_nothing_and_works(request, commons, canaries, user, launch
     service = Service(directory, "--pool", "0", "--launcher", launcher,
                       env={"HOME": str(directory), "HOTDESK_IMAGES": str(IMAGES)})
     if user == "ordinary":
-        program, usual = request.getfixturevalue("ordinary_command"), service.command
-        service.command = lambda *options: [*program, *usual(*options)[2:]]
+        as_ordinary, usual = request.getfixturevalue("as_ordinary"), service.command
+        service.command = lambda *options: as_ordinary(usual(*options))
 
     with service:
         desktop, neighbour = (service.identity().create(image="desktop") for _ in range(2))
@@ -196,16 +198,15 @@ def test_a_missing_layer_is_reported_and_the_others_hold(tmp_path, canaries, cal
 
 
 @pytest.mark.parametrize("launcher", ["qemu", pytest.param("libvirt", marks=pytest.mark.full)])
-def test_where_mounts_are_refused_no_namespace_is_entered(ordinary_command, commons, canaries,
-                                                          launcher):
+def test_where_mounts_are_refused_no_namespace_is_entered(as_ordinary, commons, canaries, launcher):
     """Under Ubuntu's AppArmor, a process that has tried one can no longer open its descriptors."""
     directory = Path(tempfile.mkdtemp(dir=commons))
     directory.chmod(0o777)
     service = Service(directory, "--pool", "0", "--launcher", launcher,
                       env={"HOME": str(directory), "HOTDESK_IMAGES": str(IMAGES)})
     usual = service.command
-    service.command = lambda *options: [*refusing(MOUNT, errno.EACCES), *ordinary_command,
-                                        *usual(*options)[2:]]
+    service.command = lambda *options: [*refusing(MOUNT, errno.EACCES),
+                                        *as_ordinary(usual(*options))]
     with service:
         desktop = service.identity().create(image="desktop")
         for kind in "user", "mnt":
