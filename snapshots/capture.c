@@ -16,7 +16,8 @@
 #include <sys/socket.h>
 
 enum {
-    PAGES_BETWEEN_CHECKS = 256
+    PAGES_BETWEEN_CHECKS = 256,
+    MAX_REPEATS = 100, /* a port's queue drains within a few */
 };
 
 /* The task and its worker each have their own error, and never touch the same field at once. */
@@ -43,6 +44,7 @@ static void capture_clear(Capture *capture) {
     g_clear_pointer(&capture->tracker, hd_tracker_free);
     g_clear_pointer(&capture->device_memory, g_array_unref);
     g_clear_pointer(&capture->device_contents, g_hash_table_unref);
+    g_clear_pointer(&capture->devices, g_bytes_unref);
     g_clear_pointer(&capture->parent, hd_state_free);
     g_clear_pointer(&capture->state, hd_state_free);
     hd_fd_close(&capture->stream_fd);
@@ -147,6 +149,7 @@ static void read_memory(void *data) {
     Capture *capture = data;
     GError **error = &capture->work_failure;
     hd_tracker_read_rest(capture->tracker, add_page, capture, error);
+    g_clear_pointer(&capture->device_contents, g_hash_table_unref);
     capture->device_contents =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     for (guint i = 0; !*error && i < capture->device_memory->len; i++) {
@@ -211,6 +214,28 @@ static HD_WAITS HdDeviceState *get_ready(Capture *capture, GError **error) {
     return finish_work(capture, reading, error) ? g_steal_pointer(&devices) : NULL;
 }
 
+/* QEMU refuses to load a port whose queue was saved at another moment than the memory. */
+static HD_WAITS bool repeat_until_still(Capture *capture, GError **error) {
+    for (int repeats = 0; !hd_tracker_was_still(capture->tracker); repeats++) {
+        if (repeats == MAX_REPEATS) {
+            return hd_fail(error, HD_ERROR_GUEST_UNAVAILABLE,
+                           "the paused guest's ports were still sending after %d tries to save it",
+                           MAX_REPEATS);
+        }
+        g_clear_pointer(&capture->devices, g_bytes_unref);
+        g_autoptr(HdDeviceState) devices = hd_device_state_new(capture->request->machine, error);
+        if (devices) {
+            hd_device_state_request(devices);
+            capture->devices = hd_device_state_await(devices, error);
+        }
+        if (!capture->devices ||
+            !finish_work(capture, hd_work_start(read_memory, capture), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* QEMU reads the later commands while it waits for the disk, and we work on the memory while it
  * runs them. */
 static HD_WAITS bool capture_private_pages(Capture *capture, GError **error) {
@@ -232,11 +257,11 @@ static HD_WAITS bool capture_private_pages(Capture *capture, GError **error) {
         !finish_work(capture, hd_work_start(read_memory, capture), error)) {
         return false;
     }
-    capture->indexing = hd_work_start(index_memory, capture);
     capture->devices = hd_device_state_await(devices, error);
-    if (!capture->devices) {
+    if (!capture->devices || !repeat_until_still(capture, error)) {
         return false;
     }
+    capture->indexing = hd_work_start(index_memory, capture);
     capture->packing = hd_work_start(pack_devices, capture);
     return true;
 }

@@ -5,7 +5,6 @@
 #include "desktop/host/socket.h"
 
 #include <glib-unix.h>
-#include <linux/sockios.h>
 #include <sodium.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -212,11 +211,10 @@ HdChannel *hd_channel_new(int fd, const HdChannelPeer *peer, HdChannelEvent on_e
     return channel;
 }
 
-int64_t hd_channel_delivered_bytes(const HdChannel *channel) {
+int64_t hd_channel_arrived_bytes(const HdChannel *channel) {
     int unread_bytes = 0;
-    return ioctl(channel->fd, SIOCOUTQ, &unread_bytes) == 0 && unread_bytes == 0
-               ? channel->sent_bytes
-               : -1;
+    ioctl(channel->fd, FIONREAD, &unread_bytes);
+    return channel->received_bytes + unread_bytes;
 }
 
 int hd_channel_fd(const HdChannel *channel) {

@@ -50,8 +50,8 @@ void hd_channel_call_free(HdChannelCall *call);
 /* Fails the calls under way, whose replies will not come. */
 void hd_channel_interrupt(HdChannel *channel);
 
-/* Rises with all that is sent. -1 while the peer has some of it still to read. */
-int64_t hd_channel_delivered_bytes(const HdChannel *channel);
+/* All that the peer has written, whether or not it has been read. */
+int64_t hd_channel_arrived_bytes(const HdChannel *channel);
 
 /* Borrowed. */
 int hd_channel_fd(const HdChannel *channel);

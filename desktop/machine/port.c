@@ -38,14 +38,12 @@ HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *
     return reply;
 }
 
-int64_t hd_machine_delivered_bytes(const HdMachine *machine) {
+int64_t hd_machine_arrived_bytes(const HdMachine *machine) {
     const HdChannel *channels[] = {machine->qga.channel, machine->guest.channel,
-                                   machine->guest.serial, machine->data.channel,
-                                   machine->data.serial};
+                                   machine->data.channel};
     int64_t sum = 0;
-    for (size_t i = 0; sum >= 0 && i < G_N_ELEMENTS(channels); i++) {
-        int64_t bytes = channels[i] ? hd_channel_delivered_bytes(channels[i]) : 0;
-        sum = bytes < 0 ? -1 : sum + bytes;
+    for (size_t i = 0; i < G_N_ELEMENTS(channels); i++) {
+        sum += channels[i] ? hd_channel_arrived_bytes(channels[i]) : 0;
     }
     return sum;
 }

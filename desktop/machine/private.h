@@ -95,8 +95,8 @@ HdChannel *hd_port_channel(const HdPort *port);
 /* monitor.c. Takes note that a program has come or gone. */
 void hd_port_set_open(HdMachine *machine, HdPort *port, HdWire wire, bool open);
 
-/* port.c. As hd_channel_delivered_bytes, for all of the ports together. */
-int64_t hd_machine_delivered_bytes(const HdMachine *machine);
+/* port.c. As hd_channel_arrived_bytes, for the virtio ports together. */
+int64_t hd_machine_arrived_bytes(const HdMachine *machine);
 
 /* port.c. Takes `request`, and gives the whole reply of the program behind the port. */
 HD_WAITS json_t *hd_machine_call_port(HdMachine *machine, HdPort *port, json_t *request,

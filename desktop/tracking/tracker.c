@@ -22,8 +22,9 @@ struct HdTracker {
     HdTracking mechanism;
     bool is_tracking; /* each page that may have changed is marked, or the kernel will report it */
     bool protects_unwritten;
-    int64_t delivered_bytes; /* to the guest's ports, before the pause */
-    GArray *discards;        /* the counts that have been marked */
+    bool is_marked;        /* by hd_tracker_note_pause, and not yet read */
+    int64_t arrived_bytes; /* from the guest's ports, at the last look */
+    GArray *discards;      /* the counts that have been marked */
 };
 
 typedef struct {
@@ -153,8 +154,18 @@ bool hd_tracker_read_ahead(HdTracker *tracker, HdPageVisitor visit, void *data, 
 }
 
 bool hd_tracker_expect_pause(HdTracker *tracker) {
-    tracker->delivered_bytes = hd_machine_delivered_bytes(tracker->machine);
+    tracker->arrived_bytes = hd_machine_arrived_bytes(tracker->machine);
     return tracker->mechanism == HD_TRACKING_SOFT_DIRTY;
+}
+
+static bool are_ports_still(const HdTracker *tracker) {
+    return tracker->arrived_bytes == hd_machine_arrived_bytes(tracker->machine);
+}
+
+bool hd_tracker_was_still(HdTracker *tracker) {
+    int64_t before = tracker->arrived_bytes;
+    tracker->arrived_bytes = hd_machine_arrived_bytes(tracker->machine);
+    return tracker->arrived_bytes == before;
 }
 
 static void mark_and_clear(void *data) {
@@ -165,12 +176,14 @@ static void mark_and_clear(void *data) {
                                     : mark_all(tracker, step->error);
 }
 
+/* A port's write between the marking and the clearing would be lost. So the bits stay if a port is
+ * at work, and everything is read if one turns out to have been. */
 HD_WAITS bool hd_tracker_note_pause(HdTracker *tracker, GError **error) {
+    if (!are_ports_still(tracker)) {
+        return true;
+    }
     bool ok = offload(mark_and_clear, (Step){tracker, error});
-    /* QEMU copies what we send to a port into the memory of a paused guest too, and may have done
-     * so between the two steps. */
-    tracker->is_tracking = tracker->delivered_bytes >= 0 &&
-                           tracker->delivered_bytes == hd_machine_delivered_bytes(tracker->machine);
+    tracker->is_tracking = tracker->is_marked = are_ports_still(tracker);
     return ok;
 }
 
@@ -182,7 +195,9 @@ bool hd_tracker_read_known(HdTracker *tracker, HdPageVisitor visit, void *data, 
 }
 
 bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error) {
-    return (tracker->mechanism == HD_TRACKING_SOFT_DIRTY || mark_changes(tracker, error)) &&
+    bool was_marked = tracker->is_marked;
+    tracker->is_marked = false;
+    return (was_marked || mark_changes(tracker, error)) &&
            hd_discards_mark(tracker->memory, tracker->discards, error) &&
            hd_memory_visit_marked(tracker->memory, visit, data, error);
 }

@@ -47,6 +47,11 @@ bool hd_tracker_read_known(HdTracker *tracker, HdPageVisitor visit, void *data, 
 /* Once it has stopped, reads the rest. Blocks, and may run on any thread. */
 bool hd_tracker_read_rest(HdTracker *tracker, HdPageVisitor visit, void *data, GError **error);
 
+/* A port whose socket was full goes on sending in the pause, which changes the memory and the
+ * devices' state. False if one may have done so since hd_tracker_expect_pause or the last call:
+ * both must then be saved again, the memory by hd_tracker_read_rest. */
+bool hd_tracker_was_still(HdTracker *tracker);
+
 /* In place of those steps, before a migration: makes sure that writes are tracked from here on. */
 HD_WAITS bool hd_tracker_start(HdTracker *tracker, GError **error);
 

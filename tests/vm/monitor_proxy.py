@@ -19,6 +19,8 @@ class MonitorProxy:
         self.listener.bind(self.path)
         self.listener.listen()
         self.writing = threading.Lock()
+        self.may_reply, self.hooks = threading.Event(), {}
+        self.may_reply.set()
         threading.Thread(target=self._accept, daemon=True).start()
 
     def _accept(self):
@@ -37,11 +39,20 @@ class MonitorProxy:
     def _relay(self, source, target):
         with contextlib.suppress(OSError):
             while (received := socket.recv_fds(source, 1 << 20, 4))[0]:
+                if source is self.qemu:
+                    self.may_reply.wait()
+                else:
+                    for name in [name for name in self.hooks if name in received[0]]:
+                        self.hooks.pop(name)()
                 with self.writing:
                     socket.send_fds(target, [received[0]], received[1])
                 for fd in received[1]:
                     os.close(fd)
             target.shutdown(socket.SHUT_RDWR)
+
+    def before(self, name, hook):
+        """The service's next such command reaches QEMU once `hook` has returned."""
+        self.hooks[json.dumps(name).encode()] = hook
 
     def command(self, name):
         """As another program on the host would give it."""
