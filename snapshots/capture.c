@@ -245,14 +245,18 @@ static HD_WAITS bool capture_private_pages(Capture *capture, GError **error) {
     }
     bool needs_quiet = hd_tracker_expect_pause(capture->tracker);
     capture->paused_at_us = g_get_monotonic_time();
-    g_autoptr(HdSentCommand) stop = hd_pipeline_send(capture->request->machine, "stop", NULL);
-    if (needs_quiet &&
-        !(hd_pipeline_await(stop, error) && hd_tracker_note_pause(capture->tracker, error))) {
+    HdMachine *machine = capture->request->machine;
+    g_autoptr(HdSentCommand) stop = hd_pipeline_send(machine, "stop", NULL);
+    /* The video card may finish the guest's last commands only after "stop" is answered. */
+    g_autoptr(HdSentCommand) barrier = hd_pipeline_send(machine, "query-status", NULL);
+    if (needs_quiet && !(hd_pipeline_await(stop, error) && hd_pipeline_await(barrier, error) &&
+                         hd_tracker_note_pause(capture->tracker, error))) {
         return false;
     }
     hd_device_state_request(devices);
     HdWork *reading = hd_work_start(read_known, capture);
-    bool ok = hd_freeze_start(&capture->freeze, error) && hd_pipeline_await(stop, error);
+    bool ok = hd_freeze_start(&capture->freeze, error) && hd_pipeline_await(stop, error) &&
+              hd_pipeline_await(barrier, error);
     if (!finish_work(capture, reading, error) || !ok ||
         !finish_work(capture, hd_work_start(read_memory, capture), error)) {
         return false;
