@@ -14,7 +14,9 @@ from storage import IMAGES
 @pytest.mark.parametrize(
     "tracking", ["userfaultfd", "soft-dirty", pytest.param("off", marks=pytest.mark.full)])
 def test_private_pages_agree_with_migration_and_with_all_of_memory(tmp_path, tracking):
-    hold_against_qemu(IMAGES, "desktop", tmp_path, tracking, count(2, 15))
+    # A generation adds about four disk layers, which nothing merges here. A state may have 64.
+    for _ in range(count(1, 2)):
+        hold_against_qemu(IMAGES, "desktop", tmp_path, tracking, count(2, 8))
 
 
 @pytest.mark.parametrize("tracking", ["auto", pytest.param("off", marks=pytest.mark.full)])
